@@ -98,6 +98,10 @@ def _convert(value: object, kind: Any, path: Path, prefix: str) -> Any:
         key, problem = f"{key}.{missing[1]}", "this key is missing. Add it."
     elif key.endswith(".credit"):
         problem = 'write "required", "extra" or "off".'
+    elif key == ".attempt":
+        problem = 'write "last" or "best".'
+    elif key.endswith(".late_penalty_per"):
+        problem = 'write "day" or "hour", or remove the key to take the penalty once.'
     elif key.endswith((".due", ".late_until")):
         problem = f"this is not a date and time. {_DATE_FORM}"
     else:
@@ -120,7 +124,7 @@ def _zoned(dates: Dates, path: Path) -> Dates:
     percent = dates.late_penalty_percent
     if not (percent.is_finite() and 0 <= percent <= 100):
         raise mistake(path, "dates.late_penalty_percent", "give a number from 0 to 100.")
-    if 0 < percent < 1:
+    if 0 < percent < 1 and dates.late_penalty_per != "hour":
         problem = f"{percent} looks like a fraction. For {percent:.0%}, write {percent * 100:.0f}."
         raise mistake(path, "dates.late_penalty_percent", problem)
     return replace(dates, due=due, late_until=late_until)

@@ -15,7 +15,7 @@ from tilegrade.model.settings import Dates
 from tilegrade.model.submission import Adjustment, Identity
 from tilegrade.model.text import brief, printable
 
-COLUMNS = Adjustment.__struct_fields__
+COLUMNS = Adjustment.__struct_fields__[:8]
 # Passing over a column such as these would leave a wrong grade, and no sign of it.
 _MEANT = {"extension": "due", "deadline": "due", "date": "submitted or due", "time": "submitted"}
 _MEANT |= {"grade": "score", "override": "score", "bonus": "points", "penalty": "points"}

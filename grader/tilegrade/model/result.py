@@ -16,6 +16,7 @@ class Status(Enum):
     MISSING = "missing"
     UNREADABLE = "unreadable"
     AMBIGUOUS = "ambiguous"
+    NEEDS_TIME = "needs-time"  # Marked late, and only the time can decide the score.
     TOO_LATE = "too-late"
     EXCUSED = "excused"
     GRADER_ERROR = "grader-error"
@@ -40,6 +41,15 @@ class CheckResult(Struct, frozen=True, kw_only=True):
         return self.outcome is not Outcome.PASSED and not untried
 
 
+class OtherAttempt(Struct, frozen=True):
+    """One of a student's attempts that does not count."""
+
+    file: str  # Where it is in its download.
+    when: str  # Its time, or what is known of it.
+    reason: str  # Why it does not count.
+    score: Decimal | None = None  # What it would score, where that is known.
+
+
 class Result(Struct, frozen=True, kw_only=True):
     """Every amount is already rounded, so that all outputs agree."""
 
@@ -49,6 +59,8 @@ class Result(Struct, frozen=True, kw_only=True):
     reason: str = ""  # Why the status is not `graded`, and what to do about it.
     raw_score: Decimal | None = None
     late_penalty: Decimal = Decimal(0)
+    late_percent: Decimal = Decimal(0)  # The share of `raw_score` that the penalty is.
+    lateness: str = ""  # How late it was and what that costs, as a sentence.
     adjustment: Decimal = Decimal(0)  # Points that the TA added or took away.
     overridden: bool = False  # The TA set the score.
     score: Decimal | None = None
@@ -61,6 +73,8 @@ class Result(Struct, frozen=True, kw_only=True):
     output: str = ""
     source: Source | None = None
     guarded: bool = True
+    attempt: int = 0  # The number of the attempt that counts. 0 where there is none.
+    other_attempts: tuple[OtherAttempt, ...] = ()
 
     @property
     def first_failure(self) -> CheckResult | None:

@@ -25,6 +25,9 @@ class Dates(Table, frozen=True):
     due: datetime
     late_until: datetime
     late_penalty_percent: Decimal
+    late_penalty_per: Literal["day", "hour"] | None = None  # Charged for each one begun.
+    grace_minutes: Count = 0  # Work this late is on time.
+    lms_closes: bool = False  # The LMS accepts nothing after `late_until`.
 
     @property
     def timezone(self) -> ZoneInfo:
@@ -59,6 +62,7 @@ class Settings(Table, frozen=True, kw_only=True):
     course: str
     title: str
     file: str = "PA2.py"
+    attempt: Literal["last", "best"] = "last"  # Which accepted attempt counts.
     dates: Dates
     limits: Limits = Limits()
     parts: dict[str, PartSettings]

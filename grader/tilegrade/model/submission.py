@@ -87,3 +87,5 @@ class Adjustment(Struct, frozen=True, omit_defaults=True):
     excused: bool | None = None
     file: str | None = None
     comment: str | None = None
+    marks: dict[str, Decimal] = {}  # Marks given by hand, by a column such as `proof.step`.
+    cleared: tuple[str, ...] = ()  # The columns whose cell says `clear`.
