@@ -5,8 +5,8 @@ from enum import IntEnum
 from itertools import count
 from typing import Any
 
-from tilegrade.examine.explaining import explain_stop
 from tilegrade.examine.loading import Loader
+from tilegrade.examine.stop_messages import explain_stop
 from tilegrade.model.calls import Call, Stop, StopKind, Stopped
 from tilegrade.model.evidence import Finding
 from tilegrade.model.settings import Assignment, Part
@@ -63,10 +63,10 @@ class Caller:
             loader.source, loader.assignment, self.part, loader.sandbox, loader, isolation
         )
 
-    def obstacle(self, function: str) -> Stop | None:
+    def load_error(self, function: str) -> Stop | None:
         if self.loader.first is None:
             self._ready_child()
-        return self.loader.obstacle(function)
+        return self.loader.load_error(function)
 
     def ask(
         self,
@@ -98,10 +98,10 @@ class Caller:
         if self.isolation is Isolation.SEPARATE:
             self.close()
             calls = calls[:1]
-        if stop := self.obstacle(calls[0].function):
+        if stop := self.load_error(calls[0].function):
             return [], stop
         if not (child := self._ready_child()):
-            return [], self.loader.obstacle(calls[0].function)
+            return [], self.loader.load_error(calls[0].function)
         limits = self.part.settings
         budget = limits.seconds_in_all - self._earlier_seconds - child.seconds_used
         if budget <= 0:

@@ -28,7 +28,7 @@ class Loader:
         self._graded = [f.__name__ for part in assignment.parts for f in part.task.functions]
 
     def load(self, without_demos: bool = False) -> Child | None:
-        """A child that is ready for calls. If there can be none, `obstacle` says why."""
+        """A child that is ready for calls. If there can be none, `load_error` says why."""
         text = "\n".join(cell.text for cell in self.source.cells)
         while not self._failure:
             child = self.sandbox.start(text)
@@ -70,7 +70,7 @@ class Loader:
             for f in (self.first.functions if self.first else ())
         ]
 
-    def obstacle(self, function: str) -> Stop | None:
+    def load_error(self, function: str) -> Stop | None:
         """Why that function cannot be called at all, as far as loading has shown."""
         if self._failure or not self.first:
             return self.stop(self._failure) if self._failure else None

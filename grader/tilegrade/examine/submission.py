@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from tilegrade.assignment.parts import describe_task_error
 from tilegrade.examine.caller import Caller
+from tilegrade.examine.examination import Examination
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.notes import call_notes, loading_notes
-from tilegrade.examine.part import Examination
 from tilegrade.examine.verdicts import give_verdicts
 from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, Verdict

@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from tilegrade.cases.order import arguments_key
 from tilegrade.examine.caller import Caller, Isolation
 from tilegrade.examine.division import blame_division
-from tilegrade.examine.explaining import outcome_of
-from tilegrade.examine.ledger import Failure
-from tilegrade.examine.part import Examination
+from tilegrade.examine.examination import Examination
+from tilegrade.examine.stop_messages import outcome_of
+from tilegrade.examine.trial_log import Failure
 from tilegrade.examine.trying import try_cases
 from tilegrade.model.calls import Call, StopKind, Stopped
 from tilegrade.model.evidence import Finding, Outcome, Verdict
@@ -28,29 +28,29 @@ class _Judging:
 
     def __init__(self, examination: Examination, spare: Caller) -> None:
         self._examination, self._spare = examination, spare
-        self._ledger = examination.ledger
+        self._log = examination.log
         self.verdicts: dict[str, Verdict] = {}
 
     def verdict(self, check: Check) -> Verdict:
         if verdict := self._obstructed(check) or self._lacks_prerequisite(check):
             return verdict
-        passes = self._ledger.passes(check)
+        passes = self._log.passes(check)
         if check.catches_state and self._examination.state:
             return Verdict(check.id, Outcome.FAILED, passes, *self._examination.state)
-        if failures := self._ledger.first_failures(check):
+        if failures := self._log.first_failures(check):
             least = min(failures, key=lambda failure: arguments_key(failure.trial.case.args))
             return self._failed(check, least, passes)
         if not passes or not all(map(self._examination.is_finished, check.suites)):
             return _skipped(check, self._why_untried(check))
         name = check.suites[0].function
-        defined = [f for f in self._ledger.trials.functions if f.name == name and not f.owner]
+        defined = [f for f in self._log.trials.functions if f.name == name and not f.owner]
         if check.judge_code and defined and (finding := check.judge_code(defined[-1])):
             return Verdict(check.id, Outcome.FAILED, passes, finding=finding)
         return Verdict(check.id, Outcome.PASSED, passes)
 
     def _obstructed(self, check: Check) -> Verdict | None:
         for suite in check.suites:
-            if not (stop := self._examination.obstacles[suite]):
+            if not (stop := self._examination.load_errors[suite]):
                 continue
             if self.verdicts and stop.kind not in (StopKind.MISSING, StopKind.UNWRITTEN):
                 return _skipped(check, "Not tried, because the code could not be loaded.")
@@ -97,7 +97,7 @@ class _Judging:
         smaller = [case for case in spares if arguments_key(case.args) < limit]
         for trials in try_cases(self._spare, suite, smaller):
             for tried in trials:
-                if self._ledger.fails(check, tried):
+                if self._log.fails(check, tried):
                     same = outcome is (outcome_of(tried.stop) if tried.stop else Outcome.FAILED)
                     return tried if same else None
         return None
@@ -110,9 +110,7 @@ class _Judging:
         explain = self._examination.part.task.explain
         try:
             return (
-                explain(trial, finding, self._ledger.trials, self._spare.ask)
-                if explain
-                else finding
+                explain(trial, finding, self._log.trials, self._spare.ask) if explain else finding
             )
         except Stopped:
             return finding

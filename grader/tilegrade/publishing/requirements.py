@@ -11,7 +11,7 @@ from packaging.version import Version
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.publishing.public_task import imported_packages, public_task
-from tilegrade.sandbox.child.inert import PLOTTING
+from tilegrade.sandbox.child.plot_stubs import PLOTTING
 
 _PACKAGES = (
     "charset-normalizer",

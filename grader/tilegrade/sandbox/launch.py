@@ -9,7 +9,7 @@ from typing import Any
 
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Limits
-from tilegrade.sandbox.child.inert import NOTEBOOK, PLOTTING
+from tilegrade.sandbox.child.plot_stubs import NOTEBOOK, PLOTTING
 
 # `child` is imported as a package of its own, so that nothing else of ours is within its reach.
 _BOOT = """\

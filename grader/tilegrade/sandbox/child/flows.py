@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .inert import PLOTTING
+from .plot_stubs import PLOTTING
 
 MAX_STUDIED_CHARACTERS = 100_000  # A longer cell would use up the time allowed for loading.
 _MAX_PASSES = 12

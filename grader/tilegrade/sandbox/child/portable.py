@@ -25,7 +25,7 @@ def main(setup: dict[str, Any]) -> NoReturn:
     if "rules" not in setup["without"]:
         rules.apply_file_rules(setup["packages"])
     gc.enable()
-    channel.ring()
+    channel.notify()
     # The main thread's stack is too small for deep recursion, and cannot grow.
     threading.stack_size(_STACK_BYTES)
     thread = threading.Thread(target=Server(channel).serve, daemon=True)

@@ -13,8 +13,8 @@ from typing import Any, NoReturn
 from . import wire
 from .grids import grid_frames
 from .program import MAX_LISTED, Program
-from .stops import describe_error, describe_stack
-from .surroundings import Surroundings
+from .runtime import Runtime
+from .tracebacks import describe_error, describe_stack
 from .values import to_json
 
 _HAS_TIMER = sys.platform != "win32"
@@ -42,11 +42,11 @@ class Server:
         request = self._request
         self._thread = get_ident()
         self._program = program = Program(request["cells"], request["file"])
-        self._around = Surroundings(program, request, self._give_up)
+        self._runtime = Runtime(program, request, self._give_up)
         self._channel.send_json(wire.LOADED, self._load_and_describe())
         while True:
             self._report()
-            self._channel.ring()
+            self._channel.notify()
             self._answer(*self._channel.receive())
 
     def _load_and_describe(self) -> dict[str, Any]:
@@ -83,9 +83,9 @@ class Server:
         module = ModuleType(self._program.filename.removesuffix(".py"))
         sys.modules[module.__name__] = module
         self._namespace = vars(module)
-        self._namespace.update(__builtins__=self._around.builtins, __file__=self._program.filename)
+        self._namespace.update(__builtins__=self._runtime.builtins, __file__=self._program.filename)
         remarks = []
-        noticed_in_calls, self._around.noticed = self._around.noticed, {}
+        noticed_in_calls, self._runtime.noticed = self._runtime.noticed, {}
         for index, statement in enumerate(self._program.statements):
             if index in self._skip:
                 continue
@@ -101,10 +101,10 @@ class Server:
             except BaseException as error:
                 stop = self._describe(error)
             _set_timer(0)
-            if stop or self._around.noticed:
-                remarks.append((where, stop, list(self._around.noticed)))
-                self._around.noticed = {}
-        self._around.noticed = noticed_in_calls
+            if stop or self._runtime.noticed:
+                remarks.append((where, stop, list(self._runtime.noticed)))
+                self._runtime.noticed = {}
+        self._runtime.noticed = noticed_in_calls
         if sys.platform != "win32":
             signal.alarm(0)  # One left by a demo would go off in some later call.
         return remarks
@@ -135,10 +135,10 @@ class Server:
             del value  # It must not count against the next call's memory.
 
     def _start_turn(self, seconds: float, seed: int) -> None:
-        around = self._around
-        around.start_turn()
+        runtime = self._runtime
+        runtime.start_turn()
         # The same call draws the same numbers in a regrade, and in a fresh process.
-        if "random" in around.imported:
+        if "random" in runtime.imported:
             sys.modules["random"].seed(seed)
         if "numpy.random" in sys.modules and "random" in self._program.names:
             sys.modules["numpy.random"].seed(seed % 2**32)
@@ -179,7 +179,7 @@ class Server:
         self._channel.hang_up()
 
     def _report(self, ending: bool = False) -> None:
-        report = [self._around.take_output(), self._around.noticed, process_time(), ending]
+        report = [self._runtime.take_output(), self._runtime.noticed, process_time(), ending]
         self._channel.send_json(wire.REPORT, report)
 
 

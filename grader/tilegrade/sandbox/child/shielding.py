@@ -12,7 +12,7 @@ from itertools import islice
 from typing import Any
 
 from .flows import Flows, Scope, blocks, last_name, stored
-from .inert import Inert
+from .plot_stubs import Stub
 
 SHIELD_NAME = "__shield__"
 _SIMPLE = (
@@ -46,7 +46,7 @@ class Shield:
         StopIteration,
     )
 
-    def __init__(self, stand_in: Inert, own_files: Container[str]) -> None:
+    def __init__(self, stand_in: Stub, own_files: Container[str]) -> None:
         self.stand_in = stand_in
         self.left_out: set[int] = set()  # Failing again for every square would cost time.
         self._own_files = own_files
@@ -72,8 +72,8 @@ class Shield:
 
 def _holds_stand_in(value: Any, depth: int = 3) -> bool:
     kind = type(value)
-    if kind is Inert or not depth:
-        return kind is Inert
+    if kind is Stub or not depth:
+        return kind is Stub
     if kind.__module__ != "builtins":
         value = getattr(value, "__dict__", None)
     if type(value) not in (list, tuple, dict):

@@ -1,8 +1,8 @@
 """The channel between the grader and one child.
 
-They share an exchange file and two bells. The grader writes a request at the start of the file
-and rings; the child appends a frame for each reply and rings once at the end. So the grader
-sleeps through a whole batch, and still finds every finished reply if the child dies.
+They share an exchange file and two pipes. The grader writes a request at the start of the file
+and notifies the child, which appends a frame for each reply and notifies the grader once at the
+end. So the grader sleeps through a batch, and still finds every finished reply if the child dies.
 """
 
 import json
@@ -41,12 +41,12 @@ class ReplyTooLarge(Exception):
 class Channel:
     """The child's end."""
 
-    def __init__(self, listen: int, exchange: int, ring: int) -> None:
-        self._listen, self._exchange, self._ring = listen, exchange, ring
+    def __init__(self, wait_pipe: int, exchange: int, notify_pipe: int) -> None:
+        self._wait_pipe, self._exchange, self._notify_pipe = wait_pipe, exchange, notify_pipe
         self._sent = self._sent_as_json = 0
 
     def receive(self) -> Any:
-        if not os.read(self._listen, 1):
+        if not os.read(self._wait_pipe, 1):
             os._exit(0)
         self._sent = os.fstat(self._exchange).st_size
         self._sent_as_json = 0
@@ -68,9 +68,9 @@ class Channel:
         """Whether to stop this batch, so that one more value of any allowed size has room."""
         return self._sent > _FULL_BYTES or self._sent_as_json > _FULL_OF_JSON_BYTES
 
-    def ring(self) -> None:
-        os.write(self._ring, BELL)
+    def notify(self) -> None:
+        os.write(self._notify_pipe, BELL)
 
     def hang_up(self) -> NoReturn:
-        self.ring()
+        self.notify()
         os._exit(0)

@@ -63,7 +63,7 @@ class Zygote:
         if self._filter:
             self._filter.load()
         channel = Channel(*descriptors)
-        channel.ring()  # Any failure before this ring is the grader's.
+        channel.notify()  # Any failure before this is the grader's.
         Server(channel).serve()
 
 

@@ -5,9 +5,9 @@ from functools import partial
 from itertools import takewhile
 
 from tilegrade.examine.caller import Caller, Isolation
-from tilegrade.examine.explaining import outcome_of
-from tilegrade.examine.ledger import Ledger
 from tilegrade.examine.state import Step, describe_state, find_witness
+from tilegrade.examine.stop_messages import outcome_of
+from tilegrade.examine.trial_log import TrialLog
 from tilegrade.examine.trying import Returns, run_ahead, try_cases
 from tilegrade.model.calls import Call, Stop, StopKind
 from tilegrade.model.evidence import Finding, Outcome
@@ -21,8 +21,8 @@ _STOPS_WITH_NO_VALUE, _SLOW_STOPS = 4, 24
 class Examination:
     def __init__(self, caller: Caller, plans: Mapping[str, SuitePlan]) -> None:
         self.caller, self.part, self.plans = caller, caller.part, plans
-        self.obstacles = {suite: caller.obstacle(suite.function) for suite in self.part.suites}
-        self.ledger = Ledger(caller)
+        self.load_errors = {suite: caller.load_error(suite.function) for suite in self.part.suites}
+        self.log = TrialLog(caller)
         self.state: tuple[Call, Finding] | None = None  # Proof that calls affect each other.
         self.cut_off: dict[str, tuple[int, Call, Stop]] = {}  # Where a function hit a limit.
         self._history: list[Suite] = []  # Those run since the isolation last changed.
@@ -39,7 +39,7 @@ class Examination:
             self._ahead = run_ahead(self.caller, cases)
         for suite in self.part.suites:
             cut = self.cut_off.get(suite.function)
-            if self.obstacles[suite] or (cut and suite.size >= cut[0]):
+            if self.load_errors[suite] or (cut and suite.size >= cut[0]):
                 continue
             if self._is_faultless or self._is_wanted(suite):
                 self._try(suite)
@@ -52,13 +52,13 @@ class Examination:
         suites = self.part.suites
 
         def is_small(suite: Suite) -> bool:
-            is_special = suite.large or suite.play or self.obstacles[suite]
+            is_special = suite.large or suite.play or self.load_errors[suite]
             return not is_special and suite.as_grid == suites[0].as_grid
 
         return list(takewhile(is_small, suites))
 
     def is_finished(self, suite: Suite) -> bool:
-        return self.ledger.count(suite) == len(self.plans[suite.name].cases)
+        return self.log.count(suite) == len(self.plans[suite.name].cases)
 
     def _is_wanted(self, suite: Suite) -> bool:
         """Whether it could still change a verdict."""
@@ -66,14 +66,14 @@ class Examination:
 
     def _is_lost(self, check: Check) -> bool:
         required = (other for other in self.part.checks if other.id in check.requires)
-        return bool(self.ledger.first_failures(check)) or any(map(self._is_lost, required))
+        return bool(self.log.first_failures(check)) or any(map(self._is_lost, required))
 
     def _try(self, suite: Suite) -> None:
         self._history.append(suite)
         cases, ahead = self.plans[suite.name].cases, self._ahead.pop(suite, None)
         for trials in try_cases(self.caller, suite, cases, ahead=ahead):
-            self.ledger.add(suite, trials, "print" in self.caller.noticed)
-            self._is_faultless &= self.ledger.is_faultless(self.part.checks, suite)
+            self.log.add(suite, trials, "print" in self.caller.noticed)
+            self._is_faultless &= self.log.is_faultless(self.part.checks, suite)
             self._has_returned |= trials[0].stop is None
             if stop := trials[-1].stop:
                 self._stops += 1
@@ -100,7 +100,7 @@ class Examination:
                 return False
         self.caller.close()
         self.caller.isolation = Isolation(isolation + 1)
-        self.ledger.forget(suite)
+        self.log.forget(suite)
         self.cut_off.pop(suite.function, None)
         self._history, self._ahead = [], {}
         return True
@@ -109,14 +109,14 @@ class Examination:
         steps = [
             Step(earlier, position, trial)
             for earlier in self._history
-            for position, trial in enumerate(self.ledger.trials.of(earlier))
+            for position, trial in enumerate(self.log.trials.of(earlier))
         ]
-        start = len(steps) - self.ledger.count(suite)
+        start = len(steps) - self.log.count(suite)
         suspected = set()
         for check in self.part.checks:
-            if [failure.suite for failure in self.ledger.first_failures(check)] != [suite]:
+            if [failure.suite for failure in self.log.first_failures(check)] != [suite]:
                 continue
-            failures = list(self.ledger.failures(check, suite))
+            failures = list(self.log.failures(check, suite))
             # The last too, since a second mistake may be what fails the first.
             for _, position, trial, _ in (failures[0], failures[-1]):
                 timed_out = trial.stop and outcome_of(trial.stop) is Outcome.TIMED_OUT
@@ -124,7 +124,7 @@ class Examination:
                     continue
                 suspected.add(position)
                 history, step = steps[: start + position], steps[start + position]
-                fails = partial(self.ledger.fails, check)
+                fails = partial(self.log.fails, check)
                 if (witness := find_witness(self.caller, history, step, fails)) is not None:
                     return trial.call, list(witness)
         return None

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from .inert import NOTEBOOK, PLOTTING, Inert
+from .plot_stubs import NOTEBOOK, PLOTTING, Stub
 from .program import Program
 from .shielding import SHIELD_NAME, Shield
 from .wire import MAX_OUTPUT
@@ -83,7 +83,7 @@ def _numpy_in_pylab(wanted: set[str]) -> dict[str, Any]:
     return found
 
 
-class Surroundings:
+class Runtime:
     """`give_up` ends the process with a stop of the given kind."""
 
     def __init__(
@@ -105,7 +105,7 @@ class Surroundings:
         sys.stdout = sys.stderr = self._output
         sys.stdin = _Input(self._prompt)
         sys.argv = [program.filename]
-        self._quiet = Inert(lambda: None)
+        self._quiet = Stub(lambda: None)
         vars(builtins).update(
             print=self._print,
             input=self._prompt,
@@ -113,7 +113,7 @@ class Surroundings:
             quit=sys.exit,
             **dict.fromkeys(("help", "breakpoint", "display", "get_ipython"), self._quiet),
         )
-        shield = Shield(Inert(lambda: self._notice("plot")), program.cell_of)
+        shield = Shield(Stub(lambda: self._notice("plot")), program.cell_of)
         self.builtins = {**vars(builtins), "__import__": self._import, SHIELD_NAME: shield}
 
     def start_turn(self) -> None:
@@ -161,7 +161,7 @@ class Surroundings:
         if package in NOTEBOOK:
             return self._quiet
         if package in PLOTTING:
-            stand_in = Inert(lambda: self._notice("plot"), lambda: self._unbound_names(globals))
+            stand_in = Stub(lambda: self._notice("plot"), lambda: self._unbound_names(globals))
             if name.endswith("pylab") and "numpy" in self._imports:
                 vars(stand_in).update(_numpy_in_pylab(self._program.names))
             return stand_in

@@ -6,7 +6,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from .program import Program
-from .surroundings import Prompted
+from .runtime import Prompted
 from .values import short_repr
 
 _OUTER_FRAMES, _INNER_FRAMES, _VALUES = 4, 1, 12

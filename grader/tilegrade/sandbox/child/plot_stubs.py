@@ -13,7 +13,7 @@ _PARTS_OF_A_COLOUR = 4
 _OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or")
 
 
-class Inert:
+class Stub:
     def __init__(self, used: Callable[[], None], exported: Callable[[], list[str]] = list) -> None:
         self.__dict__.update(_used=used, _exported=exported)
 
@@ -32,7 +32,7 @@ class Inert:
     def __setattr__(self, name: object, value: object) -> None:
         pass
 
-    def __iter__(self) -> Iterator["Inert"]:
+    def __iter__(self) -> Iterator["Stub"]:
         """Gives `fig, (a, b, c) = plt.subplots(1, 3)` as many items as it unpacks."""
         caller = sys._getframe(1)
         code, at = caller.f_code.co_code, caller.f_lasti
@@ -54,12 +54,12 @@ class Inert:
         return 1
 
     def __instancecheck__(self, value: object) -> bool:
-        return type(value) is Inert
+        return type(value) is Stub
 
     def __format__(self, spec: str) -> str:
         return ""
 
-    def _itself(self, *args: object) -> "Inert":
+    def _itself(self, *args: object) -> "Stub":
         return self
 
     __setitem__ = __setattr__
@@ -69,5 +69,5 @@ class Inert:
 
 
 for _operator in _OPERATORS:
-    setattr(Inert, f"__{_operator}__", Inert._itself)
-    setattr(Inert, f"__r{_operator}__", Inert._itself)
+    setattr(Stub, f"__{_operator}__", Stub._itself)
+    setattr(Stub, f"__r{_operator}__", Stub._itself)

@@ -15,7 +15,7 @@ class Failure(NamedTuple):
     finding: Finding | None  # None for a stop, which is put into words only if it is reported.
 
 
-class Ledger:
+class TrialLog:
     def __init__(self, caller: Caller) -> None:
         self._functions = caller.loader.functions
         self._by_suite: dict[Suite, list[Trial]] = {}
@@ -57,7 +57,7 @@ class Ledger:
         return sum(map(self.count, suites)) - len(faulted) + forgiven
 
     def fails(self, check: Check, trial: Trial) -> bool:
-        """Judges a trial that is not in the ledger."""
+        """Judges a trial that is not in the log."""
         faulty = trial.stop or check.judge(trial.case, trial.facts)
         return bool(faulty) and not self._is_excused(check, trial)
 
