@@ -9,7 +9,7 @@ class Picture(Struct, frozen=True, omit_defaults=True):
     """A rectangle of squares, perhaps a window on a larger board.
 
     Neighbours with the same number in `pieces` share one outline and one colour. None is an
-    empty square. `marked` and `removed` use the whole board's rows and columns.
+    empty square. `marked`, `removed` and `dividers` use the whole board's rows and columns.
     """
 
     caption: str  # Also the start of the text alternative.
@@ -21,3 +21,5 @@ class Picture(Struct, frozen=True, omit_defaults=True):
     left: int = 0
     axes: bool = True  # Whether to number the rows and columns.
     steady: bool = False  # A piece's number alone sets its colour, as in a series of pictures.
+    # Dashed lines, each from the top left corner of one square to that of another.
+    dividers: tuple[tuple[Square, Square], ...] = ()

@@ -12,6 +12,7 @@ from tilegrade.reports.squares import axis_ticks, extent, label_rows
 # Pale enough for dark labels. None is red, which is kept for faults.
 PALETTE = ("#bfe3d0", "#bcd7f5", "#fbe7a8", "#dccdf3", "#f9d5b4", "#d9e8ae", "#b5e5ea", "#e2dcd0")
 PAPER, INK, FAULT, FAULT_FILL = "#ffffff", "#1f2937", "#c81e1e", "#ffe1de"
+DIVIDER = "#1d4ed8"
 MAX_LABELLED_SIDE = 32
 
 Run = tuple[int, int, int]  # The line that it lies on, where it starts along that, and its length.
@@ -105,6 +106,22 @@ def _between(lines: Iterable[tuple[int | None, ...]]) -> Iterator[Run]:
             if is_wall:
                 yield index, start, length
             start += length
+
+
+def dashes(picture: Picture) -> Iterator[tuple[float, float, float, float]]:
+    """The dashes of the dividing lines: each one's first row and column, then its last."""
+    for (row, column), (last_row, last_column) in picture.dividers:
+        down, across = last_row - row, last_column - column
+        row, column = row - picture.top, column - picture.left
+        count = min(2 * max(abs(down), abs(across)), 32)
+        for dash in range(count):
+            start, end = (dash + 0.2) / count, (dash + 0.8) / count
+            yield (
+                row + start * down,
+                column + start * across,
+                row + end * down,
+                column + end * across,
+            )
 
 
 def corner(square: Square, measures: Measures) -> tuple[int, int]:

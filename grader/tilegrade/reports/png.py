@@ -7,12 +7,14 @@ from PIL.PngImagePlugin import PngInfo
 
 from tilegrade.model.picture import Picture
 from tilegrade.reports.outlines import (
+    DIVIDER,
     FAULT,
     FAULT_FILL,
     INK,
     PAPER,
     Measures,
     corner,
+    dashes,
     fills,
     measure,
     walls,
@@ -44,6 +46,9 @@ class _Canvas:
         self._draw.rectangle(
             (left - grow, top - grow, right + grow // 2, bottom + grow // 2), colour
         )
+
+    def dash(self, ends: tuple[float, float, float, float], width: int) -> None:
+        self._draw.line((self._point(*ends[:2]), self._point(*ends[2:])), DIVIDER, width)
 
     def mark(self, row: int, column: int, *, as_frame: bool) -> None:
         width = max(1, round(self._unit * 0.08))
@@ -89,6 +94,8 @@ def _draw_board(canvas: _Canvas, picture: Picture, at: Measures) -> None:
         canvas.box(line, start, 0, length, INK, grow)
     for line, start, length in (*down, (0, 0, rows), (columns, 0, rows)):
         canvas.box(start, line, length, 0, INK, grow)
+    for dash in dashes(picture):
+        canvas.dash(dash, round(2.5 * SCALE * at.stroke))
     for square in marked:
         canvas.mark(*square, as_frame=bool(at.labels))
 

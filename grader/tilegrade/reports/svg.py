@@ -5,12 +5,14 @@ from html import escape
 
 from tilegrade.model.picture import Picture
 from tilegrade.reports.outlines import (
+    DIVIDER,
     FAULT,
     FAULT_FILL,
     INK,
     PAPER,
     Measures,
     corner,
+    dashes,
     fills,
     measure,
     walls,
@@ -61,6 +63,10 @@ def _board(picture: Picture, at: Measures) -> Iterator[str]:
     path += "".join(f"M{start} {line}h{length}" for line, start, length in across)
     path += "".join(f"M{line} {start}v{length}" for line, start, length in down)
     yield f'<path stroke="{INK}" stroke-width="{width:.3f}" stroke-linecap="square" d="{path}"/>'
+
+    if picture.dividers:
+        path = "".join("M{1:g} {0:g}L{3:g} {2:g}".format(*dash) for dash in dashes(picture))
+        yield f'<path stroke="{DIVIDER}" stroke-width="{2.5 * width:.3f}" d="{path}"/>'
 
     if marked:
         shape = "M{1}.1 {0}.1h.8v.8h-.8z" if at.labels else "M{1}.27 {0}.27l.46 .46m0-.46l-.46 .46"

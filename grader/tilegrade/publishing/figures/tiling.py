@@ -82,9 +82,28 @@ def _steps(whole: Picture) -> list[Picture]:
             removed=whole.removed,
             steady=True,
             axes=False,
+            dividers=_cuts(laid),
         )
         for laid in range(_PIECES + 1)
     ]
+
+
+def _cuts(laid: int) -> tuple[tuple[Square, Square], ...]:
+    """The lines that cut the board, and the quadrant being tiled, into quadrants."""
+    side = len(WORKED)
+    half = side // 2
+    regions = [(0, 0, side)]
+    if laid > 1:
+        down, across = divmod((laid - 2) // ((_PIECES - 1) // 4), 2)
+        regions.append((down * half, across * half, half))
+    return tuple(
+        line
+        for top, left, size in regions
+        for line in (
+            ((top + size // 2, left), (top + size // 2, left + size)),
+            ((top, left + size // 2), (top + size, left + size // 2)),
+        )
+    )
 
 
 def _step_caption(laid: int) -> str:
@@ -117,5 +136,7 @@ def _inductive_step(steps: list[Picture]) -> list[Picture]:
     return [
         in_quadrants(steps[0], "Cut the board into quadrants."),
         in_quadrants(steps[1], "Lay one piece at the centre."),
-        replace(steps[-1], caption="Use the hypothesis four times.", labels=None),
+        replace(
+            steps[-1], caption="Use the hypothesis four times.", labels=None, dividers=_cuts(0)
+        ),
     ]
