@@ -11,6 +11,7 @@ from tilegrade.model.picture import Picture
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.publishing.document import Block, Code, Figure, Prose, as_typed, fenced
 from tilegrade.publishing.examples import Examples
+from tilegrade.publishing.formulas import FormulaBraces
 from tilegrade.publishing.images import embed_images
 from tilegrade.publishing.starter import part_stubs
 from tilegrade.publishing.wording import counted, deadline, listed, number, worth
@@ -22,6 +23,7 @@ _MARK = "\ue000"  # Surrounds the number of a block that is not prose. No font a
 
 def handout_blocks(assignment: Assignment, *, notebook: bool) -> list[Block]:
     templates = template_environment(assignment)
+    templates.add_extension(FormulaBraces)
     inserts = _Inserts()
     variables = {
         **_course_variables(assignment),
