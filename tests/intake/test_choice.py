@@ -8,21 +8,22 @@ from downloads import OTHER, STARTER, notebook, write_download, zipped
 from support import PLAIN
 from tilegrade.intake.choice import pick_file, pick_named
 from tilegrade.intake.download import folder_attempt
-from tilegrade.model.errors import InputError
 
 KIT = {
     "PA2.py": STARTER,
     "handout.ipynb": notebook("import tilegrade", STARTER, "tilegrade.check()"),
     "test_PA2.py": "def test_it():\n    assert triominoes\n",
+    "README.md": "# PA 2",
+    "handout.pdf": "%PDF-",
     "check.py": "import tilegrade\n",
     **{f"tilegrade/module{number}.py": "def f():\n    return 1\n" for number in range(120)},
 }
 MISNAMED = PLAIN.replace("triominoes", "trominoes")
 
 
-def tarred(name, text):
+def tarred(name, text, compression="gz"):
     data = io.BytesIO()
-    with tarfile.open(fileobj=data, mode="w:gz") as tar:
+    with tarfile.open(fileobj=data, mode=f"w:{compression}") as tar:
         member = tarfile.TarInfo(name)
         member.size = len(text.encode())
         tar.addfile(member, io.BytesIO(text.encode()))
@@ -52,6 +53,13 @@ def pick(tmp_path, assignment):
         ({"kit.zip": zipped({**KIT, "PA2.py": PLAIN})}, "kit.zip/PA2.py"),
         ({"a.zip": zipped({"b.zip": zipped({"c\\PA2.py": PLAIN})})}, "a.zip/b.zip/c/PA2.py"),
         ({"a.tar.gz": tarred("./PA2.py", PLAIN)}, "a.tar.gz/PA2.py"),
+        ({"PA2.py": STARTER, "a.tar.xz": tarred("PA2.py", PLAIN, "xz")}, "a.tar.xz/PA2.py"),
+        ({"PA2.py": STARTER, "a.tar.bz2": tarred("PA2.py", PLAIN, "bz2")}, "a.tar.bz2/PA2.py"),
+        ({"PA2.py": STARTER, "solution.txt": PLAIN}, "solution.txt"),
+        ({"PA2.py": STARTER + "print(1)", "mine": PLAIN, "proof.pdf": "%PDF-"}, "mine"),
+        ({"PA2.py": STARTER, "test_pa2.py": PLAIN}, "test_pa2.py"),
+        ({"solution.txt": PLAIN}, "solution.txt"),
+        ({"PA2.py": STARTER.replace("= 0)", "= (0, (1,)))"), "b.txt": PLAIN}, "b.txt"),
     ],
 )
 def test_the_meant_file_is_found(pick, files, meant):
@@ -90,6 +98,9 @@ def test_two_versions_are_ambiguous_and_can_be_settled(pick, tmp_path, names):
     [
         ({"PA2.pdf": "%PDF-"}, "no Python file or notebook in PA2.pdf"),
         ({"PA2.py": STARTER, "PA2.ipynb": notebook(PLAIN)[:99]}, "cut off"),
+        ({"PA2.py": STARTER, "PA2.pdf": "%PDF-"}, "may be in PA2.pdf"),
+        ({**KIT, "PA2.docx": zipped({"word/document.xml": PLAIN})}, "may be in PA2.docx."),
+        ({"PA2.py": "", "answer.txt": "I ran out of time."}, "may be in answer.txt"),
         ({"PA2.py": STARTER, "work.rar": "Rar!"}, "work.rar: the archive"),
         ({"a.zip": zipped({"PA2.py": PLAIN})[:-30]}, "a.zip: the archive"),
     ],
@@ -107,6 +118,6 @@ def test_archive_paths_and_links_reach_nothing(pick, tmp_path):
 
     chosen = pick({"a.zip": zipped({link: "../../elsewhere.py", "../../out.txt": ""})})
 
-    with pytest.raises(InputError, match="links are not followed"):
-        chosen.file.read()
+    assert chosen.file is None
+    assert "links are not followed" in chosen.reason
     assert [path.name for path in tmp_path.iterdir()] == ["a.zip"]

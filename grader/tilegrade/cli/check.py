@@ -61,6 +61,9 @@ def command(
 
         with open_results(results, assignment_folder) as stored:
             assignment, plan = stored.assignment, stored.plan
+            students = set()
+            with suppress(InputError):  # The cases of a run that was cut short can be replayed too.
+                students = {score.identity.id for score in stored.scores()}
         limits = assignment.settings.limits
     else:
         limits = load_limits(assignment_folder)
@@ -80,7 +83,13 @@ def command(
 
         def check() -> Result:
             work = find_work(file, assignment)
-            result = check_source(read_source(work), assignment, plan, sandbox)
+            if results:
+                from tilegrade.intake.download import read_among_classmates
+
+                source = read_among_classmates(work, assignment, students)
+            else:
+                source = read_source(work)
+            result = check_source(source, assignment, plan, sandbox)
             if page:
                 _write_page(page, work, result, assignment, is_practice=not results)
             _print(result, assignment, as_json, is_practice=not results)

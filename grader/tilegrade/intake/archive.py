@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from importlib import import_module
 from typing import NoReturn
 
-from tilegrade.intake.names import GRADESCOPE_METADATA, clean, is_archive, is_clutter
-from tilegrade.intake.source import MAX_FILE_BYTES, MEGABYTE, too_large
+from tilegrade.intake.names import GRADESCOPE_METADATA, clean, is_archive, is_clutter, is_tar
+from tilegrade.intake.source import MAX_FILE_BYTES, MEGABYTE, link_problem, too_large
 from tilegrade.model.errors import InputError
 from tilegrade.model.submission import HandedFile
 
@@ -21,6 +22,7 @@ MAX_NESTING = 3
 MAX_ARCHIVE_BYTES = 128 * MEGABYTE
 MAX_PATH_CHARACTERS = 1_000  # A longer path loses its middle.
 
+_COMPRESSORS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\xfd7zXZ": "lzma"}
 _REMEDY = "Hand in the code alone, or in a plain .zip."
 
 
@@ -32,10 +34,6 @@ def size_limit(name: str) -> int:
 def refuse(problem: str) -> NoReturn:
     """Stands in for the `read` of a file that cannot or must not be read."""
     raise InputError(problem)
-
-
-def link_problem(name: str) -> str:
-    return f"{name}: this is a link, and links are not followed. Put a copy in its place."
 
 
 @contextmanager
@@ -134,7 +132,7 @@ def _read_inner(file: HandedFile, member: zipfile.ZipInfo, name: str) -> bytes:
 def _opened(file: HandedFile) -> zipfile.ZipFile:
     data = file.read()
     with blaming(file.name):
-        if not data.startswith(b"PK") and file.name.lower().endswith((".tar", ".gz", ".tgz")):
+        if not data.startswith(b"PK") and is_tar(file.name):
             data = _tar_as_zip(file, data)
         elif data.count(b"PK\x01\x02") > MAX_MEMBERS:  # Before zipfile makes a record of each.
             raise _expands_too_far(file)
@@ -142,11 +140,12 @@ def _opened(file: HandedFile) -> zipfile.ZipFile:
 
 
 def _tar_as_zip(file: HandedFile, data: bytes) -> bytes:
-    import gzip
     import tarfile
 
-    if data.startswith(b"\x1f\x8b"):
-        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_EXPANDED_BYTES + 1)
+    for signature, module in _COMPRESSORS.items():
+        if data.startswith(signature):  # tarfile would unpack it too, but without a bound.
+            data = import_module(module).open(io.BytesIO(data)).read(MAX_EXPANDED_BYTES + 1)
+            break
     room = MAX_EXPANDED_BYTES
     if len(data) > room:
         raise _expands_too_far(file)

@@ -1,17 +1,28 @@
 """Chooses the file that a student meant to be graded, within one attempt."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 from tilegrade.intake.archive import open_archives
 from tilegrade.intake.effort import Effort, effort_in
-from tilegrade.intake.names import Likeness, base_name, clean, is_archive, is_code, likeness
-from tilegrade.intake.source import MEGABYTE, decode_source
+from tilegrade.intake.names import (
+    Likeness,
+    base_name,
+    clean,
+    is_code,
+    likeness,
+    may_hold_code,
+    original_stem,
+    stem,
+)
+from tilegrade.intake.source import MEGABYTE, decode_source, with_modules
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Status
 from tilegrade.model.settings import Assignment
+from tilegrade.model.source import Source
 from tilegrade.model.submission import Attempt, HandedFile, Pick
 from tilegrade.model.text import listed
 
@@ -19,7 +30,8 @@ MAX_CANDIDATES = 100
 MAX_CODE_COMPARED = 8 * MEGABYTE
 _LISTED = 10
 _LIBRARIES = re.compile(r"(^|/)(site-packages|node_modules|venv|tilegrade)/")
-_KIT_FILES = re.compile(r"(test_.*|check|conftest|__init__)\.py")
+_TOOLS = re.compile(r"(test_.*|check|conftest|__init__)\.py")
+_PAPERS = re.compile(r"(readme|handout|licen[sc]e|requirements)(\.\w+)?", re.IGNORECASE)
 _SETTLE = "Name the one to grade in the `file` column of the adjustments."
 
 
@@ -27,7 +39,7 @@ class _Candidate(Struct, frozen=True):
     file: HandedFile
     effort: Effort
     likeness: Likeness
-    content: object  # Equal for copies of one piece of code.
+    texts: tuple[object, ...]  # Fingerprints of its own code, and then of each file it imports.
     problem: str = ""
     size: int = 0
 
@@ -39,6 +51,11 @@ def pick_file(attempt: Attempt, assignment: Assignment) -> Pick:
     pick = Pick(None, Status.UNREADABLE, problem) if problem else _pick(files, assignment)
     others = tuple(file.name for file in files if file is not pick.file)
     return Pick(pick.file, pick.status, pick.reason, others)
+
+
+def load_source(file: HandedFile, attempt: Attempt) -> Source:
+    """The file's code, with the files of the same attempt that it imports. Raises InputError."""
+    return _source(file, open_archives(attempt.files))
 
 
 def pick_named(attempts: Sequence[Attempt], named: str) -> tuple[Attempt, HandedFile] | None:
@@ -55,72 +72,122 @@ def pick_named(attempts: Sequence[Attempt], named: str) -> tuple[Attempt, Handed
     return None
 
 
+def _source(file: HandedFile, files: list[HandedFile]) -> Source:
+    """A file that was renamed on the way, as Canvas makes helper-1.py, is imported as before."""
+    folder = file.name.removesuffix(base_name(file.name))
+    beside = defaultdict(list)
+    for other in files:
+        is_script = is_code(other.name) and ".ipynb" not in base_name(other.name).lower()
+        if is_script and other.name.startswith(folder) and other.name != file.name:
+            inner = other.name.removeprefix(folder).removesuffix(base_name(other.name))
+            beside[f"{inner}{original_stem(other.name)}.py"].append(other)
+
+    def mark(name: str) -> str:
+        return stem(name).replace(original_stem(name), "")
+
+    def read(path: str) -> bytes | None:
+        copies = beside.get(path, [])
+        copies = [it for it in copies if mark(it.name) == mark(file.name)] or copies
+        versions = {copy.read() for copy in copies[:MAX_CANDIDATES]}
+        if len(versions) > 1:
+            raise InputError(
+                f"{file.name} imports {path}, which could be {_listed(copies)}. Keep only one."
+            )
+        return versions.pop() if versions else None
+
+    return with_modules(decode_source(file.name, file.read()), read)
+
+
 def _pick(files: list[HandedFile], assignment: Assignment) -> Pick:
     wanted = assignment.settings.file
     if not files:
         return Pick(None, Status.MISSING, "No file was handed in.")
-    code = _possible(files, wanted)
-    if not code:
+    own = [it for it in files if _is_own(it.name, wanted)] or files
+    code = [file for file in own if _looks_like_work(file.name, wanted)]
+    if len(code) > MAX_CANDIDATES:
+        code = [file for file in code if likeness(file.name, wanted)] or code
+    if len(own) == len(code) == 1 and is_code(code[0].name):
+        return Pick(code[0])
+    candidates = _weigh_all(code, files, assignment)
+    if candidates is None:
+        reason = f"There are {len(code):,} files of code, too much to compare. {_SETTLE}"
+        return Pick(None, Status.AMBIGUOUS, reason)
+    effort = max((it.effort for it in candidates), default=Effort.NONE)
+    if effort is Effort.ATTEMPTED:
+        return _best(candidates)
+    # No graded function is written where it should be, so it may be in a file of any name.
+    others = [file for file in own if file not in code][:MAX_CANDIDATES]
+    weighed = _weigh_all(others, files, assignment) or []
+    if misnamed := [it for it in weighed if it.effort is Effort.ATTEMPTED]:
+        return _best(misnamed)
+    if problems := [it.problem for it in candidates if it.problem]:
+        return Pick(None, Status.UNREADABLE, problems[0])
+    if not candidates:
         reason = f"There is no Python file or notebook in {_listed(files)}. Ask for {wanted}."
         return Pick(None, Status.UNREADABLE, reason)
-    too_many = f"There are {len(code):,} files of code, too much to compare. {_SETTLE}"
-    if len(code) > MAX_CANDIDATES:
-        return Pick(None, Status.AMBIGUOUS, too_many)
-    if len(code) == 1 and is_code(code[0].name):
-        return Pick(code[0])
-    candidates = []
-    for file in code:
-        candidates.append(_weigh(file, assignment))
-        if sum(candidate.size for candidate in candidates) > MAX_CODE_COMPARED:
-            return Pick(None, Status.AMBIGUOUS, too_many)
+    unread = [file for file in others if not _came_with_the_starter(file.name)]
+    if effort is Effort.NONE and unread:
+        reason = (
+            f"{_listed(code)} holds no work, which may be in {_listed(unread)}. "
+            f"No code could be read there. Ask for {wanted}."
+        )
+        return Pick(None, Status.UNREADABLE, reason)
     return _best(candidates)
 
 
-def _possible(files: list[HandedFile], wanted: str) -> list[HandedFile]:
-    """An archive that is still here could not be opened, and may be where the work is."""
-    code = [
-        file
-        for file in files
-        if is_code(file.name)
-        or is_archive(file.name)
-        or likeness(file.name, wanted) is Likeness.SAME  # PA2.txt, or PA2 with no ending.
-    ]
-    own = [
-        file
-        for file in code
-        if not (_LIBRARIES.search(file.name) or _KIT_FILES.fullmatch(base_name(file.name)))
-        or likeness(file.name, wanted) >= Likeness.NOTEBOOK
-    ]
-    code = own or code
-    if len(code) > MAX_CANDIDATES:
-        return [file for file in code if likeness(file.name, wanted)] or code
-    return code
+def _is_own(name: str, wanted: str) -> bool:
+    return not _LIBRARIES.search(name) or likeness(name, wanted) >= Likeness.NOTEBOOK
 
 
-def _weigh(file: HandedFile, assignment: Assignment) -> _Candidate:
+def _came_with_the_starter(name: str) -> bool:
+    """Whether the student kit or a template repository has a file of this name."""
+    return any(pattern.fullmatch(base_name(name)) for pattern in (_TOOLS, _PAPERS))
+
+
+def _looks_like_work(name: str, wanted: str) -> bool:
+    """PA2.txt does, and so does an archive, which is still here if it could not be opened."""
+    if likeness(name, wanted) >= Likeness.NOTEBOOK:
+        return True
+    return may_hold_code(name) and not _TOOLS.fullmatch(base_name(name))
+
+
+def _weigh_all(
+    chosen: list[HandedFile], files: list[HandedFile], assignment: Assignment
+) -> list[_Candidate] | None:
+    """None if there is too much to compare."""
+    if len(chosen) > MAX_CANDIDATES:
+        return None
+    candidates = []
+    for file in chosen:
+        candidates.append(_weigh(file, files, assignment))
+        if sum(candidate.size for candidate in candidates) > MAX_CODE_COMPARED:
+            return None
+    return candidates
+
+
+def _weigh(file: HandedFile, files: list[HandedFile], assignment: Assignment) -> _Candidate:
     alike = likeness(file.name, assignment.settings.file)
     try:
-        source = decode_source(file.name, file.read())
+        source = _source(file, files)
     except InputError as error:
-        return _Candidate(file, Effort.EDITED, alike, file, str(error))
-    text = "\n".join(cell.text for cell in source.cells)
-    content = hash(tuple(filter(None, map(str.rstrip, text.split("\n")))))
-    return _Candidate(file, effort_in(source, assignment), alike, content, size=len(text))
+        return _Candidate(file, Effort.EDITED, alike, (file,), str(error))
+    texts = ["\n".join(cell.text for cell in source.cells), *(it.text for it in source.modules)]
+    prints = (hash(tuple(filter(None, map(str.rstrip, text.split("\n"))))) for text in texts)
+    size = sum(map(len, texts))
+    return _Candidate(file, effort_in(source, assignment), alike, tuple(prints), size=size)
 
 
 def _best(candidates: list[_Candidate]) -> Pick:
-    candidates.sort(key=lambda it: (-it.effort, -it.likeness, len(it.file.name), it.file.name))
-    best = candidates[0]
-    if best.effort < Effort.ATTEMPTED:  # The work may be in a file that cannot be read.
-        for candidate in candidates:
-            if candidate.problem:
-                return Pick(None, Status.UNREADABLE, candidate.problem)
+    best = min(
+        candidates,
+        key=lambda it: (-it.effort, -it.likeness, len(it.texts), len(it.file.name), it.file.name),
+    )
     if best.effort is Effort.NONE:
         return Pick(best.file)
     rivals = [
         it
-        for it in candidates
-        if it.content != best.content and (it.effort is best.effort or it.problem)
+        for it in sorted(candidates, key=lambda it: (-it.likeness, it.file.name))
+        if (it.effort is best.effort or it.problem) and not _is_same_work(it, best)
     ]
     # PA2_old.py says no more than final.py does: only the name that was asked for decides.
     bar = best.likeness if best.likeness >= Likeness.NOTEBOOK else Likeness.NONE
@@ -131,6 +198,12 @@ def _best(candidates: list[_Candidate]) -> Pick:
         passed_over = _listed([rival.file for rival in rivals])
         return Pick(best.file, reason=f"{best.file.name} was graded, and not {passed_over}.")
     return Pick(best.file)
+
+
+def _is_same_work(one: _Candidate, other: _Candidate) -> bool:
+    """Whether they are copies, or one imports the other."""
+    is_imported = one.texts[0] in other.texts[1:] or other.texts[0] in one.texts[1:]
+    return is_imported or one.texts == other.texts
 
 
 def _listed(files: list[HandedFile]) -> str:

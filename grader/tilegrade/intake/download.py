@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tilegrade.intake.archive import blaming
+from tilegrade.intake.choice import load_source
 from tilegrade.intake.listing import list_folder, list_zip
 from tilegrade.intake.lms import (
     Claim,
@@ -22,9 +23,11 @@ from tilegrade.intake.lms import (
     nbgrader,
     plain,
 )
-from tilegrade.intake.names import base_name, clean, is_code, may_hold_code
+from tilegrade.intake.names import base_name, clean, is_code, may_hold_code, stem
+from tilegrade.intake.source import decode_source, read_bytes, read_source
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Settings
+from tilegrade.model.source import Source
 from tilegrade.model.submission import Attempt, Download, Submission
 
 # Told by their files' names. Where two fit as well, the earlier has the stricter pattern.
@@ -68,6 +71,20 @@ def folder_attempt(folder: Path) -> Attempt:
     """Everything in one student's folder."""
     files = (entry.file for entry in list_folder(folder, ()) if entry.file)
     return Attempt(tuple(sorted(files, key=lambda file: file.name)))
+
+
+def read_among_classmates(path: Path, assignment: Assignment, students: Collection[str]) -> Source:
+    """Like `read_source`, for a file that may lie in a class's download, beside others' files."""
+    alone = decode_source(path.name, read_bytes(path))
+    folders = [it for it in path.parent.iterdir() if it.is_dir()]
+    listing = Listing("", False, list_folder(path.parent, folders), assignment.settings)
+    if claims := _lms_claims(listing):
+        for submission in _sorted_out(listing, claims, times_from_mtime=False).submissions:
+            for attempt in submission.attempts:
+                for file in attempt.files:
+                    if file.path == clean(path.name):
+                        return load_source(file, attempt)
+    return alone if claims or stem(clean(path.name)) in students else read_source(path)
 
 
 def _list(path: Path, settings: Settings, skip: Collection[Path], stack: ExitStack) -> Listing:

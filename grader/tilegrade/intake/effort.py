@@ -3,18 +3,17 @@
 import re
 from enum import IntEnum
 
+from tilegrade.intake.imports import from_imports, without_comments_or_strings
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
 
-_COMMENT_OR_STRING = re.compile(
-    r"""#.*|(?:\b[rRuU])?(?:"{3}[\s\S]*?(?:"{3}|\Z)|'{3}[\s\S]*?(?:'{3}|\Z)|"[^"\n]*"|'[^'\n]*')"""
-)
-# A function's name, then its body: the rest of the `def` line and the indented lines below it.
+_INNERMOST_BRACKETS = re.compile(r"[(\[{][^()\[\]{}]*[)\]}]")
+_MAX_BRACKET_DEPTH = 5
+# Once its brackets are gone: a function's name, then the rest of that line and the indented ones.
 _FUNCTION = re.compile(
-    r"^[ \t]*def +(\w+)(?:[^()]{0,9}\([^()]{0,999}\)[^:\n]{0,200}:)?(.*(?:\n[ \t].*|\n(?=\n))*)",
-    re.MULTILINE,
+    r"^[ \t]*def +(\w+)(?:[^:\n]{0,200}:)?(.*(?:\n[ \t].*|\n(?=\n))*)", re.MULTILINE
 )
-_PLACEHOLDER = re.compile(r"pass|\.\.\.|raise NotImplementedError|[\s()]")
+_PLACEHOLDER = re.compile(r"pass|\.\.\.|raise NotImplementedError|\s")
 
 
 class Effort(IntEnum):
@@ -25,16 +24,24 @@ class Effort(IntEnum):
 
 def effort_in(source: Source, assignment: Assignment) -> Effort:
     graded = {stub.__name__ for part in assignment.parts for stub in part.task.functions}
-    code = "\n".join(_COMMENT_OR_STRING.sub("", cell.text) for cell in source.cells)
-    functions = _FUNCTION.findall(code)
-    written = {name for name, body in functions if _PLACEHOLDER.sub("", body)}
-    if written & graded:
-        return Effort.ATTEMPTED
-    if any(re.search(rf"^{name} *=", code, re.MULTILINE) for name in graded):
-        return Effort.ATTEMPTED
-    is_starter = not written and any(name in graded for name, _ in functions)
-    return Effort.NONE if is_starter or not code.strip() else Effort.EDITED
+    texts = [cell.text for cell in source.cells]
+    effort = _effort(texts, graded)
+    if effort is Effort.EDITED and from_imports("\n".join(texts)) & {"*", *graded}:
+        return max(effort, _effort([module.text for module in source.modules], graded))
+    return effort
 
 
 def is_untouched(source: Source, assignment: Assignment) -> bool:
     return effort_in(source, assignment) is Effort.NONE
+
+
+def _effort(texts: list[str], graded: set[str]) -> Effort:
+    code = "\n".join(map(without_comments_or_strings, texts))
+    for _ in range(_MAX_BRACKET_DEPTH):
+        code = _INNERMOST_BRACKETS.sub(" ", code)
+    functions = _FUNCTION.findall(code)
+    written = {name for name, body in functions if _PLACEHOLDER.sub("", body)}
+    if written & graded or any(re.search(rf"^{name} *=", code, re.MULTILINE) for name in graded):
+        return Effort.ATTEMPTED
+    is_starter = not written and any(name in graded for name, _ in functions)
+    return Effort.NONE if is_starter or not code.strip() else Effort.EDITED

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from tilegrade.intake import archive
 from tilegrade.intake.names import clean, is_clutter
-from tilegrade.intake.source import read_bytes
+from tilegrade.intake.source import link_problem, read_bytes
 from tilegrade.model.errors import InputError
 from tilegrade.model.submission import HandedFile
 
@@ -73,7 +73,7 @@ def list_folder(root: Path, skip: Collection[Path]) -> list[Entry]:
 def _entries(item: os.DirEntry[str], parts: tuple[str, ...]) -> Iterator[Entry]:
     path = "/".join(parts)
     if item.is_symlink():
-        problem = archive.link_problem(parts[-1])
+        problem = link_problem(parts[-1])
         if os.path.isdir(item.path):
             yield _closed_folder(parts, problem)
         else:

@@ -9,10 +9,13 @@ from tilegrade.model.text import printable
 GRADESCOPE_METADATA = "submission_metadata.yml"
 
 _CODE = re.compile(r"(\.(py|pyw|ipynb)( ?\(\d+\)|-\d+)?){1,3}(\.txt|\.json)?$", re.IGNORECASE)
-_ARCHIVE = re.compile(r"\.(zip|tar|tar\.gz|tgz|rar|7z)$", re.IGNORECASE)
+_TAR = re.compile(r"\.(tar(-\d+)?(\.gz|\.bz2|\.xz)?|tgz|tbz2?|txz)$", re.IGNORECASE)
+_ARCHIVE = re.compile(rf"\.(zip|rar|7z)$|{_TAR.pattern}", re.IGNORECASE)
 _CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini"}
 # What browsers, file managers, Colab and Canvas add to a name that is taken.
-_COPY_MARKS = re.compile(r"^copy[ _]of[ _]|\(\d+\)|-[0-9a-f-]{36}$|-\d+$| \d+$|[ -]+copy\b")
+_COPY_MARKS = re.compile(
+    r"^copy[ _]of[ _]|_?\(\d+\)|-[0-9a-f-]{36}$|-\d+$| \d+$|[ -]+copy\b", re.IGNORECASE
+)
 
 
 class Likeness(IntEnum):
@@ -40,6 +43,10 @@ def is_archive(path: str) -> bool:
     return bool(_ARCHIVE.search(path))
 
 
+def is_tar(path: str) -> bool:
+    return bool(_TAR.search(path))
+
+
 def may_hold_code(path: str) -> bool:
     return is_code(path) or is_archive(path)
 
@@ -47,6 +54,11 @@ def may_hold_code(path: str) -> bool:
 def is_clutter(part: str) -> bool:
     """Whether an operating system or an editor made this file or folder, and not a person."""
     return (part.startswith((".", "~$")) and part != "..") or part.lower() in _CLUTTER
+
+
+def original_stem(path: str) -> str:
+    """The stem as the student typed it: "helper", for helper-1.py or "helper (2).py"."""
+    return _COPY_MARKS.sub("", stem(path)).strip()
 
 
 def likeness(path: str, wanted: str) -> Likeness:

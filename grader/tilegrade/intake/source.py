@@ -1,17 +1,23 @@
 """Reads a student's .py file or notebook as a Source."""
 
+import os
 import re
+from collections.abc import Callable
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from tilegrade.intake.colab import restore_cell_magics
 from tilegrade.intake.encoding import WESTERN, decode_text
+from tilegrade.intake.imports import imported_paths
 from tilegrade.intake.notebook import code_cells
 from tilegrade.model.errors import InputError
-from tilegrade.model.source import Cell, Source
+from tilegrade.model.source import Cell, Module, Source
 from tilegrade.model.text import printable
 
 MEGABYTE = 2**20
 MAX_CODE_BYTES = 1 * MEGABYTE
+MAX_MODULES = 50
 MAX_FILE_BYTES = 32 * MEGABYTE  # Notebooks carry their pictures and printed boards.
 
 _EDITOR_ENCODINGS = [*WESTERN, "latin_1", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
@@ -22,7 +28,52 @@ _CONTROLS = re.compile("[\x00-\x08\x0e-\x19]")
 
 
 def read_source(path: Path) -> Source:
-    return decode_source(path.name, read_bytes(path))
+    """The file, with those that it imports from its own folder."""
+    return with_modules_in(path.parent, decode_source(path.name, read_bytes(path)))
+
+
+def with_modules_in(folder: Path, source: Source) -> Source:
+    def read(path: str) -> bytes | None:
+        file = folder / path
+        if path == source.name or not os.path.isfile(file):
+            return None
+        if file.name not in os.listdir(file.parent):  # Python minds case even if the disk does not.
+            return None
+        if file.resolve() != folder.resolve() / path:
+            raise InputError(link_problem(path))
+        return read_bytes(file, name=path)
+
+    return with_modules(source, read)
+
+
+def with_modules(source: Source, read: Callable[[str], bytes | None]) -> Source:
+    """Adds the files that `source` imports, directly or through another.
+
+    `read` takes a path such as "util/grid.py", and gives None if the student has no such file.
+    """
+    size = sum(len(cell.text) for cell in source.cells)
+    pending = imported_paths("\n".join(cell.text for cell in source.cells))
+    seen = set(pending)
+    modules = []
+    for path in pending:
+        if (data := read(path)) is None:
+            continue
+        text = _tidy(Cell(_text(path, data))).text
+        modules.append(Module(path, text))
+        size += len(text)
+        if size > MAX_CODE_BYTES or len(modules) > MAX_MODULES:
+            raise InputError(
+                f"{source.name}: the files that this imports are over the limit of {MAX_MODULES} "
+                f"files, or {MAX_CODE_BYTES // MEGABYTE} MB of code in all. Import fewer."
+            )
+        further = [it for it in imported_paths(text, Path(path).parent.parts) if it not in seen]
+        seen.update(further)
+        pending += further
+    return replace(source, modules=tuple(sorted(modules, key=lambda module: module.path)))
+
+
+def link_problem(name: str) -> str:
+    return f"{name}: this is a link, and links are not followed. Put a copy in its place."
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES, name: str = "") -> bytes:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from tilegrade.intake.source import read_source
+from tilegrade.intake.source import read_source, with_modules_in
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source
@@ -37,7 +37,8 @@ def current_source(assignment: Assignment, functions: Sequence[Callable[..., Any
         raise InputError("This is for notebooks. To check a file, run `tilegrade check`.")
     names = [stub.__name__ for part in assignment.parts for stub in part.task.functions]
     names += [getattr(function, "__name__", "") for function in functions]
-    return Source("This notebook", _cells(history, statements, shell.user_ns, names))
+    cells = _cells(history, statements, shell.user_ns, names)
+    return with_modules_in(Path.cwd(), Source("This notebook", cells))
 
 
 def _cells(

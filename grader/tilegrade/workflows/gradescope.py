@@ -11,9 +11,8 @@ from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.cases.storage import decode_plan
 from tilegrade.examine.caller import Caller
-from tilegrade.intake.choice import pick_file
+from tilegrade.intake.choice import load_source, pick_file
 from tilegrade.intake.download import folder_attempt
-from tilegrade.intake.source import decode_source
 from tilegrade.model.calls import Call, Stopped
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.plan import Plan
@@ -60,7 +59,8 @@ def rehearse(root: Path, assignment: Assignment) -> None:
 
 def _results(root: Path, assignment: Assignment) -> bytes:
     wanted = assignment.settings.file
-    pick = pick_file(folder_attempt(root / "submission"), assignment)
+    attempt = folder_attempt(root / "submission")
+    pick = pick_file(attempt, assignment)
     _log(pick.reason)
     if pick.file is None:
         is_unclear = pick.status is Status.AMBIGUOUS  # Its reason is worded for a TA.
@@ -69,7 +69,7 @@ def _results(root: Path, assignment: Assignment) -> bytes:
             pick.status, reason.removesuffix(f" Ask for {wanted}."), wanted
         )
     try:
-        source = decode_source(pick.file.name, pick.file.read())
+        source = load_source(pick.file, attempt)
     except InputError as error:
         return nothing_to_grade_json(Status.UNREADABLE, str(error), wanted)
     # The public cases go first, so that nothing from a secret case can find its way into them.

@@ -76,7 +76,9 @@ def _is_edited(file: Path, assignment: Assignment) -> bool:
 
 def _stamps(path: Path, assignment: Assignment) -> list[tuple[Path, int, int]]:
     stamps = []
-    for file in _candidates(path, assignment) if path.is_dir() else [path]:
+    work = _candidates(path, assignment) if path.is_dir() else [path]
+    folder = path if path.is_dir() else path.parent
+    for file in (*work, *sorted(folder.glob("*.py")), *sorted(folder.glob("[!.]*/*.py"))):
         with suppress(OSError):
             status = file.stat()
             stamps.append((file, status.st_mtime_ns, status.st_size))

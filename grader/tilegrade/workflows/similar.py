@@ -7,9 +7,8 @@ from msgspec import Struct
 
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.gradebook.database import GRADEBOOK_FILE
-from tilegrade.intake.choice import pick_file
+from tilegrade.intake.choice import load_source, pick_file
 from tilegrade.intake.download import open_download
-from tilegrade.intake.source import decode_source
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source
@@ -59,5 +58,5 @@ def _latest(submission: Submission, assignment: Assignment) -> Source | None:
     for attempt in reversed(submission.attempts):
         if file := pick_file(attempt, assignment).file:
             with suppress(InputError):
-                return decode_source(file.name, file.read())
+                return load_source(file, attempt)
     return None
