@@ -12,7 +12,7 @@ from tilegrade.model.evidence import Finding
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
-from tilegrade.sandbox.conversation import Child
+from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.runner import Sandbox
 
 

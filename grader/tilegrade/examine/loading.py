@@ -5,7 +5,7 @@ from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import printable, shorten
-from tilegrade.sandbox.conversation import Child
+from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import Loaded, RawStop, Remark, Reply
 from tilegrade.sandbox.runner import Sandbox
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from tilegrade.assignment.parts import describe_task_error
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.examination import Examination
@@ -30,13 +32,22 @@ def examine(
     """Evidence for each of `parts`, or for all. A fault of ours gives incomplete evidence."""
     loader = Loader(source, assignment, sandbox)
     wanted = [part for part in assignment.parts if parts is None or part.name in parts]
-    return tuple(_examine_with_retries(loader, part, plan) for part in wanted)
+    evidence = (_examine_with_retries(loader, part, plan) for part in wanted)
+    return tuple(_with_sandbox(seen, sandbox) for seen in evidence)
 
 
 def unexamined(part: Part, reason: str) -> Evidence:
     finding = Finding(f"The grader failed, and that is no fault of this work: {printable(reason)}")
     verdicts = (Verdict(check.id, Outcome.GRADER_ERROR, finding=finding) for check in part.checks)
     return Evidence(part.name, tuple(verdicts))
+
+
+def _with_sandbox(evidence: Evidence, sandbox: Sandbox) -> Evidence:
+    """Records where the code ran."""
+    if not evidence.is_complete:
+        return evidence
+    backend = sandbox.backend
+    return replace(evidence, guarded=sandbox.guarded, sandbox=backend.name, python=backend.python)
 
 
 def _examine_with_retries(loader: Loader, part: Part, plan: Plan) -> Evidence:
@@ -65,4 +76,4 @@ def _examine_part(loader: Loader, part: Part, plan: Plan) -> Evidence:
     output = at_load + caller.output
     if len(output) >= MAX_OUTPUT:
         output = output[:MAX_OUTPUT] + "\n[The rest was not kept.]\n"
-    return Evidence(part.name, verdicts, tuple(notes), output, loader.sandbox.guarded)
+    return Evidence(part.name, verdicts, tuple(notes), output)

@@ -61,7 +61,9 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     verdicts: tuple[Verdict, ...]  # In the task's order: the first failure is the one to fix first.
     notes: tuple[Note, ...] = ()
     output: str = ""  # What it printed, cut to a limit.
-    guarded: bool = True  # Whether the kernel's guards were all on.
+    guarded: bool = True  # Whether the sandbox's guards were all on.
+    sandbox: str = ""  # The name of the back end that ran the code.
+    python: str = ""  # The version that it ran on.
 
     @property
     def is_complete(self) -> bool:

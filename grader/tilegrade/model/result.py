@@ -73,6 +73,8 @@ class Result(Struct, frozen=True, kw_only=True):
     output: str = ""
     source: Source | None = None
     guarded: bool = True
+    sandbox: str = ""  # As in the evidence, as is `python`. Several if its parts differ.
+    python: str = ""
     attempt: int = 0  # The number of the attempt that counts. 0 where there is none.
     other_attempts: tuple[OtherAttempt, ...] = ()
 

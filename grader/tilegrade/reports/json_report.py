@@ -53,6 +53,8 @@ def _result(result: Result) -> dict[str, Any]:
         "comment": result.comment or None,
         "file": result.source and result.source.name,
         "guarded": result.guarded,
+        "sandbox": result.sandbox or None,
+        "python": result.python or None,
         "checks": [_check(check) for check in result.checks],
         "notes": [_note(note) for note in result.notes],
     }

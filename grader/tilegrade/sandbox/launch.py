@@ -1,4 +1,4 @@
-"""How a clean interpreter is started, and what it is told."""
+"""Builds the command, environment and settings that start a child's interpreter."""
 
 import json
 import os
@@ -10,6 +10,8 @@ from typing import Any
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox.child.plot_stubs import NOTEBOOK, PLOTTING
+
+PYTHON = sys.version.split()[0]
 
 # `child` is imported as a package of its own, so that nothing else of ours is within its reach.
 _BOOT = """\

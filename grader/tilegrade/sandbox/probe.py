@@ -9,7 +9,7 @@ from typing import Protocol
 from tilegrade.model.calls import Call, StopKind
 from tilegrade.model.settings import Limits
 from tilegrade.model.source import Cell, Source
-from tilegrade.sandbox.conversation import Child
+from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import Reply
 
 REFUSAL = (

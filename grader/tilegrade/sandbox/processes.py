@@ -1,196 +1,89 @@
-"""The two ways to get a child: forked from a zygote, or started as a plain process."""
+"""Starts and measures operating-system processes, for the back ends that use them."""
 
-import contextlib
-import json
 import os
-import select
-import socket
 import subprocess
-from typing import IO, Any, NamedTuple, Protocol
+import sys
+from typing import IO, Any
 
 from tilegrade.model.errors import GraderError
-from tilegrade.sandbox import launch
-from tilegrade.sandbox.child.wire import BELL, KILLED, PAIR
-
-_STACK_BYTES = 256 << 20
-_ZYGOTE_PATIENCE = 120
+from tilegrade.sandbox.backend import Usage
+from tilegrade.sandbox.child.wire import MAX_EXCHANGE_BYTES
 
 
-class Ending(NamedTuple):
-    code: int | None  # Negative for a signal. None if we had to kill it.
-    peak_mb: int
+def start_process(
+    command: list[str], environment: dict[str, str], folder: str, stdout: IO[bytes] | int
+) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        command,
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        env=environment,
+        cwd=folder,
+        start_new_session=True,  # Ctrl-C is for the grader, which then ends its children.
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
 
 
-class Process(Protocol):
-    pid: int
-    exchange: IO[bytes]
+class ExchangeFile:
+    """Holds a request, and after it the child's reply.
 
-    def ring(self) -> None: ...
+    The child shares the file's position, so read it only while the child waits or has ended.
+    """
 
-    def listen(self, seconds: float) -> bytes | None:
-        """The child's ring, no bytes if it has gone, or None if the time passed."""
-
-    def end(self, patience: int) -> Ending:
-        """Waits that long for it to exit, kills it otherwise, and frees what it held."""
-
-
-class Zygote:
-    """Starts in the background. The first use waits for it."""
-
-    def __init__(self, setup: dict[str, Any]) -> None:
-        import resource
-
-        self._line, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._line.settimeout(_ZYGOTE_PATIENCE)
-        self._lacking: dict[str, str] | None = None
-        # Room for deep recursion is laid out as a program starts, so it must be inherited.
-        soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
-        stack = _STACK_BYTES if hard == resource.RLIM_INFINITY else min(_STACK_BYTES, hard)
-        resource.setrlimit(resource.RLIMIT_STACK, (stack, hard))
-        try:
-            self._process = subprocess.Popen(
-                launch.command("zygote", setup),
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                env=launch.environment(),
-                cwd="/",
-                start_new_session=True,  # Ctrl-C is for the grader, which then ends its children.
-            )
-        finally:
-            resource.setrlimit(resource.RLIMIT_STACK, (soft, hard))
-            theirs.close()
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._reply_start: int | None = None
 
     @property
-    def is_alive(self) -> bool:
-        return self._process.poll() is None
+    def size(self) -> int:
+        return os.fstat(self._file.fileno()).st_size
 
-    def lacking(self) -> dict[str, str]:
-        """Each kernel guard that it could not apply, and why."""
-        if self._lacking is None:
-            self._lacking = json.loads(self._receive())
-        return self._lacking
+    def write(self, request: bytes) -> None:
+        self._file.seek(0)
+        self._file.truncate()
+        if self._file.write(request) != len(request):
+            raise GraderError("There is no room for a temporary file. Free some disk space.")
+        self._file.seek(0)
+        self._reply_start = len(request)
 
-    def request(self, pair: tuple[int, int], descriptors: tuple[int, ...] = ()) -> tuple[int, ...]:
-        self.lacking()
-        with contextlib.suppress(OSError):  # If it has gone, receiving says why.
-            socket.send_fds(self._line, [PAIR.pack(*pair)], descriptors)
-        return PAIR.unpack(self._receive())
+    def read(self) -> bytes:
+        """The reply, once. After that it is empty."""
+        start, self._reply_start = self._reply_start, None
+        if start is None:
+            return b""
+        self._file.seek(start)
+        return self._file.read(max(min(self.size, MAX_EXCHANGE_BYTES) - start, 0))
 
-    def _receive(self) -> bytes:
-        try:
-            if message := self._line.recv(4096):
-                return message
-            raise EOFError
-        except (OSError, EOFError):
-            last_words = self.close().strip().rpartition("\n")[2] or "it was ended from outside"
-            raise GraderError(
-                f"The sandbox stopped ({last_words}). `tilegrade doctor` tests this machine."
-            ) from None
-        except BaseException:  # Interrupted, so the next reply would answer the wrong request.
-            self.close()
-            raise
-
-    def close(self) -> str:
-        """Ends it and its children. Returns what it wrote as errors."""
-        if self._line.fileno() < 0:
-            return ""
-        self._line.close()
-        self._process.kill()
-        return self._process.communicate()[1].decode(errors="replace")
+    def close(self) -> None:
+        self._file.close()
 
 
-class ForkedProcess:
-    def __init__(self, zygote: Zygote) -> None:
-        from tilegrade.sandbox.child.guards import memory_file
+class Meter:
+    """Asks the operating system what one process has used."""
 
-        self._zygote = zygote
-        self.exchange: IO[bytes] = open(memory_file(), "r+b", buffering=0)  # noqa: SIM115
-        their_ear, self._bell = os.pipe()
-        self._ear, their_bell = os.pipe()
-        self._poller = select.poll()
-        self._poller.register(self._ear, select.POLLIN)
-        os.set_blocking(self._bell, False)
-        try:
-            self.pid, _ = zygote.request((0, 0), (their_ear, self.exchange.fileno(), their_bell))
-        except BaseException:
-            self._close()
-            raise
-        finally:
-            os.close(their_ear)
-            os.close(their_bell)
+    def __init__(self, pid: int) -> None:
+        self._pid = pid
+        self._cpu_before = 0.0
 
-    def ring(self) -> None:
-        with contextlib.suppress(OSError):  # If it has gone, listening shows that.
-            os.write(self._bell, BELL)
-
-    def listen(self, seconds: float) -> bytes | None:
-        return os.read(self._ear, 1) if self._poller.poll(seconds * 1000) else None
-
-    def end(self, patience: int) -> Ending:
-        try:
-            code, peak_mb = self._zygote.request((self.pid, patience))
-            return Ending(None if code == KILLED else code, peak_mb)
-        finally:
-            self._close()
-
-    def _close(self) -> None:
-        self.exchange.close()
-        os.close(self._bell)
-        os.close(self._ear)
-
-
-class PlainProcess:
-    def __init__(self, setup: dict[str, Any]) -> None:
-        import queue
-        import tempfile
-        import threading
-
-        self.exchange: IO[bytes] = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        self._process = subprocess.Popen(
-            launch.command("portable", setup),
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=self.exchange,
-            stderr=subprocess.PIPE,
-            env=launch.environment(),
-            cwd=os.path.abspath(os.sep),
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
-        self.pid = self._process.pid
-        self._rings: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-        # Windows cannot wait on a pipe with a time limit, but a thread can.
-        threading.Thread(target=self._relay_rings, daemon=True).start()
-
-    def _relay_rings(self) -> None:
-        assert self._process.stderr
-        with self._process.stderr as ear:
-            while ear.read(1) == BELL:
-                self._rings.put(BELL)
-        self._rings.put(b"")
-
-    def ring(self) -> None:
-        assert self._process.stdin
-        with contextlib.suppress(OSError):
-            self._process.stdin.write(BELL)
-
-    def listen(self, seconds: float) -> bytes | None:
-        import queue
+    def usage(self, reply_bytes: int) -> Usage | None:
+        import psutil
 
         try:
-            return self._rings.get(timeout=seconds)
-        except queue.Empty:
-            return None
+            process = psutil.Process(self._pid)
+            cpu = sum(process.cpu_times()[:2])
+            memory_mb = process.memory_info().rss >> 20
+            threads = process.num_threads()
+            is_blocked = _is_asleep(process) if sys.platform == "linux" else cpu == self._cpu_before
+        except (psutil.Error, OSError):
+            return None  # It, or one of its threads, has just ended.
+        self._cpu_before = cpu
+        return Usage(cpu, memory_mb, threads, is_blocked, reply_bytes)
 
-    def end(self, patience: int) -> Ending:
-        assert self._process.stdin
-        try:
-            return Ending(self._process.wait(patience), 0)
-        except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
-            return Ending(None, 0)
-        finally:
-            self._process.stdin.close()
-            self.exchange.close()
+
+def _is_asleep(process: Any) -> bool:
+    import psutil
+
+    states = (psutil.Process(thread.id).status() for thread in process.threads())
+    return all(state in (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE) for state in states)

@@ -1,15 +1,14 @@
-"""The sandbox, as the rest of the grader sees it."""
+"""Chooses a back end, and starts children in it. The rest of the grader uses only this."""
 
 import os
 import sys
 from collections.abc import Collection
-from typing import Any
 
 from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox import launch
-from tilegrade.sandbox.conversation import Child
-from tilegrade.sandbox.processes import ForkedProcess, PlainProcess, Zygote
+from tilegrade.sandbox.backend import Backend
+from tilegrade.sandbox.client import Child
 
 # Names guards to do without, such as "landlock,seccomp" or "fork", to try another platform's path.
 WITHOUT_VARIABLE = "TILEGRADE_WITHOUT"
@@ -22,13 +21,19 @@ class Sandbox:
         self, limits: Limits, user: str | None = None, without: Collection[str] = ()
     ) -> None:
         self.limits = limits
-        switched_off = {*without, *os.environ.get(WITHOUT_VARIABLE, "").split(",")}
-        self._setup = launch.make_setup(limits, switched_off, user)
+        self._without = {*without, *os.environ.get(WITHOUT_VARIABLE, "").split(",")}
         self._packages = launch.real_packages(limits)
-        self._forks = sys.platform == "linux" and "fork" not in switched_off
-        self._zygotes: dict[bool, Zygote] = {}
-        if self._forks:
-            self._zygote()
+        self.backend = self._native_backend(user)
+
+    def _native_backend(self, user: str | None) -> Backend:
+        setup = launch.make_setup(self.limits, self._without, user)
+        if sys.platform == "linux" and "fork" not in self._without:
+            from tilegrade.sandbox.kernel import KernelBackend
+
+            return KernelBackend(setup, self._packages)
+        from tilegrade.sandbox.plain import PlainBackend
+
+        return PlainBackend(setup, self._packages)
 
     def __enter__(self) -> "Sandbox":
         return self
@@ -37,14 +42,11 @@ class Sandbox:
         self.close()
 
     def close(self) -> None:
-        while self._zygotes:
-            self._zygotes.popitem()[1].close()
+        self.backend.close()
 
     def lacking(self) -> dict[str, str]:
-        """Each kernel guard that is not on, and why."""
-        if not self._forks:
-            return dict.fromkeys(("landlock", "seccomp"), "it needs Linux and fork")
-        return self._zygote().lacking()
+        """Each guard that is not on, and why."""
+        return self.backend.lacking()
 
     @property
     def guarded(self) -> bool:
@@ -63,20 +65,4 @@ class Sandbox:
     def start(self, text: str = "") -> Child:
         """A child for the code in `text`. Packages that it names are imported in our own time."""
         preload = any(name in text for name in (*self._packages, "pylab"))  # It brings numpy.
-        if not self._forks:
-            return Child(PlainProcess(self._setup_for(preload)), self.limits, guarded=False)
-        zygote = self._zygote(preload)
-        if zygote.lacking().keys() != self.lacking().keys():
-            raise GraderError("The sandbox's guards changed. `tilegrade doctor` tests them.")
-        return Child(ForkedProcess(zygote), self.limits, "seccomp" not in zygote.lacking())
-
-    def _setup_for(self, preload: bool) -> dict[str, Any]:
-        return {**self._setup, "preload": self._packages if preload else []}
-
-    def _zygote(self, preload: bool = False) -> Zygote:
-        zygote = self._zygotes.get(preload)
-        if zygote is None or not zygote.is_alive:
-            if zygote:
-                zygote.close()
-            zygote = self._zygotes[preload] = Zygote(self._setup_for(preload))
-        return zygote
+        return Child(self.backend.start(preload), self.limits, "seccomp" not in self.lacking())

@@ -1,14 +1,10 @@
 """Watches a busy child from outside, where student code cannot switch the watch off."""
 
-import os
-import sys
-from typing import Any
-
 from tilegrade.model.calls import StopKind
 from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
+from tilegrade.sandbox.backend import Process
 from tilegrade.sandbox.child.wire import MAX_EXCHANGE_BYTES
-from tilegrade.sandbox.processes import Process
 
 INTERVAL = 0.1
 GRACE_SECONDS = 1.0  # For packing a reply. The child's own timer is the exact one.
@@ -20,8 +16,7 @@ class Watch:
     """Counts CPU time and time spent blocked. Time spent waiting for a core is not counted."""
 
     def __init__(self, process: Process, seconds: float, limits: Limits) -> None:
-        self._exchange = process.exchange.fileno()
-        self._pid = process.pid
+        self._process = process
         self._seconds, self._limits = seconds, limits
         self._replied = -1
         self._cpu_at_reply = self._blocked = self._starved = 0.0
@@ -29,17 +24,9 @@ class Watch:
 
     def look(self) -> StopKind | None:
         """Called after each interval of silence. Says which limit the child has passed."""
-        import psutil
-
-        try:
-            process = psutil.Process(self._pid)
-            cpu = sum(process.cpu_times()[:2])
-            memory_mb = process.memory_info().rss >> 20
-            threads = process.num_threads()
-            is_blocked = _is_asleep(process) if sys.platform == "linux" else cpu == self.cpu
-        except (psutil.Error, OSError):
-            return None  # It, or one of its threads, has just ended.
-        replied = os.fstat(self._exchange).st_size
+        if not (usage := self._process.usage()):
+            return None
+        cpu, memory_mb, threads, is_blocked, replied = usage
         if replied != self._replied:
             self._replied, self._cpu_at_reply, self._blocked = replied, cpu, 0.0
         self._blocked += INTERVAL * is_blocked
@@ -56,10 +43,3 @@ class Watch:
         if cpu - self._cpu_at_reply > self._seconds + GRACE_SECONDS:
             return StopKind.TIMEOUT
         return StopKind.BLOCKED if self._blocked > self._limits.blocked_seconds else None
-
-
-def _is_asleep(process: Any) -> bool:
-    import psutil
-
-    states = (psutil.Process(thread.id).status() for thread in process.threads())
-    return all(state in (psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE) for state in states)

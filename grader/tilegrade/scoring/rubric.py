@@ -47,6 +47,8 @@ def score_evidence(
         output="".join(seen.output for seen in used),
         source=source,
         guarded=all(seen.guarded for seen in used),
+        sandbox=", ".join(sorted({seen.sandbox for seen in used} - {""})),
+        python=", ".join(sorted({seen.python for seen in used} - {""})),
     )
 
 

@@ -1,7 +1,6 @@
-"""The grader's side of one child: requests, limits, and the true cause when it ends."""
+"""Sends requests to one child, holds it to its limits, and works out why it ended."""
 
 import marshal
-import os
 import signal
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
@@ -14,8 +13,7 @@ from tilegrade.model.calls import Call, StopKind
 from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
 from tilegrade.model.source import Source
-from tilegrade.sandbox.child.wire import MAX_EXCHANGE_BYTES
-from tilegrade.sandbox.processes import Ending, Process
+from tilegrade.sandbox.backend import Ending, Process, State
 from tilegrade.sandbox.replies import RawStop, Reply, read_reply
 from tilegrade.sandbox.watch import GRACE_SECONDS, INTERVAL, Watch
 
@@ -35,7 +33,7 @@ class Child:
         self._guarded = guarded
         self.is_alive = True
         self._cpu = self._blocked = 0.0
-        if not process.listen(_START_SECONDS):
+        if process.wait(_START_SECONDS) is not State.READY:
             self.close()
             raise GraderError("The sandbox could not start. `tilegrade doctor` tests this machine.")
 
@@ -89,42 +87,31 @@ class Child:
 
     def _exchange(self, request: Any, calls: int, seconds: float, budget: float) -> Reply:
         """Sends a request, and waits while each step takes under `seconds`, and all `budget`."""
-        file, payload = self._process.exchange, marshal.dumps(request)
-        file.seek(0)
-        file.truncate()
-        if file.write(payload) != len(payload):
-            raise GraderError("There is no room for a temporary file. Free some disk space.")
-        file.seek(0)
-        self._process.ring()
-        rang, overrun = self._wait(seconds, self.seconds_used + budget)
-        if rang:
-            reply = self._read(file.fileno(), len(payload), calls)
+        self._process.send(marshal.dumps(request))
+        state, overrun = self._wait(seconds, self.seconds_used + budget)
+        if state is State.READY:
+            reply = self._parse(self._process.read(), calls)
             if reply.report and not reply.report.ending and not reply.garbled:
                 return reply
             return self._conclude(reply, self._end(0), StopKind.REPLY)
-        kept = os.dup(file.fileno())  # The child shares its position, so must end before we read.
-        try:
-            ending = self._end(0 if overrun else _EXIT_SECONDS)
-            return self._conclude(self._read(kept, len(payload), calls), ending, overrun)
-        finally:
-            os.close(kept)
+        ending = self._end(0 if overrun else _EXIT_SECONDS)
+        return self._conclude(self._parse(ending.unread, calls), ending, overrun)
 
-    def _wait(self, seconds: float, budget: float) -> tuple[bool, StopKind | None]:
+    def _wait(self, seconds: float, budget: float) -> tuple[State, StopKind | None]:
+        """Also gives the limit that the child passed, if it is still busy."""
         watch = None
         blocked_before = self._blocked
-        while (heard := self._process.listen(INTERVAL)) is None:
+        while (state := self._process.wait(INTERVAL)) is State.BUSY:
             watch = watch or Watch(self._process, seconds, self._limits)
             overrun = watch.look()
             self._cpu = max(self._cpu, watch.cpu)
             self._blocked = blocked_before + watch.blocked_in_all
             if overrun or self.seconds_used > budget:
-                return False, overrun or StopKind.BUDGET
-        return bool(heard), None
+                return state, overrun or StopKind.BUDGET
+        return state, None
 
-    def _read(self, descriptor: int, start: int, calls: int) -> Reply:
-        size = min(os.fstat(descriptor).st_size, MAX_EXCHANGE_BYTES)
-        os.lseek(descriptor, start, os.SEEK_SET)
-        reply = read_reply(os.read(descriptor, max(size - start, 0)), calls)
+    def _parse(self, data: bytes, calls: int) -> Reply:
+        reply = read_reply(data, calls)
         if reply.report:
             self._cpu = max(self._cpu, reply.report.cpu)
         return reply

@@ -1,0 +1,168 @@
+"""The Linux back end: children are forked from a zygote, under Landlock and seccomp."""
+
+import contextlib
+import json
+import os
+import select
+import socket
+import subprocess
+from typing import Any
+
+from tilegrade.model.errors import GraderError
+from tilegrade.sandbox import launch
+from tilegrade.sandbox.backend import Ending, State, Usage
+from tilegrade.sandbox.child.wire import BELL, KILLED, PAIR
+from tilegrade.sandbox.processes import ExchangeFile, Meter
+
+_STACK_BYTES = 256 << 20
+_ZYGOTE_PATIENCE = 120
+
+
+class KernelBackend:
+    name = "kernel"
+    python = launch.PYTHON
+
+    def __init__(self, setup: dict[str, Any], packages: list[str]) -> None:
+        self._setup, self._packages = setup, packages
+        self._zygotes: dict[bool, Zygote] = {}  # With the packages imported, and without.
+        self._zygote(preload=False)
+
+    def lacking(self) -> dict[str, str]:
+        return self._zygote(preload=False).lacking()
+
+    def start(self, preload: bool) -> "ForkedProcess":
+        zygote = self._zygote(preload)
+        if zygote.lacking().keys() != self.lacking().keys():
+            raise GraderError("The sandbox's guards changed. `tilegrade doctor` tests them.")
+        return ForkedProcess(zygote)
+
+    def close(self) -> None:
+        while self._zygotes:
+            self._zygotes.popitem()[1].close()
+
+    def _zygote(self, preload: bool) -> "Zygote":
+        zygote = self._zygotes.get(preload)
+        if zygote is None or not zygote.is_alive:
+            if zygote:
+                zygote.close()
+            setup = {**self._setup, "preload": self._packages if preload else []}
+            zygote = self._zygotes[preload] = Zygote(setup)
+        return zygote
+
+
+class Zygote:
+    """A clean interpreter that forks children. It starts in the background."""
+
+    def __init__(self, setup: dict[str, Any]) -> None:
+        import resource
+
+        self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._socket.settimeout(_ZYGOTE_PATIENCE)
+        self._lacking: dict[str, str] | None = None
+        # Room for deep recursion is laid out as a program starts, so it must be inherited.
+        soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+        stack = _STACK_BYTES if hard == resource.RLIM_INFINITY else min(_STACK_BYTES, hard)
+        resource.setrlimit(resource.RLIMIT_STACK, (stack, hard))
+        try:
+            self._process = subprocess.Popen(
+                launch.command("zygote", setup),
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
+                env=launch.environment(),
+                cwd="/",
+                start_new_session=True,  # Ctrl-C is for the grader, which then ends its children.
+            )
+        finally:
+            resource.setrlimit(resource.RLIMIT_STACK, (soft, hard))
+            theirs.close()
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def lacking(self) -> dict[str, str]:
+        """Each kernel guard that it could not apply, and why."""
+        if self._lacking is None:
+            self._lacking = json.loads(self._receive())
+        return self._lacking
+
+    def request(self, pair: tuple[int, int], descriptors: tuple[int, ...] = ()) -> tuple[int, ...]:
+        self.lacking()
+        with contextlib.suppress(OSError):  # If it has gone, receiving says why.
+            socket.send_fds(self._socket, [PAIR.pack(*pair)], descriptors)
+        return PAIR.unpack(self._receive())
+
+    def _receive(self) -> bytes:
+        try:
+            if message := self._socket.recv(4096):
+                return message
+            raise EOFError
+        except (OSError, EOFError):
+            error = self.close().strip().rpartition("\n")[2] or "it was ended from outside"
+            raise GraderError(
+                f"The sandbox stopped ({error}). `tilegrade doctor` tests this machine."
+            ) from None
+        except BaseException:  # Interrupted, so the next reply would answer the wrong request.
+            self.close()
+            raise
+
+    def close(self) -> str:
+        """Ends it and its children. Returns what it wrote as errors."""
+        if self._socket.fileno() < 0:
+            return ""
+        self._socket.close()
+        self._process.kill()
+        return self._process.communicate()[1].decode(errors="replace")
+
+
+class ForkedProcess:
+    def __init__(self, zygote: Zygote) -> None:
+        from tilegrade.sandbox.child.guards import memory_file
+
+        self._zygote = zygote
+        file = open(memory_file(), "r+b", buffering=0)  # noqa: SIM115
+        self._exchange = ExchangeFile(file)
+        their_wait_pipe, self._notify_pipe = os.pipe()
+        self._wait_pipe, their_notify_pipe = os.pipe()
+        self._poller = select.poll()
+        self._poller.register(self._wait_pipe, select.POLLIN)
+        os.set_blocking(self._notify_pipe, False)
+        descriptors = their_wait_pipe, file.fileno(), their_notify_pipe
+        try:
+            self._pid, _ = zygote.request((0, 0), descriptors)
+        except BaseException:
+            self._close()
+            raise
+        finally:
+            os.close(their_wait_pipe)
+            os.close(their_notify_pipe)
+        self._meter = Meter(self._pid)
+
+    def send(self, request: bytes) -> None:
+        self._exchange.write(request)
+        with contextlib.suppress(OSError):  # If it has gone, waiting shows that.
+            os.write(self._notify_pipe, BELL)
+
+    def wait(self, seconds: float) -> State:
+        if not self._poller.poll(seconds * 1000):
+            return State.BUSY
+        return State.READY if os.read(self._wait_pipe, 1) else State.GONE
+
+    def read(self) -> bytes:
+        return self._exchange.read()
+
+    def usage(self) -> Usage | None:
+        return self._meter.usage(self._exchange.size)
+
+    def end(self, patience: int) -> Ending:
+        try:
+            code, peak_mb = self._zygote.request((self._pid, patience))
+            return Ending(None if code == KILLED else code, peak_mb, self._exchange.read())
+        finally:
+            self._close()
+
+    def _close(self) -> None:
+        self._exchange.close()
+        os.close(self._notify_pipe)
+        os.close(self._wait_pipe)
