@@ -7,6 +7,7 @@ from markdown_it import MarkdownIt
 from msgspec import Struct
 
 from tilegrade.model.picture import Picture
+from tilegrade.publishing.formulas import FORMULA, formula_plugin
 
 
 class Prose(Struct, frozen=True):
@@ -27,12 +28,12 @@ class Figure(Struct, frozen=True):
 
 Block = Prose | Code | Figure
 
-MARKDOWN = MarkdownIt("commonmark").enable("table")
+MARKDOWN = MarkdownIt("commonmark").enable("table").use(formula_plugin)
 
 # Only what Markdown would act on, so that the text also reads well unrendered.
 _MARKUP = re.compile(
-    r"[\\`*\[\]|~]|<(?=\S)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
-    r"|^[#>+=-]|(?<!\S)#(?=#*$)|\$(?=.*\$)"
+    r"[\\`*\[\]|~$]|<(?=\S)|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])"
+    r"|^[#>+=-]|(?<!\S)#(?=#*$)"
 )
 
 
@@ -40,6 +41,19 @@ def as_typed(text: str) -> str:
     """Markdown that shows `text` on one line, character for character."""
     escaped = _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
     return re.sub(r"^(\d+)([.)])(?= |$)", r"\1\\\2", escaped)
+
+
+def caption_markdown(caption: str) -> str:
+    """A figure's caption is shown as typed, except that its formulas are typeset."""
+    caption = " ".join(caption.split())
+    formula = FORMULA.search(caption)
+    if not formula:
+        return as_typed(caption)
+    before, after = caption[: formula.start()], caption[formula.end() :]
+    return (
+        f"{as_typed(before)}{' ' * before.endswith(' ')}{formula[0]}"
+        f"{' ' * after.startswith(' ')}{caption_markdown(after)}"
+    )
 
 
 def fenced(text: str, language: str) -> str:

@@ -1,7 +1,6 @@
 """Finds LaTeX formulas in Markdown, keeps Jinja out of them, and typesets them as SVG."""
 
 import re
-from functools import cache
 from xml.etree import ElementTree
 
 from jinja2.ext import Extension
@@ -33,14 +32,17 @@ _BRACES = re.compile(
     rf"(?P<tag>{_JINJA_TAG})|\{{\{{(?P<lookup>(?P<name>[A-Za-z_]\w*)(?:\.\w+)*)\}}\}}"
     r"|\{(?=[{%#])"
 )
-_ENVIRONMENTS = re.compile(r"[pbBvV]?matrix\*?|smallmatrix|array|cases|split|align(\*|ed)?")
-_SIZE = 20  # The font size in the SVG's own units.
+
+
+class FormulaError(InputError):
+    """A formula that cannot be typeset. The message quotes it."""
 
 
 class Drawing(Struct, frozen=True):
     """A typeset formula, drawn in the colour of the text around it. Lengths are in em."""
 
     svg: str
+    speech: str  # The formula in words, for a screen reader.
     width: float
     depth: float  # How far it reaches below the baseline.
 
@@ -93,41 +95,18 @@ def _block_formula(state: StateBlock, start: int, end: int, silent: bool) -> boo
     return not is_closing and not state.src[formula.end() :].partition("\n")[0].strip()
 
 
-@cache
-def typeset(latex: str, *, display: bool) -> Drawing:
-    from ziamath.config import config
-    from ziamath.zmath import Latex
+def typeset(latex: str, markup: str) -> Drawing:
+    """`markup` is `$`, or `$$` for a formula on a line of its own."""
+    import mathra
 
-    config.svg2 = False  # Plain paths: the ids of symbols would clash within one page.
-    latex = " ".join(re.sub(r"(?<!\\)%.*", "", latex).split()) if "\n" in latex else latex.strip()
     try:
-        _check_nesting(latex)
-        formula = Latex(latex, size=_SIZE, inline=not display, color="currentColor")
-        for element in formula.mathml.iter():
-            if command := re.match(r"\\.+", element.text or ""):
-                raise ValueError(f"{command[0]} is not a known command")
-        svg = formula.svgxml()
-    except Exception as error:  # The libraries raise many kinds, most of them with no message.
-        cause = error if type(error) is ValueError else "an argument or a \\right may be missing"
-        dollars = "$$" if display else "$"
-        raise InputError(
-            f"the formula {dollars}{latex}{dollars} cannot be typeset: {cause}. "
+        drawn = mathra.render(latex.strip(), display=markup == "$$", strict=True)
+    except ValueError as error:
+        raise FormulaError(
+            f"the formula {markup}{' '.join(latex.split())}{markup} cannot be typeset: {error}. "
             "Correct it, or write \\$ for a dollar sign."
         ) from None
-    _, top, width, height = (float(length) / _SIZE for length in svg.attrib["viewBox"].split())
-    return Drawing(ElementTree.tostring(svg, encoding="unicode"), width, top + height)
-
-
-def _check_nesting(latex: str) -> None:
-    """Raises ValueError for mistakes that the libraries would typeset as something else."""
-    bare = re.sub(r"\\.", "", latex)
-    if bare.count("{") != bare.count("}"):
-        raise ValueError("its braces do not match")
-    begun = re.findall(r"\\begin\s*\{(.*?)\}", latex)
-    for name in begun:
-        if not _ENVIRONMENTS.fullmatch(name):
-            raise ValueError(f"{name} is not a known environment")
-    if sorted(begun) != sorted(re.findall(r"\\end\s*\{(.*?)\}", latex)):
-        raise ValueError("its \\begin and \\end do not match")
-    if "&" in bare and not begun:
-        raise ValueError("& needs an environment such as aligned")
+    svg = ElementTree.fromstring(drawn["svg"])
+    _, top, width, height = map(float, svg.attrib["viewBox"].split())
+    em = width / float(svg.attrib["width"].removesuffix("em")) if width else 1
+    return Drawing(drawn["svg"], drawn["speech"], width / em, (top + height) / em)

@@ -7,7 +7,7 @@ from textwrap import wrap
 from msgspec.structs import replace
 
 from tilegrade.model.picture import Picture
-from tilegrade.publishing.document import Block, Code, Prose, as_typed, fenced
+from tilegrade.publishing.document import Block, Code, Prose, caption_markdown, fenced
 from tilegrade.reports.text_picture import picture_text
 
 PAGE_COLUMNS = 88
@@ -23,7 +23,8 @@ def _block(block: Block) -> str:
         return block.markdown
     if isinstance(block, Code):
         return fenced(block.source, "python")
-    return f"{fenced(_side_by_side(block.pictures), 'text')}\n\n{as_typed(block.caption)}".strip()
+    drawing = fenced(_side_by_side(block.pictures), "text")
+    return f"{drawing}\n\n{caption_markdown(block.caption)}".strip()
 
 
 def _side_by_side(pictures: Sequence[Picture]) -> str:

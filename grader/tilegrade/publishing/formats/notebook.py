@@ -3,17 +3,29 @@
 import re
 from collections.abc import Iterator, Sequence
 from html import escape
+from itertools import groupby
 from typing import Any
 
 import nbformat
 
 from tilegrade.model.picture import Picture
-from tilegrade.publishing.document import MARKDOWN, Block, Code, Prose, data_address
+from tilegrade.publishing.document import (
+    MARKDOWN,
+    Block,
+    Code,
+    Prose,
+    caption_markdown,
+    data_address,
+)
+from tilegrade.publishing.formulas import CODE_SPAN, FORMULA
 from tilegrade.reports.outlines import measure
 from tilegrade.reports.png import picture_png
 from tilegrade.reports.squares import description
 
 _SCALE = 0.8  # Three boards then fit across a cell.
+_DOLLARS = re.compile(
+    rf"\\[\\`]|\]\([^\s)]*\)|{CODE_SPAN}|{FORMULA.pattern}|(?P<sign>\\?\$)", re.DOTALL
+)
 _METADATA = {
     "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
     "language_info": {"name": "python"},
@@ -38,14 +50,30 @@ def _cells(block: Block) -> Iterator[tuple[bool, str]]:
         yield True, block.source
     elif isinstance(block, Prose):
         for section in _sections(block.markdown):
-            # Jupyter reads a pair of dollar signs as mathematics, even after a backslash.
-            yield False, re.sub(r"(?<!\\)\\\$", "<span>&#36;</span>", section)
+            yield False, _protect_dollars(section)
     else:
         panels = "\n".join(map(_panel, block.pictures))
-        yield (
-            False,
-            f"<table><tr>\n{panels}\n</tr></table>\n<p><em>{escape(block.caption)}</em></p>",
-        )
+        caption = _protect_dollars(caption_markdown(block.caption))
+        yield False, f"<table><tr>\n{panels}\n</tr></table>\n\n<em>{caption}</em>"
+
+
+def _protect_dollars(markdown: str) -> str:
+    """Jupyter reads any two dollar signs outside code as a formula, even after a backslash."""
+    listed = {
+        line
+        for token in MARKDOWN.parse(markdown)
+        if token.type in ("fence", "code_block") and token.map
+        for line in range(*token.map)
+    }
+    pieces = []
+    for is_code, lines in groupby(enumerate(markdown.split("\n")), lambda line: line[0] in listed):
+        text = "\n".join(line for _, line in lines)
+        pieces.append(text if is_code else _DOLLARS.sub(_protect, text))
+    return "\n".join(pieces)
+
+
+def _protect(match: re.Match[str]) -> str:
+    return "<span>&#36;</span>" if match["sign"] else match[0]
 
 
 def _sections(markdown: str) -> list[str]:

@@ -13,7 +13,8 @@ from markdown_it.tree import SyntaxTreeNode
 
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
-from tilegrade.publishing.document import MARKDOWN, Block, Code, Figure, Prose
+from tilegrade.publishing.document import MARKDOWN, Block, Code, Figure, Prose, caption_markdown
+from tilegrade.publishing.formulas import typeset
 from tilegrade.reports.svg import picture_svg
 from tilegrade.reports.templates import FOLDER, template_environment, verbatim
 
@@ -86,7 +87,17 @@ class _Writer:
             f"alt: {_string(picture.caption)}), caption: {_string(picture.caption)})"
             for picture in figure.pictures
         ]
-        return f"#pictures({_string(figure.caption)}, {_array(panels)});"
+        caption = SyntaxTreeNode(MARKDOWN.parseInline(caption_markdown(figure.caption)))
+        return f"#pictures([{self._inside(caption)}], {_array(panels)});"
+
+    def _formula(self, node: SyntaxTreeNode) -> str:
+        drawing = typeset(node.content, node.markup)
+        image = f"image({self._store(drawing.svg.encode(), 'svg')}, alt: {_string(drawing.speech)}"
+        if node.markup == "$":
+            image += f", width: {drawing.width:.3f}em)"
+            return f"#box(baseline: {drawing.depth:.3f}em, {image});"
+        width = f"calc.min(room.width, {drawing.width:.3f}em.to-absolute())"
+        return f"#block(width: 100%, layout(room => align(center, {image}, width: {width}))));"
 
     def _store(self, image: bytes, kind: str) -> str:
         self._images += 1
@@ -103,6 +114,8 @@ class _Writer:
                 return f"#{_string(node.content)};" if node.content else ""
             case "code_inline":
                 return f"#raw({_string(node.content)});"
+            case "math_inline" | "math_block":
+                return self._formula(node)
             case "fence" | "code_block":
                 return _listing(node.content.rstrip("\n"), node.info.strip())
             case "heading":
@@ -126,6 +139,8 @@ class _Writer:
                 )
             case "html_inline" | "html_block":
                 return self._html(node.content.strip())
+            case "paragraph" if any(child.markup == "$$" for child in node.walk()):
+                return f"#parbreak();{self._inside(node)}#parbreak();"  # par() drops a block.
             case kind if kind in _FIXED:
                 return _FIXED[kind]
             case kind if kind in _CALLS and not node.hidden:
