@@ -114,6 +114,10 @@ def test_the_page_draws_each_formula_with_no_network(files, browser):
     page.close()
 
 
+def test_a_formula_of_only_space_does_not_stop_the_pdf(tmp_path):
+    assert build(tmp_path, r"a$\,$b${}$c$\!$d")["handout.pdf"].startswith(b"%PDF")
+
+
 @pytest.mark.parametrize(
     ("formula", "cause"), [(r"$a+\fraq{1}{2}$", r"\fraq"), ("$${x$$", "without a matching")]
 )

@@ -44,6 +44,7 @@ class Drawing(Struct, frozen=True):
     svg: str
     speech: str  # The formula in words, for a screen reader.
     width: float
+    height: float
     depth: float  # How far it reaches below the baseline.
 
 
@@ -109,4 +110,4 @@ def typeset(latex: str, markup: str) -> Drawing:
     svg = ElementTree.fromstring(drawn["svg"])
     _, top, width, height = map(float, svg.attrib["viewBox"].split())
     em = width / float(svg.attrib["width"].removesuffix("em")) if width else 1
-    return Drawing(drawn["svg"], drawn["speech"], width / em, (top + height) / em)
+    return Drawing(drawn["svg"], drawn["speech"], width / em, height / em, (top + height) / em)

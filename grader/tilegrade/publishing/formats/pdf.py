@@ -92,6 +92,8 @@ class _Writer:
 
     def _formula(self, node: SyntaxTreeNode) -> str:
         drawing = typeset(node.content, node.markup)
+        if not (drawing.width > 0 and drawing.height > 0):  # Typst refuses an empty image.
+            return f"#h({drawing.width:.3f}em);"
         image = f"image({self._store(drawing.svg.encode(), 'svg')}, alt: {_string(drawing.speech)}"
         if node.markup == "$":
             image += f", width: {drawing.width:.3f}em)"
