@@ -1,14 +1,15 @@
-"""Draws the stored public plans afresh. A test fails while one of them is out of date."""
+"""Brings the stored public plans up to date. A test fails while one of them is out of date."""
 
 from support import ROOT
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.public import PUBLIC_PLAN_FILE, PUBLIC_SEED
-from tilegrade.cases.storage import encode_plan
+from tilegrade.cases.storage import decode_plan, encode_plan
 
 FOLDERS = [ROOT / "assignment", ROOT / "benchmarks" / "small-assignment"]
 
 if __name__ == "__main__":
     for folder in FOLDERS:
-        plan = draw_plan(load_assignment(folder), PUBLIC_SEED)
+        stored = decode_plan((folder / PUBLIC_PLAN_FILE).read_bytes())
+        plan = draw_plan(load_assignment(folder), PUBLIC_SEED, stored)
         (folder / PUBLIC_PLAN_FILE).write_bytes(encode_plan(plan))

@@ -6,16 +6,22 @@ import pytest
 from redraw_public_plans import FOLDERS
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.cases.drawing import draw_plan
-from tilegrade.cases.public import PUBLIC_PLAN_FILE, public_plan
+from tilegrade.cases.public import PUBLIC_PLAN_FILE, PUBLIC_SEED, public_plan
 from tilegrade.cases.storage import decode_plan, encode_plan, listed_calls
 from tilegrade.examine.keys import evidence_key
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_stored_public_plan_is_up_to_date(folder):
-    """If not, run `make public-plan`."""
+    """If not, run `make public-plan`. A kit trusts this file, so it must match the tasks."""
     stored = decode_plan((folder / PUBLIC_PLAN_FILE).read_bytes())
-    assert public_plan(load_assignment(folder)) == stored
+    assignment = load_assignment(folder)
+
+    assert draw_plan(assignment, PUBLIC_SEED, stored) == stored  # Works out each answer again.
+    for part in assignment.parts:
+        for suite in (suite for suite in part.suites if suite.name not in part.settings.cases):
+            arguments = {case.args for case in stored.parts[part.name][suite.name].cases}
+            assert arguments >= set(suite.boundary)
 
 
 def test_small_assignment_is_the_peers_workload():

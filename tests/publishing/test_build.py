@@ -1,3 +1,4 @@
+import shutil
 from importlib.metadata import version
 
 import pytest
@@ -79,15 +80,18 @@ def test_a_mistake_is_refused_with_its_file_and_place(tmp_path, file, old, new, 
     assert not (tmp_path / "out").exists()
 
 
-def test_without_typst_the_rest_is_written_and_no_old_pdf_is_left(tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_the_instructors", [False, True])
+def test_without_typst_only_a_pdf_from_an_earlier_build_is_removed(
+    built, tmp_path, monkeypatch, is_the_instructors
+):
     monkeypatch.setattr(formats, "can_make_pdf", lambda: False)
-    (tmp_path / "out").mkdir()
-    (tmp_path / "out/handout.pdf").write_text("Last term's dates")
+    out = shutil.copytree(built, tmp_path / "out")
+    if is_the_instructors:
+        (out / "handout.pdf").write_text("Printed from the browser")
 
-    built = build(load_assignment(BUILT_IN), tmp_path / "out", [], tmp_path)
+    names = build(load_assignment(BUILT_IN), out, [], tmp_path).names
 
-    assert set(contents(tmp_path / "out")) == set(built.names)
-    assert len(built.names) == 5
+    assert set(contents(out)) - set(names) == ({"handout.pdf"} if is_the_instructors else set())
 
 
 @pytest.mark.parametrize("name", ["handout/handout.md", "handout/tiling.md", "feedback.html"])

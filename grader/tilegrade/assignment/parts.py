@@ -7,7 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from tilegrade.assignment.settings import did_you_mean, mistake
-from tilegrade.assignment.task_rules import check_task, with_strict_judges
+from tilegrade.assignment.task_rules import check_task, guarded_task
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Part, PartSettings, Settings
 from tilegrade.model.task import Task
@@ -60,7 +60,7 @@ def _load_task(name: str, path: Path, key: str) -> tuple[Task, Path]:
     if not isinstance(task, Task):
         raise InputError(f"{code}: it has no task. End it with TASK = Task(...).")
     check_task(task, code)
-    return (task if code.is_dir() else with_strict_judges(task)), code
+    return guarded_task(task), code
 
 
 def _run_file(code: Path) -> ModuleType:

@@ -1,4 +1,4 @@
-"""What a task must keep to, so that a slip in one is named before it can change a grade."""
+"""Validates a task, and wraps its callbacks so that a mistake in one cannot change a grade."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tilegrade.assignment.settings import did_you_mean
 from tilegrade.model.errors import InputError
 from tilegrade.model.evidence import Finding
-from tilegrade.model.task import Case, Check, Suite, Task
+from tilegrade.model.task import Ask, Case, Check, Suite, Task, Trial, Trials, fresh
 
 Judge = Callable[[Case, Any], Finding | None]
 
@@ -52,19 +52,31 @@ def _is_list(value: object, kind: type) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(item, kind) for item in value)
 
 
-def with_strict_judges(task: Task) -> Task:
-    """A judge that answered True or False would pass every wrong answer, and fail the right."""
+def guarded_task(task: Task) -> Task:
+    """The same task, whose callbacks get copies to work on and have their results checked."""
+    # Checks that share a judge go on sharing one, so that each case is judged once.
+    judges = {id(check.judge): _guarded_judge(check.judge) for check in task.checks}
 
-    def strict(judge: Judge) -> Judge:
-        def judged(case: Case, value: Any) -> Finding | None:
-            finding = judge(case, value)
-            if not isinstance(finding, Finding | None):
-                raise TypeError(
-                    f"a judge returned a {type(finding).__name__}, and must return None for a "
-                    "right answer or a Finding for a wrong one"
-                )
-            return finding
+    def explain(trial: Trial, finding: Finding, trials: Trials, ask: Ask) -> Finding:
+        assert task.explain
+        call = replace(trial.call, args=fresh(trial.call.args))
+        copy = replace(trial, case=trial.case.copy(), call=call)
+        better = task.explain(copy, finding, trials, ask)
+        return better if isinstance(better, Finding) else finding
 
-        return judged
+    checks = [replace(check, judge=judges[id(check.judge)]) for check in task.checks]
+    return replace(task, checks=checks, explain=explain if task.explain else None)
 
-    return replace(task, checks=[replace(it, judge=strict(it.judge)) for it in task.checks])
+
+def _guarded_judge(judge: Judge) -> Judge:
+    def guarded(case: Case, value: Any) -> Finding | None:
+        finding = judge(case.copy(), fresh(value))
+        # A judge that answered True or False would pass every wrong answer, and fail the right.
+        if finding is not None and not isinstance(finding, Finding):
+            raise TypeError(
+                f"a judge returned a {type(finding).__name__}, and must return None for a "
+                "right answer or a Finding for a wrong one"
+            )
+        return finding
+
+    return guarded

@@ -1,61 +1,93 @@
 """Draws a plan: each suite's boundary cases, and further ones from its Hypothesis strategy."""
 
 import hashlib
+import os
+import random
 from collections.abc import Iterable
+from contextlib import suppress
+from copy import deepcopy
 
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.parts import describe_task_error
-from tilegrade.cases.order import arguments_key
+from tilegrade.cases.order import arguments_key, stable_repr
 from tilegrade.cases.storage import as_stored
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan, SuitePlan
 from tilegrade.model.settings import Assignment, Part, SuiteSettings
 from tilegrade.model.task import Args, Case, Suite
 
+_SURPLUS = 3  # Hypothesis begins with the simplest examples, so draw more, and choose among them.
 
-def draw_plan(assignment: Assignment, seed: int, earlier: Plan | None = None) -> Plan:
-    """Keeps each suite of `earlier` that was drawn from the same seed and recipe.
+
+def draw_plan(
+    assignment: Assignment, seed: int, earlier: Plan | None = None, *, same_code: bool = False
+) -> Plan:
+    """Keeps the cases of `earlier` that came from the same seed, boundary and strategy.
 
     Hypothesis draws other cases from one seed in another version, and a regrade must not.
+    Answers are worked out again, unless `same_code` says that the tasks cannot have changed.
     """
     kept = earlier.parts if earlier and earlier.seed == seed else {}
-    parts = {
-        part.name: _plan_part(part, seed, kept.get(part.name, {})) for part in assignment.parts
-    }
+    parts: dict[str, dict[str, SuitePlan]] = {}
+    for part in assignment.parts:
+        old = kept.get(part.name, {})
+        parts[part.name] = {
+            suite.name: _plan_suite(part, suite, seed, old.get(suite.name), same_code)
+            for suite in part.suites
+        }
     return Plan(seed, parts)
 
 
-def _plan_part(part: Part, seed: int, kept: dict[str, SuitePlan]) -> dict[str, SuitePlan]:
-    plans = {}
-    for suite in part.suites:
-        wanted = part.settings.cases.get(suite.name, SuiteSettings())
-        boundary = list(suite.boundary)[: wanted.boundary]
-        drawn = suite.drawn if wanted.drawn is None else wanted.drawn
-        recipe = _digest(suite.function, boundary, drawn, suite.spares)[:16]
-        if suite.name in kept and kept[suite.name].recipe == recipe:
-            plans[suite.name] = kept[suite.name]
-            continue
-        try:
-            further = _draw(suite, boundary, drawn, _digest(seed, part.name, suite.name))
-            cases, spares = (
-                _cases(suite, boundary + further[:drawn]),
-                _cases(suite, further[drawn:]),
-            )
-        except Exception as error:
-            raise InputError(
-                f"{describe_task_error(error, part.code)}. Correct the suite {suite.name}."
-            ) from None
-        if not cases:
-            raise InputError(
-                f"{part.code}: the suite {suite.name} has no cases. Give it one, there or under "
-                f"parts.{part.name}.cases in {SETTINGS_FILE}."
-            )
-        plans[suite.name] = SuitePlan(recipe, cases, spares)
-    return plans
+def _plan_suite(
+    part: Part, suite: Suite, seed: int, old: SuitePlan | None, same_code: bool
+) -> SuitePlan:
+    wanted = part.settings.cases.get(suite.name, SuiteSettings())
+    boundary = list(suite.boundary)[: wanted.boundary]
+    drawn = suite.drawn if wanted.drawn is None else wanted.drawn
+    recipe = _digest(suite.function, boundary, drawn, suite.spares)[:16]
+    if old and old.recipe == recipe and same_code:
+        return old
+    strategy = ""
+    if suite.strategy and drawn:
+        from tilegrade.cases.fingerprint import fingerprint
+
+        strategy = _digest(fingerprint(suite.strategy))[:16]
+    if old and old.recipe == recipe and old.strategy in ("", strategy):
+        # A stored namedtuple is a plain tuple, on which `answer` may fail. Then draw again.
+        with suppress(Exception):
+            cases, spares = (_answered(suite, cases) for cases in (old.cases, old.spares))
+            return SuitePlan(recipe, cases, spares, strategy)
+    try:
+        further = []
+        if strategy:
+            further = _draw(suite, boundary, drawn, int(_digest(seed, part.name, suite.name), 16))
+        cases, spares = _cases(suite, boundary + further[:drawn]), _cases(suite, further[drawn:])
+    except Exception as error:
+        raise InputError(
+            f"{describe_task_error(error, part.code)}. Correct the suite {suite.name}."
+        ) from None
+    if not cases:
+        raise InputError(
+            f"{part.code}: the suite {suite.name} has no cases. Give it one, there or under "
+            f"parts.{part.name}.cases in {SETTINGS_FILE}."
+        )
+    return SuitePlan(recipe, cases, spares, strategy)
 
 
 def _digest(*ingredients: object) -> str:
-    return hashlib.sha256(repr(ingredients).encode()).hexdigest()
+    text = repr(ingredients)  # Much quicker, and the same wherever there is no set.
+    return hashlib.sha256((stable_repr(ingredients) if "{" in text else text).encode()).hexdigest()
+
+
+def new_case(suite: Suite, args: Args) -> Case:
+    """The case as it is stored. `answer` gets a copy, which it may sort or empty."""
+    return as_stored(Case(args, suite.answer(*deepcopy(args)) if suite.answer else None))
+
+
+def _answered(suite: Suite, cases: tuple[Case, ...]) -> tuple[Case, ...]:
+    if suite.answer is None and all(case.answer is None for case in cases):
+        return cases
+    return tuple(new_case(suite, case.args) for case in cases)
 
 
 def _cases(suite: Suite, arguments: Iterable[Args]) -> tuple[Case, ...]:
@@ -63,17 +95,44 @@ def _cases(suite: Suite, arguments: Iterable[Args]) -> tuple[Case, ...]:
     for args in arguments:
         if not isinstance(args, tuple):
             raise TypeError(f"a case must be a tuple of arguments, such as ({args!r},)")
-        distinct[repr(args)] = args
-    return tuple(
-        as_stored(Case(args, suite.answer(*args) if suite.answer else None))
-        for args in sorted(distinct.values(), key=arguments_key)
+        distinct[stable_repr(args)] = args
+    return tuple(new_case(suite, args) for args in sorted(distinct.values(), key=arguments_key))
+
+
+class _Enough(BaseException):
+    """Not an `Exception`, which Hypothesis would take for a failing test."""
+
+
+def _draw(suite: Suite, known: list[Args], drawn: int, seed: int) -> list[Args]:
+    """The drawn cases and then the spares, none of them `known`. Fewer if there are no more."""
+    import hypothesis
+    from hypothesis.configuration import set_hypothesis_home_dir
+
+    # It would write .hypothesis/ wherever `grade` is run. It does without a home it cannot make.
+    set_hypothesis_home_dir(os.path.join(os.devnull, "hypothesis"))
+    assert suite.strategy
+    seen = set(map(stable_repr, known))
+    examples: list[Args] = []
+    wanted = max(_SURPLUS * drawn, drawn + suite.spares)
+
+    @hypothesis.seed(seed)
+    @hypothesis.settings(
+        max_examples=10 * wanted + len(known),
+        database=None,
+        deadline=None,
+        derandomize=False,
+        phases=[hypothesis.Phase.generate],
+        suppress_health_check=list(hypothesis.HealthCheck),
     )
+    @hypothesis.given(suite.strategy())
+    def collect(args: Args) -> None:
+        if (text := stable_repr(args)) not in seen:
+            seen.add(text)
+            examples.append(args)
+        if len(examples) == wanted:
+            raise _Enough
 
-
-def _draw(suite: Suite, boundary: list[Args], drawn: int, seed: str) -> list[Args]:
-    """The drawn cases and then the spares, all new. Fewer if the strategy has no more."""
-    if not suite.strategy or not drawn:
-        return []
-    from tilegrade.cases.examples import draw_examples
-
-    return draw_examples(suite.strategy(), drawn, suite.spares, boundary, int(seed, 16))
+    with suppress(_Enough):
+        collect()
+    random.Random(seed).shuffle(examples)
+    return examples[: drawn + suite.spares]

@@ -17,4 +17,5 @@ def public_plan(assignment: Assignment) -> Plan:
         stored = decode_plan(path.read_bytes()) if path.exists() else None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return draw_plan(assignment, PUBLIC_SEED, stored)
+    # A built-in plan ships with its tasks. In a kit, the code that found its answers is cut out.
+    return draw_plan(assignment, PUBLIC_SEED, stored, same_code=assignment.built_in)

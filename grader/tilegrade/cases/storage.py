@@ -22,6 +22,7 @@ def encode_plan(plan: Plan) -> bytes:
                 "recipe": suite.recipe,
                 "cases": [_case_as_json(case) for case in suite.cases],
                 "spares": [_case_as_json(case) for case in suite.spares],
+                **({"strategy": suite.strategy} if suite.strategy else {}),
             }
             for name, suite in suites.items()
         }
@@ -37,10 +38,7 @@ def decode_plan(data: bytes) -> Plan:
         if document["format"] != PLAN_FORMAT:
             raise InputError("the stored cases are from a newer tilegrade. Upgrade this one.")
         parts = {
-            part: {
-                name: SuitePlan(suite["recipe"], _cases(suite["cases"]), _cases(suite["spares"]))
-                for name, suite in suites.items()
-            }
+            part: {name: _suite(suite) for name, suite in suites.items()}
             for part, suites in document["parts"].items()
         }
         return Plan(msgspec.convert(document["seed"], int), parts)
@@ -65,8 +63,13 @@ def as_stored(case: Case) -> Case:
 
 
 def _case_as_json(case: Case) -> list[Any]:
-    args = to_json(list(case.args))
+    args = to_json(list(case.args), built_in_types_only=True)  # No others can be sent to a sandbox.
     return [args] if case.answer is None else [args, to_json(case.answer)]
+
+
+def _suite(document: dict[str, Any]) -> SuitePlan:
+    cases, spares = _cases(document["cases"]), _cases(document["spares"])
+    return SuitePlan(document["recipe"], cases, spares, document.get("strategy", ""))
 
 
 def _cases(documents: list[Any]) -> tuple[Case, ...]:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import click
@@ -59,7 +59,8 @@ def command(
     if results:
         from tilegrade.workflows.stored import open_results
 
-        with open_results(results, assignment_folder) as stored:
+        keep = click.get_current_context().with_resource(ExitStack())
+        with open_results(results, assignment_folder, keep) as stored:
             assignment, plan = stored.assignment, stored.plan
             students = set()
             with suppress(InputError):  # The cases of a run that was cut short can be replayed too.

@@ -46,6 +46,7 @@ def try_cases(
     `ahead` is what the first calls gave, if `run_ahead` has made them.
     """
     seed = _seed(suite) + first
+    cases = [case.copy() for case in cases]  # The plan's own are shared with every other student.
     if suite.play:
         for offset, case in enumerate(cases):
             yield [_play(caller, suite, case, (seed + offset) * _SEEDS_PER_GAME)]
@@ -72,7 +73,9 @@ def try_case(caller: Caller, suite: Suite, case: Case, index: int) -> Trial:
 
 
 def _facts(suite: Suite, cases: Sequence[Case], values: list[Any]) -> Sequence[Any]:
-    facts = suite.study(cases, values) if suite.study and values else values
+    facts = (
+        suite.study([case.copy() for case in cases], values) if suite.study and values else values
+    )
     if len(facts) != len(values):
         raise ValueError(f"the study of suite {suite.name} must give one item for each value")
     return facts
@@ -88,7 +91,7 @@ def _play(caller: Caller, suite: Suite, case: Case, seed: int) -> Trial:
         return caller.ask(calls, suite.as_grid, suite.large, seed - len(calls))
 
     try:
-        happened = suite.play(case, ask)
+        happened = suite.play(case.copy(), ask)
     except Stopped as stopped:
         return Trial(case, stopped.call, stop=stopped.stop)
     return Trial(case, last, _facts(suite, [case], [happened])[0])

@@ -6,9 +6,12 @@ from tilegrade.model.task import Case
 
 
 class SuitePlan(Struct, frozen=True):
-    recipe: str  # A digest of what the cases were drawn from. While it holds, they are kept.
+    """One suite's cases. A regrade keeps them while both digests stay the same."""
+
+    recipe: str  # A digest of the boundary cases, and of how many more were to be drawn.
     cases: tuple[Case, ...]  # Least first.
     spares: tuple[Case, ...] = ()
+    strategy: str = ""  # A digest of the strategy's code. Plans from version 0.1 lack it.
 
 
 class Plan(Struct, frozen=True):

@@ -20,9 +20,28 @@ Args = tuple[Any, ...]
 Ask = Callable[[Sequence[Call]], list[Any]]
 
 
+def fresh(value: Any) -> Any:
+    """A copy that shares no list, dict or set with `value`. Other objects are not copied."""
+    kind = type(value)
+    if kind is list or kind is tuple:
+        return kind(map(fresh, value))
+    if kind is dict:
+        return {key: fresh(item) for key, item in value.items()}
+    return set(value) if kind is set else value
+
+
 class Case(Struct, frozen=True):
+    """The arguments of one call. A task's code only ever gets a copy of the plan's."""
+
     args: Args
-    answer: Any = None  # From the suite's `answer`, worked out once and stored in the plan.
+    answer: Any = None  # From the suite's `answer`, worked out beforehand and stored in the plan.
+
+    def copy(self) -> Case:
+        try:
+            hash(self)  # Nothing in it can change, as in most cases.
+        except TypeError:
+            return Case(fresh(self.args), fresh(self.answer))
+        return self
 
 
 class Suite(Struct, frozen=True, kw_only=True, eq=False):
@@ -32,7 +51,7 @@ class Suite(Struct, frozen=True, kw_only=True, eq=False):
     function: str
     boundary: Sequence[Args] = ()  # Always tried. Most telling first: settings may keep a prefix.
     strategy: Callable[[], SearchStrategy[Args]] | None = None  # Deferred, as Hypothesis is slow.
-    drawn: int = 20  # How many further cases the strategy adds.
+    drawn: int = 200  # How many further cases the strategy adds.
     spares: int = 30  # Drawn too, but tried only to show a smaller failing call.
     answer: Callable[..., Any] | None = None  # Given a case's arguments.
     # A timeout skips this function's suites of the same size and larger.

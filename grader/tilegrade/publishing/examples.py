@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+from tilegrade.cases.drawing import new_case
 from tilegrade.model.calls import Call
 from tilegrade.model.evidence import Finding
 from tilegrade.model.picture import Picture
 from tilegrade.model.settings import Part
-from tilegrade.model.task import Args, Case, Check, Suite
+from tilegrade.model.task import Case, Check, Suite, fresh
 from tilegrade.publishing.document import fenced
 
 
@@ -26,7 +27,7 @@ class Examples:
             for suite in filter(is_plain, check.suites):
                 if suite.function != call.function:
                     continue
-                if finding := judge_value(check, suite, _case(suite, args), returns):
+                if finding := judge_value(check, suite, new_case(suite, args), returns):
                     raise ValueError(f"the example of {call} is wrong: {finding.problem}")
                 judged = True
         if not judged:
@@ -38,7 +39,7 @@ class Examples:
         show = self._task.show
         if show is None or show.as_grid:
             raise ValueError("picture() needs a task whose `show` draws a plain value")
-        picture, finding = show.draw(Case(args), returns)
+        picture, finding = show.draw(Case(args).copy(), fresh(returns))
         if finding or picture is None:
             problem = finding.problem if finding else "there is nothing to draw"
             raise ValueError(f"the example of {Call(show.function, args)} is wrong: {problem}")
@@ -52,7 +53,3 @@ def is_plain(suite: Suite) -> bool:
 
 def judge_value(check: Check, suite: Suite, case: Case, value: Any) -> Finding | None:
     return check.judge(case, suite.study([case], [value])[0] if suite.study else value)
-
-
-def _case(suite: Suite, args: Args) -> Case:
-    return Case(args, suite.answer(*args) if suite.answer else None)

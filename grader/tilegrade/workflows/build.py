@@ -1,6 +1,7 @@
 """Builds everything that an instructor posts, and writes none of it unless all of it is sound."""
 
 import os
+import zipfile
 from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
@@ -66,11 +67,21 @@ def build(assignment: Assignment, out: Path, references: Sequence[Path], own_fol
 def _write(out: Path, files: Files) -> None:
     """All are written in full before any replaces an older file."""
     out.mkdir(parents=True, exist_ok=True)
+    is_pdf_stale = PDF not in files and _has_built_pdf(out)  # It may give other dates.
     with TemporaryDirectory(dir=out, prefix=".") as scratch:
         for name, data in files.items():
             Path(scratch, name).write_bytes(data)
         Path(scratch, BUNDLE).chmod(0o600)
         for name in files:
             os.replace(Path(scratch, name), out / name)
-    if PDF not in files:
-        (out / PDF).unlink(missing_ok=True)  # An earlier build's may give other dates.
+    if is_pdf_stale:
+        (out / PDF).unlink()
+
+
+def _has_built_pdf(out: Path) -> bool:
+    """Whether the PDF there is an earlier build's, which also put it in that build's kit."""
+    try:
+        with zipfile.ZipFile(out / KIT) as kit:
+            return kit.read(PDF) == (out / PDF).read_bytes()
+    except (OSError, KeyError, zipfile.BadZipFile):
+        return False

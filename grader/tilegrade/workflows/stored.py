@@ -58,10 +58,15 @@ class StoredResults:
 
 
 @contextmanager
-def open_results(folder: Path, assignment_folder: Path | None = None) -> Iterator[StoredResults]:
-    """Changes nothing. A grading run waits until the block ends."""
+def open_results(
+    folder: Path, assignment_folder: Path | None = None, keep: ExitStack | None = None
+) -> Iterator[StoredResults]:
+    """Changes nothing. A grading run waits until the block ends.
+
+    The stored tasks and templates are unpacked until the block ends, or until `keep` does.
+    """
     with open_for_reading(folder) as connection, ExitStack() as stack:
-        yield StoredResults(folder, Gradebook(connection), assignment_folder, stack)
+        yield StoredResults(folder, Gradebook(connection), assignment_folder, keep or stack)
 
 
 def stored_plan(book: Gradebook, run: Run) -> Plan:

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Hashable
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, count
+from itertools import chain, count, product
 from operator import ne
 from typing import Any
 
@@ -75,7 +75,22 @@ def _as_list(value: Any) -> list[Any] | None:
         return list(value.tolist()) if value.ndim and value.size <= MAX_GRID_CELLS else None
     if isinstance(value, list | tuple | str) or type(value).__name__ in ("array", "deque"):
         return list(value)
-    return None
+    return _dict_as_list(value) if isinstance(value, dict) else None
+
+
+def _dict_as_list(value: dict[Any, Any]) -> list[Any] | None:
+    """The items of a dict keyed 0, 1, 2..., or the rows of one keyed by (row, column)."""
+    if len(value) > MAX_GRID_CELLS:
+        return None
+    if all(index in value for index in range(len(value))):
+        return [value[index] for index in range(len(value))]
+    width = next(column for column in range(len(value) + 1) if (0, column) not in value)
+    if not width or len(value) % width:
+        return None
+    height = len(value) // width
+    if not all(square in value for square in product(range(height), range(width))):
+        return None
+    return [[value[row, column] for column in range(width)] for row in range(height)]
 
 
 @lru_cache(maxsize=16)

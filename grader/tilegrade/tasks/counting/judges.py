@@ -1,5 +1,6 @@
 """Judges one count, and names the slips that one wrong number is enough to prove."""
 
+import re
 from math import isfinite
 
 from tilegrade.model.evidence import Finding
@@ -93,7 +94,11 @@ def ran_out_of_stack_early(trial: Trial, _: Trials) -> bool:
     From 3.12, recursion through `lru_cache` meets a second limit that cannot be raised, and that
     differs between systems. A memoised recursion is a fair answer on all of them.
     """
-    if not trial.stop or trial.stop.error != "RecursionError":
+    stop = trial.stop
+    if not (stop and stop.error == "RecursionError" and stop.frames):
         return False
-    depth = sum(1 + frame.repeats for frame in trial.stop.frames)
+    is_deliberate = re.search(r"\b(raise|throw|exec)\b", stop.frames[-1].code.partition("#")[0])
+    if is_deliberate or not stop.message.startswith(("maximum recursion depth", "Stack overflow")):
+        return False
+    depth = sum(1 + frame.repeats for frame in stop.frames)
     return _SHALLOW < depth <= min(2 * trial.case.args[0], Limits().recursion_depth // 2)

@@ -125,6 +125,8 @@ def wrong_type(call: Call, grid: Grid) -> Finding:
         differences.append(f"a row's type is {grid.row_type}")
     if {"ndarray", "matrix", "MaskedArray"} & {grid.outer_type, grid.row_type}:
         hint = "A numpy array becomes lists with .tolist(). Make it with dtype=int."
+    elif {"dict", "defaultdict", "OrderedDict"} & {grid.outer_type, grid.row_type}:
+        hint = "Use lists in place of dicts: board[r] is then row r, and board[r][c] one square."
     elif differences:
         hint = "Make the board, and each of its rows, with list(...)."
     if grid.cell_type != "int":

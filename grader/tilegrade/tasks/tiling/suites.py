@@ -12,6 +12,8 @@ from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from tilegrade.model.task import Args
 from tilegrade.tasks import Suite
 from tilegrade.tasks.tiling.boards import study
@@ -69,6 +71,7 @@ N7 = _suite("n7", 7, _borders(7)[:8], drawn=2)
 N8 = _suite("n8", 8, _borders(8)[:5], drawn=1)
 N9 = _suite("n9", 9, _borders(9)[:5], drawn=1)
 BY_SIZE = (N1, N2, N3, N4, N5, N6, N7, N8, N9)
-DEFAULTS = _suite("defaults", 2, [(1,), (1, 1), (2,), (2, 3)])
+# A hang here says nothing of calls that give every argument.
+DEFAULTS = replace(_suite("defaults", 2, [(1,), (1, 1), (2,), (2, 3)]), skips_larger=False)
 # Calls made before, and a small board after a larger one.
 AGAIN = _suite("again", 2, [(1, 0, 0), (1, 1, 1), (2, 1, 1), (2, 3, 3)])
