@@ -12,7 +12,7 @@ from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.assignment.settings import parse_settings
 from tilegrade.model.errors import InputError
 from tilegrade.publishing import formats
-from tilegrade.publishing.public_settings import public_settings
+from tilegrade.publishing.checker import public_settings
 from tilegrade.publishing.starter import starter_text
 from tilegrade.reports.templates import render, template_environment
 from tilegrade.workflows.build import build

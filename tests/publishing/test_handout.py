@@ -14,8 +14,8 @@ from building import AWKWARD_COURSE, make_folder
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.publishing.document import MARKDOWN, as_typed
-from tilegrade.publishing.figures import tiling
 from tilegrade.publishing.formats import handout_files
+from tilegrade.tasks.tiling import handout as tiling
 
 FORMATS = ("html", "md", "ipynb", "pdf")
 MAIN = "templates/handout/handout.md"

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import PLAIN
-from tilegrade.tasks import Case
-from tilegrade.tasks.tiling.boards import follows_proof, grid_of, is_tiling, study
+from tilegrade.tasks import Case, grid_of
+from tilegrade.tasks.tiling.boards import follows_proof, is_tiling, study
 from tilegrade.tasks.tiling.pieces import misfits, splits_into_ls
 
 plain = {}

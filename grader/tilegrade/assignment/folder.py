@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tilegrade.assignment.parts import load_parts
-from tilegrade.assignment.settings import parse_settings
+from tilegrade.assignment.settings import parse_settings, read_text
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Limits
 
@@ -24,7 +24,7 @@ def load_assignment(folder: Path | None = None, text: str | None = None) -> Assi
     folder = _locate(folder)
     path = folder / SETTINGS_FILE
     if text is None:
-        text = _read(path)
+        text = read_text(path)
     settings = parse_settings(text, path)
     return Assignment(folder, folder == BUILT_IN, text, settings, load_parts(settings, path))
 
@@ -32,7 +32,7 @@ def load_assignment(folder: Path | None = None, text: str | None = None) -> Assi
 def load_limits(folder: Path | None = None) -> Limits:
     """Enough to start a sandbox with, without waiting for the tasks to be imported."""
     path = _locate(folder) / SETTINGS_FILE
-    return parse_settings(_read(path), path).limits
+    return parse_settings(read_text(path), path).limits
 
 
 def _locate(folder: Path | None) -> Path:
@@ -46,20 +46,7 @@ def secret_seed(assignment: Assignment) -> int | None:
     path = assignment.folder / SEED_FILE
     if not path.exists():
         return None
-    digits = "".join(line.partition("#")[0].strip() for line in _read(path).splitlines())
+    digits = "".join(line.partition("#")[0].strip() for line in read_text(path).splitlines())
     if not digits.isdecimal() or len(digits) > 100:
         raise InputError(f"{path}: the seed must be one whole number. Put one on its own line.")
     return int(digits)
-
-
-def _read(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(
-            f"{path}: no such file. Name an assignment folder, or make one with `tilegrade init`."
-        ) from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Make the file readable.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: this is not UTF-8 text. Save it again as UTF-8.") from None

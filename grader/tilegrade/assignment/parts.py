@@ -1,18 +1,16 @@
-"""Loads each part's task, by name or from a file, and holds the settings against it."""
+"""Loads each part's task, and checks the part's settings against it."""
 
 import importlib
-import os
 import sys
+import zlib
 from pathlib import Path
 from types import ModuleType
 
-from tilegrade.assignment.settings import did_you_mean, mistake
+from tilegrade.assignment.settings import BUILT_IN_TASKS, did_you_mean, find_task, mistake
 from tilegrade.assignment.task_rules import check_task, guarded_task
 from tilegrade.model.errors import InputError
-from tilegrade.model.settings import Part, PartSettings, Settings
+from tilegrade.model.settings import Assignment, Part, PartSettings, Settings
 from tilegrade.model.task import Task
-
-_BUILT_IN_TASKS = Path(__file__).resolve().parent.parent / "tasks"
 
 
 def load_parts(settings: Settings, path: Path) -> tuple[Part, ...]:
@@ -25,7 +23,8 @@ def load_parts(settings: Settings, path: Path) -> tuple[Part, ...]:
 
 
 def load_part(name: str, settings: PartSettings, path: Path) -> Part:
-    task, code = _load_task(settings.task or name, path, f"parts.{name}.task")
+    code = find_task(name, settings.task, path)
+    task = _load_task(code)
     suites = {suite.name for check in task.checks for suite in check.suites}
     for table, given, known, noun in (
         ("points", settings.points, [check.id for check in task.checks], "check"),
@@ -41,37 +40,64 @@ def load_part(name: str, settings: PartSettings, path: Path) -> Part:
     return Part(name, settings, task, code, checks)
 
 
-def _load_task(name: str, path: Path, key: str) -> tuple[Task, Path]:
-    if name.endswith(".py"):
-        code = path.parent / name
-        if Path(name).is_absolute() or ".." in Path(name).parts:
-            raise mistake(path, key, "a task's file must be inside the assignment folder.")
-        if not code.is_file():
-            raise mistake(path, key, f"{code} does not exist. Put the task's file there.")
-        module = _run_file(code)
-    else:
-        code = _BUILT_IN_TASKS / name
-        built_in = sorted(entry for entry in os.listdir(_BUILT_IN_TASKS) if entry.isalpha())
-        if name not in built_in:
-            problem = f"{name!r} is neither a .py file nor built in. {did_you_mean(name, built_in)}"
-            raise mistake(path, key, problem)
-        module = importlib.import_module(f"tilegrade.tasks.{name}")
-    task = getattr(module, "TASK", None)
+def _load_task(code: Path) -> Task:
+    task = getattr(import_task(code), "TASK", None)
     if not isinstance(task, Task):
         raise InputError(f"{code}: it has no task. End it with TASK = Task(...).")
     check_task(task, code)
-    return guarded_task(task), code
+    return guarded_task(task)
 
 
-def _run_file(code: Path) -> ModuleType:
-    module = ModuleType(f"tilegrade_task_{code.stem}")
-    module.__file__ = str(code)
-    sys.modules[module.__name__] = module  # Dataclasses look their module up here.
+def is_built_in(code: Path) -> bool:
+    return code.parent == BUILT_IN_TASKS
+
+
+def module_name(code: Path) -> str:
+    """The name under which a task's file or folder is in `sys.modules`."""
+    if is_built_in(code):
+        return f"tilegrade.tasks.{code.name}"
+    return f"tilegrade_task_{zlib.crc32(bytes(code)):08x}"
+
+
+def import_task(code: Path, submodule: str = "") -> ModuleType:
+    """Runs a task's file or folder afresh, or one more module of a folder that has been run."""
+    name = module_name(code)
+    if is_built_in(code):
+        return importlib.import_module(f"{name}.{submodule}".rstrip("."))
+    # Cached bytecode would litter the instructor's folder, and can miss a quick edit.
+    was_off, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        exec(compile(code.read_bytes(), code, "exec"), vars(module))
+        return importlib.import_module(f"{name}.{submodule}") if submodule else _run(code, name)
     except Exception as error:
         raise InputError(f"{describe_task_error(error, code)}. Correct the task.") from None
+    finally:
+        sys.dont_write_bytecode = was_off
+
+
+def _run(code: Path, name: str) -> ModuleType:
+    for loaded in [other for other in sys.modules if other.partition(".")[0] == name]:
+        del sys.modules[loaded]
+    importlib.invalidate_caches()
+    module = sys.modules[name] = ModuleType(name)
+    if code.is_dir():
+        module.__path__, module.__package__ = [str(code)], name
+        code /= "__init__.py"
+    module.__file__ = str(code)
+    exec(compile(code.read_bytes(), code, "exec"), vars(module))
     return module
+
+
+def task_files(assignment: Assignment) -> list[str]:
+    """The files of the instructor's own tasks, by their paths from the assignment folder."""
+    files: set[Path] = set()
+    for code in (part.code for part in assignment.parts if not is_built_in(part.code)):
+        files.update(code.rglob("*") if code.is_dir() else [code])
+    paths = (file.relative_to(assignment.folder) for file in files if file.is_file())
+    return sorted(
+        path.as_posix()
+        for path in paths
+        if path.suffix == ".py" or not any(name.startswith((".", "__")) for name in path.parts)
+    )
 
 
 def describe_task_error(error: BaseException, code: Path) -> str:

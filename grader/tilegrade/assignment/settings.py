@@ -19,6 +19,8 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
+BUILT_IN_TASKS = Path(__file__).resolve().parent.parent / "tasks"
+TASK_SETTINGS_FILE = "settings.toml"
 MAX_POINTS = 100_000
 OTHER_TERM = timedelta(days=60)  # Settings whose dates are further off than this were never set.
 _TABLES = (Settings, Dates, Limits, PartSettings, SuiteSettings)
@@ -38,11 +40,12 @@ def did_you_mean(word: str, choices: Any) -> str:
 
 
 def parse_settings(text: str, path: Path) -> Settings:
-    try:
-        document = tomllib.loads(re.sub(_SHORT_TIME, _whole_time, text))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise _syntax_mistake(path, text, str(error)) from None
-    _check_each_part(document.get("parts"), path)
+    document = _read_toml(text, path)
+    parts = document.get("parts")
+    for name, part in parts.items() if isinstance(parts, dict) else ():
+        if isinstance(part, dict) and "points" not in part:
+            part.update(_task_defaults(name, part, path) | part)
+        _check_part(name, part, path)
     settings: Settings = _convert(document, Settings, path, "")
     if not re.fullmatch(r"[A-Za-z_]\w*\.py", settings.file):
         raise mistake(path, "file", 'write the name of a Python file, such as "PA2.py".')
@@ -50,6 +53,62 @@ def parse_settings(text: str, path: Path) -> Settings:
         if not module.isidentifier():
             raise mistake(path, "limits.imports", f"{module!r} is not a package's import name.")
     return replace(settings, dates=_zoned(settings.dates, path))
+
+
+def find_task(part: str, task: str | None, path: Path) -> Path:
+    """The file or folder that a part's `task` names: beside the settings, or else built in."""
+    name, key = task or part, f"parts.{part}.task"
+    own = path.parent / name
+    if Path(name).is_absolute() or ".." in Path(name).parts or own == path.parent:
+        raise mistake(path, key, "a task's file or folder must be inside the assignment folder.")
+    if (own.suffix == ".py" and own.is_file()) or (own / "__init__.py").is_file():
+        return own
+    if own.suffix == ".py":
+        raise mistake(path, key, f"{own} does not exist. Put the task's file there.")
+    if name in (built_in := built_in_tasks()):
+        return BUILT_IN_TASKS / name
+    if own.is_dir():
+        raise mistake(path, key, f"{own} has no __init__.py. Define TASK in a file of that name.")
+    problem = f"{name!r} is not a .py file, a folder or built in. {did_you_mean(name, built_in)}"
+    raise mistake(path, key, problem)
+
+
+def built_in_tasks() -> list[str]:
+    return sorted(init.parent.name for init in BUILT_IN_TASKS.glob("*/__init__.py"))
+
+
+def _task_defaults(name: str, part: dict[str, Any], path: Path) -> dict[str, Any]:
+    """The limits and points that a task's folder suggests, for a part that gives no points."""
+    task = _convert(part.get("task"), str | None, path, f"parts.{name}.task")
+    file = find_task(name, task, path) / TASK_SETTINGS_FILE
+    if not file.is_file():
+        return {}
+    tables = _read_toml(read_text(file), file).get("parts")
+    if not isinstance(tables, dict) or len(tables) != 1:
+        raise mistake(file, "parts", f"give one table, as [parts.{name}] would be written.")
+    ((own_name, table),) = tables.items()
+    _check_part(own_name, table, file)
+    return {key: value for key, value in table.items() if key not in ("task", "credit")}
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(
+            f"{path}: no such file. Name an assignment folder, or make one with `tilegrade init`."
+        ) from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Make the file readable.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: this is not UTF-8 text. Save it again as UTF-8.") from None
+
+
+def _read_toml(text: str, path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(re.sub(_SHORT_TIME, _whole_time, text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise _syntax_mistake(path, text, str(error)) from None
 
 
 def _whole_time(time: re.Match[str]) -> str:
@@ -66,17 +125,16 @@ def _syntax_mistake(path: Path, text: str, message: str) -> InputError:
     return mistake(path, f"line {position[1]}", f"{message[: position.start()]}: {line}\n{remedy}")
 
 
-def _check_each_part(parts: object, path: Path) -> None:
+def _check_part(name: str, part: object, path: Path) -> None:
     """Goes table by table, since msgspec's messages leave out the keys of a dict."""
-    for name, part in parts.items() if isinstance(parts, dict) else ():
-        part = _convert(part, dict, path, f"parts.{name}")
-        for table, kind in (("points", Decimal), ("cases", SuiteSettings)):
-            prefix = f"parts.{name}.{table}"
-            for key, value in _convert(part.get(table, {}), dict, path, prefix).items():
-                value = _convert(value, kind, path, f"{prefix}.{key}")
-                if kind is Decimal and not (value.is_finite() and 0 <= value <= MAX_POINTS):
-                    raise mistake(path, f"{prefix}.{key}", f"give from 0 to {MAX_POINTS:,} points.")
-        _convert(part, PartSettings, path, f"parts.{name}")
+    tables = _convert(part, dict, path, f"parts.{name}")
+    for table, kind in (("points", Decimal), ("cases", SuiteSettings)):
+        prefix = f"parts.{name}.{table}"
+        for key, value in _convert(tables.get(table, {}), dict, path, prefix).items():
+            value = _convert(value, kind, path, f"{prefix}.{key}")
+            if kind is Decimal and not (value.is_finite() and 0 <= value <= MAX_POINTS):
+                raise mistake(path, f"{prefix}.{key}", f"give from 0 to {MAX_POINTS:,} points.")
+    _convert(part, PartSettings, path, f"parts.{name}")
 
 
 def _convert(value: object, kind: Any, path: Path, prefix: str) -> Any:

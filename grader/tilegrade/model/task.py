@@ -1,19 +1,21 @@
-"""What a task gives the engine: cases, judges and explanations. It never runs student code."""
+"""The records that define a task: its cases, checks and explanations."""
 
 from __future__ import annotations
 
+import marshal
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from msgspec import Struct
 
-from tilegrade.model.calls import Call, Function, Stop
+from tilegrade.model.calls import Call, Function, Grid, Stop
 from tilegrade.model.evidence import Finding
 from tilegrade.model.picture import Picture
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
 
+T = TypeVar("T")
 Args = tuple[Any, ...]
 
 # Makes the calls in order and returns their values, or raises `Stopped` at the first with none.
@@ -28,6 +30,11 @@ def fresh(value: Any) -> Any:
     if kind is dict:
         return {key: fresh(item) for key, item in value.items()}
     return set(value) if kind is set else value
+
+
+def grid_of(rows: Sequence[Sequence[int]]) -> Grid:
+    """A rectangle of 32-bit integers, as a suite with `as_grid` would receive it."""
+    return Grid(len(rows), len(rows[0]), marshal.dumps([list(row) for row in rows], 2))
 
 
 class Case(Struct, frozen=True):
@@ -66,7 +73,7 @@ class Suite(Struct, frozen=True, kw_only=True, eq=False):
 
 
 class Trial(Struct, frozen=True):
-    """One case, tried: it has either facts or a stop."""
+    """The result of one case: `facts` about the returned value, or a `stop` if there was none."""
 
     case: Case
     call: Call  # In a played case, the call that stopped, else the last one.
@@ -75,15 +82,22 @@ class Trial(Struct, frozen=True):
 
 
 class Trials(Struct, frozen=True):
-    """All that has been seen of one part so far."""
+    """Every trial of one part so far, for one submission."""
 
     by_suite: Mapping[Suite, Sequence[Trial]]
     functions: Sequence[Function]
     printed: bool  # Whether any call printed.
-    memo: dict[str, Any] = {}  # For a task's own conclusions about these trials.
+    _cache: dict[object, Any] = {}
 
     def of(self, *suites: Suite) -> list[Trial]:
         return [trial for suite in suites for trial in self.by_suite.get(suite, ())]
+
+    def cached(self, function: Callable[..., T], *args: Any) -> T:
+        """`function(self, *args)`, worked out only once until there are more trials."""
+        if (function, args) not in self._cache:
+            self._cache[function, args] = function(self, *args)
+        result: T = self._cache[function, args]
+        return result
 
 
 class Check(Struct, frozen=True, kw_only=True, eq=False):
@@ -97,14 +111,14 @@ class Check(Struct, frozen=True, kw_only=True, eq=False):
     suites: Sequence[Suite]  # Smallest first. After one fails, the rest are not run for this check.
     judge: Callable[[Case, Any], Finding | None]
     requires: Sequence[str] = ()  # Earlier checks, without which this one is skipped.
-    watches: Sequence[Suite] = ()  # Judged too, where another check has run them.
-    # Whether a failing trial is another check's business, so that one mistake is charged once.
+    judge_code: Callable[[Function], Finding | None] | None = None  # Asked once its cases pass.
+
+    # The rest make one mistake cost one check. A check either takes a mistake from the others...
+    watches: Sequence[Suite] = ()  # It also judges these suites, where other checks have run them.
+    catches_state: bool = False  # It alone fails if the function is right only in a fresh process.
+    # ...or hands a failing trial on. An excused trial is ignored, and a forgiven one passes.
     excuses: Callable[[Trial, Trials], bool] | None = None
-    # The same, but the trial then counts as one that passed.
     forgives: Callable[[Trial, Trials], bool] | None = None
-    judge_code: Callable[[Function], Finding | None] | None = None
-    # A function that is right only in a fresh process fails this check, and no other.
-    catches_state: bool = False
 
 
 class Show(Struct, frozen=True, kw_only=True, eq=False):
@@ -118,7 +132,7 @@ class Show(Struct, frozen=True, kw_only=True, eq=False):
 
 
 class Task(Struct, frozen=True, kw_only=True, eq=False):
-    """One part of an assignment. A task module or file names it `TASK`."""
+    """One part of an assignment. A task's file, or its folder's `__init__.py`, names it `TASK`."""
 
     title: str
     functions: Sequence[Callable[..., Any]]  # Stubs: signature, docstring and starter in one.
@@ -126,4 +140,5 @@ class Task(Struct, frozen=True, kw_only=True, eq=False):
     # Improves a failure's finding from everything seen, or from further calls. It moves no points.
     explain: Callable[[Trial, Finding, Trials, Ask], Finding] | None = None
     show: Show | None = None
-    handout: str = ""  # Its section, as Markdown with Jinja, unless the folder has a template.
+    diagnoses: Mapping[str, str] = {}  # A heading on the class page for each `Finding.diagnosis`.
+    handout: str = ""  # Its section, as Markdown with Jinja. A task's folder may hold handout.md.

@@ -1,8 +1,13 @@
-"""A copy of this package that can check one assignment, for the kit and the bundle to carry."""
+"""Copies the parts of this package that check one assignment, for the kit and the bundle."""
 
-import ast
 from collections.abc import Iterable
+from datetime import datetime
 from pathlib import Path
+from typing import Any
+
+import msgspec
+import tomli_w
+from msgspec.structs import replace
 
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.cases.public import PUBLIC_PLAN_FILE
@@ -10,10 +15,8 @@ from tilegrade.cases.storage import encode_plan
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
 from tilegrade.publishing.archive import Files
-from tilegrade.publishing.public_settings import public_settings, task_name
-from tilegrade.publishing.public_task import public_task
+from tilegrade.publishing.public_task import PACKAGE, public_task
 
-PACKAGE = Path(__file__).resolve().parent.parent
 SCRIPTS = PACKAGE / "publishing" / "scripts"
 # The assignment is packed as the copy's built-in one, so that it is found from any folder.
 ASSIGNMENT_FOLDER = "tilegrade/data/assignment"
@@ -22,26 +25,40 @@ ASSIGNMENT_FOLDER = "tilegrade/data/assignment"
 _CHECKING = (
     *("*.py", "model/*.py", "assignment/*.py", "sandbox/**/*.py", "examine/*.py"),
     *("intake/*.py", "scoring/*.py", "reports/*.py", "tasks/__init__.py"),
-    *(f"cases/{name}.py" for name in ("__init__", "drawing", "order", "public", "storage")),
+    "cases/*.py",
     *("workflows/__init__.py", "workflows/check.py"),
 )
-_MATHEMATICS = {"tris": [f"mathematics/{name}.py" for name in ("__init__", "tris", "tris_proof")]}
 
 
 def checker_files(assignment: Assignment, public: Plan, modules: Iterable[str]) -> Files:
     """`modules` are patterns for what is wanted beyond checking itself."""
-    patterns = [*_CHECKING, *modules]
-    own = {
-        SETTINGS_FILE: public_settings(assignment).encode(),
-        PUBLIC_PLAN_FILE: encode_plan(public),
-    }
+    paths = (path for pattern in (*_CHECKING, *modules) for path in PACKAGE.glob(pattern))
+    code = {path: path.read_bytes() for path in paths}
     for part in assignment.parts:
-        if part.code.is_dir():
-            patterns += [f"tasks/{part.code.name}/*.py", *_MATHEMATICS.get(part.code.name, ())]
-        else:
-            own[str(task_name(part))] = f"{ast.unparse(public_task(part))}\n".encode()
-    code = {path for pattern in patterns for path in PACKAGE.glob(pattern)}
+        code |= {path: text.encode() for path, text in public_task(part).files.items()}
     return {
-        **{f"tilegrade/{path.relative_to(PACKAGE).as_posix()}": path.read_bytes() for path in code},
-        **{f"{ASSIGNMENT_FOLDER}/{name}": data for name, data in own.items()},
+        **{_packed_name(path, assignment): data for path, data in code.items()},
+        f"{ASSIGNMENT_FOLDER}/{SETTINGS_FILE}": public_settings(assignment).encode(),
+        f"{ASSIGNMENT_FOLDER}/{PUBLIC_PLAN_FILE}": encode_plan(public),
+    }
+
+
+def _packed_name(path: Path, assignment: Assignment) -> str:
+    if path.is_relative_to(PACKAGE):
+        return f"tilegrade/{path.relative_to(PACKAGE).as_posix()}"
+    return f"{ASSIGNMENT_FOLDER}/{path.relative_to(assignment.folder).as_posix()}"
+
+
+def public_settings(assignment: Assignment) -> str:
+    """The settings written afresh, without the instructor's comments or the parts that are off."""
+    parts = {part.name: part.settings for part in assignment.parts}
+    settings = replace(assignment.settings, parts=parts)
+    return tomli_w.dumps(_without_none(msgspec.to_builtins(settings, builtin_types=(datetime,))))
+
+
+def _without_none(table: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: _without_none(value) if isinstance(value, dict) else value
+        for key, value in table.items()
+        if value is not None
     }

@@ -2,21 +2,25 @@
 
 import re
 from collections.abc import Callable, Sequence
-from importlib import import_module
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FunctionLoader, Template, TemplateNotFound
+from jinja2 import ChoiceLoader, Environment, FunctionLoader
 
+from tilegrade.assignment.parts import import_task
+from tilegrade.assignment.settings import read_text
 from tilegrade.model.picture import Picture
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.publishing.document import Block, Code, Figure, Prose, as_typed, fenced
-from tilegrade.publishing.examples import Examples
+from tilegrade.publishing.examples import example_helpers
 from tilegrade.publishing.formulas import FormulaBraces
 from tilegrade.publishing.images import embed_images
 from tilegrade.publishing.starter import part_stubs
 from tilegrade.publishing.wording import counted, deadline, listed, number, worth
 from tilegrade.reports.templates import template_environment, template_mistakes
 
+SECTION_FILE = "handout.md"  # In a task's folder.
 MAIN = "handout/handout.md"
 _MARK = "\ue000"  # Surrounds the number of a block that is not prose. No font assigns it.
 
@@ -94,25 +98,36 @@ def _section(
 ) -> str:
     """The part's text. Its stubs come last, unless the text places them itself."""
     stubs = inserts.add(Code(part_stubs(part)))
-    own: dict[str, Callable[..., Any]] = {"starter": lambda: stubs, **Examples(part).helpers()}
-    if part.code.is_dir():
-        own |= import_module(f"tilegrade.publishing.figures.{part.code.name}").variables(part)
-    text = _section_template(part, templates).render(variables, **own)
+    own: dict[str, Callable[..., Any]] = {"starter": lambda: stubs, **example_helpers(part.task)}
+    if (part.code / "handout.py").is_file():
+        own |= import_task(part.code, "handout").variables(part.suites)
+    assert templates.loader
+    loader = ChoiceLoader([templates.loader, FunctionLoader(partial(_task_section, part))])
+    text = (
+        templates.overlay(loader=loader)
+        .get_template(section_template(part.code))
+        .render(variables, **own)
+    )
     return text if stubs in text else f"{text}\n\n### What to write{stubs}"
 
 
-def _section_template(part: Part, templates: Environment) -> Template:
-    try:
-        return templates.get_template(f"handout/{part.code.stem}.md")
-    except TemplateNotFound:
-        text = part.task.handout
+def section_template(code: Path) -> str:
+    """The name under `templates/` by which a course replaces a task's section."""
+    return f"handout/{code.stem}.md"
+
+
+def _task_section(part: Part, name: str) -> tuple[str, str, None] | None:
+    """A task's own section and the file that holds it, for Jinja's loader."""
+    if name.removeprefix("built-in/") != section_template(part.code):
+        return None
+    if (file := part.code / SECTION_FILE).is_file():
+        return read_text(file), str(file), None
+    file, text = part.code / "__init__.py" if part.code.is_dir() else part.code, part.task.handout
     # A comment as tall as the Python above the text makes Jinja's line numbers the file's own.
-    written = part.code.read_text(encoding="utf-8-sig", errors="replace")
-    before, found, _ = written.partition(text or "TASK")
-    padding = "{#" + "\n" * before.count("\n") + "#}" if found else ""
-    name = str(part.code) if found else f"{part.code}: TASK.handout"
-    loader = FunctionLoader(lambda _: (padding + text, name, None))
-    return loader.load(templates, name, templates.make_globals(None))
+    before, found, _ = file.read_text("utf-8-sig", errors="replace").partition(text or "TASK")
+    if not found:
+        return text, f"{file}: TASK.handout", None
+    return "{#" + "\n" * before.count("\n") + "#}" + text, str(file), None
 
 
 class _Inserts:

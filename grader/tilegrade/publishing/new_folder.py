@@ -1,12 +1,20 @@
-"""The files of a new assignment folder, and the policies that they set."""
+"""Writes a new assignment folder for `tilegrade init`, and lists the policies that it sets."""
 
+import re
 import secrets
 from pathlib import Path
 
 from tilegrade.assignment.folder import BUILT_IN, SEED_FILE, SETTINGS_FILE
+from tilegrade.assignment.settings import (
+    BUILT_IN_TASKS,
+    TASK_SETTINGS_FILE,
+    built_in_tasks,
+    read_text,
+)
 from tilegrade.cases.public import PUBLIC_PLAN_FILE
 from tilegrade.model.settings import Settings
 from tilegrade.publishing.archive import Files
+from tilegrade.publishing.handout import SECTION_FILE, section_template
 from tilegrade.publishing.wording import deadline, number
 from tilegrade.reports.templates import FOLDER
 
@@ -20,13 +28,26 @@ def write_folder(folder: Path) -> dict[str, bool]:
 
 def _files() -> Files:
     templates = sorted(path for path in (BUILT_IN / FOLDER).rglob("*.*") if path.is_file())
+    sections = BUILT_IN_TASKS.glob(f"*/{SECTION_FILE}")
     return {
-        SETTINGS_FILE: (BUILT_IN / SETTINGS_FILE).read_bytes(),
+        SETTINGS_FILE: settings_text().encode(),
         PUBLIC_PLAN_FILE: (BUILT_IN / PUBLIC_PLAN_FILE).read_bytes(),
         SEED_FILE: seed_file(new_seed()),
         ".gitignore": f"{SEED_FILE}\ngradescope.zip\n".encode(),
         **{path.relative_to(BUILT_IN).as_posix(): path.read_bytes() for path in templates},
+        **{f"{FOLDER}/{section_template(path.parent)}": path.read_bytes() for path in sections},
     }
+
+
+def settings_text() -> str:
+    """The built-in course's settings, and then the defaults of each built-in task."""
+    course, _, parts = read_text(BUILT_IN / SETTINGS_FILE).partition("[parts.")
+    order = re.findall(r"(?m)^\[parts\.(\w+)\]", f"[parts.{parts}")
+    files = (
+        BUILT_IN_TASKS / name / TASK_SETTINGS_FILE
+        for name in dict.fromkeys(order + built_in_tasks())
+    )
+    return course + "\n".join(read_text(file) for file in files if file.is_file())
 
 
 def create(path: Path, data: bytes) -> bool:
@@ -69,9 +90,6 @@ def policies(settings: Settings) -> list[tuple[str, str]]:
         points = number(sum(part.points.values()))
         rows.append((f"parts.{name}.credit", f"{_CREDIT[part.credit]} ({points} points)"))
     for name, part in settings.parts.items():
-        if (proof := part.points.get("follows-proof")) is not None:
-            earns = f"{number(proof)} points" if proof else "no points"
-            rows.append(
-                (f"parts.{name}.points.follows-proof", f"following the proof earns {earns}")
-            )
+        for check in (check for check, points in part.points.items() if not points):
+            rows.append((f"parts.{name}.points.{check}", "earns no points, and only leaves a note"))
     return rows

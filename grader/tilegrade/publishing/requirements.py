@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
-from tilegrade.publishing.public_task import imported_packages, public_task
+from tilegrade.publishing.public_task import public_task
 from tilegrade.sandbox.child.plot_stubs import PLOTTING
 
 _PACKAGES = (
@@ -31,8 +31,7 @@ def requirements(assignment: Assignment, further: Iterable[str]) -> bytes:
     names = {*_PACKAGES, *further}
     imports = set(assignment.settings.limits.imports) - set(PLOTTING)
     for part in assignment.parts:
-        if not part.code.is_dir():
-            imports |= imported_packages(public_task(part))
+        imports |= public_task(part).packages
     names |= _distributions(imports - names, assignment)
     return "".join(f"{declared.get(name, name)}\n" for name in sorted(names)).encode()
 

@@ -20,6 +20,7 @@ from tilegrade.publishing.archive import Files
 from tilegrade.publishing.formats import PDF, handout_files
 from tilegrade.publishing.gradescope.bundle import gradescope_bundle
 from tilegrade.publishing.kit import student_kit
+from tilegrade.publishing.leaks import refuse_leaks
 from tilegrade.publishing.new_folder import create, new_seed, seed_file
 from tilegrade.workflows.build_checks import (
     check_judges,
@@ -53,6 +54,8 @@ def build(assignment: Assignment, out: Path, references: Sequence[Path], own_fol
     secret = draw_plan(assignment, seed)
     if seed == public.seed:
         raise InputError(f"{seed_path}: this is the public cases' seed. Delete the file.")
+    for part in assignment.parts:
+        refuse_leaks(part, public.parts[part.name])
     files[KIT] = student_kit(assignment, public, dict(files))
     files[BUNDLE] = gradescope_bundle(assignment, public, secret)
     check_starter(assignment, files[KIT])

@@ -1,4 +1,4 @@
-"""What `build` proves before it writes: the starter earns nothing, and the reference everything."""
+"""Checks made before `build` writes: the starter earns nothing, and the reference everything."""
 
 import io
 import json
@@ -7,15 +7,14 @@ import subprocess
 import sys
 import zipfile
 from collections.abc import Sequence
-from copy import deepcopy
 from decimal import Decimal
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tilegrade.assignment.parts import describe_task_error
+from tilegrade.assignment.parts import describe_task_error, task_files
 from tilegrade.intake.source import read_source
-from tilegrade.model.calls import Call, Opaque
+from tilegrade.model.calls import Call
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.evidence import Outcome
 from tilegrade.model.plan import Plan
@@ -23,23 +22,22 @@ from tilegrade.model.result import CheckResult
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
 from tilegrade.publishing.checker import ASSIGNMENT_FOLDER
-from tilegrade.publishing.examples import is_plain, judge_value
+from tilegrade.publishing.examples import JUNK, judge_value
 from tilegrade.reports.terminal import check_text
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.workflows.check import check_source
 
 _NOTHING_WRITTEN = "Nothing was written."
-_JUNK: tuple[object, ...] = (None, 0, "text", [], [None], {}, Opaque("Thing", "<Thing>"))
 
 
 def check_judges(assignment: Assignment, public: Plan) -> None:
-    """A judge that raises leaves a student with no score, so an instructor's are tried on junk."""
+    """A judge that raises leaves a student with no score, so each is tried on junk."""
     for part in assignment.parts:
-        for check in () if part.code.is_dir() else part.checks:
-            for suite, value in product(filter(is_plain, check.suites), _JUNK):
+        for check in part.checks:
+            for suite, value in product([s for s in check.suites if not s.play], JUNK):
                 case = public.parts[part.name][suite.name].cases[0]
                 try:
-                    judge_value(check, suite, case, deepcopy(value))
+                    judge_value(check, suite, case, value)
                 except Exception as error:
                     raise InputError(
                         f"{describe_task_error(error, part.code)}.\nThat is check {check.id}, when "
@@ -58,7 +56,7 @@ def check_starter(assignment: Assignment, kit: bytes) -> None:
 
 def check_packed_tasks(assignment: Assignment, kit: bytes, reference: Path, public: Plan) -> None:
     """An instructor's task is cut down for the kit and the bundle, and must still judge alike."""
-    if all(part.code.is_dir() for part in assignment.parts):
+    if not task_files(assignment):
         return
     whole = check_source(read_source(reference), assignment, public)
     earning = [check.id for check in whole.checks if check.points]

@@ -1,12 +1,11 @@
 """Part 2: counting the tilings of a 2×n strip by dominoes and L-trominoes."""
 
-from tilegrade.model.task import Check, Task
-from tilegrade.tasks.counting import suites
-from tilegrade.tasks.counting.diagnoses import explain
-from tilegrade.tasks.counting.judges import judge_exact, judge_remainder, ran_out_of_stack_early
-from tilegrade.tasks.counting.suites import LARGEST_EXACT, LARGEST_MODULAR, MODULUS
+from tilegrade.tasks import Check, Task
 
-__all__ = ["LARGEST_EXACT", "LARGEST_MODULAR", "MODULUS", "TASK"]
+from . import suites
+from .diagnoses import explain
+from .judges import judge_exact, judge_remainder, ran_out_of_stack_early
+from .suites import LARGEST_EXACT
 
 
 def count_tilings(n: int) -> int:

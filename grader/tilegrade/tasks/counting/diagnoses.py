@@ -5,13 +5,11 @@ from math import gcd
 
 from msgspec.structs import replace
 
-from tilegrade.model.calls import Stop, StopKind
-from tilegrade.model.evidence import Finding
-from tilegrade.model.picture import Picture
-from tilegrade.model.task import Ask, Trial, Trials
-from tilegrade.tasks.counting import suites
-from tilegrade.tasks.counting.judges import FLOAT_HINT, FLOAT_LIMIT, judge_remainder, whole_number
-from tilegrade.tasks.counting.suites import EXACT, LARGEST_SHORT, MODULUS
+from tilegrade.tasks import Ask, Finding, Picture, Stop, StopKind, Trial, Trials
+
+from . import suites
+from .judges import FLOAT_HINT, FLOAT_LIMIT, judge_remainder, whole_number
+from .suites import EXACT, LARGEST_SHORT, MODULUS
 
 _PAST_BASE_CASES = 4  # Smaller n are often typed in, and say nothing of the recurrence.
 _WINDOW = 5

@@ -1,13 +1,11 @@
-"""Judges one count, and names the slips that one wrong number is enough to prove."""
+"""Judges one count, and names the mistakes that a single wrong number can prove."""
 
 import re
 from math import isfinite
 
-from tilegrade.model.evidence import Finding
-from tilegrade.model.settings import Limits
-from tilegrade.model.task import Case, Trial, Trials
-from tilegrade.model.text import brief
-from tilegrade.tasks.counting.suites import EXACT, MODULAR, MODULUS
+from tilegrade.tasks import Case, Finding, Trial, Trials, brief
+
+from .suites import EXACT, MODULAR, MODULUS
 
 FLOAT_LIMIT = 2**53  # Beyond this a float cannot hold every whole number.
 FLOAT_HINT = (
@@ -15,6 +13,7 @@ FLOAT_HINT = (
     "and numpy arrays of floats, and use //, ** and lists of ints."
 )
 _SHALLOW = 200  # Every Python lets a cached recursion go this deep.
+_DEEP = 10_000  # Half of the least depth that students are promised.
 
 
 def whole_number(value: object) -> int | None:
@@ -101,4 +100,4 @@ def ran_out_of_stack_early(trial: Trial, _: Trials) -> bool:
     if is_deliberate or not stop.message.startswith(("maximum recursion depth", "Stack overflow")):
         return False
     depth = sum(1 + frame.repeats for frame in stop.frames)
-    return _SHALLOW < depth <= min(2 * trial.case.args[0], Limits().recursion_depth // 2)
+    return _SHALLOW < depth <= min(2 * trial.case.args[0], _DEEP)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from tilegrade.model.task import Args, Suite
+from tilegrade.tasks import Args, Suite
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

@@ -1,8 +1,9 @@
 """Part 1: tile a 2ⁿ×2ⁿ board that lacks one square, as the induction proof does."""
 
 from tilegrade.tasks import Show, Task
-from tilegrade.tasks.tiling.checks import CHECKS
-from tilegrade.tasks.tiling.explaining import draw, explain, refuse
+
+from .checks import CHECKS
+from .diagnoses import DIAGNOSIS_TITLES, draw, explain, refuse
 
 
 def triominoes(n: int, removed_row: int = 0, removed_column: int = 0) -> list[list[int]]:
@@ -25,5 +26,6 @@ TASK = Task(
     functions=(triominoes,),
     checks=CHECKS,
     explain=explain,
+    diagnoses=DIAGNOSIS_TITLES,
     show=Show(function="triominoes", draw=draw, refuse=refuse, as_grid=True, example=(3, 2, 5)),
 )

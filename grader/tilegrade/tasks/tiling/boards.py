@@ -1,6 +1,5 @@
-"""The judge: whether a board is a tiling, whatever its numbering."""
+"""Decides whether a board is a tiling, whatever its numbering, and whether it is the proof's."""
 
-import marshal
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,8 +7,7 @@ import numpy
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from tilegrade.model.picture import Square
-from tilegrade.tasks import Case, Grid
+from tilegrade.tasks import Case, Grid, Square
 
 _CELLS_AT_ONCE = 1 << 17
 
@@ -21,17 +19,12 @@ class Board(Struct, frozen=True):
     grid: Grid | None  # The value, if it is a square of the right size.
     tiled: bool = False
     by_the_proof: bool = False
-    fits: dict[str, bool] = {}  # Whether each slip explains it, once that has been asked.
 
 
 def asked(case: Case) -> tuple[int, int, int]:
     """n, row and column, with the defaults filled in."""
     n, row, column = (*case.args, 0, 0)[:3]
     return n, row, column
-
-
-def grid_of(rows: Sequence[Sequence[int]]) -> Grid:
-    return Grid(len(rows), len(rows[0]), marshal.dumps([list(row) for row in rows], 2))
 
 
 def labels(*grids: Grid) -> NDArray[Any]:

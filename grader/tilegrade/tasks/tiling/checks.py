@@ -1,10 +1,10 @@
-"""The rubric's lines. Each mistake is charged to one of them."""
+"""The tiling part's checks, arranged so that one mistake costs only one of them."""
 
-from tilegrade.model.calls import Function
-from tilegrade.tasks import Case, Check, Finding, Grid, StopKind, Suite, Trial, Trials
-from tilegrade.tasks.tiling.boards import Board, asked
-from tilegrade.tasks.tiling.slips import IGNORED, grid_in, is_tiled, slip_in
-from tilegrade.tasks.tiling.suites import (
+from tilegrade.tasks import Case, Check, Finding, Function, Grid, StopKind, Suite, Trial, Trials
+
+from .boards import Board, asked
+from .slips import IGNORED, grid_in, is_tiled, slip_in
+from .suites import (
     AGAIN,
     BY_SIZE,
     DEFAULTS,

@@ -1,11 +1,11 @@
-"""Reads off a faulty board which step of the proof broke."""
+"""Finds the step of the proof at which a wrong board goes wrong."""
 
 from collections.abc import Collection, Sequence
 
-from tilegrade.model.picture import Square
-from tilegrade.tasks import Grid, Trial
-from tilegrade.tasks.tiling.boards import asked, labels
-from tilegrade.tasks.tiling.slips import is_tiled
+from tilegrade.tasks import Grid, Square, Trial
+
+from .boards import asked, labels
+from .slips import is_tiled
 
 _QUADRANTS = {
     (0, 0): "top-left",

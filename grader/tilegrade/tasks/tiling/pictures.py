@@ -1,12 +1,11 @@
-"""Boards as pictures."""
+"""Draws a board, and a map of the removed squares for which a solution fails."""
 
 from collections.abc import Collection, Sequence
 
-from tilegrade.model.picture import Square
-from tilegrade.model.text import printable
-from tilegrade.tasks import Grid, Picture, Trial
-from tilegrade.tasks.tiling.boards import asked, labels
-from tilegrade.tasks.tiling.slips import is_tiled
+from tilegrade.tasks import Grid, Picture, Square, Trial, printable
+
+from .boards import asked, labels
+from .slips import is_tiled
 
 _MAX_LABELLED_SIDE = 64
 

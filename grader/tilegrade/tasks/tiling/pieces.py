@@ -1,15 +1,15 @@
-"""What is wrong with the pieces on a board of the right size."""
+"""Finds what is wrong with the pieces on a board of the right size."""
 
 from itertools import islice
 from typing import NamedTuple
 
 import numpy
 
-from tilegrade.model.picture import Square
-from tilegrade.tasks import Grid
-from tilegrade.tasks.tiling.boards import labels
-from tilegrade.tasks.tiling.pictures import name_of
-from tilegrade.tasks.tiling.slips import square_left_over
+from tilegrade.tasks import Grid, Square
+
+from .boards import labels
+from .pictures import name_of
+from .slips import square_left_over
 
 _STARTING_VALUES = ("0", "-1", "0.0", "-1.0", "None", "nan", "''", "' '", "'.'", "'0'", "False")
 _MAX_IDS, _MAX_SQUARES, _MAX_STEPS = 30, 4096, 20_000

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import numpy
 
-from tilegrade.model.picture import Square
-from tilegrade.tasks import Grid, Trial, Trials
-from tilegrade.tasks.tiling.boards import are_tilings, asked, is_tiling, labels
-from tilegrade.tasks.tiling.suites import BY_SIZE, N1, N2, N3
+from tilegrade.tasks import Grid, Square, Trial, Trials
+
+from .boards import are_tilings, asked, is_tiling, labels
+from .suites import BY_SIZE, N1, N2, N3
 
 SWAPPED, ONE_BASED = "swapped-row-column", "one-based"
 ID_REUSED, IGNORED = "removed-id-reused", "ignores-removed-square"
@@ -54,12 +54,13 @@ def _fits_id_reused(trial: Trial, trials: Trials) -> bool:
     return bool(are_tilings(board, [(row, column)])[0])
 
 
+def _first_left_over(trials: Trials, n: int) -> Square | None:
+    first = next(map(grid_in, trials.of(BY_SIZE[n - 1])), None)
+    return square_left_over(first) if first else None
+
+
 def _fits_ignored(trial: Trial, trials: Trials) -> bool:
-    n = asked(trial.case)[0]
-    if f"left over at {n}" not in trials.memo:
-        first = next(map(grid_in, trials.of(BY_SIZE[n - 1])), None)
-        trials.memo[f"left over at {n}"] = first and square_left_over(first)
-    square, grid = trials.memo[f"left over at {n}"], grid_in(trial)
+    square, grid = trials.cached(_first_left_over, asked(trial.case)[0]), grid_in(trial)
     return square is not None and grid is not None and is_tiling(grid, *square)
 
 
@@ -72,25 +73,15 @@ _FITS: dict[str, Callable[[Trial, Trials], bool]] = {
 }
 
 
-def _fits(slip: str, trial: Trial, trials: Trials) -> bool:
-    known: dict[str, bool] = {} if trial.stop else trial.facts.fits
-    if slip not in known:
-        known[slip] = _FITS[slip](trial, trials)
-    return known[slip]
-
-
 def _proved_slip(trials: Trials) -> str | None:
     """The slip that fits every board up to 8×8."""
-    if "slip" not in trials.memo:
-        evidence = trials.of(N1, N2, N3)
-        fitting = (s for s in _FITS if all(_fits(s, t, trials) for t in evidence))
-        complete = len(trials.of(N2)) == len(N2.boundary)
-        trials.memo["slip"] = next(fitting, None) if complete else None
-    slip: str | None = trials.memo["slip"]
-    return slip
+    if len(trials.of(N2)) < len(N2.boundary):
+        return None
+    small = trials.of(N1, N2, N3)
+    return next((slip for slip, fits in _FITS.items() if all(fits(t, trials) for t in small)), None)
 
 
 def slip_in(trial: Trial, trials: Trials) -> str | None:
     """The proved slip, if it is all that is wrong with this trial."""
-    slip = None if is_tiled(trial) else _proved_slip(trials)
-    return slip if slip and _fits(slip, trial, trials) else None
+    slip = None if is_tiled(trial) else trials.cached(_proved_slip)
+    return slip if slip and _FITS[slip](trial, trials) else None

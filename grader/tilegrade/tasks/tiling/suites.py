@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from tilegrade.model.task import Args
-from tilegrade.tasks import Suite
-from tilegrade.tasks.tiling.boards import study
+from tilegrade.tasks import Args, Suite
+
+from .boards import study
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

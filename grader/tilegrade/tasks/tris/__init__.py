@@ -6,9 +6,9 @@ from itertools import cycle, islice, product
 from typing import TYPE_CHECKING
 
 from tilegrade.mathematics.tris import TRIS
-from tilegrade.model.evidence import Finding
-from tilegrade.model.task import Args, Ask, Case, Check, Suite, Task
-from tilegrade.tasks.tris.games import play_every_sequence, play_pieces
+from tilegrade.tasks import Args, Ask, Case, Check, Finding, Suite, Task
+
+from .games import play_every_sequence, play_pieces
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy

@@ -4,10 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from tilegrade.mathematics.tris import EMPTY, TRIS, Game, Move
 from tilegrade.mathematics.tris_proof import MAX_BOARDS, Position, Ruling, Strategy, verify
-from tilegrade.model.calls import Call, StopKind, Stopped
-from tilegrade.model.evidence import Finding
-from tilegrade.model.task import Ask, Case
-from tilegrade.model.text import brief, shorten
+from tilegrade.tasks import Ask, Call, Case, Finding, StopKind, Stopped, brief, shorten
 
 _LOSS_HINT = "Look for the first move that covers an empty square, which keeps a row from clearing."
 

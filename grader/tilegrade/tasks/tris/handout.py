@@ -7,15 +7,13 @@ from msgspec.structs import replace
 from tilegrade.mathematics.notation import parse_notation
 from tilegrade.mathematics.polyominoes import orientations, shape_of
 from tilegrade.mathematics.tris import EMPTY, TRIS
-from tilegrade.model.errors import GraderError
-from tilegrade.model.picture import Picture
-from tilegrade.model.settings import Part
+from tilegrade.tasks import Picture, Suite
 
 _PIECES = (1, 1, 2)
 _MOVES = ((1, 0), (1, 3), (3, 6))  # Two flat Tropels, then a Treeb in the gap.
 
 
-def variables(part: Part) -> dict[str, Any]:
+def variables(suites: list[Suite]) -> dict[str, Any]:
     return {
         "width": TRIS.width,
         "height": TRIS.height,
@@ -33,7 +31,7 @@ def _piece(number: int, notation: str) -> dict[str, Any]:
     rows = pictures[0].pieces
     squares = [(r, c) for r, row in enumerate(rows) for c, at in enumerate(row) if at is not None]
     if shape_of(squares) not in orientations(parse_notation(notation)):
-        raise GraderError(f"the handout's {notation} is not piece {number}.")
+        raise ValueError(f"the handout's {notation} is not piece {number}.")
     return {"notation": notation, "orientations": pictures}
 
 
@@ -42,7 +40,7 @@ def _worked_move() -> dict[str, Any]:
     for piece, move in zip(_PIECES, _MOVES, strict=True):
         before, after = after, TRIS.drop(after, piece, move) or EMPTY
     if after.bit_count() != before.bit_count() + 3 - TRIS.width:
-        raise GraderError("the handout's move does not fill a row.")
+        raise ValueError("the handout's move does not fill a row.")
     landing = TRIS.replay(_PIECES, _MOVES)[-1]
     return {
         "rows": TRIS.rows(before),

@@ -1,23 +1,33 @@
-"""Says what a TA would say after looking at the board. A cause is named only once proved."""
+"""Explains why a board is wrong. A cause is named only when the trials prove it."""
 
 from msgspec.structs import replace
 
-from tilegrade.model.task import Args
-from tilegrade.tasks import Ask, Call, Case, Finding, Grid, Picture, StopKind, Trial, Trials
-from tilegrade.tasks.tiling import form, slips
-from tilegrade.tasks.tiling.boards import asked, study
-from tilegrade.tasks.tiling.checks import NOT_A_TILING, WRONG_TYPE, has_plain_types
-from tilegrade.tasks.tiling.induction import broken_step, failure_pattern
-from tilegrade.tasks.tiling.pictures import board_picture, failure_map
-from tilegrade.tasks.tiling.pieces import (
+from tilegrade.tasks import Args, Ask, Call, Case, Finding, Grid, Picture, StopKind, Trial, Trials
+
+from . import slips, wrong_form
+from .boards import asked, study
+from .checks import NOT_A_TILING, WRONG_TYPE, has_plain_types
+from .induction import broken_step, failure_pattern
+from .pictures import board_picture, failure_map
+from .pieces import (
     find_fault,
     left_over_text,
     misfits,
     sharing_text,
     squares_like,
 )
-from tilegrade.tasks.tiling.suites import BY_SIZE, N2, N3
+from .suites import BY_SIZE, N2, N3
 
+DIAGNOSIS_TITLES = {
+    "wrong-size": "The board is the wrong size",
+    "aliased-rows": "The rows are all one list",
+    slips.SWAPPED: "Row and column swapped",
+    slips.ONE_BASED: "Counts from 1, not 0",
+    slips.IGNORED: "Ignores the removed square",
+    slips.ID_REUSED: "The removed square’s ID is reused",
+    "reused-id": "Triominoes share an ID",
+    "follows-proof": "Not the proof’s method",
+}
 MAX_SHOWN_N = 9
 _DEEPER_THAN_ANY_PROOF = 1000
 _SLIP_HINTS = {
@@ -33,7 +43,7 @@ _SLIP_HINTS = {
 
 def explain(trial: Trial, finding: Finding, trials: Trials, ask: Ask) -> Finding:
     if finding is WRONG_TYPE:
-        return form.wrong_type(trial.call, trial.facts.grid)
+        return wrong_form.wrong_type(trial.call, trial.facts.grid)
     if finding is not NOT_A_TILING and not trial.stop:
         return finding
     if trial.stop and trial.stop.kind in (StopKind.MISSING, StopKind.SIGNATURE):
@@ -46,13 +56,13 @@ def explain(trial: Trial, finding: Finding, trials: Trials, ask: Ask) -> Finding
         return _default(trial, finding, trials)
     if not trial.stop:
         finding = _returned(trial, trials)
-    if not slips.grid_in(trial) and (side := form.wrong_side(trial, trials, ask)):
+    if not slips.grid_in(trial) and (side := wrong_form.wrong_side(trial, trials, ask)):
         problem = f"{finding.problem} The boards that it does return have a side of {side[0]}."
         return replace(finding, problem=problem, hint=side[1], diagnosis="wrong-size")
     if sum(frame.repeats for frame in finding.frames) > _DEEPER_THAN_ANY_PROOF:
         finding = _endless(finding)
     if trial.stop and trial.stop.error in ("TypeError", "AttributeError"):
-        finding = form.fills_in_place(finding, trials)
+        finding = wrong_form.fills_in_place(finding, trials)
     return _with_pattern(finding, trial, trials)
 
 
@@ -67,7 +77,7 @@ def _endless(finding: Finding) -> Finding:
 def _signature(trial: Trial, finding: Finding, trials: Trials) -> Finding:
     if len(trial.case.args) < 3:
         return replace(finding, hint="Give removed_row and removed_column a default of 0 each.")
-    return form.fills_in_place(finding, trials)
+    return wrong_form.fills_in_place(finding, trials)
 
 
 def _default(trial: Trial, finding: Finding, trials: Trials) -> Finding:
@@ -99,7 +109,7 @@ def _slip(slip: str, trial: Trial, trials: Trials) -> Finding:
 def _returned(trial: Trial, trials: Trials) -> Finding:
     call, grid, hole = trial.call, trial.facts.grid, asked(trial.case)[1:]
     if grid is None:
-        return form.not_a_board(call, trial.facts.value, trials)
+        return wrong_form.not_a_board(call, trial.facts.value, trials)
     if grid.shares_rows:
         return Finding(
             f"{call} returned a board whose rows are one and the same list, so that writing to "
@@ -163,7 +173,7 @@ def draw(case: Case, value: object) -> tuple[Picture | None, Finding | None]:
     if not board.tiled:
         finding = _returned(Trial(case, call, board), Trials({}, (), printed=False))
     elif board.grid and not has_plain_types(board.grid):
-        finding = form.wrong_type(call, board.grid)
+        finding = wrong_form.wrong_type(call, board.grid)
     if not isinstance(value, Grid):
         return None, finding
     picture = board_picture(value, f"What {call} returned", asked(case)[1:], marked, window=None)

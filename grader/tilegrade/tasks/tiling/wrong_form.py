@@ -1,4 +1,4 @@
-"""Near misses in form: no board, a board of another size, or other types than the handout's."""
+"""Explains a result of the wrong form: no board, a board of another size, or the wrong types."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -6,9 +6,10 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from tilegrade.tasks import Ask, Call, Finding, Grid, Opaque, Stopped, Trial, Trials, brief
-from tilegrade.tasks.tiling.boards import asked
-from tilegrade.tasks.tiling.pictures import board_picture
-from tilegrade.tasks.tiling.suites import BY_SIZE
+
+from .boards import asked
+from .pictures import board_picture
+from .suites import BY_SIZE
 
 _BOARD_NAMES = ("board", "grid", "arr", "array", "matrix", "mat", "table", "chessboard", "floor")
 _SIDES: dict[str, tuple[Callable[[int], int], str]] = {
@@ -50,7 +51,7 @@ def wrong_side(trial: Trial, trials: Trials, ask: Ask) -> tuple[str, str] | None
         if not other.stop and isinstance(other.facts.value, Grid | list)
     }
     if n == 1 and len(sides) < 2 and trial.stop:  # A side of 1 may not reach the base case at all.
-        sides = _ask_sides(trials, ask)
+        sides = trials.cached(_ask_sides, ask)
     # 2*n and n**2 agree with 2**n at two sizes each, so right boards alone prove nothing.
     if len({size for size, _ in sides}) < 2 or all(found == 2**size for size, found in sides):
         return None
@@ -68,13 +69,11 @@ def _height(value: Grid | list[object]) -> int:
 
 
 def _ask_sides(trials: Trials, ask: Ask) -> set[tuple[int, int]]:
-    if "sides" not in trials.memo:
-        trials.memo["sides"] = set()
-        with suppress(Stopped):
-            for n in (2, 4, 3):
-                if isinstance(board := ask([Call("triominoes", (n, 0, 0))])[0], list):
-                    trials.memo["sides"].add((n, len(board)))
-    sides: set[tuple[int, int]] = trials.memo["sides"]
+    sides = set()
+    with suppress(Stopped):
+        for n in (2, 4, 3):
+            if isinstance(board := ask([Call("triominoes", (n, 0, 0))])[0], list):
+                sides.add((n, len(board)))
     return sides
 
 

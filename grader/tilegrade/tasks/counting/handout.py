@@ -3,11 +3,12 @@
 from typing import Any
 
 from tilegrade.mathematics.counting import count_tilings, tiling_pictures
-from tilegrade.model.settings import Part
-from tilegrade.tasks.counting import LARGEST_EXACT, MODULUS
+from tilegrade.tasks import Suite
+
+from .suites import LARGEST_EXACT, MODULUS
 
 
-def variables(part: Part) -> dict[str, Any]:
+def variables(suites: list[Suite]) -> dict[str, Any]:
     return {
         "count": count_tilings,
         "count_mod": lambda n: count_tilings(n, modulus=MODULUS),

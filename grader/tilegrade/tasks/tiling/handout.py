@@ -4,11 +4,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tilegrade.model.calls import Call
-from tilegrade.model.errors import GraderError
-from tilegrade.model.picture import Picture, Square
-from tilegrade.model.settings import Part
-from tilegrade.tasks.tiling.boards import follows_proof, grid_of, is_tiling
+from tilegrade.tasks import Call, Picture, Square, Suite, grid_of
+
+from .boards import follows_proof, is_tiling
 
 Board = list[list[int]]
 
@@ -38,8 +36,8 @@ _PIECES = max(map(max, WORKED))
 _QUADRANTS = ("top left", "top right", "bottom left", "bottom right")
 
 
-def variables(part: Part) -> dict[str, Any]:
-    sizes = [(args[0], suite.large) for suite in part.suites for args in suite.boundary]
+def variables(suites: list[Suite]) -> dict[str, Any]:
+    sizes = [(args[0], suite.large) for suite in suites for args in suite.boundary]
     steps = _steps(_judged(WORKED, WORKED_REMOVED))
     return {
         "base_cases": [
@@ -58,7 +56,7 @@ def variables(part: Part) -> dict[str, Any]:
 def _judged(board: Board, removed: Square) -> Picture:
     grid = grid_of(board)
     if not (is_tiling(grid, *removed) and follows_proof(grid)):
-        raise GraderError(f"the handout's board {board} is not the proof's tiling.")
+        raise ValueError(f"the handout's board {board} is not the proof's tiling.")
     labels = tuple(tuple(map(str, row)) for row in board)
     return Picture("", tuple(map(tuple, board)), labels, removed=removed)
 
