@@ -1,6 +1,7 @@
 """What must work on every student's laptop. On Linux it takes the path that has no fork."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -46,8 +47,21 @@ def test_kit(tmp_path):
         for path in (tmp_path / "my kit").rglob("check.py")
         if path.with_name("PA2.py").exists()
     )
-    shutil.copy(SUBMISSIONS / "right" / "plain.py", runner.with_name("PA2.py"))
+    shutil.copy(SUBMISSIONS / "wrong" / "one-based.py", runner.with_name("PA2.py"))
+    # Shows that the kit's own copy ran, and not the tilegrade that is installed here.
+    with (runner.parent / "tilegrade" / "__main__.py").open("r+") as main:
+        text = main.read()
+        main.seek(0)
+        main.write(f"print('from the kit')\n{text}")
+
     checked = subprocess.run(
-        [sys.executable, runner], stdin=subprocess.DEVNULL, capture_output=True
+        [sys.executable, runner],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        env=os.environ | LAPTOP,
     )
-    assert b"100 of 100" in checked.stdout
+
+    assert b"from the kit" in checked.stdout
+    assert b"80 of 100" in checked.stdout
+    assert b"count from 1" in b" ".join(checked.stdout.split())
+    assert checked.returncode == 1

@@ -12,7 +12,7 @@ from pypdf import PdfReader
 
 from building import AWKWARD_COURSE, make_folder
 from tilegrade.assignment.folder import load_assignment
-from tilegrade.model.errors import GraderError, InputError
+from tilegrade.model.errors import InputError
 from tilegrade.publishing.document import MARKDOWN, as_typed
 from tilegrade.publishing.formats import handout_files
 from tilegrade.tasks.tiling import handout as tiling
@@ -99,7 +99,7 @@ def test_an_instructors_image_is_carried_inside_every_format(tmp_path):
 def test_a_wrong_stored_board_stops_the_build(monkeypatch):
     monkeypatch.setitem(tiling.EXAMPLES, (1, 1, 1), [[1, 1], [2, 1]])
 
-    with pytest.raises(GraderError, match="not the proof's tiling"):
+    with pytest.raises(ValueError, match="not the proof's tiling"):
         handout_files(load_assignment())
 
 

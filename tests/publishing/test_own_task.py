@@ -8,8 +8,10 @@ import pytest
 from building import check_in_kit, edit, extract, run
 from support import ROOT, script, tilegrade
 from tilegrade.assignment.folder import load_assignment
+from tilegrade.cases.public import public_plan
 from tilegrade.model.errors import InputError
 from tilegrade.publishing.formats import handout_files
+from tilegrade.publishing.leaks import refuse_leaks
 from tilegrade.publishing.public_task import public_task
 from tilegrade.publishing.requirements import requirements
 from tilegrade.workflows.build import build
@@ -58,6 +60,10 @@ def with_task(folder, text):
     return load_assignment(folder)
 
 
+def look_for_leaks(assignment):
+    refuse_leaks(assignment.parts[0], public_plan(assignment).parts["hanoi"])
+
+
 def test_hanoi_gets_a_handout_a_starter_feedback_and_shrinking(folder, tmp_path):
     (folder / "solution.py").write_text(RIGHT)
     edit(
@@ -95,15 +101,53 @@ def test_the_kit_has_the_answers_but_not_the_code_that_finds_them(folder, tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("answer", "solver", "line"),
-    [("solve", "solve", 11), ("lambda n: solve(n)", "solve", 11), ("shortcut", "shortcut", 14)],
-)
-def test_a_judge_that_calls_the_solver_stops_the_build(folder, answer, solver, line):
-    text = SQUARES.replace("case.answer", f"{solver}(*case.args)")
-    assignment = with_task(folder, text.replace("answer=solve", f"answer={answer}"))
+    ("expected", "answer", "more", "solver"),
+    [
+        ("solve(*case.args)", "solve", "", "solve"),
+        ("solve(*case.args)", "lambda n: solve(n)", "", "solve"),
+        ("shortcut(*case.args)", "shortcut", "", "shortcut"),
+        ("by_odd_numbers(*case.args)", "solve", "", "by_odd_numbers"),
+        ("by_odd_numbers(*case.args)", "None", "", "by_odd_numbers"),
+        ("right(case)", "None", "def right(case): return case.args[0] ** 2", "right"),
+        ("power(*case.args, 2)", "None", "def power(n, k): return k < 1 or n * power(n, k - 1)", "power"),
+        ("Maths(case).work()", "None", "class Maths:\n def __init__(s, c): s.c = c\n def work(s): return s.c.args[0] ** 2", "work"),
+        ("case.answer if value != 7 else kept(7)", "solve", "import functools\n@functools.cache\ndef kept(n): return n * n", "kept"),
+    ],
+)  # fmt: skip
+def test_a_solver_that_a_judge_can_reach_stops_the_build(folder, expected, answer, more, solver):
+    text = SQUARES.replace("case.answer", f"({expected})").replace(
+        "answer=solve", f"answer={answer}"
+    )
+    assignment = with_task(folder, text + more)
 
-    with pytest.raises(InputError, match=rf"hanoi\.py: line {line}: students would get {solver}"):
-        public_task(assignment.parts[0])
+    with pytest.raises(InputError, match=rf"hanoi\.py: line \d+: .*(would get|So does) {solver},"):
+        look_for_leaks(assignment)
+
+
+def test_helpers_that_solve_nothing_may_stay(folder):
+    helpers = """
+def stored(case): return case.answer
+def tidy(value): return value
+def endless(n):
+    while n > 0: pass
+def double(n): return 2 * n if n else endless(n)
+"""
+    text = SQUARES.replace("value == case.answer", "tidy(value) == tidy(stored(case)) != double(3)")
+
+    look_for_leaks(with_task(folder, text + helpers))
+
+
+def test_only_a_suites_answer_is_cut(folder):
+    text = SQUARES.replace(
+        '"That is not the square."', '"Not {answer}.".format(answer=case.answer)'
+    )
+    text = text.replace("SUITE = Suite(", "def suite(**keys): return Suite(**keys)\nSUITE = suite(")
+
+    (packed,) = public_task(with_task(folder, text).parts[0]).files.values()
+
+    assert "format(answer=case.answer)" in packed
+    assert "solve" not in packed
+    assert packed.count("\n") == text.count("\n")
 
 
 @pytest.mark.parametrize(
@@ -138,7 +182,7 @@ def test_a_judge_that_calls_a_stub_stops_the_build(folder):
     assignment = with_task(folder, SQUARES.replace("case.answer", "square(*case.args)"))
 
     with pytest.raises(InputError, match="this calls square, whose body is left out"):
-        public_task(assignment.parts[0])
+        look_for_leaks(assignment)
 
 
 def test_a_task_that_judges_differently_once_packed_stops_the_build(folder, tmp_path):

@@ -31,7 +31,12 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        try:
+            command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        except ModuleNotFoundError as error:
+            if str(error.name).startswith("tilegrade.tasks."):
+                return None  # The command belongs to a task whose folder has been removed.
+            raise
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -16,7 +16,7 @@ def evidence_key(assignment: Assignment, part: Part, plan: Plan) -> str:
     """A digest of all that a verdict depends on, but for the source. Points and dates are not."""
     own = part.settings
     ingredients = (
-        [_code_digest(_PACKAGE / folder) for folder in _ENGINE],
+        _engine_digests(),
         _code_digest(part.code) if part.code.is_dir() else part.code.read_bytes(),
         [check.id for check in part.checks],
         (own.seconds_per_call, own.seconds_per_large_call, own.seconds_in_all),
@@ -28,6 +28,10 @@ def evidence_key(assignment: Assignment, part: Part, plan: Plan) -> str:
 
 
 @cache
+def _engine_digests() -> list[str]:
+    return [_code_digest(_PACKAGE / folder) for folder in _ENGINE]
+
+
 def _code_digest(folder: Path) -> str:
     code = b"\0".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
     return hashlib.sha256(code).hexdigest()

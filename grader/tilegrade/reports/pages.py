@@ -1,5 +1,6 @@
 """The feedback page and the class page. Each is one file that needs no network."""
 
+from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from functools import cache
 
@@ -25,6 +26,7 @@ class Pages:
         self._environment = environment = template_environment(assignment)
         environment.globals.update(
             settings=assignment.settings,
+            diagnosis_titles=ChainMap(*(dict(part.task.diagnoses) for part in assignment.parts)),
             verbatim=cache(lambda name: Markup(verbatim(environment, name))),
         )
 

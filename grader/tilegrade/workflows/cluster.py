@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from tilegrade.assignment.folder import load_assignment
+from tilegrade.assignment.parts import task_files
 from tilegrade.examine.keys import evidence_key
 from tilegrade.examine.submission import examine
 from tilegrade.model.errors import GraderError, InputError
@@ -29,7 +30,7 @@ class Course(Struct, frozen=True):
     """All that a worker needs, but for the submissions."""
 
     text: str
-    task_files: dict[str, bytes]  # By the part's `task` setting.
+    task_files: dict[str, bytes]  # By their paths from the assignment folder.
     plan: Plan
     keys: tuple[str, ...]  # Equal on a worker only if its judging code is ours.
     require_guards: bool
@@ -48,11 +49,7 @@ def examine_on_cluster(
             "--scheduler needs Dask. Install tilegrade with its `all` extra."
         ) from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    files = {
-        part.settings.task: part.code.read_bytes()
-        for part in assignment.parts
-        if part.settings.task and part.code.is_file()
-    }
+    files = {name: (assignment.folder / name).read_bytes() for name in task_files(assignment)}
     course = Course(assignment.text, files, plan, _keys(assignment, plan), require_guards)
     with _connect(address) as client:
         # A task's result, which Dask makes again if the worker that holds it is lost.

@@ -8,6 +8,7 @@ from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
+from tilegrade.assignment.parts import task_files
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.storage import decode_plan
 from tilegrade.gradebook.database import open_for_reading
@@ -87,7 +88,7 @@ def own_files(assignment: Assignment) -> dict[str, str]:
     if assignment.built_in:
         return {}
     folder = assignment.folder
-    tasks = [part.settings.task or "" for part in assignment.parts if part.code.is_file()]
+    tasks = task_files(assignment)
     templates = [path.relative_to(folder).as_posix() for path in page_templates(folder)]
     return {name: (folder / name).read_bytes().decode("latin-1") for name in tasks + templates}
 
