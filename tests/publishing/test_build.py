@@ -137,7 +137,7 @@ def test_the_student_template_is_the_built_in_starter():
 def test_any_course_name_survives_in_the_starter_and_the_packed_settings(name):
     built_in = load_assignment(BUILT_IN)
     parts = {part.name: part.settings for part in built_in.parts}
-    settings = replace(built_in.settings, course=name, parts=parts)
+    settings = replace(built_in.settings, course=name, parts=parts, python="3.12")
     assignment = replace(built_in, settings=settings)
 
     compile(starter_text(assignment).encode(), "PA2.py", "exec")

@@ -25,6 +25,7 @@ MAX_POINTS = 100_000
 OTHER_TERM = timedelta(days=60)  # Settings whose dates are further off than this were never set.
 _TABLES = (Settings, Dates, Limits, PartSettings, SuiteSettings)
 _DATE_FORM = "Write a date that exists, with a time, such as 2028-11-02 22:00:00."
+_VERSION_FORM = 'write a version from 3.10 up, in quotes, such as "3.12".'
 _VALUE_FORM = 'Correct that line. Text goes in "straight quotes", and a number is bare, like 2.5.'
 # TOML wants seconds and a two-digit hour, and people write 9:00.
 _SHORT_TIME = r"(?m)^([ \t]*(?:due|late_until) *= *\"?\d{4}-\d\d-\d\d[ T])(\d\d?)(:\d\d)(:\d\d)?"
@@ -49,6 +50,10 @@ def parse_settings(text: str, path: Path) -> Settings:
     settings: Settings = _convert(document, Settings, path, "")
     if not re.fullmatch(r"[A-Za-z_]\w*\.py", settings.file):
         raise mistake(path, "file", 'write the name of a Python file, such as "PA2.py".')
+    if settings.python is not None:
+        if not (version := re.fullmatch(r"(3\.[1-9]\d)(\.\d+)?", settings.python.strip())):
+            raise mistake(path, "python", _VERSION_FORM)
+        settings = replace(settings, python=version[1])
     for module in settings.limits.imports:
         if not module.isidentifier():
             raise mistake(path, "limits.imports", f"{module!r} is not a package's import name.")
@@ -156,6 +161,8 @@ def _convert(value: object, kind: Any, path: Path, prefix: str) -> Any:
         key, problem = f"{key}.{missing[1]}", "this key is missing. Add it."
     elif key.endswith(".credit"):
         problem = 'write "required", "extra" or "off".'
+    elif key == ".python":
+        problem = _VERSION_FORM
     elif key == ".attempt":
         problem = 'write "last" or "best".'
     elif key.endswith(".late_penalty_per"):

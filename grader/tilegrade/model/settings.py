@@ -62,6 +62,7 @@ class Settings(Table, frozen=True, kw_only=True):
     course: str
     title: str
     file: str = "PA2.py"
+    python: str | None = None  # Such as "3.12". Without it, whichever version runs the code.
     attempt: Literal["last", "best"] = "last"  # Which accepted attempt counts.
     dates: Dates
     limits: Limits = Limits()

@@ -16,6 +16,7 @@ from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
 from tilegrade.publishing.archive import Files
 from tilegrade.publishing.public_task import PACKAGE, public_task
+from tilegrade.publishing.wording import python_version
 
 SCRIPTS = PACKAGE / "publishing" / "scripts"
 # The assignment is packed as the copy's built-in one, so that it is found from any folder.
@@ -52,7 +53,7 @@ def _packed_name(path: Path, assignment: Assignment) -> str:
 def public_settings(assignment: Assignment) -> str:
     """The settings written afresh, without the instructor's comments or the parts that are off."""
     parts = {part.name: part.settings for part in assignment.parts}
-    settings = replace(assignment.settings, parts=parts)
+    settings = replace(assignment.settings, parts=parts, python=python_version(assignment.settings))
     return tomli_w.dumps(_without_none(msgspec.to_builtins(settings, builtin_types=(datetime,))))
 
 

@@ -17,7 +17,7 @@ from tilegrade.publishing.examples import example_helpers
 from tilegrade.publishing.formulas import FormulaBraces
 from tilegrade.publishing.images import embed_images
 from tilegrade.publishing.starter import part_stubs
-from tilegrade.publishing.wording import counted, deadline, listed, number, worth
+from tilegrade.publishing.wording import counted, deadline, listed, number, python_version, worth
 from tilegrade.reports.templates import template_environment, template_mistakes
 
 SECTION_FILE = "handout.md"  # In a task's folder.
@@ -54,6 +54,7 @@ def _course_variables(assignment: Assignment) -> dict[str, Any]:
         "course": as_typed(settings.course),
         "title": as_typed(settings.title),
         "file": settings.file,
+        "python": python_version(settings),
         "due": deadline(dates.due),
         "late_until": deadline(dates.late_until),
         "accepts_late_work": dates.late_until.timestamp() > dates.due.timestamp(),

@@ -15,7 +15,7 @@ from tilegrade.cases.public import PUBLIC_PLAN_FILE
 from tilegrade.model.settings import Settings
 from tilegrade.publishing.archive import Files
 from tilegrade.publishing.handout import SECTION_FILE, section_template
-from tilegrade.publishing.wording import deadline, number
+from tilegrade.publishing.wording import deadline, number, python_version
 from tilegrade.reports.templates import FOLDER
 
 _CREDIT = {"required": "required", "extra": "extra credit", "off": "switched off"}
@@ -30,13 +30,18 @@ def _files() -> Files:
     templates = sorted(path for path in (BUILT_IN / FOLDER).rglob("*.*") if path.is_file())
     sections = BUILT_IN_TASKS.glob(f"*/{SECTION_FILE}")
     return {
-        SETTINGS_FILE: settings_text().encode(),
+        SETTINGS_FILE: _with_python(settings_text()).encode(),
         PUBLIC_PLAN_FILE: (BUILT_IN / PUBLIC_PLAN_FILE).read_bytes(),
         SEED_FILE: seed_file(new_seed()),
         ".gitignore": f"{SEED_FILE}\ngradescope.zip\n".encode(),
         **{path.relative_to(BUILT_IN).as_posix(): path.read_bytes() for path in templates},
         **{f"{FOLDER}/{section_template(path.parent)}": path.read_bytes() for path in sections},
     }
+
+
+def _with_python(settings: str) -> str:
+    line = f'python = "{python_version()}"  # The version that grades. The handout states it.\n'
+    return settings.replace("\n[dates]", f"{line}\n[dates]", 1)
 
 
 def settings_text() -> str:
@@ -81,6 +86,7 @@ def policies(settings: Settings) -> list[tuple[str, str]]:
     """What an instructor may want to change: each key, and what it now means."""
     dates = settings.dates
     rows = [
+        ("python", f"student code must run on Python {python_version(settings)}"),
         ("dates.zone", dates.zone),
         ("dates.due", deadline(dates.due)),
         ("dates.late_until", deadline(dates.late_until)),

@@ -1,10 +1,11 @@
 """Dates and amounts as the handout and the starter write them."""
 
+import sys
 from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 
-from tilegrade.model.settings import Part
+from tilegrade.model.settings import Part, Settings
 
 
 def deadline(moment: datetime) -> str:
@@ -27,3 +28,8 @@ def listed(items: Iterable[str]) -> str:
 
 def worth(part: Part) -> str:
     return counted(part.points, "point") + (" of extra credit" if part.extra else "")
+
+
+def python_version(settings: Settings | None = None) -> str:
+    """The version that grades: the one in the settings, or else this one."""
+    return (settings and settings.python) or "{}.{}".format(*sys.version_info)

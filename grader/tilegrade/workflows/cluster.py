@@ -13,13 +13,12 @@ from msgspec import Struct
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.assignment.parts import task_files
 from tilegrade.examine.keys import evidence_key
-from tilegrade.examine.submission import examine
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.evidence import Evidence
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.workflows.jobs import Done, Job, given_up
+from tilegrade.workflows.jobs import Done, Job, given_up, run_job
 
 _JOBS_PER_THREAD = 4
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 120
@@ -118,7 +117,7 @@ def _identity(course: Course) -> Course:
 def _examine_on_worker(course: Course, job: Job) -> tuple[Evidence, ...]:
     if getattr(_here, "course", None) != course:
         _prepare(course)
-    return examine(job.source, _here.assignment, course.plan, _here.sandbox, job.parts)
+    return run_job(job, _here.assignment, course.plan, _here.sandbox)
 
 
 def _prepare(course: Course) -> None:

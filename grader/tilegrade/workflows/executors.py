@@ -15,12 +15,11 @@ from msgspec.structs import replace
 
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.parts import load_parts
-from tilegrade.examine.submission import examine
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.workflows.jobs import Done, Job, given_up
+from tilegrade.workflows.jobs import Done, Job, given_up, run_job
 
 MAX_LOSSES = 4  # Of the worker that holds one job, before that job is given up.
 
@@ -135,7 +134,7 @@ def _work(line: Connection, assignment: Assignment, plan: Plan, require_guards: 
                 if require_guards:
                     sandbox.require_guards()
                 while job := line.recv():
-                    line.send(examine(job.source, assignment, plan, sandbox, job.parts))
+                    line.send(run_job(job, assignment, plan, sandbox))
         except (GraderError, InputError) as error:
             line.send(error)
 

@@ -2,10 +2,13 @@
 
 from msgspec import Struct
 
-from tilegrade.examine.submission import unexamined
+from tilegrade.examine.older_python import OLDER_PYTHON
+from tilegrade.examine.submission import examine, unexamined
 from tilegrade.model.evidence import Evidence
+from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
+from tilegrade.sandbox.runner import Sandbox
 
 
 class Job(Struct, frozen=True):
@@ -15,6 +18,18 @@ class Job(Struct, frozen=True):
 
 
 Done = tuple[str, tuple[Evidence, ...]]
+
+
+def run_job(job: Job, assignment: Assignment, plan: Plan, sandbox: Sandbox) -> tuple[Evidence, ...]:
+    """A failure that this machine's older Python may have caused gives no score, not a low one."""
+    parts = {part.name: part for part in assignment.parts}
+    evidence = []
+    for seen in examine(job.source, assignment, plan, sandbox, job.parts):
+        if note := next((note for note in seen.notes if note.kind == OLDER_PYTHON), None):
+            remedy = f"Install tilegrade for Python {assignment.settings.python}, and grade again."
+            seen = unexamined(parts[seen.part], f"{note.message} {remedy}")
+        evidence.append(seen)
+    return tuple(evidence)
 
 
 def given_up(assignment: Assignment, job: Job, reason: str) -> Done:

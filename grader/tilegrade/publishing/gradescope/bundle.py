@@ -8,6 +8,7 @@ from tilegrade.publishing.checker import ASSIGNMENT_FOLDER, SCRIPTS, checker_fil
 from tilegrade.publishing.gradescope import SECRET_PLAN_FILE
 from tilegrade.publishing.gradescope.results import unfinished_json
 from tilegrade.publishing.requirements import constraints, requirements
+from tilegrade.publishing.wording import python_version
 
 _MODULES = (
     "workflows/gradescope.py",
@@ -26,6 +27,7 @@ def gradescope_bundle(assignment: Assignment, public: Plan, secret: Plan) -> byt
         f"{ASSIGNMENT_FOLDER}/{SECRET_PLAN_FILE}": encode_plan(without_seed),
         "requirements.txt": required,
         "constraints.txt": constraints(required),
+        "python-version.txt": f"{python_version(assignment.settings)}\n".encode(),
         "unfinished.json": unfinished_json(),
     }
     for name in ("setup.sh", "run_autograder"):
