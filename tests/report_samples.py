@@ -30,7 +30,9 @@ def tiling(n, row=0, column=0, label=str, **fields):
     exec(PLAIN, namespace)
     board = tuple(map(tuple, namespace["triominoes"](n, row, column)))
     labels = tuple(tuple(map(label, line)) for line in board) if label else None
-    return Picture("A board", board, labels, removed=(row, column), **fields)
+    return Picture(
+        "A board", board, labels, removed=(row, column), removed_name="removed square", **fields
+    )
 
 
 def result_with(*findings, **fields):

@@ -16,7 +16,12 @@ from tilegrade.reports.text_picture import picture_text
 
 SVG = "{http://www.w3.org/2000/svg}"
 SMALL = Picture(
-    "Wrong", ((1, 1), (2, 1)), (("1", "1"), ("2", "1")), marked=((1, 0),), removed=(0, 1)
+    "Wrong",
+    ((1, 1), (2, 1)),
+    (("1", "1"), ("2", "1")),
+    marked=((1, 0),),
+    removed=(0, 1),
+    removed_name="removed square",
 )
 
 

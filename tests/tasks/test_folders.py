@@ -154,3 +154,16 @@ def test_built_in_tasks_import_only_the_public_api():
     }
 
     assert imported == {"tilegrade.tasks"}
+
+
+def test_only_tasks_and_mathematics_speak_of_tiling():
+    theirs = ("tasks", "mathematics", "cli/count.py", "cli/shapes.py", "cli/tris")
+    files = [*PACKAGE.rglob("*.py"), *(BUILT_IN / "templates").rglob("*.*")]
+    speaking = [
+        path.name
+        for path in files
+        if not path.as_posix().removeprefix(f"{PACKAGE.as_posix()}/").startswith(theirs)
+        and re.search(r"(?i)tri?omino|quadrant|removed.square", path.read_text(encoding="utf-8"))
+    ]
+
+    assert speaking == []

@@ -34,8 +34,9 @@ class Commands(click.Group):
         try:
             command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         except ModuleNotFoundError as error:
-            if str(error.name).startswith("tilegrade.tasks."):
-                return None  # The command belongs to a task whose folder has been removed.
+            # The student kit leaves commands out, and a task's folder may be removed.
+            if str(error.name).startswith((f"{__name__}.{cmd_name}", "tilegrade.tasks.")):
+                return None
             raise
         return command
 

@@ -16,10 +16,11 @@ class Picture(Struct, frozen=True, omit_defaults=True):
     pieces: tuple[tuple[int | None, ...], ...]
     labels: tuple[tuple[str, ...], ...] | None = None  # Text to write in each square.
     marked: tuple[Square, ...] = ()  # The squares at fault.
-    removed: Square | None = None
+    removed: Square | None = None  # One square that is drawn dark.
     top: int = 0
     left: int = 0
     axes: bool = True  # Whether to number the rows and columns.
     steady: bool = False  # A piece's number alone sets its colour, as in a series of pictures.
     # Dashed lines, each from the top left corner of one square to that of another.
     dividers: tuple[tuple[Square, Square], ...] = ()
+    removed_name: str = "dark square"  # What the key calls `removed`.

@@ -1,4 +1,4 @@
-"""For a student's notebook: `check(triominoes)` and `show(triominoes, 3, 1, 2)`.
+"""For a student's notebook: `check(function)` and `show(function, *arguments)`.
 
 Both run the code in the sandbox, as `tilegrade check` does. When the notebook is graded,
 `tilegrade` is inert there, so these calls do nothing and can be left in.

@@ -16,17 +16,13 @@ from tilegrade.reports.templates import FOLDER
 STUDENT_TEMPLATE = DATA / "student_template"
 _TEMPLATE_NAME = "PA2"  # The template's files speak of the built-in assignment's file.
 
-_COMMANDS = ("check", "show")
 _MODULES = (
-    *(f"cli/{name}.py" for name in ("__init__", "options", *_COMMANDS)),
+    *(f"cli/{name}.py" for name in ("__init__", "options", "check", "show")),
     *(f"workflows/{name}.py" for name in ("own_work", "show", "student_tests")),
     "notebook/*.py",
 )
-# What is added to the end of two modules, in the kit's copy alone.
-_ADDITIONS = {
-    "tilegrade/__init__.py": "from tilegrade import kit_packages\n\nkit_packages.activate()\n",
-    "tilegrade/cli/__init__.py": f"COMMANDS = {_COMMANDS!r}\n",
-}
+# Added to the kit's copy of tilegrade/__init__.py.
+_ACTIVATE = b"\n\nfrom tilegrade import kit_packages\n\nkit_packages.activate()\n"
 # Stands in for the gradebook's reader, which `check --results` asks for.
 _NO_GRADEBOOK = b"""from tilegrade.model.errors import InputError
 
@@ -59,8 +55,7 @@ def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> bytes:
         "tilegrade/kit_packages.py": (SCRIPTS / "kit_packages.py").read_bytes(),
         "tilegrade/requirements.txt": required,
     }
-    for name, addition in _ADDITIONS.items():
-        files[name] += f"\n\n{addition}".encode()
+    files["tilegrade/__init__.py"] += _ACTIVATE
     return zipped(files)
 
 

@@ -13,7 +13,7 @@ from tilegrade.model.result import CheckResult, Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Place
 from tilegrade.model.text import printable, shorten
-from tilegrade.reports.squares import marked_squares, removed_square
+from tilegrade.reports.squares import dark_square, marked_squares
 from tilegrade.reports.summary import (
     FURTHER_CASES,
     MAX_NOTES,
@@ -38,6 +38,7 @@ class Figure(Struct, frozen=True):
     has_labels: bool
     has_marks: bool
     has_removed: bool
+    removed_name: str
 
 
 class Explanation(Struct, frozen=True):
@@ -152,7 +153,8 @@ def _figure(picture: Picture) -> Figure:
         svg=Markup(picture_svg(picture)),
         has_labels=bool(picture.labels),
         has_marks=bool(marked_squares(picture)),
-        has_removed=bool(removed_square(picture)),
+        has_removed=bool(dark_square(picture)),
+        removed_name=picture.removed_name,
     )
 
 

@@ -19,7 +19,7 @@ from tilegrade.reports.outlines import (
     measure,
     walls,
 )
-from tilegrade.reports.squares import description, extent, marked_squares, removed_square
+from tilegrade.reports.squares import dark_square, description, extent, marked_squares
 
 SCALE = 2  # Sharp on a dense screen and on paper.
 MARGIN = 4
@@ -86,7 +86,7 @@ def _draw_board(canvas: _Canvas, picture: Picture, at: Measures) -> None:
     marked = marked_squares(picture)
     for square in marked:
         canvas.box(*square, 1, 1, FAULT_FILL)
-    if removed := removed_square(picture):
+    if removed := dark_square(picture):
         canvas.box(*removed, 1, 1, INK)
     grow = int(at.stroke)
     across, down = walls(picture)
@@ -101,7 +101,7 @@ def _draw_board(canvas: _Canvas, picture: Picture, at: Measures) -> None:
 
 
 def _write_numbers(canvas: _Canvas, picture: Picture, at: Measures) -> None:
-    removed = removed_square(picture)
+    removed = dark_square(picture)
     labels = [
         (row + 0.5, column + 0.5, label, PAPER if (row, column) == removed else INK)
         for row, texts in enumerate(at.labels)

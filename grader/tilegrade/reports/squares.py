@@ -27,7 +27,7 @@ def marked_squares(picture: Picture) -> list[Square]:
     return _in_view(picture, picture.marked)
 
 
-def removed_square(picture: Picture) -> Square | None:
+def dark_square(picture: Picture) -> Square | None:
     in_view = _in_view(picture, (picture.removed,) if picture.removed else ())
     return in_view[0] if in_view else None
 
@@ -39,7 +39,7 @@ def _in_view(picture: Picture, squares: tuple[Square, ...]) -> list[Square]:
 
 
 def axis_ticks(length: int, least_step: int) -> range:
-    """Which rows or columns to number. The step is a power of two, as quadrants are."""
+    """Which rows or columns to number. The step is a power of two."""
     return range(0, length, 1 << (least_step - 1).bit_length())
 
 
@@ -66,7 +66,8 @@ def description(picture: Picture) -> str:
     """What a screen reader says in the picture's place."""
     sentences = [printable(picture.caption).rstrip(".:"), f"It shows {view_text(picture)}"]
     if picture.removed:
-        sentences.append("The removed square is at row {}, column {}".format(*picture.removed))
+        row, column = picture.removed
+        sentences.append(f"The {printable(picture.removed_name)} is at row {row}, column {column}")
     if picture.marked:
         named = [
             f"row {row}, column {column}" for row, column in picture.marked[:MAX_SQUARES_NAMED]

@@ -17,7 +17,7 @@ from tilegrade.reports.outlines import (
     measure,
     walls,
 )
-from tilegrade.reports.squares import description, extent, marked_squares, removed_square
+from tilegrade.reports.squares import dark_square, description, extent, marked_squares
 
 _NOT_IN_XML = {0xFFFE: r"\ufffe", 0xFFFF: r"\uffff"}
 
@@ -43,7 +43,7 @@ def picture_svg(picture: Picture) -> str:
 def _board(picture: Picture, at: Measures) -> Iterator[str]:
     """In units of one square. A stroke one unit wide is the shortest way to fill a row."""
     rows, columns = extent(picture)
-    marked, removed = marked_squares(picture), removed_square(picture)
+    marked, removed = marked_squares(picture), dark_square(picture)
     areas = {**fills(picture), FAULT_FILL: [(*square, 1) for square in marked]}
     areas[INK] = [(*removed, 1)] if removed else []
     yield f'<path fill="{PAPER}" d="M0 0h{columns}v{rows}H0z"/><g shape-rendering="crispEdges">'
@@ -75,7 +75,7 @@ def _board(picture: Picture, at: Measures) -> Iterator[str]:
 
 
 def _labels(picture: Picture, at: Measures) -> Iterator[str]:
-    removed = removed_square(picture)
+    removed = dark_square(picture)
     x, y = corner((0, 0), at)
     x, y = x + at.square // 2, y + at.square // 2 + round(at.font * 0.36)
     for row, labels in enumerate(at.labels):

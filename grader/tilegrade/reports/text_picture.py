@@ -12,10 +12,10 @@ from tilegrade.reports.look import COLUMNS, PLAIN, Look
 from tilegrade.reports.squares import (
     axis_ticks,
     cropped,
+    dark_square,
     extent,
     label_rows,
     marked_squares,
-    removed_square,
     view_text,
 )
 
@@ -28,9 +28,9 @@ _JOINTS = " ───│┌┐┬│└┘┴│├┤┼"
 Kind = tuple[bool, bool]  # Whether a square is marked, and whether it is the removed one.
 Forms = dict[Kind, str]
 _MEANINGS = {
-    (False, True): "removed square",
+    (False, True): "{}",
     (True, False): "at fault",
-    (True, True): "removed square, at fault",
+    (True, True): "{}, at fault",
 }
 _BRACKETS: Forms = dict(zip(_MEANINGS, ("({})", "[{}]", "{{{}}}"), strict=True))
 _SUFFIXES: Forms = dict(zip(_MEANINGS, ("{}#", "{}*", "{}@"), strict=True))  # One column less.
@@ -54,7 +54,7 @@ def _fitted(picture: Picture, width: int) -> tuple[Picture, Forms]:
     """Gives up as little as it can: brackets, then columns far from the fault, then labels."""
     rows, columns = extent(picture)
     if max(rows, columns) > MAX_SIDE or columns > _columns_that_fit(picture, 1, width):
-        row, column = (marked_squares(picture) or [removed_square(picture) or (0, 0)])[0]
+        row, column = (marked_squares(picture) or [dark_square(picture) or (0, 0)])[0]
         picture = cropped(picture, _window(row, rows), _window(column, columns))
         rows, columns = extent(picture)
     for forms in (_BRACKETS, _SUFFIXES) if picture.labels else (_SIGNS,):
@@ -83,7 +83,7 @@ def _columns_that_fit(picture: Picture, inner: int, width: int) -> int:
 
 def _kinds(picture: Picture) -> dict[Square, Kind]:
     kinds = dict.fromkeys(marked_squares(picture), (True, False))
-    if removed := removed_square(picture):
+    if removed := dark_square(picture):
         kinds[removed] = (removed in kinds, True)
     return kinds
 
@@ -154,7 +154,11 @@ def _board(picture: Picture, forms: Forms, look: Look, width: int) -> Iterator[s
         yield square_line(row)
     yield wall_line(rows)
     if key := [kind for kind in _MEANINGS if kind in kinds.values()]:
-        entries = (f"{_styled(forms[k].format(' ').strip(), k, look)} {_MEANINGS[k]}" for k in key)
+        name = printable(picture.removed_name)
+        entries = (
+            f"{_styled(forms[k].format(' ').strip(), k, look)} {_MEANINGS[k].format(name)}"
+            for k in key
+        )
         yield " " * gutter + "   ".join(entries)
 
 

@@ -7,6 +7,7 @@ from tilegrade.tasks import Grid, Picture, Square, Trial, printable
 from .boards import asked, labels
 from .slips import is_tiled
 
+REMOVED = "removed square"
 _MAX_LABELLED_SIDE = 64
 
 
@@ -46,6 +47,7 @@ def board_picture(
         removed if removed and is_shown(removed) else None,
         top,
         left,
+        removed_name=REMOVED,
     )
 
 
