@@ -14,7 +14,9 @@ def run(tmp_path):
     """Grades with the export as the roster, then fills it in. Gives the upload and the summary."""
 
     def run(lms, files, export, adjustments="student\n", encoding="utf-8"):
-        (tmp_path / "assignment.toml").write_text(ONE_CHECK)
+        (tmp_path / "assignment.toml").write_text(
+            ONE_CHECK.replace("[dates]", "[dates]\nlms_closes = true")
+        )
         write_download(tmp_path / "download.zip", files)
         (tmp_path / "export.csv").write_bytes(export.encode(encoding))
         (tmp_path / "adjustments.csv").write_text(adjustments)
@@ -28,6 +30,11 @@ def run(tmp_path):
         return (tmp_path / "upload.csv").read_bytes().decode(encoding), done.stdout
 
     return run
+
+
+def export(folder, lms, *options):
+    files = ("--gradebook", "export.csv", "--out", "upload.csv")
+    return tilegrade("export", "results", "--to", lms, *files, *options, cwd=folder)
 
 
 def packed(tmp_path):
@@ -46,6 +53,7 @@ def test_canvas(run, tmp_path):
         "okaforada_LATE_5177_880502_PA2.ipynb": notebook(PLAIN),
         "ngcy_5178_880503_PA2.zip": zipped({"PA2.py": PLAIN})[:-30],
         "gonedi_5999_880504_PA2.py": PLAIN,
+        "studenttest_9999_880505_PA2.py": PLAIN,
     }
     rows = [
         '"Okafor, Ada",5102,00417,ada,A,9.00,',
@@ -57,7 +65,16 @@ def test_canvas(run, tmp_path):
 
     upload, summary = run("canvas", files, top + "\n".join(rows), "student,excused\n00420,yes")
 
-    assert upload == f"{top}{rows[0]}20.00\n{rows[1]}16.00\n{rows[3]}EX\n"
+    assert upload.splitlines() == [
+        "Student,ID,SIS User ID,SIS Login ID,Section,PA2 (4417)",
+        ",,,,,Manual Posting",
+        "    Points Possible,,,,,20.00",
+        '"Okafor, Ada",5102,00417,ada,A,20.00',
+        '"Okafor, Ada",5177,00418,ada2,A,16.00',
+        '"Lind, Bo",5179,00420,bo,A,EX',
+    ]
+    assert "Canvas will deduct a second time" in summary
+    assert "9999" not in summary
     assert "5999 (gonedi): 100 of 100" in summary
     assert "5178 (Ng, Cy): unreadable" in summary
     pages = tmp_path / "results" / "feedback"
@@ -65,6 +82,8 @@ def test_canvas(run, tmp_path):
         "okaforada_5102_880341_feedback.html": (pages / "5102.html").read_bytes(),
         "okaforada_LATE_5177_880502_feedback.html": (pages / "5177.html").read_bytes(),
     }
+    assert export(tmp_path, "canvas", "--before-penalty").returncode == 0
+    assert "ada2,A,20.00" in (tmp_path / "upload.csv").read_text()
     onto_itself = ("--to", "canvas", "--gradebook", "export.csv", "--out", "export.csv")
     assert tilegrade("export", "results", *onto_itself, cwd=tmp_path).returncode == 2
 
@@ -91,6 +110,7 @@ def test_moodle(run, tmp_path):
 
     assert upload == header + "".join(row.format(*it) for it in people)
     assert re.search(r"Capped .*\n  7731 \(Ada Okafor\): 22\n", summary)
+    assert "Upload the worksheet first" in summary
     assert list(packed(tmp_path)) == [name.replace("/PA2.py", "_/feedback.html") for name in files]
 
 
@@ -132,3 +152,26 @@ def test_brightspace(run):
 
     assert upload == f"OrgDefinedId,Username,{column}#00417,#ada,20.00,#\n#00418,#zoe,20.00,#\n"
     assert "41209 (Cy Ng): 100 of 100" in summary
+
+
+def test_github_classrooms_clones_reach_the_lms_through_its_roster(tmp_path):
+    clones = {f"pa2-submissions/pa2-{login}/PA2.py": PLAIN for login in ("wizz87", "darth-v")}
+    tables = {
+        "roster.csv": "identifier,github_username,github_id,name\nada,Wizz87,1,Ada\nbo,darth-v,2,\n",
+        "export.csv": "Student,ID,SIS Login ID,Section,PA2 Final (1)\nPoints Possible,,,,150\nAda,7,ada,A,\nBo,8,bo,A,\n",
+        "proof.csv": "student,points\nwizz87,50\n",
+    }
+    write_download(tmp_path, {**clones, **tables, "assignment.toml": ONE_CHECK})
+    tables = ("--roster", "roster.csv", "--adjustments", "proof.csv")
+    assert (
+        tilegrade("grade", "pa2-submissions", "--out", "results", *tables, cwd=tmp_path).returncode
+        == 0
+    )
+
+    refused = export(tmp_path, "canvas")
+    assert refused.returncode == 2 and not (tmp_path / "upload.csv").exists()
+    assert "Scaling would make that 225.00" in refused.stderr and "--out-of 100" in refused.stderr
+
+    summary = export(tmp_path, "canvas", "--out-of", "100").stdout
+    assert (tmp_path / "upload.csv").read_text().endswith("Ada,7,ada,A,150.00\nBo,8,bo,A,100.00\n")
+    assert '"Final" in its title' in summary and "No score" not in summary

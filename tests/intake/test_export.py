@@ -4,14 +4,12 @@ from decimal import Decimal
 import pytest
 
 from tilegrade.gradebook.records import Score
-from tilegrade.intake.roster import is_class_header
+from tilegrade.intake.lms import SYSTEMS, is_class_header
 from tilegrade.intake.table import read_table
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Status
 from tilegrade.model.submission import Identity
-from tilegrade.reports.uploads import filling
-from tilegrade.reports.uploads.columns import find_column
-from tilegrade.reports.uploads.files import feedback_name, upload_bytes
+from tilegrade.reports.upload import DOUBTFUL, UNMATCHED, fill_in, find_column, upload_bytes
 
 CANVAS = "Student,ID,Section,PA2 (1)\r\nPoints Possible,,,{}\r\nAda,7,A,\r\n"
 
@@ -21,11 +19,10 @@ def fill(tmp_path, assignment):
     def fill(text, lms, *people, score="87.5", encoding="utf-8", column=None, out_of=None):
         (tmp_path / "export.csv").write_bytes(text.encode(encoding))
         table = read_table(tmp_path / "export.csv", is_class_header, "ids")
-        filling.check_export(table, lms)
-        index = find_column(table, lms, assignment.settings, column)
+        found = find_column(table, SYSTEMS[lms], assignment.settings, column)
         scores = [Score(it, Status.GRADED, Decimal(score)) for it in people or [Identity("7")]]
-        upload = filling.fill_in(table, lms, index, scores, Decimal(100), out_of)
-        return upload_bytes(table, lms, upload), upload
+        upload = fill_in(found, scores, Decimal(100), out_of)
+        return upload_bytes(upload), upload
 
     return fill
 
@@ -52,7 +49,7 @@ def test_the_assignments_column_is_found(fill, titles, meant):
 
     _, upload = fill(f"Student,ID,Section,{header}\nAda,7,A\n", "canvas")
 
-    assert upload.filled[0].row.cells.index("87.50") == 3 + meant
+    assert upload.filled[0].cells.index("87.50") == 3 + meant
 
 
 @pytest.mark.parametrize(
@@ -63,7 +60,7 @@ def test_the_assignments_column_is_found(fill, titles, meant):
     ],
 )
 def test_canvas_maximum_is_found_under_any_label(fill, text):
-    assert fill(text, "canvas")[1].filled[0].row.cells[3] == "17.50"
+    assert fill(text, "canvas")[1].filled[0].cells[3] == "17.50"
 
 
 def test_namesakes_get_no_grade_and_the_cause_is_given(fill):
@@ -73,7 +70,7 @@ def test_namesakes_get_no_grade_and_the_cause_is_given(fill):
     _, upload = fill(text, "brightspace", Identity("41207", "Ada Okafor", origin="brightspace"))
 
     assert upload.filled == []
-    assert "41207 may be a1 or a2" in upload.remarks[filling.DOUBTFUL][0]
+    assert "41207 may be a1 or a2" in upload.remarks[DOUBTFUL][0]
 
 
 def test_an_unclear_column_must_be_named(fill):
@@ -84,7 +81,7 @@ def test_an_unclear_column_must_be_named(fill):
     with pytest.raises(InputError, match="ID holds ids"):
         fill(text, "canvas", column="ID")
     for column in ("pa2 part b", "12", "PA2 part B (12)"):
-        assert fill(text, "canvas", column=column)[0].endswith(b"Ada,7,A,,87.50,\n")
+        assert fill(text, "canvas", column=column)[0].endswith(b"Ada,7,A,87.50\n")
 
 
 @pytest.mark.parametrize(
@@ -97,7 +94,7 @@ def test_an_unclear_column_must_be_named(fill):
     ],
 )
 def test_scores_are_scaled_and_rounded_half_up(fill, maximum, score, cell):
-    assert fill(CANVAS.format(maximum), "canvas", score=score)[1].filled[0].row.cells[3] == cell
+    assert fill(CANVAS.format(maximum), "canvas", score=score)[1].filled[0].cells[3] == cell
 
 
 def test_a_column_worth_nothing_needs_a_maximum(fill):
@@ -120,13 +117,13 @@ def test_names_stay_text(fill, name, kept):
     assert list(csv.reader(data.decode().splitlines()))[2][0] == kept
 
 
-def test_a_worksheet_in_another_language_is_filled_by_column(fill):
+def test_a_worksheet_in_another_language_is_filled(fill):
     text = (
         "ID,Vollständiger Name,Status,Bewertung,Bestwertung,Zuletzt geändert (Bewertung)\n"
         'Teilnehmer/in7,Ada,Abgegeben,{},"20,00",-\n'
     )
 
-    data, _ = fill(text.format(""), "moodle", Identity("7", origin="moodle"), column="Bewertung")
+    data, _ = fill(text.format(""), "moodle", Identity("7", origin="moodle"))
 
     assert data.decode() == text.format('"17,50"')
 
@@ -146,7 +143,7 @@ def test_a_number_that_fits_two_rows_fills_neither(fill):
     _, upload = fill(text, "canvas", Identity("8", origin="gradescope"), Identity("11"))
 
     assert [filled.listed.name for filled in upload.filled] == ["Cy"]
-    assert upload.remarks[filling.UNMATCHED] == ["8: 87.5 of 100"]
+    assert upload.remarks[UNMATCHED] == ["8: 87.5 of 100"]
 
 
 def test_a_canvas_group_named_by_a_number_gets_its_own_feedback(fill):
@@ -154,4 +151,65 @@ def test_a_canvas_group_named_by_a_number_gets_its_own_feedback(fill):
 
     _, upload = fill(CANVAS.format(20), "canvas", group)
 
-    assert feedback_name("canvas", upload.filled[0]) == "n12_LATE_7_880341_feedback.html"
+    assert (
+        SYSTEMS["canvas"].feedback_path(upload.filled[0].listed, group)
+        == "n12_LATE_7_880341_feedback.html"
+    )
+
+
+def test_a_moodle_teams_feedback_is_filed_once_under_its_group_id(fill):
+    text = "Identifier,Full name,Group,Grade\nParticipant 1,Ada,Team A,\nParticipant 2,Bo,Team A,\n"
+
+    _, upload = fill(text, "moodle", Identity("55", "Team A", origin="moodle"))
+
+    paths = [SYSTEMS["moodle"].feedback_path(row.listed, row.work) for row in upload.filled]
+    assert paths == ["Team A_55_assignsubmission_file_/feedback.html"] * 2
+
+
+def test_canvass_test_student_is_not_listed_to_enter_by_hand(fill):
+    people = Identity("7", origin="canvas"), Identity("9", "studenttest", origin="canvas")
+
+    _, upload = fill(CANVAS.format(20) + '"Student, Test",9,A,\r\n', "canvas", *people)
+
+    assert (len(upload.filled), upload.remarks) == (1, {})
+
+
+@pytest.mark.parametrize(
+    ("lms", "text", "upload"),
+    [
+        (
+            "canvas",
+            "Student,ID,SIS User ID,Section,PA1 (1),PA2 (2),Final Score\nPoints Possible,,,,10,20,(read only)\nAda,7,,A,9,,90\n",
+            "Student,ID,SIS User ID,Section,PA2 (2)\nPoints Possible,,,,20\nAda,7,,A,17.50\n",
+        ),
+        (
+            "blackboard",
+            "Username,PA1 [Total Pts: 10 Score] |1,PA2 [Total Pts: 20 Score] |2\n7,9,\n",
+            "Username,PA2 [Total Pts: 20 Score] |2\n7,17.50\n",
+        ),
+        (
+            "brightspace",
+            "Username,PA1 Points Grade,PA2 Points Grade,End-of-Line Indicator\n#7,9,,#\n",
+            "Username,PA2 Points Grade,End-of-Line Indicator\n#7,87.50,#\n",
+        ),
+    ],
+)
+def test_other_assignments_grades_are_not_sent_back(fill, lms, text, upload):
+    assert fill(text, lms)[0].decode() == upload
+
+
+def test_a_blackboard_column_is_filled_as_it_is_displayed(fill):
+    text = "Username,PA2 [Total Pts: 20 {}] |2\n7,\n"
+
+    assert fill(text.format("Percentage"), "blackboard")[0].endswith(b"7,87.50\n")
+    assert fill(text.format("Percentage"), "blackboard", out_of=Decimal(10))[0].endswith(b"43.75\n")
+    with pytest.raises(InputError, match="shown as 'letter'"):
+        fill(text.format("Letter"), "blackboard")
+
+
+def test_moodle_caps_at_the_columns_own_maximum(fill):
+    text = "Identifier,Grade,Maximum grade\nParticipant 7,,150.00\n"
+
+    data, _ = fill(text, "moodle", score="140", out_of=Decimal(100))
+
+    assert data.endswith(b",140.00,150.00\n")

@@ -76,6 +76,13 @@ def test_adjustments_from_a_workbook_equal_clean_ones(tmp_path, dates):
         ("student,excused\nblind,maybe", "neither yes nor no"),
         ("student,pionts\nblind,1", "Did you mean points"),
         ("student,Extension\nblind,2028-11-06", "Did you mean due"),
+        ("student,points\n00417,-5\nzmuller,-2", "row 3, column points: '-2' disagrees with row 2"),
+        ("student,due\nblind,clear\nblind,2028-11-06", "row 3, .* disagrees with row 2"),
+        ("student,proof\nblind,15", "no column 'proof', but row 2 has a mark or a date"),
+        ("student,Q1\nblind,absent\n00417,15/20", "no column 'Q1', but row 3"),
+        ("student,proof.step\nblind,5 pts", "no column 'proof.step'"),
+        ("student,until\nblind,Sun 5 Nov at 10pm", "no column 'until'"),
+        ("student,Student score\nblind,1", "Did you mean score"),
         ("student,points,Points\nblind,1,2", "two columns"),
         ('student,comment\nblind,"open\n00417,', "row 2: a quotation mark"),
         ("student,points\n,1", "row 2: there is no student"),
@@ -93,17 +100,43 @@ def test_windows_1252_with_long_cells_is_not_taken_for_utf_16():
     assert decode_text(text.encode("cp1252")) == (text, "cp1252")
 
 
-def test_only_a_bare_row_clears(saved, dates):
-    path = saved("student,points,notes\nzmuller,,\nblind,,ask the lecturer")
+def test_a_blank_changes_nothing_and_clear_is_passed_on(saved, dates):
+    path = saved("student,name,points,due,notes\nzmuller,Zoë,,,\nblind,Bo,2, Clear ,2028-11-05")
 
-    assert read_adjustments(path, dates, CLASS) == (Adjustment("00417"),)
+    assert read_adjustments(path, dates, CLASS) == (
+        Adjustment("blind", points=Decimal(2), cleared=("due",)),
+    )
+
+
+def test_rows_that_agree_are_one(saved, dates):
+    path = saved("student,points,comment\n00417,2,\nzmuller,2.0,Good")
+
+    assert read_adjustments(path, dates, CLASS) == (
+        Adjustment("00417", points=Decimal(2), comment="Good"),
+    )
+
+
+def test_columns_of_names_ids_sections_and_notes_are_harmless(saved, dates):
+    titles = "Student ID,SIS User ID,NetID,Lab section,Last name,Notes,why"
+    path = saved(f"student,points,{titles}\nblind,1,5102,00417,b12,2,Lind,5,late 2 times")
+
+    assert read_adjustments(path, dates, CLASS) == (Adjustment("blind", points=Decimal(1)),)
+
+
+def test_marks_by_hand_have_their_own_columns(saved, dates):
+    path = saved("student,Proof.Step,proof.basis\nblind,15,clear")
+
+    assert read_adjustments(path, dates, CLASS, mark_columns=("proof.basis", "proof.step")) == (
+        Adjustment("blind", marks={"proof.step": Decimal(15)}, cleared=("proof.basis",)),
+    )
 
 
 def test_the_students_own_file_comes_before_one_of_that_name_at_hand(saved, dates):
     at_hand = saved("", "PA2.py")
-    path = saved("student,file\nblind,PA2.py\nblind,./PA2.py\n00417,PA2.py")
+    path = saved("student,file\nblind,PA2.py\ncy,./PA2.py\n00417,PA2.py")
+    people = [*CLASS, Identity("cy")]
 
-    rows = read_adjustments(path, dates, CLASS, lambda student, name: student == "blind")
+    rows = read_adjustments(path, dates, people, lambda student, name: student != "00417")
 
     assert [row.file for row in rows] == ["PA2.py", str(at_hand), str(at_hand)]
 
@@ -203,3 +236,83 @@ def test_a_moodle_worksheet_gives_times_drafts_and_teams(saved, dates):
 def test_an_unclear_roster_is_refused(saved, dates, text, message):
     with pytest.raises(InputError, match=message):
         read_roster(saved(text), dates)
+
+
+MONDAY = datetime(2028, 11, 7, 5, tzinfo=timezone.utc)
+SUNDAY = datetime(2028, 11, 5, 16, tzinfo=timezone.utc)
+# The header; what comes before a participant's number; a status with an extension; three times.
+WORKSHEETS = {
+    "English": (
+        "Identifier,Full name,ID number,Status,Allow submissions from,Due date,Cut-off date,Group,Grade,Maximum grade,Last modified (submission),Last modified (grade)",
+        "Participant ",
+        "Submitted for grading - Extension granted until: {} -  -  - ",
+        ("Thursday, 2 November 2028, 10:00 PM", "Sunday, 5 November 2028, 9:00 AM", "Monday, 6 November 2028, 10:00 PM"),
+    ),
+    "German": (
+        "ID,Vollständiger Name,ID-Nummer,Status,Abgabebeginn,Fälligkeitsdatum,Letzte Abgabemöglichkeit,Gruppe,Bewertung,Bestwertung,Zuletzt geändert (Abgabe),Zuletzt geändert (Bewertung)",
+        "Teilnehmer/in",
+        "Zur Bewertung abgegeben - Verlängertes Abgabeende bis: {}",
+        ("Donnerstag, 2. November 2028, 22:00", "Sonntag, 5. November 2028, 09:00", "Montag, 6. November 2028, 22:00"),
+    ),
+    "French": (
+        "Identifiant,Nom complet,Numéro,Statut,Ouverture,Date limite,Fermeture,Groupe,Note,Note maximale,Dernière modification (travail remis),Dernière modification (note)",
+        "Participant",
+        "Remis pour évaluation - Prolongation accordée jusqu'au {}",
+        ("jeudi 2 novembre 2028, 22:00", "dimanche 5 novembre 2028, 9 h 00", "lundi 6 novembre 2028, 22:00"),
+    ),
+    "Chinese": (
+        "标识符,全名,学号,状态,开始时间,截止时间,最后期限,小组,成绩,最高成绩,最后修改 (作业),最后修改 (成绩)",
+        "参与者",
+        "已提交 - 延期至: {}",
+        ("2028年11月2日 星期四 22:00", "2028年11月5日 星期日 09:00", "2028年11月6日 星期一 22:00"),
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("language", WORKSHEETS)
+def test_moodles_times_overrides_and_teams_are_read_in_any_language(saved, dates, language):
+    header, participant, extended, (thursday, sunday, monday) = WORKSHEETS[language]
+    row = f'{participant}{{}},{{}},,"{{}}",,"{{}}",,Red,,"100,00","{sunday}",-\n'.format
+    rows = row(1, "Ada", "ok", monday) + row(2, "Bo", extended.format(monday), thursday)
+
+    roster = read_roster(saved(f"{header}\n{rows}{row(3, 'Cy', 'ok', thursday)}"), dates)
+
+    assert [(it.identity.label, it.team, it.submitted, it.due) for it in roster] == [
+        ("1 (Ada)", "Red", SUNDAY, MONDAY),
+        ("2 (Bo)", "Red", SUNDAY, MONDAY),
+        ("3 (Cy)", "Red", SUNDAY, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("status", "time", "cause"),
+    [
+        ("ok", "Sonntag, 5. Nebelung 2028, 09:00", "row 2, column Zuletzt geändert .Abgabe"),
+        ("ok", "05.11.2028 09:00 Uhr", "row 2, column Zuletzt geändert .Abgabe"),
+        ("ok", "gestern", "unclear which column says when the work came in"),
+        ("ok - bis: 6. Nebelung 2028, 22:00", "-", "column Status: .* cannot be read"),
+    ],
+)
+def test_a_moodle_time_that_cannot_be_read_stops_the_run(saved, dates, status, time, cause):
+    header = "ID,Name,Status,Bewertung,Bestwertung,Zuletzt geändert (Abgabe),Zuletzt geändert (Bewertung)"
+
+    with pytest.raises(InputError, match=f"{cause}.*set to English"):
+        read_roster(saved(f'{header}\nTeilnehmer/in7,Ada,"{status}",,20,"{time}",-'), dates)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "identifier,github_username,group_name\nada,wizz87,Red Fox\nbo,darth,Red Fox\n",
+        "github_username,roster_identifier,student_repository_name\nwizz87,ada,pa2-red-fox\ndarth,bo,pa2-red-fox\n",
+    ],
+)
+def test_a_github_teams_repository_belongs_to_its_members(saved, dates, text):
+    clone = Identity("pa2-red-fox", aliases=("red-fox",))
+
+    match = match_roster(read_roster(saved(text), dates), [clone])
+
+    assert [(it.identity.id, team) for it, team in match.by_team] == [
+        ("ada", clone.id),
+        ("bo", clone.id),
+    ]

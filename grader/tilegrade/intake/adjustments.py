@@ -1,10 +1,11 @@
 """Reads the TA's adjustments. A row that is unclear stops the run before anything changes."""
 
 import os
-from collections.abc import Callable, Iterable
-from datetime import datetime
-from decimal import Decimal
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from tilegrade.intake.directory import Directory
 from tilegrade.intake.names import squash
@@ -15,13 +16,24 @@ from tilegrade.model.settings import Dates
 from tilegrade.model.submission import Adjustment, Identity
 from tilegrade.model.text import brief, printable
 
-COLUMNS = Adjustment.__struct_fields__[:8]
-# Passing over a column such as these would leave a wrong grade, and no sign of it.
-_MEANT = {"extension": "due", "deadline": "due", "date": "submitted or due", "time": "submitted"}
-_MEANT |= {"grade": "score", "override": "score", "bonus": "points", "penalty": "points"}
-_MEANT |= {"pts": "points", "adjustment": "points", "feedback": "comment"}
+COLUMNS = ("submitted", "due", "points", "score", "excused", "file", "comment")
+CLEAR = "clear"
 _YES = {"yes", "y", "true", "1", "x", "ex", "excused"}
 _NO = {"no", "n", "false", "0"}
+
+# Passing over a column with one of these words would leave a wrong grade, and no sign of it.
+_MEANT = {"extension": "due", "deadline": "due", "date": "submitted or due", "time": "submitted"}
+_MEANT |= {"grade": "score", "override": "score", "exempt": "excused", "feedback": "comment"}
+_MEANT |= dict.fromkeys(("bonus", "penalty", "pts", "adjustment", "mark", "marks"), "points")
+_HARMLESS_TITLE = re.compile(
+    r"\b(\w*names?|(s|u|user|net|student|orgdefined)?ids?|identifier|student|login|e ?mail|phone"
+    r"|sections?|group|team|notes|remarks?|reason|ta|marker|grader)\b"
+)
+# Such as 15, -2,5, 15/20, 75%, 5 pts, 2028-11-05 22:00 and Sun 5 Nov at 10pm.
+_MARK_OR_DATE_WORD = re.compile(
+    r"pts?|points?|marks?|days?|hours?|of|out|at|[ap]|[ap]?m|[tzhe]|st|nd|rd|th|utc|[ecmp][sd]t"
+    r"|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}"
+)
 
 
 def read_adjustments(
@@ -29,60 +41,79 @@ def read_adjustments(
     dates: Dates,
     identities: Iterable[Identity],
     handed_in: Callable[[str, str], bool] = lambda student, name: False,
+    mark_columns: Sequence[str] = (),
 ) -> tuple[Adjustment, ...]:
-    """The rows in order, each with the id that its student has in the results.
+    """One for each student who has a cell filled in, under their id in the results.
 
     `handed_in` tells whether a student has a file of that name. The bare name then means their
-    own file, even if the TA has another PA2.py at hand.
+    own file, even if the TA has another PA2.py at hand. `mark_columns` are such as "proof.step".
     """
-    table = read_table(path, _is_header, f"a `student` column. Add one: {','.join(COLUMNS)}")
-    columns = {name: table.column(name) for name in COLUMNS}
-    _check_other_columns(table, set(columns.values()))
+    titles = (*COLUMNS, *mark_columns)
+    table = read_table(path, _is_header, f"a `student` column. Add one: student,{','.join(titles)}")
+    [student_column] = table.columns("student")
+    columns = {title: table.columns(title)[0] for title in titles if table.has(title)}
+    for column in range(len(table.header)):
+        if column != student_column and column not in columns.values():
+            _check_unknown_column(table, column, titles)
     directory = Directory(identities)
-    name_column = table.column("name")
-    adjustments = []
+    values: dict[str, dict[str, Any]] = defaultdict(dict)
+    first_rows: dict[tuple[str, str], Row] = {}
     for row in table.rows:
-        cells = _Cells(table, row, columns, dates)
-        student = _student_in(table, row, columns["student"] or 0, directory)
-        file = cells.text("file")
-        if file and (os.path.dirname(file) or not handed_in(student, file)):
-            file = _located(file, path.parent)
-        adjustment = Adjustment(
-            student,
-            cells.time("submitted"),
-            cells.time("due"),
-            cells.number("points"),
-            cells.number("score"),
-            cells.yes_or_no("excused"),
-            file,
-            cells.text("comment"),
-        )
-        filled = [n for n in range(len(table.header)) if row.text(n) and n != name_column]
-        # A row with only the TA's own remarks must not clear the student's adjustments.
-        if adjustment != Adjustment(adjustment.student) or len(filled) == 1:
-            adjustments.append(adjustment)
-    return tuple(adjustments)
+        student = _student_in(table, row, student_column, directory)
+        for title, column in columns.items():
+            if not row.text(column):
+                continue
+            value = _value(table, row, column, title, dates)
+            is_path = title == "file" and value is not None
+            if is_path and (os.path.dirname(value) or not handed_in(student, value)):
+                value = _located(value, path.parent)
+            first = first_rows.setdefault((student, title), row)
+            if values[student].setdefault(title, value) != value:
+                earlier = (
+                    f"row {first.number}, which gives {student} {brief(first.text(column), 60)}"
+                )
+                raise table.mistake(row, column, f"disagrees with {earlier}. Make them one row.")
+    return tuple(_adjustment(student, cells) for student, cells in values.items())
+
+
+def _adjustment(student: str, cells: dict[str, Any]) -> Adjustment:
+    given = {title: value for title, value in cells.items() if value is not None}
+    return Adjustment(
+        student,
+        **{title: value for title, value in given.items() if title in COLUMNS},
+        marks={title: value for title, value in given.items() if title not in COLUMNS},
+        cleared=tuple(title for title in cells if title not in given),
+    )
 
 
 def _is_header(cells: list[str]) -> bool:
     return any(len(cell) < 50 and squash(cell) == "student" for cell in cells)
 
 
-def _check_other_columns(table: Table, known: set[int | None]) -> None:
-    for column, title in enumerate(table.header):
-        if column in known or not any(row.text(column) for row in table.rows):
-            continue
-        if not title.strip():
-            raise InputError(f"{table.name}: column {column + 1} has values but no title. Add one.")
-        words = [squash(word) for word in title[:100].replace("_", " ").split()]
-        if squash(title).startswith("student"):
-            continue
-        for word in words:
-            if meant := _MEANT.get(word) or nearest(word, COLUMNS[1:], cutoff=0.75):
-                raise InputError(
-                    f"{table.name}: there is no column {brief(title)}. Did you mean {meant}? "
-                    "Rename it so, or to `notes` if it is only for you."
-                )
+def _check_unknown_column(table: Table, column: int, known: Sequence[str]) -> None:
+    """Raises InputError if the column looks meant to count, by its title or by what it holds."""
+    title = table.header[column]
+    filled = [row for row in table.rows if row.text(column)]
+    if filled and not title.strip():
+        raise InputError(f"{table.name}: column {column + 1} has values but no title. Add one.")
+    words = re.findall(r"[^\W_]+", title[:100].lower())
+    problem = f"{table.name}: there is no column {brief(title)}"
+    otherwise = "or to `notes` if it is only for you."
+    for word in words if filled else ():
+        if meant := _MEANT.get(word) or nearest(word, COLUMNS, cutoff=0.75):
+            raise InputError(f"{problem}. Did you mean {meant}? Rename it so, {otherwise}")
+    for row in () if _HARMLESS_TITLE.search(" ".join(words)) else filled:
+        if _is_mark_or_date(row.text(column)):
+            raise InputError(
+                f"{problem}, but row {row.number} has a mark or a date in it, "
+                f"{brief(row.text(column), 40)}. Rename it to one of {', '.join(known)}, "
+                f"{otherwise}"
+            )
+
+
+def _is_mark_or_date(text: str) -> bool:
+    words = re.findall(r"[^\W\d_]+", text[:100].lower())
+    return any(map(str.isdigit, text[:100])) and all(map(_MARK_OR_DATE_WORD.fullmatch, words))
 
 
 def _student_in(table: Table, row: Row, column: int, directory: Directory) -> str:
@@ -94,42 +125,29 @@ def _student_in(table: Table, row: Row, column: int, directory: Directory) -> st
     return found[0]
 
 
-class _Cells:
-    """One row's values. Each is None where its cell is empty or its column absent."""
-
-    def __init__(self, table: Table, row: Row, columns: dict[str, int | None], dates: Dates):
-        self.table, self.row, self.columns, self.dates = table, row, columns, dates
-
-    def text(self, name: str) -> str | None:
-        return printable(self.row.text(self.columns[name]).replace("\r\n", "\n")) or None
-
-    def time(self, name: str) -> datetime | None:
-        text = self.text(name)
+def _value(table: Table, row: Row, column: int, title: str, dates: Dates) -> Any:
+    """What a cell that is filled in means. None for the word `clear`."""
+    text = printable(row.text(column).replace("\r\n", "\n"))
+    if text.lower() == CLEAR:
+        return None
+    if title in ("file", "comment"):
+        return text
+    if title in ("submitted", "due"):
         try:
-            return parse_time(text, self.dates, is_deadline=name == "due") if text else None
+            return parse_time(text, dates, is_deadline=title == "due")
         except UnclearTime as error:
-            example = f"{self.dates.due:%Y-%m-%d %H:%M}"
-            raise self._mistake(name, f"{error}. Write it as {example}.") from None
-
-    def number(self, name: str) -> Decimal | None:
-        if (text := self.text(name)) is None:
-            return None
-        number = parse_number(text)
-        if number is None:
-            raise self._mistake(name, "is not clearly a number of points. Write one such as 2.5.")
-        if name == "score" and number < 0:
-            raise self._mistake(name, "is below 0. To take points away, use the `points` column.")
+            problem = f"{error}. Write it as {dates.due:%Y-%m-%d %H:%M}."
+    elif title == "excused":
+        if text.lower() in _YES | _NO:
+            return text.lower() in _YES
+        problem = "is neither yes nor no. Write one of those, or nothing."
+    elif (number := parse_number(text)) is None:
+        problem = "is not clearly a number of points. Write one such as 2.5."
+    elif number < 0 and title != "points":
+        problem = "is below 0. To take points away, use the `points` column."
+    else:
         return number
-
-    def yes_or_no(self, name: str) -> bool | None:
-        if (text := self.text(name)) is None:
-            return None
-        if text.lower() not in _YES | _NO:
-            raise self._mistake(name, "is neither yes nor no. Write one of those, or nothing.")
-        return text.lower() in _YES
-
-    def _mistake(self, name: str, problem: str) -> InputError:
-        return self.table.mistake(self.row, self.columns[name] or 0, problem)
+    raise table.mistake(row, column, problem)
 
 
 def _located(file: str, folder: Path) -> str:

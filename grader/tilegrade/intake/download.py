@@ -11,33 +11,15 @@ from msgspec.structs import replace
 
 from tilegrade.intake.archive import blaming
 from tilegrade.intake.choice import load_source
-from tilegrade.intake.listing import list_folder, list_zip
-from tilegrade.intake.lms import (
-    Claim,
-    Listing,
-    blackboard,
-    brightspace,
-    canvas,
-    gradescope,
-    moodle,
-    nbgrader,
-    plain,
-)
-from tilegrade.intake.names import base_name, clean, is_code, may_hold_code, stem
+from tilegrade.intake.listing import Listing, list_folder, list_zip
+from tilegrade.intake.lms import SYSTEMS, nbgrader, plain
+from tilegrade.intake.lms.base import Claim, Lms
+from tilegrade.intake.names import clean, is_code, may_hold_code, stem
 from tilegrade.intake.source import decode_source, read_bytes, read_source
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Settings
 from tilegrade.model.source import Source
 from tilegrade.model.submission import Attempt, Download, Submission
-
-# Told by their files' names. Where two fit as well, the earlier has the stricter pattern.
-_NAMED_LAYOUTS = (
-    gradescope.claims,
-    moodle.claims,
-    blackboard.claims,
-    brightspace.claims,
-    canvas.claims,
-)
 
 
 @contextmanager
@@ -126,8 +108,10 @@ def _lms_claims(listing: Listing) -> list[Claim]:
         votes = {voters[claim.entry] for claim in claims if claim.entry in voters}
         return len(votes), len({claim.identity.id for claim in claims})
 
-    if best := max((layout(listing) for layout in _NAMED_LAYOUTS), key=support):
-        lead = 2 * support(best)[0] - len(set(voters.values()))
+    found = ((lms, lms.claims(listing)) for lms in SYSTEMS.values())
+    lms, best = max(found, key=lambda pair: support(pair[1]))
+    if best:
+        lead = 2 * support(best)[0] - len({it for it in voters.values() if not lms.added(it)})
         is_outermost = min(claim.depth for claim in best) <= len(plain.wrappers(listing))
         if lead > 0 or (lead == 0 and is_outermost):
             return best
@@ -140,10 +124,9 @@ def _sorted_out(listing: Listing, claims: list[Claim], times_from_mtime: bool) -
         by_student[claim.identity.id].append(claim)
     claimed = {claim.entry for claim in claims}
     entries = (*listing.entries, *listing.escaping)
-    strays = [it.file.path for it in entries if it.file and it not in claimed]
     layout = claims[0].identity.origin
-    if layout == "brightspace":
-        strays = [path for path in strays if base_name(path) != "index.html"]
+    unclaimed = (it.file.path for it in entries if it.file and it not in claimed)
+    strays = [path for path in unclaimed if not SYSTEMS.get(layout, Lms()).added(path)]
     submissions = (_submission(by_student[key], times_from_mtime) for key in sorted(by_student))
     return Download(layout, tuple(submissions), tuple(sorted(strays)))
 

@@ -14,6 +14,7 @@ from tilegrade.intake import archive
 from tilegrade.intake.names import clean, is_clutter
 from tilegrade.intake.source import link_problem, read_bytes
 from tilegrade.model.errors import InputError
+from tilegrade.model.settings import Settings
 from tilegrade.model.submission import HandedFile
 
 MAX_ENTRIES = 500_000
@@ -22,6 +23,16 @@ MAX_ENTRIES = 500_000
 class Entry(Struct, frozen=True, eq=False):
     parts: tuple[str, ...]
     file: HandedFile | None  # None for a folder.
+
+
+class Listing(Struct, frozen=True):
+    """Everything in a download."""
+
+    name: str  # Of the folder or zip itself.
+    is_zip: bool
+    entries: list[Entry]
+    settings: Settings
+    escaping: tuple[Entry, ...] = ()  # Their paths climb with "..", so they are nobody's.
 
 
 def list_zip(zipped: zipfile.ZipFile, zone: tzinfo) -> list[Entry]:

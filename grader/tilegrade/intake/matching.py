@@ -41,6 +41,12 @@ def _name(person: Identity) -> list[str]:
     return ["".join(words[start:] + words[:start]) for start in range(len(words))]
 
 
+def _as_team(person: Identity) -> list[str]:
+    """Moodle files a team's work under its name, and GitHub under a folder that ends in it."""
+    names = {"moodle": [person.name], "plain": [person.id, *person.aliases]}
+    return [squash(name) for name in names.get(person.origin, ())]
+
+
 ID_KEYS: tuple[Keys, ...] = (_id, _any_id, _loose_id)  # Strictest first.
 
 
@@ -60,18 +66,15 @@ def match_roster(roster: Sequence[RosterEntry], identities: Iterable[Identity]) 
     """Students keep their ids, and gain the roster's name and aliases."""
     students = {identity.id: identity for identity in identities}
     team_names = {squash(entry.team) for entry in roster if entry.team}
-    teams = {
-        squash(it.name): it.id
-        for it in students.values()
-        if it.origin == "moodle" and squash(it.name) in team_names
-    }
+    teams = {key: it.id for it in students.values() for key in _as_team(it) if key in team_names}
     by_team = [
         (entry, teams[squash(entry.team)]) for entry in roster if squash(entry.team) in teams
     ]
     rows = {entry.identity.id: entry for entry in roster if squash(entry.team) not in teams}
     by_origin = defaultdict(list)
+    team_ids = set(teams.values())
     for student in students.values():
-        if teams.get(squash(student.name)) != student.id:
+        if student.id not in team_ids:
             by_origin[student.origin].append(student)
     doubts: dict[str, str] = {}
     pairs: dict[str, str] = {}
@@ -80,7 +83,7 @@ def match_roster(roster: Sequence[RosterEntry], identities: Iterable[Identity]) 
         free = [entry.identity for row, entry in rows.items() if row not in taken]
         pairs |= _pairs(by_origin[origin], free, doubts)
     matched = {key: _merged(students[key], rows.pop(row)) for key, row in pairs.items()}
-    unlisted = sorted(students.keys() - matched.keys() - set(teams.values()))
+    unlisted = sorted(students.keys() - matched.keys() - team_ids)
     if unlisted:
         doubts |= _second_ids([students[student] for student in unlisted], matched.values())
     open_doubts = tuple(doubts[student] for student in unlisted if student in doubts)

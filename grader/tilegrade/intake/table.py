@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -53,21 +54,30 @@ class Row(Struct, frozen=True):
         return re.sub(r"^(\d+)[.,]0$", r"\1", clean(self.text(column)))
 
 
-class Table(Struct, frozen=True):
+class Table(Struct, frozen=True, eq=False, dict=True):
     name: str
     header: list[str]
     rows: list[Row]  # Without blank ones.
     style: Style
 
-    def column(self, *titles: str) -> int | None:
-        """The column with the first of these titles that there is, however it is spelt."""
-        keys = [squash(title) for title in self.header]
+    @cached_property
+    def _keys(self) -> list[str]:
+        return [squash(title) for title in self.header]
+
+    def has(self, *titles: str) -> bool:
+        """Whether a column has one of these titles, whatever its case and punctuation."""
+        return any(squash(title) in self._keys for title in titles)
+
+    def columns(self, *titles: str) -> list[int]:
+        """The columns with these titles, in that order."""
         for title in titles:
-            if keys.count(squash(title)) > 1:
+            if self._keys.count(squash(title)) > 1:
                 raise InputError(f"{self.name}: two columns are called {title}. Remove one.")
-            if squash(title) in keys:
-                return keys.index(squash(title))
-        return None
+        return [self._keys.index(squash(title)) for title in titles if self.has(title)]
+
+    def column(self, *titles: str) -> int | None:
+        """The column with the first of these titles that there is."""
+        return next((self.columns(title)[0] for title in titles if self.has(title)), None)
 
     def mistake(self, row: Row, column: int, problem: str) -> InputError:
         where = f"{self.name}, row {row.number}, column {clean(self.header[column]).strip()}"

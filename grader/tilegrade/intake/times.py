@@ -4,7 +4,8 @@ import re
 import warnings
 from contextlib import suppress
 from datetime import datetime, time, timedelta, timezone, tzinfo
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from tilegrade.model.settings import Dates
@@ -25,6 +26,7 @@ _TIME = re.compile(
     re.IGNORECASE,
 )
 _ISO_DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
+_NUMERIC_DAY = re.compile(r"\d[-/. ]+\d\d?[-/. ]+\d\d+(?![\d:])")
 
 
 class UnclearTime(ValueError):
@@ -52,6 +54,28 @@ def parse_time(
     local = local.replace(fold=int(is_deadline))
     zone = _zone(match["zone"] or default_zone, local, dates)
     return local.replace(tzinfo=zone).astimezone(timezone.utc)
+
+
+def parse_lms_time(text: str, dates: Dates, *, is_deadline: bool = False) -> datetime:
+    """The same, for a time that an LMS wrote in any language, with the month in words."""
+    try:
+        return parse_time(text, dates, is_deadline=is_deadline)
+    except UnclearTime:
+        text = re.sub(r"(?<=\d) ?h ?(?=\d\d)", ":", _tidy(text[: MAX_TIME_CHARACTERS + 1]))
+        is_whole = re.search(r"\d{4}.*\d:\d\d", text) and len(text) <= MAX_TIME_CHARACTERS
+        if not is_whole or _NUMERIC_DAY.search(text):  # dateparser would guess the rest.
+            raise
+        local = _any_language().get_date_data(text).date_obj
+        if local is None:
+            raise
+    return parse_time(local.isoformat(), dates, is_deadline=is_deadline)
+
+
+@cache
+def _any_language() -> Any:
+    from dateparser.date import DateDataParser
+
+    return DateDataParser(settings={"STRICT_PARSING": True, "PARSERS": ["absolute-time"]})
 
 
 def _tidy(text: str) -> str:

@@ -1,24 +1,23 @@
 """Turns a results folder and an LMS's export into the files that the LMS takes back."""
 
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.gradebook.database import GRADEBOOK_FILE
 from tilegrade.gradebook.records import Score
-from tilegrade.intake.roster import is_class_header
+from tilegrade.intake.lms import is_class_header
+from tilegrade.intake.lms.base import Lms
 from tilegrade.intake.table import read_table
-from tilegrade.model.errors import GraderError, InputError
+from tilegrade.model.errors import InputError
+from tilegrade.model.files import replacing, write_file
+from tilegrade.model.result import Result, Status
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
-from tilegrade.reports.uploads.columns import find_column
-from tilegrade.reports.uploads.files import feedback_name, upload_bytes
-from tilegrade.reports.uploads.filling import EXPORTS, Upload, check_export, fill_in
+from tilegrade.reports.upload import Upload, fill_in, find_column, upload_bytes
 from tilegrade.workflows.grading.folder import CASES_FILE, CLASS_PAGE, GRADES_FILE
 from tilegrade.workflows.stored import open_results
 
@@ -27,7 +26,6 @@ _RESULTS_FILES = (GRADEBOOK_FILE, GRADES_FILE, CLASS_PAGE, CASES_FILE)
 
 class Exported(Struct, frozen=True):
     upload: Upload
-    column: str
     max_score: Decimal
     feedback: Path | None  # The zip, for an LMS that takes feedback files back.
     pages: int
@@ -35,38 +33,67 @@ class Exported(Struct, frozen=True):
 
 def export(
     results: Path,
-    lms: str,
+    lms: Lms,
     gradebook: Path,
     out: Path,
+    *,
     column: str | None = None,
     out_of: Decimal | None = None,
+    before_penalty: bool = False,
     assignment_folder: Path | None = None,
 ) -> Exported:
     """The feedback zip goes beside `out`. Nothing is written unless all the input is good."""
     with open_results(results) as stored:
-        table = read_table(gradebook, is_class_header, f"student ids. Give {EXPORTS[lms]}")
-        check_export(table, lms)
+        table = read_table(gradebook, is_class_header, f"student ids. Give {lms.gradebook}")
         _check_out(out, [gradebook, *(results / name for name in _RESULTS_FILES)])
         graded = stored.assignment  # Another assignment can name the column, but scored nobody.
         named = load_assignment(assignment_folder) if assignment_folder else graded
-        index = find_column(table, lms, named.settings, column)
         scores = stored.scores()
-        upload = fill_in(table, lms, index, scores, graded.max_score, out_of)
+        if before_penalty:
+            pairs = zip(scores, stored.results(), strict=True)
+            scores = [replace(score, score=_before_penalty(result)) for score, result in pairs]
+        grade_column = find_column(table, lms, named.settings, column)
+        upload = fill_in(grade_column, scores, graded.max_score, out_of)
         if not upload.filled:
             problem = f"no row matches a student who has a score in {results}"
             raise InputError(f"{gradebook}: {problem}. {_remedy(scores)}")
+        if out_of is None and upload.maxima and upload.maxima[-1] > graded.max_score > 0:
+            _check_scaling(stored.results(), upload.maxima[-1], gradebook)
         names = page_names(score.identity.id for score in scores)
         pages = {
-            name: results / FEEDBACK_FOLDER / names[filled.student.id]
-            for filled in upload.filled
-            if (name := feedback_name(lms, filled))
+            path: results / FEEDBACK_FOLDER / names[row.work.id]
+            for row in upload.filled
+            if (path := lms.feedback_path(row.listed, row.work))
         }
         feedback = out.with_name(f"{out.stem}-feedback.zip") if pages else None
+        out.parent.mkdir(parents=True, exist_ok=True)
         if feedback:
             _pack(pages, feedback)
-        with _replacing(out) as draft:
-            draft.write_bytes(upload_bytes(table, lms, upload))
-    return Exported(upload, table.header[index].strip(), graded.max_score, feedback, len(pages))
+        write_file(out, upload_bytes(upload))
+    return Exported(upload, graded.max_score, feedback, len(pages))
+
+
+def _before_penalty(result: Result) -> Decimal | None:
+    """Work that came too late to be accepted keeps its 0."""
+    if result.status is Status.GRADED and result.late_penalty and result.raw_score is not None:
+        return max(result.raw_score + result.adjustment, Decimal(0))
+    return result.score
+
+
+def _check_scaling(results: list[Result], maximum: Decimal, gradebook: Path) -> None:
+    """Raises InputError if the column's further points seem to be given in the adjustments."""
+    for result in results:
+        own, score = result.max_score, result.score or Decimal(0)
+        is_raised = score > max(own, result.raw_score or 0)
+        if is_raised or 2 * result.adjustment >= maximum - own:
+            own, maximum, score = own.normalize(), maximum.normalize(), score.normalize()
+            raise InputError(
+                f"{gradebook}: the column is out of {maximum:f} and the assignment is out of "
+                f"{own:f}, but an adjustment takes {result.student} to {score:f}. Scaling would "
+                f"make that {score * maximum / own:.2f}. If the adjustments hold the column's "
+                f"other points, give --out-of {own:f} to upload the scores as they are. To scale "
+                f"them all the same, give --out-of {maximum:f}."
+            )
 
 
 def _remedy(scores: list[Score]) -> str:
@@ -79,12 +106,10 @@ def _remedy(scores: list[Score]) -> str:
 
 
 def _check_out(out: Path, inputs: list[Path]) -> None:
-    if out.is_dir():
-        raise InputError(f"{out}: this is a folder. Give --out a file, such as upload.csv.")
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out}: this is one of the files being read. Choose another --out.")
     if out.exists() and not out.is_file():
         raise InputError(f"{out}: this is not a file. Give --out a file, such as upload.csv.")
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out}: this is one of the files being read. Choose another --out.")
     if out.suffix.lower() == ".xlsx":
         raise InputError(f"{out}: an upload is text, not a workbook. End its name in .csv.")
 
@@ -94,22 +119,8 @@ def _pack(pages: dict[str, Path], path: Path) -> None:
         if not page.is_file():
             raise InputError(f"{page}: this page is gone. Run `tilegrade grade` again to make it.")
     with (
-        _replacing(path) as draft,
+        replacing(path) as draft,
         zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
         for name, page in pages.items():
             archive.writestr(name, page.read_bytes())
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """Half an upload would look like a whole one, so the file appears only when it is done."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".tilegrade-", dir=path.parent) as scratch:
-            yield Path(scratch, "draft")
-            Path(scratch, "draft").replace(path)
-    except OSError as error:
-        raise GraderError(
-            f"{path}: {error.strerror}. Close it if it is open elsewhere, or choose another --out."
-        ) from None

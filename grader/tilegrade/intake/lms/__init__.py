@@ -1,45 +1,29 @@
-"""One module for each layout of a download. Each says whose every file is."""
+"""Each learning management system (LMS) is one module here: its download, roster and upload.
 
-from collections.abc import Iterator
-from datetime import datetime
-from re import Match, Pattern
+To add one, subclass `base.Lms` in a new module, and list it in `SYSTEMS`.
+"""
 
-from msgspec import Struct
+from tilegrade.intake.lms.base import Lms
+from tilegrade.intake.lms.blackboard import Blackboard
+from tilegrade.intake.lms.brightspace import Brightspace
+from tilegrade.intake.lms.canvas import Canvas
+from tilegrade.intake.lms.github import GitHubClassroom
+from tilegrade.intake.lms.gradescope import Gradescope
+from tilegrade.intake.lms.moodle import Moodle
+from tilegrade.intake.table import Table
 
-from tilegrade.intake.listing import Entry
-from tilegrade.model.settings import Settings
-from tilegrade.model.submission import Identity
-
-
-class Listing(Struct, frozen=True):
-    name: str  # Of the folder or zip itself.
-    is_zip: bool
-    entries: list[Entry]
-    settings: Settings
-    escaping: tuple[Entry, ...] = ()  # Their paths climb with "..", so they are nobody's.
-
-
-class Claim(Struct, frozen=True):
-    """Gives one entry to one student."""
-
-    entry: Entry
-    depth: int  # How many folders lie above the name that tells whose it is.
-    identity: Identity
-    name: str  # The student's own name for the file. Empty for a folder, or the LMS's own file.
-    submitted: datetime | None = None
-    marked_late: bool = False
-    problem: str = ""
+# Where two fit a download or a table equally well, the earlier one has the stricter pattern.
+SYSTEMS: dict[str, Lms] = {
+    lms.name: lms
+    for lms in (Gradescope(), GitHubClassroom(), Moodle(), Blackboard(), Brightspace(), Canvas())
+}
 
 
-def named_by(pattern: Pattern[str], listing: Listing) -> Iterator[tuple[Entry, int, Match[str]]]:
-    """Each entry with the outermost part of its path that fits, however many folders wrap it."""
-    for entry in listing.entries:
-        for depth, part in enumerate(entry.parts):
-            if len(part) <= 1000 and (match := pattern.fullmatch(part)):
-                yield entry, depth, match
-                break
+def exporter_of(table: Table) -> Lms:
+    """The LMS that exported the table. Anyone else's table is read by the base class."""
+    return next((lms for lms in SYSTEMS.values() if lms.exported(table)), Lms())
 
 
-def own_name(entry: Entry, depth: int, rest: str | None = None) -> str:
-    """The path below the part at `depth`, after what that part holds of the student's naming."""
-    return "/".join(filter(None, (rest, *entry.parts[depth + 1 :]))) if entry.file else ""
+def is_class_header(cells: list[str]) -> bool:
+    """Whether this row is the header of a roster or a gradebook export."""
+    return any(lms.is_header(cells) for lms in (Lms(), *SYSTEMS.values()))

@@ -1,4 +1,4 @@
-"""Blackboard: `<title>_<username>_attempt_<time>_<file>`, and a receipt for each attempt."""
+"""Blackboard. Files are named `<title>_<username>_attempt_<time>_<file>`, beside a receipt."""
 
 import os
 import re
@@ -8,16 +8,22 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from tilegrade.intake.encoding import decode_text
-from tilegrade.intake.lms import Claim, Listing, named_by, own_name
+from tilegrade.intake.listing import Listing
+from tilegrade.intake.lms.base import Claim, Lms, named_by, own_name
 from tilegrade.intake.names import clean
+from tilegrade.intake.table import Row, Table
 from tilegrade.intake.times import UnclearTime, parse_time
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Dates
 from tilegrade.model.submission import HandedFile, Identity
+from tilegrade.model.text import brief
 
 _NAME = re.compile(
     r"(?P<owner>[^_]*_.+?)_attempt_(?P<day>\d{4}-\d\d-\d\d)-(?P<clock>\d\d-\d\d-\d\d)"
     r"(?:\.txt|_(?P<file>.+))"
+)
+_TOTAL = re.compile(
+    r"(?i)Total Pts: ?(?:up to )?(?P<maximum>[\d.,]+)(?P<display>[^\[\]]*)\][^\[]*$"
 )
 # Only the first three lines are read. Students write what follows.
 _RECEIPT = re.compile(r"[^:\n]+: *(?P<name>.*) \((?P<user>.+)\)\n(.*\n.+?: *(?P<date>.*))?")
@@ -29,25 +35,59 @@ class _Receipt(Struct, frozen=True):
     date: str
 
 
-def claims(listing: Listing) -> list[Claim]:
-    named = list(named_by(_NAME, listing))
-    receipts = {}
-    for entry, _, match in named:
-        if entry.file and not match["file"] and (receipt := _receipt(entry.file, match["owner"])):
-            receipts[match["owner"], match["day"], match["clock"]] = receipt
-    people = _identities({match["owner"] for *_, match in named}, receipts)
-    times: dict[tuple[str, str, str], datetime | str] = {}
-    found = []
-    for entry, depth, match in named:
-        key = match["owner"], match["day"], match["clock"]
-        if key not in times:
-            stamp = f"{match['day']} {match['clock'].replace('-', ':')}"
-            times[key] = _time(stamp, receipts.get(key), listing.settings.dates)
-        when = times[key]
-        submitted, problem = (None, when) if isinstance(when, str) else (when, "")
-        name = own_name(entry, depth, match["file"])
-        found.append(Claim(entry, depth, people[key[0]], name, submitted, problem=problem))
-    return found
+class Blackboard(Lms):
+    name = "blackboard"
+    gradebook = "the Grade Center's download, with the column Username"
+    grade_header = re.compile(r"(?P<title>.*?)(\[[^\[\]]*\])? ?\| ?(?P<id>\d+)")
+
+    def claims(self, listing: Listing) -> list[Claim]:
+        named = list(named_by(_NAME, listing))
+        receipts = {}
+        for entry, _, match in named:
+            if (
+                entry.file
+                and not match["file"]
+                and (receipt := _receipt(entry.file, match["owner"]))
+            ):
+                receipts[match["owner"], match["day"], match["clock"]] = receipt
+        people = _identities({match["owner"] for *_, match in named}, receipts)
+        times: dict[tuple[str, str, str], datetime | str] = {}
+        found = []
+        for entry, depth, match in named:
+            key = match["owner"], match["day"], match["clock"]
+            if key not in times:
+                stamp = f"{match['day']} {match['clock'].replace('-', ':')}"
+                times[key] = _time(stamp, receipts.get(key), listing.settings.dates)
+            when = times[key]
+            submitted, problem = (None, when) if isinstance(when, str) else (when, "")
+            name = own_name(entry, depth, match["file"])
+            found.append(Claim(entry, depth, people[key[0]], name, submitted, problem=problem))
+        return found
+
+    def exported(self, table: Table) -> bool:
+        has_marks = self.grade_columns(table) or table.has("Last Access", "Availability")
+        return table.has("Username") and bool(has_marks) and not table.has("OrgDefinedId")
+
+    def is_placeholder(self, name: str, ids: list[str]) -> bool:
+        return any(text.endswith("_previewuser") for text in ids)
+
+    def takes(self, table: Table) -> bool:
+        return table.has("Username")
+
+    def maximum(self, table: Table, column: int, row: Row) -> str:
+        match = _TOTAL.search(table.header[column])
+        return match["maximum"] if match else ""
+
+    def takes_percentages(self, table: Table, column: int) -> bool:
+        """Blackboard reads an uploaded number in the way that the column is displayed."""
+        match = _TOTAL.search(table.header[column])
+        display = match["display"].strip().lower() if match else ""
+        if display not in ("", "score", "percentage"):
+            raise InputError(
+                f"{table.name}: the column is shown as {brief(display, 40)}, so it is unclear what "
+                "Blackboard makes of a number. Set its Primary Display to Score, and export again."
+            )
+        return display == "percentage"
 
 
 def _receipt(file: HandedFile, owner: str) -> _Receipt | None:

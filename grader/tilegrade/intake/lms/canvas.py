@@ -1,29 +1,130 @@
-"""Canvas: `<name>[_LATE]_<user id>_<attachment id>_<file>`, with no times."""
+"""Canvas. Its files are named `<name>[_LATE]_<user id>_<attachment id>_<file>`, with no times."""
 
 import re
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
 
-from tilegrade.intake.lms import Claim, Listing, named_by, own_name
+from tilegrade.intake.listing import Listing
+from tilegrade.intake.lms.base import Claim, Lms, named_by, own_name
+from tilegrade.intake.names import squash
+from tilegrade.intake.table import Row, Table
 from tilegrade.model.submission import Identity
 
-_NAME = re.compile(
-    r"(?:(?P<anonymous_late>LATE_|late_)?(?P<anonymous>anon_(?!LATE_)(?:[0-9]*[A-Za-z][A-Za-z0-9]*|[0-9]{5}))"
-    # In "team_1_5102_880341_", the short number before two long ones is part of the name.
-    r"|(?P<name>[^\s.A-Z]*?)(?P<late>_LATE|_late)?"
-    r"_(?!\d\d?_\d{4,}_\d{4,}_)(?P<user>[0-9]+))"
-    r"_(?:[0-9]+_(?P<file>.+)|(?P<typed>(?:text|link)\.html))"
+_FILE = r"_(?:(?P<attachment>[0-9]+)_(?P<file>.+)|(?P<typed>(?:text|link)\.html))"
+_ANONYMOUS = (
+    r"(?P<late>LATE_|late_)?(?P<user>anon_(?!LATE_)(?:[0-9]*[A-Za-z][A-Za-z0-9]*|[0-9]{5}))"
 )
+_ANONYMOUS_NAME = re.compile(_ANONYMOUS + _FILE)
+_AFTER_NAME = re.compile(rf"(?P<late>_LATE|_late)?_(?P<user>[0-9]+){_FILE}")
+_NAME = re.compile(r"(?:(?:LATE_)?anon_\w+?|[^\s.A-Z]*?(?:_LATE)?_[0-9]+)" + _FILE)
+_TEST_STUDENT = ("studenttest", "teststudent")
+_IDS = ("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Integration ID")
+_TOTALS = re.compile(r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade)")
 
 
-def claims(listing: Listing) -> list[Claim]:
-    found = []
-    for entry, depth, match in named_by(_NAME, listing):
-        prefix = match.string[: match.start("file")] if match["file"] else ""
-        student = match["anonymous"] or match["user"]
-        identity = Identity(student, match["name"] or "", origin="canvas", prefix=prefix)
-        name = own_name(entry, depth, match["file"] or match["typed"])
-        late = bool(match["late"] or match["anonymous_late"])
-        found.append(Claim(entry, depth, identity, name, marked_late=late))
-    ids = {claim.identity.id for claim in found}
-    people = {(claim.identity.id, claim.identity.name) for claim in found}
-    # Many names with one "user id" are something else, such as okafor_2028_11_02.py.
-    return found if len(people) < 1.5 * len(ids) else []
+class _Reading(NamedTuple):
+    name: str
+    rest: re.Match[str]
+
+    @property
+    def id_lengths(self) -> tuple[int, int]:
+        return len(self.rest["user"]), len(self.rest["attachment"] or "")
+
+
+class Canvas(Lms):
+    name = "canvas"
+    gradebook = "Canvas's gradebook export, with the columns Student, ID and Section"
+    grade_header = re.compile(r"(?P<title>.*) \((?P<id>\d+)\)")
+    excused = "EX"
+
+    def claims(self, listing: Listing) -> list[Claim]:
+        named = [(*found, _readings(found[2].string)) for found in named_by(_NAME, listing)]
+        usual = {readings[0].id_lengths for *_, readings in named if len(readings) == 1}
+        found = []
+        for entry, depth, _, readings in named:
+            if readings:
+                name, rest = _likeliest(readings, usual, listing.settings.dates.due.year)
+                prefix = rest.string[: rest.start("file")] if rest["file"] else ""
+                identity = Identity(rest["user"], name, origin=self.name, prefix=prefix)
+                file = own_name(entry, depth, rest["file"] or rest["typed"])
+                found.append(Claim(entry, depth, identity, file, marked_late=bool(rest["late"])))
+        ids = {claim.identity.id for claim in found}
+        people = {(claim.identity.id, claim.identity.name) for claim in found}
+        if len(people) >= 1.5 * len(ids):  # These are no user ids, as in okafor_2028_11_02.py.
+            return []
+        return [claim for claim in found if claim.identity.name not in _TEST_STUDENT] or found
+
+    def added(self, path: str) -> bool:
+        return any(part.partition("_")[0] in _TEST_STUDENT for part in path.split("/"))
+
+    def exported(self, table: Table) -> bool:
+        return table.has("ID") and table.has("Section") and table.has("Student", "LastName")
+
+    def is_placeholder(self, name: str, ids: list[str]) -> bool:
+        return not ids or squash(name) in _TEST_STUDENT
+
+    def grade_columns(self, table: Table) -> dict[int, list[str]]:
+        """A column that the TA added has no id, and becomes a new assignment."""
+        after_section = list(enumerate(table.header))[table.columns("Section")[0] + 1 :]
+        added = {n: [title.strip()] for n, title in after_section if not _TOTALS.search(title)}
+        return dict(sorted((added | super().grade_columns(table)).items()))
+
+    def maximum(self, table: Table, column: int, row: Row) -> str:
+        """The row of maxima has no id. Its label may be translated."""
+        for own in self.preamble(table):
+            if "pointspossible" in map(squash, own.cells) or re.search(r"\d", own.text(column)):
+                return own.text(column)
+        return ""
+
+    def upload_columns(self, table: Table, column: int) -> list[int]:
+        return sorted({*table.columns(*_IDS, "Root Account", "Section"), column})
+
+    def preamble(self, table: Table) -> list[Row]:
+        ids = table.column("ID")
+        return list(takewhile(lambda row: not re.search(r"\d", row.text(ids)), table.rows[:3]))
+
+    def feedback_path(self, listed: Identity, work: Identity) -> str | None:
+        if not work.prefix:
+            return None
+        # Canvas takes the first two numbers for the student and the file, so the name keeps none.
+        *name, user, attachment, _ = work.prefix.split("_")
+        words = (f"n{word}" if word.isdecimal() else word for word in name)
+        return "_".join((*words, user, attachment, "feedback.html"))
+
+    def advice(self, title: str, has_feedback: bool, is_before_penalty: bool) -> Iterator[str]:
+        if not is_before_penalty:
+            yield (
+                "These scores include the late penalty. If the course has a late policy in Canvas, "
+                "Canvas will deduct a second time: turn that off, or export with --before-penalty."
+            )
+        if "final" in title.lower():
+            yield (
+                'Canvas may ignore a column with "Final" in its title. If its preview shows no '
+                "changes, rename the assignment and export again."
+            )
+        if has_feedback:
+            yield "Canvas names each page after the student's file: have them save it as .html."
+
+
+def _readings(part: str) -> list[_Reading]:
+    """Each way to split a file's name, since a group or a student's file may have a number."""
+    if anonymous := _ANONYMOUS_NAME.fullmatch(part):
+        return [_Reading("", anonymous)]
+    longest = len(re.split(r"[\s.A-Z]", part)[0])
+    ends = (end for end in range(longest) if part[end] == "_")
+    readings = [
+        _Reading(part[:end], it) for end in ends if (it := _AFTER_NAME.fullmatch(part, end))
+    ]
+    return [it for it in readings if it.rest["late"]][:1] or readings
+
+
+def _likeliest(readings: list[_Reading], usual: set[tuple[int, int]], year: int) -> _Reading:
+    """In pa2_2028_5102_880341_PA2.py the user is 5102, since the class's ids have such lengths."""
+
+    def doubts(reading: _Reading) -> tuple[bool, bool, bool]:
+        user = reading.rest["user"]
+        is_part_of_name = len(user) <= 2 or user in (str(year - 1), str(year), str(year + 1))
+        return reading.id_lengths not in usual, 0 < reading.id_lengths[1] < 4, is_part_of_name
+
+    return min(readings, key=doubts)

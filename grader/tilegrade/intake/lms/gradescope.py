@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 from msgspec import Struct, field
 
-from tilegrade.intake.listing import Entry
-from tilegrade.intake.lms import Claim, Listing, own_name
+from tilegrade.intake.listing import Entry, Listing
+from tilegrade.intake.lms.base import Claim, Lms, own_name
 from tilegrade.intake.lms.plain import wrappers
 from tilegrade.intake.names import GRADESCOPE_METADATA as METADATA
 from tilegrade.intake.names import clean, may_hold_code
@@ -47,13 +47,16 @@ class _Record(Struct, frozen=True):
         ]
 
 
-def claims(listing: Listing) -> list[Claim]:
-    return [
-        claim
-        for entry in listing.entries
-        if entry.file and entry.parts[-1] == METADATA and _is_export(listing, entry.parts[:-1])
-        for claim in _export_claims(listing, entry, _records(entry.file))
-    ]
+class Gradescope(Lms):
+    name = "gradescope"
+
+    def claims(self, listing: Listing) -> list[Claim]:
+        return [
+            claim
+            for entry in listing.entries
+            if entry.file and entry.parts[-1] == METADATA and _is_export(listing, entry.parts[:-1])
+            for claim in _export_claims(listing, entry, _records(entry.file))
+        ]
 
 
 def _is_export(listing: Listing, folder: tuple[str, ...]) -> bool:

@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from tilegrade.intake.encoding import decode_text
-from tilegrade.intake.listing import Entry
-from tilegrade.intake.lms import Claim, Listing, own_name
+from tilegrade.intake.listing import Entry, Listing
+from tilegrade.intake.lms.base import Claim, own_name
 from tilegrade.intake.lms.plain import wrappers
 from tilegrade.intake.names import is_code, likeness, squash, stem
 from tilegrade.intake.times import UnclearTime, parse_time

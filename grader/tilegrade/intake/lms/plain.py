@@ -1,9 +1,10 @@
 """Plain folders: `<student>/PA2.py`, `<student>.py` or `<student>.zip`."""
 
+import os
 import re
 
-from tilegrade.intake.listing import Entry
-from tilegrade.intake.lms import Claim, Listing, own_name
+from tilegrade.intake.listing import Entry, Listing
+from tilegrade.intake.lms.base import Claim, own_name
 from tilegrade.intake.names import Likeness, likeness, may_hold_code, squash, stem
 from tilegrade.model.submission import Identity
 
@@ -16,16 +17,29 @@ _MAX_WRAPPERS = 5
 def claims(listing: Listing) -> list[Claim]:
     root = wrappers(listing)
     depth = len(root)
+    prefix = _repository_prefix(listing, root)
     found = []
     for entry in listing.entries:
         if entry.parts[:depth] != root or len(entry.parts) == depth:
             continue
         top = entry.parts[depth]
         if not entry.file or len(entry.parts) > depth + 1:
-            found.append(Claim(entry, depth, Identity(top), own_name(entry, depth)))
+            logins = (top.removeprefix(prefix),) if prefix and top.startswith(prefix) else ()
+            found.append(Claim(entry, depth, Identity(top, aliases=logins), own_name(entry, depth)))
         elif may_hold_code(top):
             found.append(Claim(entry, depth, Identity(stem(top) or top), top))
     return found
+
+
+def _repository_prefix(listing: Listing, root: tuple[str, ...]) -> str:
+    """GitHub Classroom clones into pa2-submissions/pa2-<login>. This is the "pa2-", if any."""
+    parent = (stem(listing.name), *root)[-1]
+    if parent.endswith("-submissions"):
+        return parent.removesuffix("submissions")
+    folders, _ = _children(listing.entries, root)
+    shared = os.path.commonprefix(sorted(folders))  # noqa: RUF071 (these are not paths)
+    prefix = shared[: shared.rfind("-") + 1]
+    return prefix if likeness(prefix, listing.settings.file) else ""
 
 
 def wrappers(listing: Listing) -> tuple[str, ...]:

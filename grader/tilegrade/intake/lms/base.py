@@ -1,0 +1,166 @@
+"""What tilegrade needs to know of an LMS, with defaults that suit any table of ids and names."""
+
+import re
+from collections.abc import Iterator
+from datetime import datetime
+from typing import ClassVar
+
+from msgspec import Struct
+
+from tilegrade.intake.listing import Entry, Listing
+from tilegrade.intake.names import clean, squash
+from tilegrade.intake.table import Row, Table
+from tilegrade.model.errors import InputError
+from tilegrade.model.settings import Dates
+from tilegrade.model.submission import Identity, RosterEntry
+
+# The first of these that a row fills is its id, and the others are aliases.
+ID_TITLES = (
+    *("Identifier", "Identifiant", "Identificador", "Identificativo"),
+    *("ID", "Username", "OrgDefinedId", "Student ID", "SID", "ID number"),
+    *("SIS User ID", "SIS Login ID", "Login", "User ID", "Email", "Email address"),
+    *("Roster identifier", "GitHub username"),
+)
+_ID_KEYS = {squash(title) for title in ID_TITLES}
+_SUMMARY_ROWS = ("", "total", "totals", "average", "mean", "median")
+
+
+class Claim(Struct, frozen=True):
+    """Says which student one file or folder of a download belongs to."""
+
+    entry: Entry
+    depth: int  # How many folders lie above the name that tells whose it is.
+    identity: Identity
+    name: str  # The student's own name for the file. Empty for a folder, or the LMS's own file.
+    submitted: datetime | None = None
+    marked_late: bool = False
+    problem: str = ""
+
+
+class Lms:
+    """A subclass overrides only what its LMS has: a download, a roster, an upload, or all three."""
+
+    name: ClassVar[str] = ""  # As in `export --to`, and in each `Identity.origin`.
+
+    # The download
+
+    def claims(self, listing: Listing) -> list[Claim]:
+        """The files that are named in this LMS's way, each with its student."""
+        return []
+
+    def added(self, path: str) -> bool:
+        """Whether the LMS put this unclaimed file in the download, so nobody need hear of it."""
+        return False
+
+    # The roster
+
+    def is_header(self, cells: list[str]) -> bool:
+        return any(len(cell) < 50 and squash(cell) in _ID_KEYS for cell in cells)
+
+    def exported(self, table: Table) -> bool:
+        """Whether this LMS wrote the table."""
+        return False
+
+    def people(self, table: Table) -> Iterator[tuple[Row, RosterEntry]]:
+        """Each student's row. Rows that an LMS or a spreadsheet adds are left out."""
+        id_columns, name_columns = self.id_columns(table), self.name_columns(table)
+        team = self.team_column(table)
+        # Without an `id` column, its numbers are not those in the names of an LMS's files.
+        origin = self.name or ("registry" if table.column("ID") is None else "plain")
+        for row in table.rows:
+            ids = [*filter(None, dict.fromkeys(self.ids([row.id(it) for it in id_columns])))]
+            name = clean(" ".join(filter(None, map(row.text, name_columns))))
+            is_summary = not name and (not ids or squash(ids[0]) in _SUMMARY_ROWS)
+            if is_summary or self.is_placeholder(name, ids):
+                continue
+            if not ids:
+                raise InputError(f"{table.name}, row {row.number}: {name} has no id. Fill it in.")
+            identity = Identity(ids[0], name, tuple(ids[1:]), origin)
+            yield row, RosterEntry(identity, team=clean(row.text(team)))
+
+    def roster(self, table: Table, dates: Dates) -> Iterator[tuple[Row, RosterEntry]]:
+        """The same, with any times and extensions that the table gives."""
+        return self.people(table)
+
+    def id_columns(self, table: Table) -> list[int]:
+        return table.columns(*ID_TITLES)
+
+    def name_columns(self, table: Table) -> list[int]:
+        full = table.columns("Name", "Full name", "Student", "Student name")[:1]
+        first = table.columns("First name", "Given name")[:1]
+        return full or first + table.columns("Last name", "Surname", "Family name")[:1]
+
+    def team_column(self, table: Table) -> int | None:
+        return None
+
+    def ids(self, cells: list[str]) -> list[str]:
+        """A row's ids, without anything that the LMS writes around them."""
+        return cells
+
+    def is_placeholder(self, name: str, ids: list[str]) -> bool:
+        """Whether the row is no real student, but such as the instructor's test account."""
+        return False
+
+    # The upload
+
+    gradebook: ClassVar[str] = ""  # What the TA gives to `export`. Empty if there is no upload.
+    grade_header: ClassVar[re.Pattern[str]]  # Of a column of grades: its `title`, and any `id`.
+    excused: ClassVar[str] = ""  # What excuses a student, if a cell can.
+    drops_above_maximum: ClassVar[bool] = False
+    above_maximum: ClassVar[str] = "Above the column's maximum"  # The heading of that list.
+
+    def takes(self, table: Table) -> bool:
+        """Whether an upload can be made from a table that no LMS is known to have written."""
+        return False
+
+    def grade_columns(self, table: Table) -> dict[int, list[str]]:
+        """For each column that takes grades: its title, and the other names that it goes by."""
+        headers = (header.strip()[:500] for header in table.header)
+        return {
+            column: [match["title"], match[0], match.groupdict().get("id") or match[0]]
+            for column, header in enumerate(headers)
+            if (match := self.grade_header.fullmatch(header))
+        }
+
+    def maximum(self, table: Table, column: int, row: Row) -> str:
+        """The column's maximum for this row, as it is written. Empty if the export does not say."""
+        return ""
+
+    def takes_percentages(self, table: Table, column: int) -> bool:
+        return False
+
+    def upload_columns(self, table: Table, column: int) -> list[int]:
+        """Other assignments' grades stay out: they may have changed since the export."""
+        others = self.grade_columns(table).keys() - {column}
+        return [index for index in range(len(table.header)) if index not in others]
+
+    def preamble(self, table: Table) -> list[Row]:
+        """The LMS's own rows below the header, which go back with the upload."""
+        return []
+
+    def is_locked(self, table: Table, row: Row) -> bool:
+        return False
+
+    def feedback_path(self, listed: Identity, work: Identity) -> str | None:
+        """Where a page goes in the feedback zip, given the student's row and their submission."""
+        return None
+
+    def advice(self, title: str, has_feedback: bool, is_before_penalty: bool) -> Iterator[str]:
+        """What the LMS will do with an upload to the column of this title."""
+        yield from ()
+
+
+def named_by(
+    pattern: re.Pattern[str], listing: Listing
+) -> Iterator[tuple[Entry, int, re.Match[str]]]:
+    """Each entry with the outermost part of its path that fits, however many folders wrap it."""
+    for entry in listing.entries:
+        for depth, part in enumerate(entry.parts):
+            if len(part) <= 1000 and (match := pattern.fullmatch(part)):
+                yield entry, depth, match
+                break
+
+
+def own_name(entry: Entry, depth: int, rest: str | None = None) -> str:
+    """The student's name for a file: `rest` of the part at `depth`, then the path below it."""
+    return "/".join(filter(None, (rest, *entry.parts[depth + 1 :]))) if entry.file else ""

@@ -1,0 +1,216 @@
+"""Puts scores into an LMS's gradebook export, to make the file that the TA uploads.
+
+A student with no score has no row in it, so nothing is blanked.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+
+from msgspec import Struct
+
+from tilegrade.gradebook.records import Score
+from tilegrade.intake.lms import exporter_of
+from tilegrade.intake.lms.base import Lms
+from tilegrade.intake.matching import match_roster
+from tilegrade.intake.names import clean, squash, stem
+from tilegrade.intake.table import Row, Table, parse_number
+from tilegrade.model.errors import InputError
+from tilegrade.model.result import Status
+from tilegrade.model.settings import Settings
+from tilegrade.model.submission import Identity
+from tilegrade.model.text import brief
+from tilegrade.reports.grades_csv import inert
+from tilegrade.scoring.points import rounded
+
+UNMATCHED = "Not matched to a row, so enter these by hand"
+DOUBTFUL = "Why some were not matched"
+EXCUSED = "Excused, which this LMS cannot import, so mark these by hand"
+LOCKED = "Locked in the LMS, which will skip these"
+REPLACED = "Had another grade, which the upload replaces"
+NO_SCORE = "No score, so left as they are"
+
+_NAMES = {"student", "name", "fullname", "firstname", "lastname", "surname"}
+
+
+class GradeColumn(Struct, frozen=True):
+    """The column of an LMS's export that the scores go into."""
+
+    lms: Lms
+    table: Table
+    index: int
+
+    @property
+    def title(self) -> str:
+        return self.table.header[self.index].strip()
+
+    def maximum(self, row: Row, out_of: Decimal | None) -> Decimal | None:
+        """The export's own, else `out_of`."""
+        text = self.lms.maximum(self.table, self.index, row)
+        maximum = parse_number(re.sub(r"[., ](?=\d{3}[.,]\d)", "", text))  # As in 1,000.00.
+        if maximum is not None and maximum > 0:
+            return maximum
+        if text and out_of is None:
+            raise InputError(
+                f"{self.table.name}: the column's maximum, {brief(text, 40)}, is not a number "
+                "above 0. Give the assignment points in the LMS, or pass --out-of."
+            )
+        return out_of
+
+    def decimal_mark(self) -> str:
+        rows = self.table.rows
+        samples = [self.lms.maximum(self.table, self.index, row) for row in rows[:1]]
+        samples += [row.text(self.index) for row in rows]
+        return "," if any(re.fullmatch(r"[\d.]+,(\d\d?|\d{4,})", it) for it in samples) else "."
+
+
+class FilledRow(Struct, frozen=True):
+    cells: list[str]  # With the score among them.
+    listed: Identity  # The student, as the export has them.
+    work: Identity  # Their submission, or their team's, as the results have it.
+
+
+class Upload(Struct, frozen=True):
+    column: GradeColumn
+    filled: list[FilledRow]
+    maxima: list[Decimal]  # What the scores were scaled to. Empty if they were not.
+    is_percentage: bool
+    remarks: dict[str, list[str]]  # Students, under a heading that says what to know of them.
+
+
+def find_column(table: Table, lms: Lms, settings: Settings, asked: str | None) -> GradeColumn:
+    """The one that was asked for, or else the one that is named after the assignment."""
+    exporter = exporter_of(table)
+    if exporter is not lms and (exporter.gradebook or not lms.takes(table)):
+        hint = f"Use --to {exporter.name}, or give" if exporter.gradebook else "Give"
+        raise InputError(
+            f"{table.name}: this is not from {lms.name.title()}. {hint} {lms.gradebook}."
+        )
+    names = lms.grade_columns(table)
+    if asked is None:
+        found = _named_after(settings, {column: it[0] for column, it in names.items()})
+    else:
+        found = [n for n, header in enumerate(table.header) if header.strip() == asked.strip()]
+        if set(found) & set(lms.id_columns(table)):
+            raise InputError(f"{table.name}: {asked} holds ids. Give --column a column of grades.")
+        found = found or [n for n in names if squash(asked) in map(squash, filter(None, names[n]))]
+    if len(found) == 1:
+        return GradeColumn(lms, table, found[0])
+    wanted = asked or stem(settings.file)
+    problem = f"{len(found)} columns fit {wanted}" if found else f"no column fits {wanted}"
+    choices = [clean(table.header[n]) for n in found or names or range(len(table.header))]
+    listed = "".join(f"\n  {choice}" for choice in choices[:60])
+    raise InputError(f"{table.name}: {problem}. Name one of these with --column:{listed}")
+
+
+def _named_after(settings: Settings, titles: dict[int, str]) -> list[int]:
+    """PA2 is also "pa 2" and "PA2: Tiling", but not "PA20" or "PA2.1". An exact title is best.
+
+    A column with no title is the only one of an export that is for one assignment.
+    """
+    names = {
+        _words(it) for it in (stem(settings.file), settings.title, settings.title.split(":")[0])
+    }
+    names.discard(_words(""))
+    words = {column: _words(title) for column, title in titles.items()}
+    if list(titles.values()) == [""]:
+        return list(titles)
+    exact = [column for column in words if words[column] in names]
+    return exact or [column for column in words if any(name in words[column] for name in names)]
+
+
+def _words(text: str) -> str:
+    words = re.findall(r"\d+(?:\.\d+)*[a-z]?\b|\d+|[^\W\d_]+", text.casefold())
+    return f" {' '.join(word.lstrip('0') for word in words)} "
+
+
+def fill_in(
+    column: GradeColumn, scores: Sequence[Score], max_score: Decimal, out_of: Decimal | None = None
+) -> Upload:
+    """Scores are scaled from `max_score` to `out_of`, or else to the column's maximum."""
+    lms, table = column.lms, column.table
+    headings = (UNMATCHED, DOUBTFUL, EXCUSED, LOCKED, lms.above_maximum, REPLACED, NO_SCORE)
+    remarks: dict[str, list[str]] = {heading: [] for heading in headings}
+    is_percentage, mark = lms.takes_percentages(table, column.index), column.decimal_mark()
+    filled, maxima = [], set()
+    for row, listed, result in _matched(column, scores, max_score, remarks):
+        score = result.score
+        if result.status is Status.EXCUSED:
+            text = lms.excused
+            remarks[EXCUSED] += [] if text else [listed.label]
+        elif score is None:
+            text = ""
+            remarks[NO_SCORE].append(f"{listed.label}: {result.status.value}")
+        else:
+            if (maximum := column.maximum(row, out_of)) and max_score:
+                maxima.add(out_of or maximum)
+                top = Decimal(100) if is_percentage else maximum
+                score = rounded(score * (out_of or maximum) * top / (max_score * maximum))
+                if score > top:
+                    remarks[lms.above_maximum].append(f"{listed.label}: {score}")
+                    score = top if lms.drops_above_maximum else score
+            text = f"{score:.2f}".replace(".", mark)
+        if text:
+            earlier = row.text(column.index)
+            if re.search(r"\d|^EX$", earlier) and parse_number(earlier.rstrip("% ")) != score:
+                remarks[REPLACED].append(f"{listed.label}: from {brief(earlier, 20)} to {text}")
+            if lms.is_locked(table, row):
+                remarks[LOCKED].append(f"{listed.label}: {text}")
+            cells = [*row.cells[: column.index], text, *row.cells[column.index + 1 :]]
+            filled.append(FilledRow(cells, listed, result.identity))
+    remarks = {heading: lines for heading, lines in remarks.items() if lines}
+    return Upload(column, filled, sorted(maxima), is_percentage, remarks)
+
+
+def _matched(
+    column: GradeColumn, scores: Sequence[Score], max_score: Decimal, remarks: dict[str, list[str]]
+) -> Iterator[tuple[Row, Identity, Score]]:
+    """Each row that has a result. The rows and results that are left over go into `remarks`."""
+    people = list(column.lms.people(column.table))
+    match = match_roster([entry for _, entry in people], (score.identity for score in scores))
+    by_id = {score.identity.id: score for score in scores}
+    owners = {row: by_id[student] for student, row in match.rows.items()}
+    owners |= {entry.identity.id: by_id[team] for entry, team in match.by_team}
+    for result in (by_id[student] for student in match.unlisted):
+        who = result.identity
+        if result.status is not Status.MISSING and not column.lms.is_placeholder(
+            who.name, [who.id]
+        ):
+            score = (
+                result.status.value if result.score is None else f"{result.score} of {max_score}"
+            )
+            remarks[UNMATCHED].append(f"{who.label}: {score}")
+    remarks[DOUBTFUL] += match.doubts
+    for row, entry in people:
+        if owner := owners.get(entry.identity.id):
+            yield row, entry.identity, owner
+        else:
+            remarks[NO_SCORE].append(f"{entry.identity.label}: no work was matched to this row")
+
+
+def upload_bytes(upload: Upload) -> bytes:
+    """The table, written as the LMS wrote it. Ids and headers are copied exactly."""
+    lms, table, style = upload.column.lms, upload.column.table, upload.column.table.style
+    kept = lms.upload_columns(table, upload.column.index)
+    names = {column for column in kept if squash(table.header[column]) in _NAMES}
+    text = io.StringIO()
+    writer = csv.writer(
+        text,
+        delimiter=style.separator,
+        lineterminator=style.line_end,
+        quoting=csv.QUOTE_ALL if style.quotes_everything else csv.QUOTE_MINIMAL,
+    )
+    for cells in (table.header, *(row.cells for row in lms.preamble(table))):
+        writer.writerow(cells[column] for column in kept)
+    for row in upload.filled:
+        writer.writerow(_as_text(row.cells[n]) if n in names else row.cells[n] for n in kept)
+    has_own_mark = style.encoding in ("utf_16", "utf_32")
+    mark = "\ufeff" if style.has_byte_order_mark and not has_own_mark else ""
+    return (mark + text.getvalue()).encode(style.encoding)
+
+
+def _as_text(name: str) -> str:
+    """Keeps a spreadsheet from running a name as a formula. Canvas does so itself, with ="..."."""
+    return name if re.fullmatch('="([^"]|"")*"', name) else str(inert(name))

@@ -1,1 +1,0 @@
-"""Writes what an LMS takes back: its own gradebook export with scores in it, and feedback."""
