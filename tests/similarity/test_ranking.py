@@ -156,7 +156,7 @@ PIECES = [
 def test_any_text_gives_features_on_its_own_lines(pieces):
     text = " ".join(pieces)
 
-    for line in features_of(script(text)).values():
+    for _, line in features_of(script(text)):
         assert 1 <= line.first <= line.last <= text.count("\n") + 2
 
 

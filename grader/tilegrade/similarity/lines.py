@@ -1,7 +1,5 @@
 """Cuts source text into logical lines of tokens, in linear time, whether or not it compiles."""
 
-import builtins
-import keyword
 import re
 from collections.abc import Iterator
 
@@ -23,16 +21,13 @@ _TOKEN = re.compile(
     | (?P<other>\d[\w.]*|(?:\*\*|//|<<|>>|[-+*/%&|^<>=!:])=|\*\*|//|<<|>>|->|[!-~])""",
     re.VERBOSE | re.DOTALL,
 )
-_KEYWORDS = frozenset(keyword.kwlist)
 _STATEMENT_WORDS = frozenset(("def", "class", "return", "while", "elif", "import", "global"))
-_LIBRARY_CALLS = frozenset(name for kind in (builtins, list, dict, set, str) for name in dir(kind))
 
 
 class Line(Struct, frozen=True):
     """One statement, or the header of a block."""
 
-    tokens: tuple[str, ...]  # Strings are emptied, and `names[i]` is spelt `v<i>`.
-    names: tuple[str, ...]
+    tokens: tuple[str, ...]  # Strings are emptied.
     indent: int
     first: int
     last: int
@@ -47,7 +42,7 @@ def logical_lines(text: str) -> Iterator[Line]:
         unclosed = depth > 0 and token in _STATEMENT_WORDS
         ended = depth <= 0 and (kind == "newline" or token == ";")
         if tokens and (ended or unclosed or len(tokens) == MAX_LINE_TOKENS):
-            yield _line(tokens, indent, first, last)
+            yield Line(tuple(tokens), indent, first, last)
             tokens, depth = [], 0
         if kind == "newline":
             number, margin = number + 1, len(token[1:].expandtabs())
@@ -67,14 +62,4 @@ def logical_lines(text: str) -> Iterator[Line]:
         if count == MAX_TOKENS:
             break
     if tokens:
-        yield _line(tokens, indent, first, last)
-
-
-def _line(tokens: list[str], indent: int, first: int, last: int) -> Line:
-    names: dict[str, str] = {}
-    for index, token in enumerate(tokens):
-        if not token.isidentifier() or token in _KEYWORDS:
-            continue
-        if token not in _LIBRARY_CALLS or tokens[index + 1 : index + 2] != ["("]:
-            tokens[index] = names.setdefault(token, f"v{len(names)}")
-    return Line(tuple(tokens), tuple(names), indent, first, last)
+        yield Line(tuple(tokens), indent, first, last)

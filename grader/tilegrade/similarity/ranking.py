@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -10,13 +10,15 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from tilegrade.model.source import Source
-from tilegrade.similarity.features import features_of
+from tilegrade.similarity.features import features_of, text_of
 
 MAX_CLASS = 5_000  # The table of overlaps grows with its square, to 100 MB.
 MAX_PAIRS = 5_000
 RING = 5  # So many students with one solution are never taken for the class, however small it is.
-LEAST_SIZE = 30.0  # About five unusual lines. To share fewer proves little, even if they are all.
+LEAST_SIZE = 70.0  # About four unusual lines. To share fewer proves little, even if they are all.
 LEAST_SIMILARITY = 0.001
+NOISE = 0.2  # docs/similarity.md gives how many copies, and other pairs, fall below this.
+_BATCH = 1_000  # Common features are added up this many at a time, by one matrix product.
 
 
 class Pair(Struct, frozen=True):
@@ -33,15 +35,14 @@ class Comparison:
     """
 
     def __init__(self, sources: Mapping[str, Source], starter: Source) -> None:
-        given = features_of(starter)
+        self._sources = sources
         self._students = sorted(sources)
-        self._features = {
-            student: {key: line for key, line in features_of(source).items() if key not in given}
-            for student, source in sources.items()
-        }
-        self._owners = defaultdict(list)
+        self._texts = {student: text_of(source) for student, source in sources.items()}
+        self._copies = Counter(self._texts.values())
+        self._given = {feature for feature, _ in features_of(starter)}
+        self._owners: dict[int, list[int]] = defaultdict(list)
         for index, student in enumerate(self._students):
-            for feature in self._features[student]:
+            for feature in self._features(student):
                 self._owners[feature].append(index)
         self._crowd = RING + round(math.sqrt(len(sources)))
 
@@ -52,27 +53,36 @@ class Comparison:
             for negated, first, second in heapq.nsmallest(MAX_PAIRS, self._scores())
         ]
 
+    def is_identical(self, pair: Pair) -> bool:
+        first, second = pair.students
+        return self._texts[first] == self._texts[second]
+
+    def is_noise(self, pair: Pair) -> bool:
+        """Identical files are worth a look at any figure, unless many handed in that file."""
+        is_rare = self._copies[self._texts[pair.students[0]]] <= RING
+        return pair.similarity < NOISE and not (self.is_identical(pair) and is_rare)
+
     def shared_lines(self, student: str, other: str) -> set[int]:
-        """The student's lines whose structure is mostly the other's too, and not the class's."""
+        """The student's lines whose features are largely the other's too, and not the class's."""
+        theirs = self._features(other)
         balance: dict[tuple[int, int], int] = defaultdict(int)
-        for feature, line in self._features[student].items():
-            if feature not in self._features[other]:
+        for feature, line in features_of(self._sources[student]):
+            if feature not in theirs:
                 balance[line.first, line.last] -= 1
             elif len(self._owners[feature]) <= max(self._crowd, len(self._students) // 4):
                 balance[line.first, line.last] += 2
         spans = (span for span, amount in balance.items() if amount > 0)
         return {number for first, last in spans for number in range(first, last + 1)}
 
+    def _features(self, student: str) -> set[int]:
+        return {feature for feature, _ in features_of(self._sources[student])} - self._given
+
     def _scores(self) -> Iterator[tuple[float, int, int]]:
         overlaps = self._overlaps()
-        nearest = [np.sort(row)[::-1][RING : self._crowd].copy() for row in overlaps]
+        nearest = (np.sort(row)[::-1][RING : self._crowd] for row in overlaps)
         usual = np.array([row.mean() if row.size else 0 for row in nearest])
-        # A high power leaves, in effect, the share of those classmates who have the same file.
-        crowding = np.array([(row**8).mean() if row.size else 0 for row in nearest])
         for first, row in enumerate(overlaps):
-            expected = (usual + usual[first]) / 2
-            scores = (row - expected) / np.maximum(1 - expected, 0.1)
-            scores *= 1 - (crowding + crowding[first]) / 2
+            scores = row - np.minimum(usual, usual[first])
             scores[: first + 1] = 0
             for second in np.flatnonzero(scores >= LEAST_SIMILARITY).tolist():
                 yield -round(float(scores[second]), 3), first, second
@@ -80,15 +90,30 @@ class Comparison:
     def _overlaps(self) -> NDArray[np.float32]:
         """For each two students, the share of their features' weight that both have."""
         size = len(self._students)
-        owners = {feature: np.array(group) for feature, group in self._owners.items()}
+        # Padding is unique to one file, so unique features count for less. In a small class
+        # most features are unique, and they are all that tells two files apart.
+        unique = 0.3 + 0.7 * min(1, 10 / max(size, 1))
         shared = np.zeros((size, size), dtype=np.float32)
-        for row, student in zip(shared, self._students, strict=True):
-            if groups := [owners[feature] for feature in self._features[student]]:
-                counts = np.array([len(group) for group in groups])
-                weights = np.log((size + 50) / np.maximum(counts, 2)) / math.log((size + 50) / 2)
-                row += np.bincount(np.concatenate(groups), np.repeat(weights, counts), size)
-        totals = np.maximum(shared.diagonal(), LEAST_SIZE)
+        totals = np.zeros(size, dtype=np.float32)
+        groups = list(self._owners.values())
+        np.add.at(totals, [group[0] for group in groups if len(group) == 1], unique)
+        common = [group for group in groups if len(group) > self._crowd]
+        for start in range(0, len(common), _BATCH):
+            batch = np.zeros((len(common[start : start + _BATCH]), size), dtype=np.float32)
+            for row, group in zip(batch, common[start : start + _BATCH], strict=True):
+                row[group] = math.sqrt(_weight(group))
+            shared += batch.T @ batch
+        for group in groups:
+            if 1 < len(group) <= self._crowd:
+                shared[np.ix_(group, group)] += _weight(group)
+        totals = np.maximum(totals + shared.diagonal(), LEAST_SIZE)
         for row, total in zip(shared, totals, strict=True):
             # Leaning to the smaller file finds a copy that was padded, or is one part of a file.
-            row /= np.minimum(totals, total) ** 0.75 * np.maximum(totals, total) ** 0.25
+            row /= np.minimum(totals, total) ** 0.6 * np.maximum(totals, total) ** 0.4
+        np.fill_diagonal(shared, 1)
         return shared
+
+
+def _weight(owners: list[int]) -> float:
+    """1 for a feature that only two students have, and less for a more common one."""
+    return math.sqrt(2 / len(owners))
