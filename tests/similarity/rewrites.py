@@ -260,7 +260,7 @@ def inline_variable(statement, place):
             ):
                 _replace(
                     place.function,
-                    lambda n: n is statement and n or (getattr(n, "id", "") == name and value),
+                    lambda n: (n is statement and n) or (getattr(n, "id", "") == name and value),
                 )
                 return []
 

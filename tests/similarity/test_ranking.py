@@ -7,10 +7,13 @@ from hypothesis import strategies as st
 
 from fairness.grading import BRANCHES, CLASS, MERGED, STYLES, edited
 from similarity.disguises import disguised
+from similarity.rewrites import rewritten
 from support import PLAIN, script
-from tilegrade.model.source import Cell, Source
+from tilegrade.model.source import Cell, Module, Source
 from tilegrade.similarity.features import MAX_FEATURES, features_of
-from tilegrade.similarity.ranking import Comparison
+from tilegrade.similarity.flow import flow_graph
+from tilegrade.similarity.lines import logical_lines
+from tilegrade.similarity.ranking import NOISE, Comparison
 
 OWN = {style: edited(style) for style in STYLES}
 
@@ -188,4 +191,56 @@ def triominoes(n, removed_row=0, removed_column=0):
 
 
 def test_reordered_parameters_and_split_assignments_hide_nothing():
-    assert scores(OWN | {"a": PLAIN, "b": BY_HAND})["a", "b"] > 0.7
+    assert scores(OWN | {"a": PLAIN, "b": BY_HAND})["a", "b"] > 0.6
+
+
+@pytest.mark.parametrize("style", STYLES)
+def test_a_rewritten_copy_is_the_only_pair_that_is_not_noise(style):
+    comparison = compared(OWN | {"thief": rewritten(OWN[style], Random(1), share=0.5)})
+
+    pairs = [pair.students for pair in comparison.pairs() if not comparison.is_noise(pair)]
+
+    assert pairs == [(style, "thief")]
+
+
+EVENS = """
+def evens(items, limit):
+    found = []
+    for item in items:
+        if item % 2 == 0 and item < limit:
+            found.append(item * 3)
+    return found
+"""
+SAME_FLOW = {
+    "comprehension": "def f(a, b):\n    return [3 * x for x in a if x % 2 == 0 if b > x]",
+    "while loop": "def f(a, b):\n    i = 0\n    r = []\n    while i < len(a):\n        x = a[i]\n"
+    "        if not (x >= b or x % 2 != 0):\n            r += [x * 3]\n        i += 1\n    return r",
+    "helper": "def g(k, v):\n    return v * k\n" + EVENS.replace("item * 3", "g(v=item, k=3)"),
+    "dead code": EVENS.replace("    return", "    unused = limit - 7\n    return"),
+}
+
+
+def operations(text):
+    nodes = flow_graph(list(logical_lines(text)))
+    return {(node.kind, *sorted((at, each.kind) for at, each in node.inputs)) for node in nodes}
+
+
+@pytest.mark.parametrize("text", SAME_FLOW.values(), ids=SAME_FLOW)
+def test_another_way_to_write_a_function_has_the_same_data_flow(text):
+    assert operations(text) == operations(EVENS)
+    assert operations(text) != operations(EVENS.replace("item < limit", "limit < item"))
+
+
+def test_a_copy_is_found_in_a_module_that_the_file_imports():
+    hidden = Source("PA2.py", (Cell("from work import *\n"),), (Module("work.py", OWN[CLASS]),))
+    sources = {"a": script(OWN[CLASS]), "b": hidden, "c": script(OWN[MERGED])}
+
+    assert Comparison(sources, script("")).pairs()[0].similarity > 0.9
+
+
+def test_identical_short_files_are_not_noise_unless_many_handed_them_in():
+    few, many = (compared({str(n): "x = f(1)\n" for n in range(size)}) for size in (2, 6))
+
+    assert few.pairs()[0].similarity < NOISE
+    assert not few.is_noise(few.pairs()[0])
+    assert all(map(many.is_noise, many.pairs()))

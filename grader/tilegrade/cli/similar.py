@@ -8,7 +8,6 @@ import msgspec
 from tilegrade.cli.options import PATH, assignment_option, json_option
 from tilegrade.model.text import printable
 
-PAGE = "similar.html"
 LISTED_PAIRS = 20
 
 
@@ -18,7 +17,7 @@ LISTED_PAIRS = 20
     "--out",
     type=PATH,
     metavar="PAGE",
-    help=f"The page to write. By default {PAGE}, in the results folder or else the current one.",
+    help="The page to write. By default similar.html, in the results folder or else this one.",
 )
 @click.option(
     "--top",
@@ -36,26 +35,32 @@ def command(
 
     DIR is the results folder that `grade` wrote, or a download. No grade changes.
     """
-    from tilegrade.reports.similar_page import similar_page
+    from tilegrade.reports.similar_page import SIMILAR_PAGE, similar_page
     from tilegrade.reports.summary import counted
     from tilegrade.workflows.similar import read_class
 
     code = read_class(folder, assignment_folder)
     comparison = code.compare()
     pairs = comparison.pairs()
-    html = similar_page(code.assignment, pairs[:top], comparison, code.sources, code.names)
-    page = out or (folder / PAGE if code.is_results else Path(PAGE))
-    page.write_text(html, encoding="utf-8")
+    notable = [pair for pair in pairs if not comparison.is_noise(pair)]
+    shown, left_out = notable[:top], len(notable[top:])
+    page = out or (folder if code.is_results else Path()) / SIMILAR_PAGE
+    page.write_bytes(
+        similar_page(code.assignment, shown, comparison, code.names, left_out=left_out)
+    )
 
     lines = [f"Compared {counted(len(code.sources), 'submission')}."]
     if without := sorted(code.names.keys() - code.sources.keys()):
         lines.append(f"No one file of code to compare: {', '.join(without)}.")
     if as_json:
         click.echo(msgspec.json.encode({"format": 1, "pairs": pairs}))
-    elif pairs:
-        listed = pairs[: min(top, LISTED_PAIRS)]
-        rows = [f"  {pair.similarity:4.0%}  {'  '.join(pair.students)}" for pair in listed]
+    elif shown:
+        rows = [
+            f"  {pair.similarity:4.0%}  {'  '.join(pair.students)}"
+            + ("  (identical files)" if comparison.is_identical(pair) else "")
+            for pair in shown[:LISTED_PAIRS]
+        ]
         lines += ["", *rows, "", "A high figure is a reason to read a pair, and proves nothing."]
     else:
-        lines.append("No two share anything unusual.")
+        lines.append("No two share more than independent work often does.")
     click.echo(printable("\n".join([*lines, f"Side by side: {page}"])), err=as_json)

@@ -35,10 +35,10 @@ class Comparison:
     """
 
     def __init__(self, sources: Mapping[str, Source], starter: Source) -> None:
-        self._sources = sources
+        self.sources = sources
         self._students = sorted(sources)
-        self._texts = {student: text_of(source) for student, source in sources.items()}
-        self._copies = Counter(self._texts.values())
+        self.texts = {student: text_of(source) for student, source in sources.items()}
+        self._copies = Counter(self.texts.values())
         self._given = {feature for feature, _ in features_of(starter)}
         self._owners: dict[int, list[int]] = defaultdict(list)
         for index, student in enumerate(self._students):
@@ -55,18 +55,18 @@ class Comparison:
 
     def is_identical(self, pair: Pair) -> bool:
         first, second = pair.students
-        return self._texts[first] == self._texts[second]
+        return self.texts[first] == self.texts[second]
 
     def is_noise(self, pair: Pair) -> bool:
         """Identical files are worth a look at any figure, unless many handed in that file."""
-        is_rare = self._copies[self._texts[pair.students[0]]] <= RING
+        is_rare = self._copies[self.texts[pair.students[0]]] <= RING
         return pair.similarity < NOISE and not (self.is_identical(pair) and is_rare)
 
     def shared_lines(self, student: str, other: str) -> set[int]:
         """The student's lines whose features are largely the other's too, and not the class's."""
         theirs = self._features(other)
         balance: dict[tuple[int, int], int] = defaultdict(int)
-        for feature, line in features_of(self._sources[student]):
+        for feature, line in features_of(self.sources[student]):
             if feature not in theirs:
                 balance[line.first, line.last] -= 1
             elif len(self._owners[feature]) <= max(self._crowd, len(self._students) // 4):
@@ -75,7 +75,7 @@ class Comparison:
         return {number for first, last in spans for number in range(first, last + 1)}
 
     def _features(self, student: str) -> set[int]:
-        return {feature for feature, _ in features_of(self._sources[student])} - self._given
+        return {feature for feature, _ in features_of(self.sources[student])} - self._given
 
     def _scores(self) -> Iterator[tuple[float, int, int]]:
         overlaps = self._overlaps()
