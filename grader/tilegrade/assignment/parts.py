@@ -1,5 +1,6 @@
 """Loads each part's task, and checks the part's settings against it."""
 
+import hashlib
 import importlib
 import sys
 import zlib
@@ -85,6 +86,12 @@ def _run(code: Path, name: str) -> ModuleType:
     module.__file__ = str(code)
     exec(compile(code.read_bytes(), code, "exec"), vars(module))
     return module
+
+
+def code_digest(*folders: Path) -> str:
+    """A digest of the Python files in these folders."""
+    paths = (path for folder in folders for path in sorted(folder.rglob("*.py")))
+    return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).hexdigest()[:32]
 
 
 def task_files(assignment: Assignment) -> list[str]:

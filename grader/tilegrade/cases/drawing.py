@@ -7,8 +7,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from copy import deepcopy
 
+from msgspec.structs import replace
+
 from tilegrade.assignment.folder import SETTINGS_FILE
-from tilegrade.assignment.parts import describe_task_error
+from tilegrade.assignment.parts import code_digest, describe_task_error, is_built_in
+from tilegrade.assignment.settings import BUILT_IN_TASKS
 from tilegrade.cases.order import arguments_key, stable_repr
 from tilegrade.cases.storage import as_stored
 from tilegrade.model.errors import InputError
@@ -16,6 +19,7 @@ from tilegrade.model.plan import Plan, SuitePlan
 from tilegrade.model.settings import Assignment, Part, SuiteSettings
 from tilegrade.model.task import Args, Case, Suite
 
+_MATHEMATICS = BUILT_IN_TASKS.with_name("mathematics")
 _SURPLUS = 3  # Hypothesis begins with the simplest examples, so draw more, and choose among them.
 
 
@@ -31,10 +35,14 @@ def draw_plan(
     parts: dict[str, dict[str, SuitePlan]] = {}
     for part in assignment.parts:
         old = kept.get(part.name, {})
-        parts[part.name] = {
-            suite.name: _plan_suite(part, suite, seed, old.get(suite.name), same_code)
-            for suite in part.suites
-        }
+        # An instructor's task may read anything, so its answers are always worked out again.
+        code = code_digest(part.code, _MATHEMATICS) if seed and is_built_in(part.code) else ""
+        parts[part.name] = {}
+        for suite in part.suites:
+            before = old.get(suite.name)
+            is_same = same_code or bool(code and before and before.code == code)
+            planned = _plan_suite(part, suite, seed, before, is_same)
+            parts[part.name][suite.name] = replace(planned, code=code)
     return Plan(seed, parts)
 
 

@@ -23,6 +23,8 @@ def encode_plan(plan: Plan) -> bytes:
                 "cases": [_case_as_json(case) for case in suite.cases],
                 "spares": [_case_as_json(case) for case in suite.spares],
                 **({"strategy": suite.strategy} if suite.strategy else {}),
+                # A public plan is kept beside the code, and would go stale with every edit.
+                **({"code": suite.code} if suite.code and plan.seed else {}),
             }
             for name, suite in suites.items()
         }
@@ -69,7 +71,8 @@ def _case_as_json(case: Case) -> list[Any]:
 
 def _suite(document: dict[str, Any]) -> SuitePlan:
     cases, spares = _cases(document["cases"]), _cases(document["spares"])
-    return SuitePlan(document["recipe"], cases, spares, document.get("strategy", ""))
+    digests = (document.get(key, "") for key in ("strategy", "code"))
+    return SuitePlan(document["recipe"], cases, spares, *digests)
 
 
 def _cases(documents: list[Any]) -> tuple[Case, ...]:

@@ -12,6 +12,7 @@ class SuitePlan(Struct, frozen=True):
     cases: tuple[Case, ...]  # Least first.
     spares: tuple[Case, ...] = ()
     strategy: str = ""  # A digest of the strategy's code. Plans from version 0.1 lack it.
+    code: str = ""  # A digest of a built-in task. While it holds, so do the answers.
 
 
 class Plan(Struct, frozen=True):

@@ -1,6 +1,7 @@
 """Decides whether a board is a tiling, whatever its numbering, and whether it is the proof's."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy
@@ -12,13 +13,27 @@ from tilegrade.tasks import Case, Grid, Square
 _CELLS_AT_ONCE = 1 << 17
 
 
-class Board(Struct, frozen=True):
-    """What one call returned."""
+class Board(Struct, frozen=True, dict=True):
+    """What one call returned. The properties are worked out only for wrong boards, and once."""
 
     value: Any
-    grid: Grid | None  # The value, if it is a square of the right size.
+    grid: Grid | None = None  # The value, if it is a square of the right size.
+    hole: Square = (0, 0)  # The square that the call asked to remove.
     tiled: bool = False
     by_the_proof: bool = False
+
+    @cached_property
+    def left_over(self) -> Square | None:
+        return square_left_over(self.grid) if self.grid else None
+
+    @cached_property
+    def tiled_but_for_holes_id(self) -> bool:
+        """Whether it would be a tiling if the removed square had an ID of its own."""
+        if self.tiled or not self.grid:
+            return self.tiled
+        board = labels(self.grid).astype("int64")
+        board[0][self.hole] = board.max() + 1
+        return bool(are_tilings(board, [self.hole])[0])
 
 
 def asked(case: Case) -> tuple[int, int, int]:
@@ -87,13 +102,24 @@ def is_tiling(grid: Grid, row: int, column: int) -> bool:
     return fits and bool(are_tilings(labels(grid), [(row, column)])[0])
 
 
+def square_left_over(grid: Grid) -> Square | None:
+    """The square that the board leaves out, if it is a tiling of all the others."""
+    flat = labels(grid).reshape(-1)
+    ordered = numpy.sort(flat)
+    # In a tiling, the sorted IDs come in threes until the lone one puts them out of step.
+    out_of_step = numpy.append(ordered[:-1:3] != ordered[1::3], True)
+    lone = ordered[min(3 * int(out_of_step.argmax()), flat.size - 1)]
+    square = divmod(int((flat == lone).argmax()), grid.width)
+    return square if is_tiling(grid, *square) else None
+
+
 def follows_proof(grid: Grid) -> bool:
     return bool(are_the_proofs(labels(grid))[0])
 
 
 def study(cases: Sequence[Case], values: Sequence[Any]) -> list[Board]:
     """Judges boards of one size together, since numpy's cost on a small one is nearly all fixed."""
-    boards = [Board(value, None) for value in values]
+    boards = [Board(value) for value in values]
     by_side: dict[int, list[tuple[int, Square]]] = {}
     for index, (case, value) in enumerate(zip(cases, values, strict=True)):
         n, row, column = asked(case)
@@ -105,6 +131,6 @@ def study(cases: Sequence[Case], values: Sequence[Any]) -> list[Board]:
             indexes, holes = zip(*group[start : start + at_once], strict=True)
             stack = labels(*[values[index] for index in indexes])
             tiled, proofs = are_tilings(stack, holes).tolist(), are_the_proofs(stack).tolist()
-            for index, is_tiled, is_proofs in zip(indexes, tiled, proofs, strict=True):
-                boards[index] = Board(values[index], values[index], is_tiled, is_proofs)
+            for index, *facts in zip(indexes, holes, tiled, proofs, strict=True):
+                boards[index] = Board(values[index], values[index], *facts)
     return boards

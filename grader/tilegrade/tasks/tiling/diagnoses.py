@@ -96,7 +96,7 @@ def _slip(slip: str, trial: Trial, trials: Trials) -> Finding:
         opening = f"{trial.call} fails, and this shows why. "
         trial = next(other for other in trials.of(N2) if other.case.args == (2, 2, 3))
     grid, hole = trial.facts.grid, asked(trial.case)[1:]
-    if spare := slips.square_left_over(grid):
+    if spare := trial.facts.left_over:
         marked = [spare]
         problem = left_over_text(spare, hole)
     else:

@@ -7,9 +7,8 @@ import numpy
 
 from tilegrade.tasks import Grid, Square
 
-from .boards import labels
+from .boards import labels, square_left_over
 from .pictures import name_of
-from .slips import square_left_over
 
 _STARTING_VALUES = ("0", "-1", "0.0", "-1.0", "None", "nan", "''", "' '", "'.'", "'0'", "False")
 _MAX_IDS, _MAX_SQUARES, _MAX_STEPS = 30, 4096, 20_000

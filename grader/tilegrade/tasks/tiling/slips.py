@@ -5,11 +5,9 @@ Several look alike on one board, so a slip is proved against all the small ones.
 
 from collections.abc import Callable
 
-import numpy
-
 from tilegrade.tasks import Grid, Square, Trial, Trials
 
-from .boards import are_tilings, asked, is_tiling, labels
+from .boards import asked
 from .suites import BY_SIZE, N1, N2, N3
 
 SWAPPED, ONE_BASED = "swapped-row-column", "one-based"
@@ -25,43 +23,30 @@ def grid_in(trial: Trial) -> Grid | None:
     return grid
 
 
-def square_left_over(grid: Grid) -> Square | None:
-    """The square that the board leaves out, if it is a tiling of all the others."""
-    _, firsts, counts = numpy.unique(labels(grid), return_index=True, return_counts=True)
-    alone = firsts[counts == 1]
-    square = divmod(int(alone[0]), grid.width) if len(alone) == 1 else None
-    return square if square and is_tiling(grid, *square) else None
+def _left_over(trial: Trial) -> Square | None:
+    square: Square | None = None if trial.stop else trial.facts.left_over
+    return square
 
 
 def _fits_swapped(trial: Trial, trials: Trials) -> bool:
     _, row, column = asked(trial.case)
-    return (grid := grid_in(trial)) is not None and is_tiling(grid, column, row)
+    return _left_over(trial) == (column, row)
 
 
 def _fits_one_based(trial: Trial, trials: Trials) -> bool:
     _, row, column = asked(trial.case)
-    if row == 0 or column == 0:  # To this student there is no such square, so anything may happen.
-        return True
-    return (grid := grid_in(trial)) is not None and is_tiling(grid, row - 1, column - 1)
+    # To this student there is no row or column 0, so anything may happen there.
+    return row == 0 or column == 0 or _left_over(trial) == (row - 1, column - 1)
 
 
 def _fits_id_reused(trial: Trial, trials: Trials) -> bool:
-    _, row, column = asked(trial.case)
-    if is_tiled(trial) or (grid := grid_in(trial)) is None:
-        return is_tiled(trial)
-    board = labels(grid).astype("int64")
-    board[0, row, column] = board.max() + 1
-    return bool(are_tilings(board, [(row, column)])[0])
-
-
-def _first_left_over(trials: Trials, n: int) -> Square | None:
-    first = next(map(grid_in, trials.of(BY_SIZE[n - 1])), None)
-    return square_left_over(first) if first else None
+    return not trial.stop and bool(trial.facts.tiled_but_for_holes_id)
 
 
 def _fits_ignored(trial: Trial, trials: Trials) -> bool:
-    square, grid = trials.cached(_first_left_over, asked(trial.case)[0]), grid_in(trial)
-    return square is not None and grid is not None and is_tiling(grid, *square)
+    same_size = trials.by_suite.get(BY_SIZE[asked(trial.case)[0] - 1], ())
+    square = _left_over(trial)
+    return bool(square and same_size) and square == _left_over(same_size[0])
 
 
 # The more specific first. A solution with no slip fits the first, which then explains nothing.
