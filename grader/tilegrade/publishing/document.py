@@ -1,6 +1,5 @@
 """The handout as a list of blocks, from which every format is written."""
 
-import base64
 import re
 
 from markdown_it import MarkdownIt
@@ -59,7 +58,3 @@ def caption_markdown(caption: str) -> str:
 def fenced(text: str, language: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
-
-
-def data_address(image: bytes, kind: str = "png") -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"

@@ -1,4 +1,4 @@
-"""The handout's four files."""
+"""Writes the handout as HTML, Markdown, a notebook and a PDF."""
 
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment

@@ -9,15 +9,9 @@ from typing import Any
 import nbformat
 
 from tilegrade.model.picture import Picture
-from tilegrade.publishing.document import (
-    MARKDOWN,
-    Block,
-    Code,
-    Prose,
-    caption_markdown,
-    data_address,
-)
+from tilegrade.publishing.document import MARKDOWN, Block, Code, Prose, caption_markdown
 from tilegrade.publishing.formulas import CODE_SPAN, FORMULA
+from tilegrade.publishing.images import data_url
 from tilegrade.reports.outlines import measure
 from tilegrade.reports.png import picture_png
 from tilegrade.reports.squares import description
@@ -89,6 +83,6 @@ def _sections(markdown: str) -> list[str]:
 def _panel(picture: Picture) -> str:
     # An inline image, since Colab does not show a cell's attachments.
     width = round(_SCALE * measure(picture).width)
-    address = data_address(picture_png(picture))
-    image = f'<img alt="{escape(description(picture))}" width="{width}" src="{address}">'
+    url = data_url(picture_png(picture))
+    image = f'<img alt="{escape(description(picture))}" width="{width}" src="{url}">'
     return f'<td style="text-align: center">{image}<br>{escape(picture.caption)}</td>'

@@ -38,12 +38,12 @@ def handout_pdf(blocks: Sequence[Block], assignment: Assignment) -> bytes:
     import typst
 
     settings, style = assignment.settings, assignment.folder / FOLDER / STYLE
-    look = verbatim(template_environment(assignment), STYLE)
+    rules = verbatim(template_environment(assignment), STYLE)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         writer = _Writer(folder, style.parent)
         body = "\n".join(map(writer.block, blocks))
-        (folder / style.name).write_text(look, encoding="utf-8")
+        (folder / style.name).write_text(rules, encoding="utf-8")
         (folder / "main.typ").write_text(
             f"#import {_string(style.name)}: *\n"
             f"#show: handout.with({_string(settings.course)}, {_string(settings.title)})\n{body}",
@@ -69,6 +69,8 @@ def _array(items: Sequence[str]) -> str:
 
 
 class _Writer:
+    """Turns blocks into Typst source, and saves their images beside it."""
+
     def __init__(self, scratch: Path, templates: Path) -> None:
         self._scratch = scratch
         self._templates = templates
@@ -76,38 +78,40 @@ class _Writer:
 
     def block(self, block: Block) -> str:
         if isinstance(block, Prose):
-            return self._inside(SyntaxTreeNode(MARKDOWN.parse(block.markdown)))
+            return self._content(SyntaxTreeNode(MARKDOWN.parse(block.markdown)))
         if isinstance(block, Code):
             return _listing(block.source, "python")
         return self._figure(block)
 
     def _figure(self, figure: Figure) -> str:
         panels = [
-            f"(drawing: image({self._store(picture_svg(picture).encode(), 'svg')}, "
+            f"(drawing: image({self._save_image(picture_svg(picture).encode(), 'svg')}, "
             f"alt: {_string(picture.caption)}), caption: {_string(picture.caption)})"
             for picture in figure.pictures
         ]
         caption = SyntaxTreeNode(MARKDOWN.parseInline(caption_markdown(figure.caption)))
-        return f"#pictures([{self._inside(caption)}], {_array(panels)});"
+        return f"#pictures([{self._content(caption)}], {_array(panels)});"
 
     def _formula(self, node: SyntaxTreeNode) -> str:
         drawing = typeset(node.content, node.markup)
         if not (drawing.width > 0 and drawing.height > 0):  # Typst refuses an empty image.
             return f"#h({drawing.width:.3f}em);"
-        image = f"image({self._store(drawing.svg.encode(), 'svg')}, alt: {_string(drawing.speech)}"
+        image = (
+            f"image({self._save_image(drawing.svg.encode(), 'svg')}, alt: {_string(drawing.speech)}"
+        )
         if node.markup == "$":
             image += f", width: {drawing.width:.3f}em)"
             return f"#box(baseline: {drawing.depth:.3f}em, {image});"
         width = f"calc.min(room.width, {drawing.width:.3f}em.to-absolute())"
         return f"#block(width: 100%, layout(room => align(center, {image}, width: {width}))));"
 
-    def _store(self, image: bytes, kind: str) -> str:
+    def _save_image(self, image: bytes, kind: str) -> str:
         self._images += 1
         name = f"{self._images}.{kind}"
         (self._scratch / name).write_bytes(image)
         return _string(name)
 
-    def _inside(self, node: SyntaxTreeNode) -> str:
+    def _content(self, node: SyntaxTreeNode) -> str:
         return "".join(map(self._node, node.children))
 
     def _node(self, node: SyntaxTreeNode) -> str:
@@ -121,36 +125,36 @@ class _Writer:
             case "fence" | "code_block":
                 return _listing(node.content.rstrip("\n"), node.info.strip())
             case "heading":
-                return f"#heading(level: {node.tag[1]})[{self._inside(node)}];"
+                return f"#heading(level: {node.tag[1]})[{self._content(node)}];"
             case "link":
-                return f"#link({_string(str(node.attrs['href']) or '#')})[{self._inside(node)}];"
+                return f"#link({_string(str(node.attrs['href']) or '#')})[{self._content(node)}];"
             case "image":
                 kind, _, data = str(node.attrs["src"]).partition(";base64,")
-                name = self._store(base64.b64decode(data), kind.removeprefix("data:image/"))
+                name = self._save_image(base64.b64decode(data), kind.removeprefix("data:image/"))
                 return f"#box(image({name}, alt: {_string(node.content)}));"
             case "bullet_list":
-                return f"#list(..{self._children(node)});"
+                return f"#list(..{self._items(node)});"
             case "ordered_list":
-                return f"#enum(start: {node.attrs.get('start', 1)}, ..{self._children(node)});"
+                return f"#enum(start: {node.attrs.get('start', 1)}, ..{self._items(node)});"
             case "table":
                 rows = [row for group in node.children for row in group.children]
                 sides = [str(cell.attrs.get("style", ":left")) for cell in rows[0].children]
                 return (
                     f"#rows({_array([side.partition(':')[2] for side in sides])}, "
-                    f"{_array([self._children(row) for row in rows])});"
+                    f"{_array([self._items(row) for row in rows])});"
                 )
             case "html_inline" | "html_block":
                 return self._html(node.content.strip())
             case "paragraph" if any(child.markup == "$$" for child in node.walk()):
-                return f"#parbreak();{self._inside(node)}#parbreak();"  # par() drops a block.
+                return f"#parbreak();{self._content(node)}#parbreak();"  # par() drops a block.
             case kind if kind in _FIXED:
                 return _FIXED[kind]
             case kind if kind in _CALLS and not node.hidden:
-                return f"#{_CALLS[kind]}[{self._inside(node)}];"
-        return self._inside(node)
+                return f"#{_CALLS[kind]}[{self._content(node)}];"
+        return self._content(node)
 
-    def _children(self, node: SyntaxTreeNode) -> str:
-        return _array([f"[{self._inside(child)}]" for child in node.children])
+    def _items(self, node: SyntaxTreeNode) -> str:
+        return _array([f"[{self._content(child)}]" for child in node.children])
 
     def _html(self, tag: str) -> str:
         if tag not in _TAGS:
