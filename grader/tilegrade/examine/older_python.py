@@ -3,7 +3,6 @@
 from tilegrade.model.evidence import Evidence, Note, Outcome
 from tilegrade.model.settings import Assignment
 
-OLDER_PYTHON = "older-python"
 _LEFT_OUT = ("cell-syntax-error", "top-level-crash", "import-not-allowed")
 
 
@@ -22,7 +21,7 @@ def older_python_note(evidence: Evidence, assignment: Assignment) -> Note | None
     ):
         return None
     return Note(
-        OLDER_PYTHON,
+        "older-python",
         f"This is Python {here}, and the course is graded with Python {wanted}. The code stopped "
         f"with an error here, which it might not on {wanted}.",
     )

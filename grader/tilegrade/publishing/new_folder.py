@@ -85,12 +85,16 @@ def seed_file(seed: int) -> bytes:
 def policies(settings: Settings) -> list[tuple[str, str]]:
     """What an instructor may want to change: each key, and what it now means."""
     dates = settings.dates
+    per = f" each {dates.late_penalty_per}" if dates.late_penalty_per else ""
     rows = [
         ("python", f"student code must run on Python {python_version(settings)}"),
         ("dates.zone", dates.zone),
         ("dates.due", deadline(dates.due)),
         ("dates.late_until", deadline(dates.late_until)),
-        ("dates.late_penalty_percent", f"late work loses {number(dates.late_penalty_percent)}%"),
+        (
+            "dates.late_penalty_percent",
+            f"late work loses {number(dates.late_penalty_percent)}%{per}",
+        ),
     ]
     for name, part in settings.parts.items():
         points = number(sum(part.points.values()))

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from tilegrade.examine.older_python import OLDER_PYTHON
+from tilegrade.examine.older_python import older_python_note
 from tilegrade.examine.submission import examine, unexamined
 from tilegrade.model.evidence import Evidence
 from tilegrade.model.plan import Plan
@@ -25,7 +25,7 @@ def run_job(job: Job, assignment: Assignment, plan: Plan, sandbox: Sandbox) -> t
     parts = {part.name: part for part in assignment.parts}
     evidence = []
     for seen in examine(job.source, assignment, plan, sandbox, job.parts):
-        if note := next((note for note in seen.notes if note.kind == OLDER_PYTHON), None):
+        if note := older_python_note(seen, assignment):
             remedy = f"Install tilegrade for Python {assignment.settings.python}, and grade again."
             seen = unexamined(parts[seen.part], f"{note.message} {remedy}")
         evidence.append(seen)
