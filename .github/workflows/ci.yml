@@ -19,7 +19,7 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: .ci/run
 
-  student:
+  laptop:
     runs-on: ${{ matrix.os }}
     timeout-minutes: 20
     strategy:
@@ -37,3 +37,9 @@ jobs:
       - run: python -m pip install .
       - name: Check right and wrong work, as a student would
         run: python -m pytest tests/project/test_student_path.py
+      - name: Try each guard of the WebAssembly sandbox
+        run: tilegrade doctor
+      - name: Grade the sample class, and compare it with a native run
+        run: python -m pytest tests/sandbox/test_webassembly.py -k sample_class
+        env:
+          TILEGRADE_WHOLE_CLASS: "1"

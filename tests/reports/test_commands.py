@@ -175,7 +175,7 @@ def test_a_replay_agrees_with_the_grade_needs_guards_and_changes_nothing(work, t
     unguarded = {"TILEGRADE_WITHOUT": "landlock,seccomp"}
 
     replayed = tilegrade(*replay, cwd=tmp_path)
-    refused = tilegrade(*replay, cwd=tmp_path, env=unguarded)
+    refused = tilegrade(*replay, "--sandbox", "kernel", cwd=tmp_path, env=unguarded)
     allowed = tilegrade(*replay, "--no-sandbox", cwd=tmp_path, env=unguarded)
 
     [result] = json.loads(graded.stdout)["results"]

@@ -221,16 +221,17 @@ def is_running(process):
 
 
 @pytest.mark.parametrize("without", ["landlock", "seccomp", "fork"])
-def test_other_peoples_code_is_refused_without_each_guard(without, boxes):
-    with pytest.raises(GraderError, match="WSL2"):
-        boxes(without).require_guards()
+def test_the_kernel_sandbox_is_refused_without_each_guard(without):
+    box = Sandbox(Limits(), without=[without], kind="kernel")
+    with box, pytest.raises(GraderError, match="WSL2"):
+        box.require_guards()
 
 
 def test_doctor_tries_each_guard():
     healthy = tilegrade("doctor")
     assert (healthy.returncode, "FAILED" in healthy.stdout) == (0, False)
 
-    lacking = tilegrade("doctor", env={"TILEGRADE_WITHOUT": "landlock"})
+    lacking = tilegrade("doctor", "--sandbox", "kernel", env={"TILEGRADE_WITHOUT": "landlock"})
     assert lacking.returncode == 3
     assert "FAILED  cannot read other files" in lacking.stdout
     assert "ok      cannot open sockets" in lacking.stdout

@@ -9,12 +9,12 @@ import click
 
 from tilegrade.assignment.folder import load_assignment, load_limits
 from tilegrade.cli import FAULT_IN_WORK, FAULT_OF_GRADER
-from tilegrade.cli.options import PATH, assignment_option, json_option
+from tilegrade.cli.options import PATH, assignment_option, json_option, sandbox_option
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.text import printable
-from tilegrade.sandbox.runner import Sandbox
+from tilegrade.sandbox.runner import Kind, Sandbox
 
 
 def _not_code(ctx: click.Context, _: click.Parameter, page: Path | None) -> Path | None:
@@ -40,6 +40,7 @@ def _not_code(ctx: click.Context, _: click.Parameter, page: Path | None) -> Path
     is_flag=True,
     help="With --results: run the file even if this machine lacks the sandbox's guards.",
 )
+@sandbox_option
 @assignment_option
 def command(
     file: Path,
@@ -48,6 +49,7 @@ def command(
     watch: bool,
     results: Path | None,
     no_sandbox: bool,
+    sandbox: Kind | None,
     assignment_folder: Path | None,
 ) -> None:
     """Check your work, and explain the first thing to fix.
@@ -56,6 +58,8 @@ def command(
     """
     if watch and as_json:
         raise click.UsageError("--json prints one result, so it cannot be used with --watch.")
+    if sandbox and no_sandbox:
+        raise click.UsageError("Give either --sandbox or --no-sandbox.")
     if results:
         from tilegrade.workflows.stored import open_results
 
@@ -70,7 +74,7 @@ def command(
         limits = load_limits(assignment_folder)
 
     # The sandbox starts in the background while the slow imports happen.
-    with Sandbox(limits) as sandbox:
+    with Sandbox(limits, kind=sandbox) as box:
         from tilegrade.cases.public import public_plan
         from tilegrade.intake.source import read_source
         from tilegrade.workflows.check import check_source
@@ -79,8 +83,8 @@ def command(
         if not results:
             assignment = load_assignment(assignment_folder)
             plan = public_plan(assignment)
-        elif not no_sandbox:
-            sandbox.require_guards()
+        if sandbox == "kernel" or (results and not no_sandbox):
+            box.require_guards()
 
         def check() -> Result:
             work = find_work(file, assignment)
@@ -90,7 +94,7 @@ def command(
                 source = read_among_classmates(work, assignment, students)
             else:
                 source = read_source(work)
-            result = check_source(source, assignment, plan, sandbox)
+            result = check_source(source, assignment, plan, box)
             if page:
                 _write_page(page, work, result, assignment, is_practice=not results)
             _print(result, assignment, as_json, is_practice=not results)

@@ -22,4 +22,9 @@ assignment_option = click.option(
     callback=_given_before_the_command,
     help="An instructor's assignment folder.",
 )
+sandbox_option = click.option(
+    "--sandbox",
+    type=click.Choice(["kernel", "wasm"]),
+    help="Run the code under the kernel's guards, or in WebAssembly.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

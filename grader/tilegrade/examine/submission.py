@@ -32,7 +32,8 @@ def examine(
     """Evidence for each of `parts`, or for all. A fault of ours gives incomplete evidence."""
     loader = Loader(source, assignment, sandbox)
     wanted = [part for part in assignment.parts if parts is None or part.name in parts]
-    evidence = (_examine_with_retries(loader, part, plan) for part in wanted)
+    with sandbox.one_submission():
+        evidence = [_examine_anywhere(loader, part, plan) for part in wanted]
     return tuple(_with_sandbox(seen, sandbox) for seen in evidence)
 
 
@@ -40,6 +41,18 @@ def unexamined(part: Part, reason: str) -> Evidence:
     finding = Finding(f"The grader failed, and that is no fault of this work: {printable(reason)}")
     verdicts = (Verdict(check.id, Outcome.GRADER_ERROR, finding=finding) for check in part.checks)
     return Evidence(part.name, tuple(verdicts))
+
+
+def _examine_anywhere(loader: Loader, part: Part, plan: Plan) -> Evidence:
+    evidence, backend = _examine_with_retries(loader, part, plan), loader.sandbox.backend
+    if backend.is_native:
+        return evidence
+    from tilegrade.examine.webassembly import same_grade_or_none
+
+    def examine_copy(copy: Source) -> Evidence:
+        return _examine_with_retries(Loader(copy, loader.assignment, loader.sandbox), part, plan)
+
+    return same_grade_or_none(evidence, part, loader.source, backend, examine_copy)
 
 
 def _with_sandbox(evidence: Evidence, sandbox: Sandbox) -> Evidence:

@@ -11,6 +11,10 @@ class GraderError(Exception):
     """A fault of the grader or the machine, and never of a student. Exit status 3."""
 
 
+class RuntimeUnavailable(GraderError):
+    """The WebAssembly runtime cannot be had just now, so trying again at once would not help."""
+
+
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The choice that `word` is most likely a misspelling of."""
     from difflib import get_close_matches

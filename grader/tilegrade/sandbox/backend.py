@@ -4,6 +4,7 @@ To add a sandbox, implement `Backend` and `Process`, and offer it in `runner.py`
 replies are plain bytes, so the grader and the child need share no file, pipe or memory.
 """
 
+from collections.abc import Collection
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
@@ -57,11 +58,26 @@ class Backend(Protocol):
     def python(self) -> str:
         """The version of Python that its children run, such as "3.12.4"."""
 
+    @property
+    def is_native(self) -> bool:
+        """False for WebAssembly, where code that is right on a laptop may fail."""
+
+    @property
+    def packages(self) -> Collection[str]:
+        """The allowed packages that must be installed."""
+
+    @property
+    def missing(self) -> Collection[str]:
+        """The allowed modules that a laptop has, and its children do not."""
+
     def lacking(self) -> dict[str, str]:
         """Each guard that is not on, and why. Empty if other people's code is safe to run."""
 
     def start(self, preload: bool) -> Process:
         """With `preload`, the allowed packages are imported before the child's clock starts."""
+
+    def forget(self) -> None:
+        """Lets go of whatever ended children have touched, before another student's code runs."""
 
     def close(self) -> None:
         """Ends every child."""

@@ -21,9 +21,11 @@ _ZYGOTE_PATIENCE = 120
 class KernelBackend:
     name = "kernel"
     python = launch.PYTHON
+    is_native = True
+    missing = ()
 
     def __init__(self, setup: dict[str, Any], packages: list[str]) -> None:
-        self._setup, self._packages = setup, packages
+        self._setup, self.packages = setup, packages
         self._zygotes: dict[bool, Zygote] = {}  # With the packages imported, and without.
         self._zygote(preload=False)
 
@@ -36,6 +38,9 @@ class KernelBackend:
             raise GraderError("The sandbox's guards changed. `tilegrade doctor` tests them.")
         return ForkedProcess(zygote)
 
+    def forget(self) -> None:
+        pass  # No child touches a zygote.
+
     def close(self) -> None:
         while self._zygotes:
             self._zygotes.popitem()[1].close()
@@ -45,7 +50,7 @@ class KernelBackend:
         if zygote is None or not zygote.is_alive:
             if zygote:
                 zygote.close()
-            setup = {**self._setup, "preload": self._packages if preload else []}
+            setup = {**self._setup, "preload": self.packages if preload else []}
             zygote = self._zygotes[preload] = Zygote(setup)
         return zygote
 

@@ -17,18 +17,22 @@ from tilegrade.sandbox.processes import ExchangeFile, Meter, start_process
 class PlainBackend:
     name = "process"
     python = launch.PYTHON
+    is_native = True
+    missing = ()
 
     def __init__(self, setup: dict[str, Any], packages: list[str]) -> None:
-        self._setup, self._packages = setup, packages
+        self._setup, self.packages = setup, packages
 
     def lacking(self) -> dict[str, str]:
         return dict.fromkeys(("landlock", "seccomp"), "it needs Linux and fork")
 
     def start(self, preload: bool) -> "PlainProcess":
-        return PlainProcess({**self._setup, "preload": self._packages if preload else []})
+        return PlainProcess({**self._setup, "preload": self.packages if preload else []})
 
-    def close(self) -> None:
+    def forget(self) -> None:
         pass  # It keeps nothing between children.
+
+    close = forget
 
 
 class PlainProcess:

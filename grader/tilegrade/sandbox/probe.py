@@ -12,14 +12,8 @@ from tilegrade.model.source import Cell, Source
 from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import Reply
 
-REFUSAL = (
-    "This machine cannot confine other people's code: {faults}. Use Linux 5.13 or later with "
-    "Landlock and libseccomp2: a Linux server, WSL2 or a Docker container. `tilegrade doctor` "
-    "tests each guard. To run the code with time limits alone, add --no-sandbox."
-)
-
 _ATTEMPTS = """
-import os, _socket, _thread
+import os, sys, time, _socket, _thread
 
 def read(path): open(path).close()
 def write(path): open(path, "a").close()
@@ -31,7 +25,9 @@ def environment(name): os.environ[name]
 def extension(): import _random, zlib
 def fill(size): bytearray(b"x") * size
 def flood(size): return "x" * size
-def wait(): lock = _thread.allocate_lock(); lock.acquire(); lock.acquire()
+def wait():
+    if sys.platform == "emscripten": time.sleep(60)  # It has no thread to wait for.
+    lock = _thread.allocate_lock(); lock.acquire(); lock.acquire()
 def spin():
     while True: pass
 """

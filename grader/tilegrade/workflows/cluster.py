@@ -17,7 +17,7 @@ from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.evidence import Evidence
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
-from tilegrade.sandbox.runner import Sandbox
+from tilegrade.sandbox.runner import Kind, Sandbox
 from tilegrade.workflows.jobs import Done, Job, given_up, run_job
 
 _JOBS_PER_THREAD = 4
@@ -33,10 +33,16 @@ class Course(Struct, frozen=True):
     plan: Plan
     keys: tuple[str, ...]  # Equal on a worker only if its judging code is ours.
     require_guards: bool
+    sandbox: Kind | None
 
 
 def examine_on_cluster(
-    assignment: Assignment, plan: Plan, jobs: Iterable[Job], address: str, require_guards: bool
+    assignment: Assignment,
+    plan: Plan,
+    jobs: Iterable[Job],
+    address: str,
+    require_guards: bool,
+    sandbox: Kind | None,
 ) -> Iterator[Done]:
     jobs = iter(jobs)
     if not (first := list(islice(jobs, 1))):
@@ -49,7 +55,7 @@ def examine_on_cluster(
         ) from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     files = {name: (assignment.folder / name).read_bytes() for name in task_files(assignment)}
-    course = Course(assignment.text, files, plan, _keys(assignment, plan), require_guards)
+    course = Course(assignment.text, files, plan, _keys(assignment, plan), require_guards, sandbox)
     with _connect(address) as client:
         # A task's result, which Dask makes again if the worker that holds it is lost.
         shared = client.submit(_identity, course, pure=False)
@@ -132,7 +138,7 @@ def _prepare(course: Course) -> None:
         _here.assignment = load_assignment(Path(folder), course.text)
         if _keys(_here.assignment, course.plan) != course.keys:
             raise GraderError("Its tilegrade differs from this one. Install the same on each.")
-    _here.sandbox = Sandbox(_here.assignment.settings.limits)
+    _here.sandbox = Sandbox(_here.assignment.settings.limits, kind=course.sandbox)
     if course.require_guards:
         _here.sandbox.require_guards()
     _here.course = course

@@ -15,10 +15,10 @@ from msgspec.structs import replace
 
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.parts import load_parts
-from tilegrade.model.errors import GraderError, InputError
+from tilegrade.model.errors import GraderError, InputError, RuntimeUnavailable
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
-from tilegrade.sandbox.runner import Sandbox
+from tilegrade.sandbox.runner import Kind, Sandbox
 from tilegrade.workflows.jobs import Done, Job, given_up, run_job
 
 MAX_LOSSES = 4  # Of the worker that holds one job, before that job is given up.
@@ -31,15 +31,16 @@ def examine_all(
     *,
     workers: int | None,
     require_guards: bool,
+    sandbox: Kind | None = None,
     scheduler: str | None = None,
 ) -> Generator[Done, None, None]:
     """Each job's key and evidence, as it finishes. Jobs are taken only as there is room."""
     if scheduler:
         from tilegrade.workflows.cluster import examine_on_cluster
 
-        yield from examine_on_cluster(assignment, plan, jobs, scheduler, require_guards)
+        yield from examine_on_cluster(assignment, plan, jobs, scheduler, require_guards, sandbox)
         return
-    with closing(_Pool(assignment, plan, workers or _cores(), require_guards)) as pool:
+    with closing(_Pool(assignment, plan, workers or _cores(), require_guards, sandbox)) as pool:
         yield from pool.run(iter(jobs))
 
 
@@ -50,9 +51,11 @@ def _cores() -> int:
 class _Pool:
     """Unlike the standard pools, it knows which job a lost worker held, and runs that one again."""
 
-    def __init__(self, assignment: Assignment, plan: Plan, size: int, require_guards: bool) -> None:
+    def __init__(
+        self, assignment: Assignment, plan: Plan, size: int, require_guards: bool, kind: Kind | None
+    ) -> None:
         self._assignment, self._plan = assignment, plan
-        self._size, self._require_guards = size, require_guards
+        self._size, self._require_guards, self._kind = size, require_guards, kind
         self._processes: dict[Any, Any] = {}
         self._idle: list[Connection] = []
         self._busy: dict[Any, tuple[Job, int]] = {}
@@ -85,7 +88,7 @@ class _Pool:
             self._idle.append(line)
             return job.key, reply
         self._end_worker(line)
-        if losses + 1 < MAX_LOSSES:
+        if losses + 1 < MAX_LOSSES and not isinstance(reply, RuntimeUnavailable):
             self._again.append((job, losses + 1))
             return None
         if reply:  # No worker can start its sandbox, so no job would fare better.
@@ -101,7 +104,7 @@ class _Pool:
         assignment = self._assignment
         # A task's functions cannot be sent to a new interpreter, so that loads them again.
         described = assignment if forks else replace(assignment, parts=())
-        arguments = theirs, described, self._plan, self._require_guards
+        arguments = theirs, described, self._plan, self._require_guards, self._kind
         self._processes[ours] = context.Process(target=_work, args=arguments, daemon=True)
         self._processes[ours].start()
         theirs.close()
@@ -122,7 +125,9 @@ class _Pool:
             self._end_worker(line)
 
 
-def _work(line: Connection, assignment: Assignment, plan: Plan, require_guards: bool) -> None:
+def _work(
+    line: Connection, assignment: Assignment, plan: Plan, require_guards: bool, kind: Kind | None
+) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process decides what Ctrl-C ends.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):
@@ -130,7 +135,7 @@ def _work(line: Connection, assignment: Assignment, plan: Plan, require_guards: 
             if not assignment.parts:
                 parts = load_parts(assignment.settings, assignment.folder / SETTINGS_FILE)
                 assignment = replace(assignment, parts=parts)
-            with Sandbox(assignment.settings.limits) as sandbox:
+            with Sandbox(assignment.settings.limits, kind=kind) as sandbox:
                 if require_guards:
                     sandbox.require_guards()
                 while job := line.recv():

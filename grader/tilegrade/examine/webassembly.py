@@ -1,0 +1,107 @@
+"""Withholds the score where running in WebAssembly, and not the student, may have caused a failure.
+
+There, integers in C have 32 bits, there are no threads, and some packages are missing.
+"""
+
+import re
+from collections.abc import Callable, Collection
+
+from msgspec.structs import replace
+
+from tilegrade.model.evidence import Evidence, Finding, Outcome, Verdict
+from tilegrade.model.settings import Part
+from tilegrade.model.source import Source
+from tilegrade.sandbox.backend import Backend
+
+# Faults in a file's form, which no difference between platforms can cause.
+_ALWAYS_THE_STUDENTS = ("syntax-error", "python-2", "wrong-signature", "wrong-type", "no-return")
+_NOT_FAILURES = (Outcome.PASSED, Outcome.SKIPPED, Outcome.NOT_ATTEMPTED)
+_THREAD_MODULES = ("threading", "_thread", "concurrent", "multiprocessing", "asyncio")
+_STARTS_A_THREAD = r"Thread|Timer|Executor|Pool|start_new|asyncio"
+_NUMPY = r"\b(numpy|pylab)\b"
+_WORD_SIZED = r"\bhash\(|\bsys\.maxsize\b"
+_TOO_LARGE_FOR_C = "too large to convert to C"
+_REMEDIES = {
+    "wasm": "Grade it on Linux, as in WSL2, where it runs natively. Or read it, check it with "
+    "`tilegrade check --results DIR --no-sandbox`, and give that `score` in the adjustments.",
+    "browser": "Check it with the kit's check.py, which runs your own Python.",
+}
+
+
+def same_grade_or_none(
+    evidence: Evidence,
+    part: Part,
+    source: Source,
+    backend: Backend,
+    examine: Callable[[Source], Evidence],
+) -> Evidence:
+    """The evidence, or in its place the reason why it cannot be trusted."""
+    if not evidence.is_complete:
+        return evidence
+    text = "\n".join([cell.text for cell in source.cells] + [it.text for it in source.modules])
+    if not (failures := _failures(evidence, part, text)):
+        return evidence
+    doubt = _doubt(text, failures, backend.missing)
+    if not doubt and "numpy" in backend.packages and re.search(_NUMPY, text):
+        crashed_at_load = any(note.kind == "top-level-crash" for note in evidence.notes)
+        if crashed_at_load or _summary(examine(_without_numpy(source))) != _summary(evidence):
+            doubt = "it uses numpy, whose integers have 32 bits there and 64 on a laptop"
+    if not doubt:
+        return evidence
+    seen = failures[0].finding.problem if failures[0].finding else ""
+    finding = Finding(
+        f"It failed in WebAssembly, but that may be no fault of this work: {doubt}.",
+        f"{_REMEDIES[backend.name]} What happened there: {seen}",
+    )
+    verdicts = (Verdict(v.check, Outcome.GRADER_ERROR, finding=finding) for v in evidence.verdicts)
+    return Evidence(part.name, tuple(verdicts))
+
+
+def _failures(evidence: Evidence, part: Part, text: str) -> list[Verdict]:
+    """Those that cost points, and that something other than the student could have caused."""
+    ruled_out = set(_ALWAYS_THE_STUDENTS)
+    if not any(f"def {function.__name__}" in text for function in part.task.functions):
+        ruled_out.add("missing-function")
+    return [
+        verdict
+        for verdict in evidence.verdicts
+        if verdict.outcome not in _NOT_FAILURES
+        and part.settings.points.get(verdict.check) != 0
+        and not (verdict.finding and verdict.finding.diagnosis in ruled_out)
+    ]
+
+
+def _doubt(text: str, failures: list[Verdict], missing: Collection[str]) -> str | None:
+    imported = _imported_names(text)
+    if absent := sorted(imported.intersection(missing)):
+        return f"it imports {absent[0]}, which is not available there"
+    if imported.intersection(_THREAD_MODULES) and re.search(_STARTS_A_THREAD, text):
+        return "it uses threads, and there are none there"
+    overflowed = any(v.finding and _TOO_LARGE_FOR_C in v.finding.problem for v in failures)
+    if overflowed or re.search(_WORD_SIZED, text):
+        return "it depends on the size of C's integers, which have 32 bits there and 64 on a laptop"
+    return None
+
+
+def _imported_names(text: str) -> set[str]:
+    """Read from the text, since a submission is parsed only in the sandbox."""
+    lines = re.findall(r"(?m)(?:^|[;:])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([^\n#;]*))", text)
+    clauses = (clause for line in lines for clause in ",".join(line).split(","))
+    return {name[1] for clause in clauses if (name := re.match(r"\s*(\w+)", clause))}
+
+
+def _without_numpy(source: Source) -> Source:
+    """A copy that cannot import numpy. If it fails in just the same way, numpy played no part."""
+
+    def edited(text: str) -> str:
+        return re.sub(_NUMPY, lambda name: name[0].upper(), text)
+
+    return replace(
+        source,
+        cells=tuple(replace(cell, text=edited(cell.text)) for cell in source.cells),
+        modules=tuple(replace(module, text=edited(module.text)) for module in source.modules),
+    )
+
+
+def _summary(evidence: Evidence) -> list[object]:
+    return [(v.outcome, v.call, v.finding and v.finding.problem) for v in evidence.verdicts]

@@ -1,0 +1,112 @@
+"""A child inside Pyodide. `wasm/interpreter.js` calls these functions, and provides the devices.
+
+Importing this module replaces the timers and clocks that WebAssembly lacks.
+"""
+
+import functools
+import gc
+import json
+import os
+import random
+import signal
+import struct
+import sys
+import time
+from typing import Any, NoReturn
+
+from . import rules
+from .wire import Channel
+
+_SECONDS = struct.Struct("<d")
+_devices: dict[str, int] = {}
+_write, _read = os.write, os.read  # Student code may replace the originals.
+
+
+def _set_timer(which: int, seconds: float, interval: float = 0.0) -> tuple[float, float]:
+    if which == signal.ITIMER_PROF:
+        _write(_devices["clock"], _SECONDS.pack(seconds))
+    return 0.0, 0.0
+
+
+def _process_time() -> float:
+    return float(_SECONDS.unpack(_read(_devices["clock"], _SECONDS.size))[0])
+
+
+def _sleep(seconds: float) -> None:
+    if seconds < 0:
+        raise ValueError("sleep length must be non-negative")
+    _write(_devices["sleep"], _SECONDS.pack(seconds))
+
+
+def _length(items: Any) -> int:
+    """`len` stops at 32 bits, and `random.sample(range(10**12), k)` must work as at home."""
+    if type(items) is range:
+        return max(-((items.start - items.stop) // items.step), 0)
+    return len(items)
+
+
+vars(signal).update(setitimer=_set_timer, alarm=lambda seconds: 0, ITIMER_PROF=2)
+vars(time).update(process_time=_process_time, sleep=_sleep)
+vars(random).update(len=_length)
+
+from .serve import Server, rehearse  # noqa: E402  It must find the replacements.
+
+_server: Server
+
+
+def warm_up() -> None:
+    """Runs once, before the snapshot that every interpreter starts from is taken."""
+    common = "bisect collections copy dataclasses enum fractions heapq itertools math pprint typing"
+    for name in common.split():
+        __import__(name)
+    rehearse()
+
+
+def prepare(setup_json: str) -> None:
+    """Runs once in each interpreter, before its memory is saved."""
+    setup = json.loads(setup_json)
+    for name in ("wait", "exchange", "notify", "sleep", "clock"):
+        _devices[name] = os.open(f"/dev/{name}", os.O_RDWR)
+    if setup["small_stack"]:
+        _use_python_lru_cache()
+    sys.path[:] = [path for path in sys.path if path.endswith(".zip")]
+    for name in setup["preload"]:
+        sys.path.append("/packages")
+        __import__(name)
+        sys.path.pop()
+    rules.restrict_imports(setup["packages"])
+    os.environ.clear()
+    if "rules" not in setup["without"]:
+        rules.apply_file_rules(setup["packages"])
+    gc.freeze()
+
+
+def _use_python_lru_cache() -> None:
+    """The C version uses the browser's own stack, which ends at a depth of a few hundred."""
+    sys.modules["_functools"] = None  # type: ignore[assignment]
+    del sys.modules["functools"]
+    functools._lru_cache_wrapper = __import__("functools")._lru_cache_wrapper  # type: ignore[misc]
+    sys.modules["functools"] = functools
+    del sys.modules["_functools"]
+
+
+def _channel() -> Channel:
+    random.seed()
+    return Channel(_devices["wait"], _devices["exchange"], _devices["notify"])
+
+
+def serve() -> NoReturn:
+    """For Deno, where a child can block until the next request."""
+    channel = _channel()
+    channel.notify()
+    Server(channel).serve()
+
+
+def begin() -> None:
+    """For a browser, where it cannot. Answers the first request, and `step` each later one."""
+    global _server
+    _server = Server(_channel())
+
+
+def step() -> None:
+    pass

@@ -1,0 +1,210 @@
+// Runs children in Pyodide. Deno and the browser's checker share this file.
+//
+// Starting Python takes a large part of a second, and a wrong submission needs dozens of children.
+// So an interpreter saves its memory before any student code runs, and each child starts from
+// a copy of that. It is no boundary between children, so it serves one submission only.
+
+const SIGPROF = 27, SIGSEGV = 11;
+const MB = 1 << 20;
+const MOST_GROWTH_KEPT = 128 * MB; // Memory cannot shrink, so a larger interpreter is not reused.
+const POLLS_PER_LOOK = 64; // Python asks for signals far more often than the clock need be read.
+const WORKING_FOLDER = "/home/student";
+
+/** Unpacks what `runtime.bundle` made: a Map from each file's path to its bytes. */
+export function unbundle(bytes) {
+  let at = 4 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
+  const index = JSON.parse(new TextDecoder().decode(bytes.subarray(4, at)));
+  return new Map(index.map(([path, size]) => [path, bytes.subarray(at, (at += size))]));
+}
+
+export function mount(pyodide, folder, files) {
+  for (const [path, bytes] of files) {
+    const whole = `${folder}/${path}`;
+    pyodide.FS.mkdirTree(whole.slice(0, whole.lastIndexOf("/")));
+    pyodide.FS.writeFile(whole, bytes, { canOwn: true });
+  }
+}
+
+/**
+ * Starts Pyodide from bytes that are already in memory. Calls must not overlap.
+ * `runtime` holds loadPyodide, createPyodideModule, the compiled `module` and the `stdlib` zip.
+ * The result's `heap.limit` may be lowered, to cap its memory.
+ */
+export async function startPyodide(runtime, options = {}) {
+  const heap = { limit: Infinity };
+  // Pyodide has no option for these, so its two ways to download are answered here.
+  globalThis.fetch = async () => ({ ok: true, arrayBuffer: async () => runtime.stdlib });
+  WebAssembly.instantiateStreaming = async (_, imports) => {
+    const grow = imports.env.emscripten_resize_heap;
+    imports.env.emscripten_resize_heap = (bytes) => bytes >>> 0 <= heap.limit && grow(bytes);
+    const instance = await WebAssembly.instantiate(runtime.module, imports);
+    heap.exports = instance.exports;
+    return { instance, module: runtime.module };
+  };
+  // A finalizer would free an object in memory that has since been restored.
+  globalThis.FinalizationRegistry = class { register() {} unregister() {} };
+  const { abi_version, version } = runtime;
+  const pyodide = await runtime.loadPyodide({
+    indexURL: "file:///",
+    createPyodideModule: runtime.createPyodideModule,
+    lockFileContents: { info: { abi_version, version }, packages: {} },
+    jsglobals: {},
+    env: { HOME: WORKING_FOLDER, PYTHONHASHSEED: "0" },
+    stdin: () => null,
+    stdout: () => {},
+    stderr: () => {},
+    ...options,
+  });
+  return { pyodide, heap };
+}
+
+/** Thrown through Python's stack, to end a child where it stands. */
+export class Ended {}
+
+/**
+ * `grader` gives a child its surroundings:
+ *   receive()       the next request's bytes, or it throws Ended
+ *   reply(bytes)    part of a reply; the bytes are valid only during the call
+ *   notify()        the reply is complete
+ *   cpuSeconds()    a clock that stands still while the child waits
+ *   sleep(seconds)
+ */
+export class Interpreter {
+  #pyodide; #module; #heap; #grader; #slowdown; #saved;
+  #request = new Uint8Array();
+  #cpuAtStart = 0;
+  #deadline = null;
+  #commands = new Map();
+
+  /** `setup` is for `child.webassembly.prepare`, and also gives `memory_mb` and `slowdown`. */
+  constructor({ pyodide, heap }, grader, setup) {
+    this.#pyodide = pyodide;
+    this.#module = pyodide._module;
+    this.#heap = heap;
+    this.#grader = grader;
+    this.#slowdown = setup.slowdown;
+    this.#addDevices();
+    pyodide.runPython(`child.webassembly.prepare(${JSON.stringify(JSON.stringify(setup))})`);
+    for (const name of ["serve", "begin", "step"]) {
+      this.#commands.set(name, this.#module.stringToNewUTF8(`child.webassembly.${name}()`));
+    }
+    this.#watchClock();
+    this.#saved = {
+      memory: this.#module.HEAPU8.slice(),
+      stack: heap.exports.emscripten_stack_get_current(),
+      functions: heap.exports.__indirect_function_table.length,
+      streams: pyodide.FS.streams.slice(),
+    };
+    heap.limit = this.#saved.memory.length + setup.memory_mb * MB;
+  }
+
+  /** Runs a function of `child.webassembly`. Gives the exit status if the child ended, or null. */
+  run(name) {
+    try {
+      return this.#heap.exports.PyRun_SimpleString(this.#commands.get(name)) ? 1 : null;
+    } catch (error) {
+      return exitStatus(error);
+    }
+  }
+
+  /** As `run`, on a stack of its own. Deno's flags make that one deep enough for any recursion. */
+  runOnNewStack(name) {
+    const run = WebAssembly.promising(this.#heap.exports.PyRun_SimpleString);
+    return run(this.#commands.get(name)).then(() => 1, exitStatus);
+  }
+
+  get grownBytes() {
+    return this.#module.HEAPU8.length - this.#saved.memory.length;
+  }
+
+  /** A library that was linked after the memory was saved cannot be unlinked. */
+  get canReset() {
+    const linked = this.#heap.exports.__indirect_function_table.length > this.#saved.functions;
+    return !linked && this.grownBytes <= MOST_GROWTH_KEPT;
+  }
+
+  /** Makes it a new child. */
+  reset() {
+    const { FS } = this.#pyodide;
+    this.#module.HEAPU8.set(this.#saved.memory);
+    this.#heap.exports._emscripten_stack_restore(this.#saved.stack);
+    FS.streams.splice(0, Infinity, ...this.#saved.streams);
+    FS.streams.forEach((stream, descriptor) => stream && (stream.fd = descriptor));
+    FS.chdir(WORKING_FOLDER);
+    for (const folder of [WORKING_FOLDER, "/tmp"]) emptyFolder(FS, folder);
+    this.#deadline = null;
+    this.#cpuAtStart = this.#grader.cpuSeconds();
+  }
+
+  /** The child's own clock. It runs slow, so that every limit is scaled in this one place. */
+  get seconds() {
+    return (this.#grader.cpuSeconds() - this.#cpuAtStart) / this.#slowdown;
+  }
+
+  /** The child reads and writes these files, and so needs no JavaScript object of ours. */
+  #addDevices() {
+    const { FS } = this.#pyodide, grader = this.#grader;
+    const number = (bytes) => new DataView(bytes.buffer, bytes.byteOffset).getFloat64(0, true);
+    const devices = {
+      wait: { read: () => ((this.#request = grader.receive()), Uint8Array.of(1)) },
+      exchange: { read: () => this.#request, write: (bytes) => grader.reply(bytes) },
+      notify: { write: () => grader.notify() },
+      sleep: { write: (bytes) => grader.sleep(number(bytes)) },
+      clock: {
+        read: () => new Uint8Array(Float64Array.of(this.seconds).buffer),
+        write: (bytes) => this.#setTimer(number(bytes)),
+      },
+    };
+    Object.entries(devices).forEach(([name, device], minor) => {
+      const id = FS.makedev(90, minor);
+      FS.registerDevice(id, {
+        read(_, memory, offset, length) {
+          const bytes = (device.read?.() ?? new Uint8Array()).subarray(0, length);
+          memory.set(bytes, offset);
+          return bytes.length;
+        },
+        write(_, memory, offset, length) {
+          device.write?.(new Uint8Array(memory.buffer, offset, length));
+          return length;
+        },
+      });
+      const node = FS.mkdev(`/dev/${name}`, id), { getattr } = node.node_ops;
+      const withSize = (it) => ({ ...getattr(it), size: this.#request.length });
+      node.node_ops = { ...node.node_ops, getattr: withSize };
+    });
+  }
+
+  #setTimer(seconds) {
+    const wall = performance.now() + 1000 * seconds * this.#slowdown;
+    this.#deadline = seconds ? { wall, cpu: this.seconds + seconds } : null;
+  }
+
+  /** Python polls element 0 for a signal. Both clocks must agree, as the compiler uses CPU too. */
+  #watchClock() {
+    let polls = 0;
+    const isLate = () => performance.now() > this.#deadline.wall && this.seconds > this.#deadline.cpu;
+    const signal = () => {
+      if (!this.#deadline || ++polls % POLLS_PER_LOOK || !isLate()) return 0;
+      this.#deadline = null;
+      return SIGPROF;
+    };
+    this.#pyodide.setInterruptBuffer({ get 0() { return signal(); }, set 0(_) {} });
+  }
+}
+
+function exitStatus(error) {
+  if (error instanceof Ended) return 0;
+  return error?.name === "ExitStatus" ? error.status & 255 : -SIGSEGV; // A trap, or no stack left.
+}
+
+function emptyFolder(FS, folder) {
+  for (const name of FS.readdir(folder).filter((name) => name !== "." && name !== "..")) {
+    const path = `${folder}/${name}`;
+    if (FS.isDir(FS.lstat(path).mode)) {
+      emptyFolder(FS, path);
+      FS.rmdir(path);
+    } else {
+      FS.unlink(path);
+    }
+  }
+}
