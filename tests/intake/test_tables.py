@@ -300,6 +300,13 @@ def test_a_moodle_time_that_cannot_be_read_stops_the_run(saved, dates, status, t
         read_roster(saved(f'{header}\nTeilnehmer/in7,Ada,"{status}",,20,"{time}",-'), dates)
 
 
+def test_a_foreign_worksheet_with_moved_columns_is_not_taken_for_a_plain_roster(saved, dates):
+    header = "Zuletzt geändert (Bewertung),Zuletzt geändert (Abgabe),Bestwertung,Bewertung,Name,ID"
+
+    with pytest.raises(InputError, match="this is a Moodle worksheet, but it is unclear"):
+        read_roster(saved(f"{header}\n-,5. November 2028 09:00,20,,Ada,Teilnehmer/in7"), dates)
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -54,23 +54,23 @@ class Moodle(Lms):
         return found
 
     def is_header(self, cells: list[str]) -> bool:
-        """In any language it has the likes of "Last modified (submission)" and "... (grade)"."""
-        starts = [match[1] for cell in cells if (match := _LAST_MODIFIED.fullmatch(cell.strip()))]
-        return len(cells) >= 6 and len(set(starts)) < len(starts)
+        return len(cells) >= 6 and bool(_last_modified_columns(cells))
 
     def exported(self, table: Table) -> bool:
-        if _is_english(table):
+        if _is_english(table) or len(table.header) < 6 or not table.rows:
+            return _is_english(table)
+        # In another language, a row still has times, and begins like "Teilnehmer/in7731".
+        times = [table.rows[0].text(column) for column in _last_modified_columns(table.header)]
+        if any(text == "-" or _YEAR_AND_CLOCK.search(text[:100]) for text in times):
             return True
-        # In another language, its rows still begin with the likes of "Teilnehmer/in7731".
-        first = _PARTICIPANT if self.is_header(table.header) else re.compile(r"\D+[ /]\D*\d+")
-        is_numbered = bool(table.rows) and all(
-            first.fullmatch(it.text(0)[:60]) for it in table.rows
-        )
-        return len(table.header) >= 6 and is_numbered
+        return all(re.fullmatch(r"\D+[ /]\D*\d+", row.text(0)[:60]) for row in table.rows)
 
     def roster(self, table: Table, dates: Dates) -> Iterator[tuple[Row, RosterEntry]]:
         columns = _columns(table)
-        if columns.submitted is None and not _is_english(table):
+        is_in_order = columns.submitted and any(
+            _PARTICIPANT.fullmatch(it.text(0)) for it in table.rows
+        )
+        if not (is_in_order or _is_english(table)):
             raise InputError(
                 f"{table.name}: this is a Moodle worksheet, but it is unclear which column says "
                 f"when the work came in. {_IN_ENGLISH}"
@@ -134,6 +134,13 @@ class Moodle(Lms):
 def _is_english(table: Table) -> bool:
     titles = ("Grade", "Last modified (grade)", "Last modified (submission)")
     return table.has("Identifier") and table.has(*titles)
+
+
+def _last_modified_columns(header: list[str]) -> list[int]:
+    """In any language, "Last modified (submission)" and "Last modified (grade)" begin alike."""
+    matches = {n: _LAST_MODIFIED.fullmatch(title.strip()) for n, title in enumerate(header[:100])}
+    starts = {column: match[1] for column, match in matches.items() if match}
+    return [column for column in starts if list(starts.values()).count(starts[column]) > 1]
 
 
 @lru_cache(maxsize=1)
