@@ -1,10 +1,13 @@
 """Any name, date, table or file gives a result or a clear error. Try --hypothesis-profile thorough."""
 
-from contextlib import suppress
-from datetime import datetime, timezone
+import csv
+import re
+import zipfile
+from datetime import datetime, timedelta
+from functools import partial
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from downloads import notebook, zipped
@@ -74,17 +77,25 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("fuzz")
 
 
-@given(names=st.lists(spliced(NAME_PIECES, 6).map("{}y".format) | spliced(NAME_PIECES), max_size=4))
-def test_any_names_give_students_or_an_error(assignment, scratch, names):
-    (scratch / "work.zip").write_bytes(zipped({name: PLAIN for name in names if name}))
+@given(names=st.lists(spliced(NAME_PIECES, 6), max_size=4))
+def test_odd_names_lose_no_file_and_take_none_from_a_classmate(assignment, scratch, names):
+    classmates = {f"someone_{user}_880341_PA2.py": f"owner = {user}" for user in range(7001, 7007)}
+    odd = {f"{name}x.py": f"odd = {number}" for number, name in enumerate(names)}
+    (scratch / "work.zip").write_bytes(zipped(classmates | odd))
 
-    with suppress(InputError), open_download(scratch / "work.zip", assignment) as download:
-        ids = [submission.identity.id for submission in download.submissions]
-        assert ids and all(ids) and ids == sorted(set(ids))
-        for submission in download.submissions:
-            for attempt in submission.attempts:
-                pick = pick_file(attempt, assignment)
-                assert pick.file or pick.reason
+    with open_download(scratch / "work.zip", assignment) as download:
+        owned = {
+            submission.identity.id: [
+                file.read().decode() for it in submission.attempts for file in it.files
+            ]
+            for submission in download.submissions
+        }
+
+    assert all(owned[str(user)] == [f"owner = {user}"] for user in range(7001, 7007))
+    visible = [
+        name for name in odd if not re.search(r"(^|[/\\])(?!\.\.[/\\]|\.[/\\])(\.|~\$)", name)
+    ]
+    assert sum(map(len, owned.values())) + len(download.strays) == len(classmates) + len(visible)
 
 
 @pytest.mark.parametrize(
@@ -117,9 +128,21 @@ def test_lms_names_give_back_the_id_and_the_file(assignment, scratch, form, peop
 
 
 @given(text=spliced(TIME_PIECES), is_deadline=st.booleans())
-def test_any_text_gives_a_time_or_an_error(dates, text, is_deadline):
-    with suppress(UnclearTime):
-        assert parse_time(text, dates, is_deadline=is_deadline).tzinfo is timezone.utc
+@example(text="2028-11-05 01:30", is_deadline=False)
+@example(text="Nov 31 01:30", is_deadline=False)
+@example(text="Nov 2028 01:30", is_deadline=False)
+def test_a_time_that_is_read_has_a_day_and_a_year_that_were_written(dates, text, is_deadline):
+    try:
+        moment = parse_time(text, dates, is_deadline=is_deadline)
+    except UnclearTime:
+        return
+    digits = "".join(str(int(it)) if it.isdecimal() else " " for it in text.replace("01:30", ""))
+    days = [moment.astimezone(dates.timezone), *(moment + timedelta(days=n) for n in (-1, 0, 1))]
+    has_zone = re.search(r"(?i):\d\d.*[a-z+-]", text)
+    assert any(
+        f"{day.year % 100:02}" in digits and str(day.day) in digits.replace(str(day.year), "", 1)
+        for day in (days if has_zone else days[:1])
+    )
 
 
 @given(
@@ -141,26 +164,73 @@ def test_a_written_time_is_read_back_or_called_ambiguous(dates, moment, form):
 
 
 @given(header=st.sampled_from(HEADERS), body=spliced(TABLE_PIECES, 20))
-def test_any_table_gives_rows_or_an_error(dates, scratch, header, body):
-    (scratch / "table.csv").write_bytes((header + body).encode())
+def test_a_garbled_table_is_read_or_refused_by_name(dates, scratch, header, body):
+    path = scratch / "table.csv"
+    path.write_bytes((header + body).encode())
 
-    with suppress(InputError):
-        assert all(entry.identity.id for entry in read_roster(scratch / "table.csv", dates))
-    with suppress(InputError):
-        rows = read_adjustments(scratch / "table.csv", dates, [Identity("ada")])
-        assert {row.student for row in rows} <= {"ada"}
+    for read in (read_roster, partial(read_adjustments, identities=[Identity("ada")])):
+        try:
+            read(path, dates)
+        except InputError as error:
+            assert str(error).startswith(str(path))
+
+
+@given(
+    rows=st.dictionaries(
+        st.sampled_from(["ada", "00417", "zoë"]),
+        st.tuples(st.decimals(-99, 99, places=2), st.from_regex(r'é[a-z,;|"\t\n ]{0,9}\.', fullmatch=True)),
+    ),
+    separator=st.sampled_from(",;\t"),
+    mark=st.sampled_from(".,"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+)  # fmt: skip
+def test_adjustments_are_read_back_however_they_were_saved(dates, scratch, rows, separator, mark, encoding):  # fmt: skip
+    with (scratch / "table.csv").open("w", encoding=encoding, newline="") as file:
+        writer = csv.writer(file, delimiter=separator)
+        writer.writerow(["Student", "Points", "Comment"])
+        for student, (points, comment) in rows.items():
+            writer.writerow([student, str(points).replace(".", mark), comment])
+
+    found = read_adjustments(scratch / "table.csv", dates, map(Identity, rows))
+
+    assert {it.student: (it.points, it.comment) for it in found} == rows
+
+
+@given(
+    lines=st.lists(st.text(st.characters(categories=["L", "N", "P", "S"]))),
+    line_end=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+@example(lines=["┌─┐│└┘█▓▒░" * 9], line_end="\n", encoding="utf-8")
+@example(lines=["−2"], line_end="\n", encoding="utf-8")
+def test_unicode_code_is_read_back_exactly(lines, line_end, encoding):
+    text = "".join(f"# {line}\n" for line in lines) + "x = 1\n"
+
+    source = decode_source("PA2.py", text.replace("\n", line_end).encode(encoding))
+
+    assert [cell.text for cell in source.cells] == [text]
 
 
 @given(data=damaged(notebook("x = 1").encode()) | damaged(PLAIN.encode("utf-16")) | st.binary())
-def test_any_bytes_give_clean_text_or_an_error(data):
-    with suppress(InputError):
-        for cell in decode_source("PA2.ipynb" if data[:1] == b"{" else "PA2.py", data).cells:
-            assert b"\r" not in cell.text.encode()
+def test_any_bytes_give_clean_text_or_are_refused_by_name(data):
+    try:
+        source = decode_source("PA2.ipynb" if data[:1] == b"{" else "PA2.py", data)
+    except InputError as error:
+        assert str(error).startswith("PA2.")
+    else:
+        assert not any(b"\r" in cell.text.encode() for cell in source.cells)
 
 
-@given(data=damaged(zipped({"PA2.py": "x = 1\n"})))
-def test_a_damaged_zip_never_gives_other_code(assignment, data):
-    pick = pick_file(Attempt((HandedFile("a.zip", "a.zip", lambda: data),)), assignment)
+def test_no_damaged_byte_of_a_zip_gives_other_code(assignment):
+    whole = zipped({"PA2.py": "x = 1\n"}, zipfile.ZIP_STORED)
+    outcomes = set()
+    for place in range(len(whole)):
+        data = whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]
+        attempt = Attempt((HandedFile("a.zip", "a.zip", partial(bytes, data)),))
+        try:
+            file = pick_file(attempt, assignment).file
+            outcomes.add(file.read() if file else "refused")
+        except InputError:
+            outcomes.add("refused")
 
-    with suppress(InputError):
-        assert pick.file.read() == b"x = 1\n" if pick.file else pick.reason
+    assert outcomes == {b"x = 1\n", "refused"}
