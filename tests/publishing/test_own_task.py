@@ -124,6 +124,22 @@ def test_a_solver_that_a_judge_can_reach_stops_the_build(folder, expected, answe
         look_for_leaks(assignment)
 
 
+@pytest.mark.parametrize(
+    ("helper", "expected"),
+    [
+        ("def order(xs):\n    xs.sort()", "order(xs := list(case.args[0])) or xs"),
+        ("def order(xs):\n    yield from sorted(xs)", "list(order(*case.args))"),
+    ],
+    ids=["in place", "generator"],
+)
+def test_a_solver_that_returns_no_answer_itself_stops_the_build(folder, helper, expected):
+    text = SQUARES.replace("[(3,), (12,)], answer=solve", "[([2, 1],), ([1, 3, 2],)]")
+    assignment = with_task(folder, text.replace("case.answer", f"({expected})") + helper)
+
+    with pytest.raises(InputError, match="students would get order,"):
+        look_for_leaks(assignment)
+
+
 def test_helpers_that_solve_nothing_may_stay(folder):
     helpers = """
 def stored(case): return case.answer

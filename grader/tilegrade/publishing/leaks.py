@@ -98,12 +98,19 @@ def _candidates(
                 code = inspect.unwrap(function) if inspect.isroutine(function) else None
                 if found := kept.get(_place(getattr(code, "__code__", None))):
                     yield found, function
+                    yield found, partial(_indirect_result, function)
     checks = [check for check in part.checks if suite in check.suites and not suite.play]
     for judge in (partial(judge_value, check, suite) for check in checks):
         for junk in JUNK:
             for code in _returns_inside(judge, junk, case.args):
                 if found := kept.get(_place(code)):
                     yield found, partial(_returned_by, code, judge, junk)
+
+
+def _indirect_result(function: Callable[..., Any], *args: Any) -> Any:
+    """What a generator yields, or the argument that a function changes in place."""
+    value = function(*args)
+    return list(value) if inspect.isgenerator(value) else args[0] if value is None else None
 
 
 def _place(code: CodeType | None) -> tuple[str, int]:
