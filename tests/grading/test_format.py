@@ -53,7 +53,7 @@ def test_format_1_can_be_regraded_from_itself_alone(old):
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
-        ("PRAGMA user_version = 2", "a newer tilegrade wrote this gradebook"),
+        ("PRAGMA user_version = 3", "a newer tilegrade wrote this gradebook"),
         ("PRAGMA application_id = 5", "another program's database"),
         (None, "damaged, or not a gradebook"),
     ],

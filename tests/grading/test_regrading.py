@@ -21,7 +21,7 @@ def test_a_first_run_fills_the_folder_and_a_second_runs_nothing(course):
     assert "2028-11-02 22:00:00 MDT" in second.said and str(course.folder) in second.said
     assert "No time is known for 3 students" in first.said
     assert {path.name for path in course.out.rglob("*")} == {
-        *("gradebook.sqlite", "grades.csv", "index.html", "cases.json", "feedback"),
+        *("gradebook.sqlite", "grades.csv", "index.html", "cases.json", "similar.html", "feedback"),
         *("ada.html", "bo.html", "cy.html", "di.html"),
     }
     assert not course.out.stat().st_mode & 0o007
@@ -64,7 +64,9 @@ def test_a_changed_limit_or_judge_runs_everyone_again(course, old, new, file):
     course.grade(download)
     course.edit(old, new, file)
     shutil.rmtree(download)
-    assert course.grade(course.download({"cy.py": RIGHT})).ran == 3
+    again = course.grade(course.download({"cy.py": RIGHT}))
+    assert again.ran == 3
+    assert again.scores == {"ada": 100, "bo": 60, "cy": 100}
 
 
 def test_student_runs_one_person_and_leaves_the_rest(course):

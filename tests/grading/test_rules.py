@@ -70,8 +70,7 @@ def test_a_files_time_counts_only_when_asked_for(course):
 def test_another_terms_dates_stop_the_run_before_anything_is_stored(course):
     download = course.download({attempt("ada", "2029-03-04-21-00-00"): RIGHT})
     assert "Set [dates] in" in course.grade(download, status=2).said
-    assert course.query("SELECT count(*) FROM students") == [(0,)]
-    assert not (course.out / "grades.csv").exists()
+    assert not course.out.exists()
     assert course.adjust(download, "student,due\nada,2029-03-05 22:00\n").scores == {"ada": 100}
 
 
@@ -105,13 +104,13 @@ def test_each_column_of_the_adjustments(course):
     assert course.grade(download).results == graded.results
 
 
-def test_two_tas_files_merge_and_a_bare_row_clears(course):
+def test_two_tas_files_merge_and_only_the_word_clear_clears(course):
     download = course.download({"ada.py": SIXTY, "bo.py": SIXTY})
     course.adjust(download, "student,points\nada,5\nbo,1\n")
     second = course.adjust(download, "student,points,comment\nada,,Seen\nbo,2,\n")
     assert (second.scores, second.results["ada"]["comment"]) == ({"ada": 65, "bo": 62}, "Seen")
     assert "Adjusted bo: points 2 (was 1)" in second.said
-    cleared = course.adjust(download, "student,points\nada,\nbo,2\n")
+    cleared = course.adjust(download, "student,points\nada,clear\nbo,2\n")
     assert cleared.scores == {"ada": 60, "bo": 62}
     assert "Adjusted ada: points cleared (was 5)" in cleared.said
     assert "Adjusted bo" not in cleared.said
@@ -148,7 +147,7 @@ def test_a_repaired_copy_keeps_the_students_time_and_is_kept(course):
     assert course.grade(download).scores == {"ada": 80}
     copy.unlink()
     assert course.grade(download).scores == {"ada": 80}
-    assert course.adjust(download, "student,file\nada,\n").scores == {"ada": 0}
+    assert course.adjust(download, "student,file\nada,clear\n").scores == {"ada": 0}
 
 
 def test_a_new_roster_drops_only_those_with_nothing_to_lose(course):
@@ -183,8 +182,9 @@ def test_moodles_worksheet_times_each_download_that_it_came_with(course):
     assert graded(SIXTY, "Friday, 3 November 2028, 9:15 AM", "first").scores == {"7": 48}
     again = graded(SIXTY, "Monday, 6 November 2028, 9:15 AM", "first")
     assert again.scores == {"7": 48}
-    assert "came too late" in again.notes("7")["earlier-attempt"]
-    assert graded(RIGHT, "Monday, 6 November 2028, 9:15 AM", "second").scores == {"7": 48}
+    changed = graded(RIGHT, "Monday, 6 November 2028, 9:15 AM", "second")
+    assert changed.scores == {"7": 48}
+    assert "came too late" in changed.notes("7")["earlier-attempt"]
 
 
 def test_new_work_under_an_old_worksheet_is_pointed_out(course):
@@ -197,7 +197,7 @@ def test_new_work_under_an_old_worksheet_is_pointed_out(course):
     stale = graded(RIGHT, "Thursday, 2 November 2028, 9:15 AM", "second")
     fresh = graded(RIGHT, "Monday, 6 November 2028, 9:15 AM", "second")
 
-    assert "old-worksheet" in stale.notes("7")
+    assert "old-worksheet" in stale.notes("7") and stale.statuses == {"7": "needs-time"}
     assert fresh.scores == {"7": 60}
     assert "old-worksheet" not in fresh.notes("7")
 

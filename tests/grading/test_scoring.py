@@ -15,7 +15,14 @@ from tilegrade.model.result import Status
 from tilegrade.model.submission import Adjustment
 from tilegrade.reports.json_report import class_json, result_json
 from tilegrade.scoring.adjustments import apply_adjustment
-from tilegrade.scoring.lateness import apply_late_rule, extended
+from tilegrade.scoring.lateness import (
+    Timing,
+    apply_late_rule,
+    extended,
+    late_rule,
+    lateness_at,
+    lateness_of_mark,
+)
 from tilegrade.scoring.rubric import score_evidence
 
 
@@ -40,6 +47,11 @@ def scored(assignment, *verdicts, notes=()):
         for part in assignment.parts
     ]
     return score_evidence(assignment, evidence, "ada", None)
+
+
+def handed_in(assignment, submitted, extension=None):
+    dates = extended(assignment.settings.dates, extension)
+    return apply_late_rule(scored(assignment), assignment, lateness_at(submitted, dates), dates)
 
 
 def utc(text):
@@ -79,7 +91,7 @@ def test_points_are_rounded_once_and_half_up(built_in):
     text = text.replace("return-type = 5", "return-type = 5.0025")
     assignment = load_assignment(BUILT_IN, text)
     result = scored(assignment)
-    late = apply_late_rule(result, assignment, None, marked_late=True)
+    late = handed_in(assignment, utc("2028-11-03 05:00"))
     assert result.score == Decimal("100.01")
     # 80% of 100.005 is 80.004. Of the rounded 100.01 it would be 80.01.
     assert (late.score, late.late_penalty) == (80, Decimal("20.01"))
@@ -96,7 +108,7 @@ def test_points_are_rounded_once_and_half_up(built_in):
     ],
 )
 def test_each_deadline_includes_its_own_second(built_in, submitted, status, score):
-    result = apply_late_rule(scored(built_in), built_in, utc(submitted))
+    result = handed_in(built_in, utc(submitted))
     assert (result.status, result.raw_score, result.score) == (status, 100, score)
 
 
@@ -116,7 +128,7 @@ def test_the_late_window_moves_by_the_local_clock(built_in, due, late_until):
 
 def test_the_hour_that_comes_twice_is_two_hours(built_in):
     first, second = utc("2028-11-05 07:30"), utc("2028-11-05 08:10")  # 01:30 MDT, 01:10 MST.
-    assert apply_late_rule(scored(built_in), built_in, second, first).score == 80
+    assert handed_in(built_in, second, first).score == 80
 
 
 MOMENTS = st.integers(-5000, 9000).map(lambda n: utc("2028-11-03 04:00") + timedelta(minutes=n))
@@ -124,14 +136,61 @@ MOMENTS = st.integers(-5000, 9000).map(lambda n: utc("2028-11-03 04:00") + timed
 
 @given(submitted=MOMENTS, extension=MOMENTS)
 def test_an_extension_never_lowers_a_score(built_in, submitted, extension):
-    result = scored(built_in)
-    without = apply_late_rule(result, built_in, submitted)
-    assert apply_late_rule(result, built_in, submitted, extension).score >= without.score
+    assert handed_in(built_in, submitted, extension).score >= handed_in(built_in, submitted).score
+
+
+WEEK = {"late_until": utc("2028-11-10 05:00")}
+
+
+@pytest.mark.parametrize(
+    ("settings", "submitted", "percent"),
+    [
+        ({"grace_minutes": 10}, "2028-11-03 04:10:00", 0),
+        ({"grace_minutes": 10}, "2028-11-03 04:10:01", 20),
+        ({"grace_minutes": 10}, "2028-11-04 04:00:01", 100),
+        ({"grace_minutes": 10, "late_until": utc("2028-11-03 04:00")}, "2028-11-03 04:05", 0),
+        ({"late_penalty_per": "hour"}, "2028-11-03 05:00:00.900", 20),
+        ({"late_penalty_per": "hour"}, "2028-11-03 05:00:01", 40),
+        ({"late_penalty_per": "hour", "grace_minutes": 90}, "2028-11-03 05:31", 40),
+        ({"late_penalty_per": "hour"}, "2028-11-03 20:00", 100),
+        ({"late_penalty_per": "day", **WEEK}, "2028-11-04 04:00:00", 20),
+        ({"late_penalty_per": "day", **WEEK}, "2028-11-04 04:00:01", 40),
+        ({"late_penalty_per": "day", **WEEK}, "2028-11-06 05:00", 60),  # One day had 25 hours.
+    ],
+)
+def test_grace_and_a_penalty_by_the_day_or_hour(built_in, settings, submitted, percent):
+    dates = replace(built_in.settings.dates, **settings)
+    assert lateness_at(utc(submitted), dates).percent == percent
+
+
+@pytest.mark.parametrize(
+    ("settings", "first_graded", "timing"),
+    [
+        ({}, "2028-11-04 04:00", Timing.LATE),
+        ({}, "2028-11-04 04:01", Timing.UNKNOWN),
+        ({"lms_closes": True}, "2028-11-12 04:00", Timing.LATE),
+        ({"lms_closes": True, "grace_minutes": 5}, "2028-11-03 05:00", Timing.UNKNOWN),
+        ({"late_penalty_per": "day", **WEEK}, "2028-11-06 05:00", Timing.UNKNOWN),
+        ({"late_penalty_per": "day"}, "2028-11-03 05:00", Timing.LATE),  # There is only one day.
+    ],
+)
+def test_a_late_mark_alone_decides_only_if_any_time_would(built_in, settings, first_graded, timing):
+    dates = replace(built_in.settings.dates, **settings)
+    assert lateness_of_mark(utc(first_graded), dates).timing is timing
+
+
+def test_the_rule_in_words_gives_every_setting(built_in):
+    dates = replace(built_in.settings.dates, grace_minutes=5, late_penalty_per="hour")
+    assert late_rule(dates, "Friday") == (
+        "Work up to 5 minutes late is on time. Work that comes in after that, up to Friday, loses "
+        "20% of the points that it earned for each hour, or part of one, since the deadline. "
+        "Later work is not accepted."
+    )
 
 
 def test_a_score_never_goes_below_zero(built_in):
     adjustment = Adjustment("ada", points=Decimal(-500))
-    assert str(apply_adjustment(scored(built_in), adjustment, Decimal(100)).score) == "0"
+    assert str(apply_adjustment(scored(built_in), adjustment, built_in).score) == "0"
 
 
 def test_json_keeps_big_integers_and_joins_problem_and_hint(built_in):

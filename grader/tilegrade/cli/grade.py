@@ -69,7 +69,7 @@ def command(as_json: bool, **options: Any) -> None:
 
 
 def _summarise(report: "Report", request: "Request", console: "_Console") -> None:
-    from tilegrade.reports.grading_summary import attention_lines, class_lines, move_lines
+    from tilegrade.reports.grading_summary import attention_lines, change_lines, class_lines
     from tilegrade.reports.summary import counted
     from tilegrade.workflows.grading.folder import CLASS_PAGE, GRADES_FILE
 
@@ -79,9 +79,9 @@ def _summarise(report: "Report", request: "Request", console: "_Console") -> Non
     console.paragraph([work, *class_lines(report.results), *notices])
     if unguarded := sum(not result.guarded for result in report.results):
         console.say(f"{counted(unguarded, 'submission')} ran without the sandbox's guards.")
-    if report.added < len(report.results) or report.moves:
+    if report.added < len(report.results) or report.changes:
         new = [f"{counted(report.added, 'student')} had no result before."] if report.added else []
-        console.paragraph([*new, *move_lines(report.moves)])
+        console.paragraph([*new, *change_lines(report.changes)])
     console.paragraph(attention_lines(report.results))
     page, grades = Path(request.out, CLASS_PAGE), Path(request.out, GRADES_FILE)
     console.paragraph([f"Open {page} to see the class. The grades are in {grades}."])

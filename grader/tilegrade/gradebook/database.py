@@ -1,5 +1,6 @@
-"""The SQLite file: its tables, its format version, its lock, and what its errors mean."""
+"""Opens the gradebook's SQLite file: makes or migrates its tables, locks it, explains errors."""
 
+import os
 import random
 import sqlite3
 import time
@@ -9,16 +10,19 @@ from pathlib import Path
 
 import msgspec
 
+from tilegrade.gradebook.migration import migrate_students
+from tilegrade.gradebook.store import Gradebook
 from tilegrade.model.errors import GraderError, InputError
 
 GRADEBOOK_FILE = "gradebook.sqlite"
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"TILE", "big")
 READER_PATIENCE_SECONDS = 3
 
 # Rows are only ever added, and a student's latest row is the one in force. Each `body` is JSON.
-_SCHEMA = f"""
-BEGIN;
+# What each format adds to the one before.
+_SCHEMA = {
+    1: f"""
 CREATE TABLE texts (digest TEXT PRIMARY KEY, body TEXT NOT NULL);
 CREATE TABLE runs (id INTEGER PRIMARY KEY, body TEXT NOT NULL);
 CREATE TABLE finished_runs (run INTEGER PRIMARY KEY);
@@ -39,38 +43,68 @@ CREATE VIEW grades AS
     SELECT * FROM results WHERE status IS NOT NULL AND id IN (
         SELECT max(id) FROM results WHERE run IN finished_runs GROUP BY student
     );
-PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+PRAGMA application_id = {APPLICATION_ID}
+""",
+    2: """
+CREATE TABLE adjustments (
+    id INTEGER PRIMARY KEY, run INTEGER NOT NULL, student TEXT NOT NULL, attempt INTEGER,
+    field TEXT NOT NULL, value TEXT, previous TEXT, attempts_seen INTEGER NOT NULL,
+    source TEXT NOT NULL, who TEXT NOT NULL, time TEXT
+);
+CREATE INDEX adjustments_by_student ON adjustments (student);
+CREATE INDEX students_by_student ON students (student)
+""",
+}
 
 
 @contextmanager
-def open_for_writing(folder: Path, on_wait: Callable[[], None]) -> Iterator[sqlite3.Connection]:
+def open_for_writing(
+    folder: Path, on_wait: Callable[[], None], on_locked: Callable[[], None]
+) -> Iterator[Gradebook]:
     """Holds the file's lock until the block ends. Whatever was not committed is dropped.
+
+    A new gradebook's tables, or an old one's migration, are part of the first transaction.
 
     A write-ahead log makes a commit for each student cheap, and safe against a kill or a power
     cut. Under an exclusive lock it needs no shared memory, which network disks lack.
     """
     path = folder / GRADEBOOK_FILE
     with _explaining_errors(path), closing(_lock(path, on_wait)) as connection:
-        is_new = _is_blank(connection, path)
-        connection.execute("PRAGMA journal_mode = WAL")
-        connection.execute("PRAGMA synchronous = NORMAL")
+        found = _format(connection, path)
+        on_locked()
         try:
-            if is_new:
-                connection.executescript(_SCHEMA)
-            yield connection
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute("PRAGMA synchronous = NORMAL")
+            yield _upgraded(connection, found)
         finally:
             # Back to one file, which can be copied, and read on a read-only disk. If the disk is
             # full the log stays, and the next run takes it in.
-            with suppress(sqlite3.Error):
+            with suppress(sqlite3.Error, OSError):
                 connection.rollback()
                 connection.execute("PRAGMA journal_mode = DELETE")
+                if not _format(connection, path):
+                    if os.name == "nt":  # Windows cannot delete an open file.
+                        connection.close()
+                    path.unlink()
+
+
+def _upgraded(connection: sqlite3.Connection, found: int) -> Gradebook:
+    if found == FORMAT:
+        return Gradebook(connection)
+    connection.execute("BEGIN")
+    for number in range(found + 1, FORMAT + 1):
+        for statement in _SCHEMA[number].split(";"):  # `executescript` would commit.
+            connection.execute(statement)
+    connection.execute(f"PRAGMA user_version = {FORMAT}")
+    book = Gradebook(connection)
+    if found == 1:
+        migrate_students(book)
+    return book
 
 
 @contextmanager
 def open_for_reading(folder: Path) -> Iterator[sqlite3.Connection]:
+    """Migrates nothing: runs, texts and results are the same in every format."""
     path = folder / GRADEBOOK_FILE
     nothing = InputError(
         f"{folder}: there are no results here. Name the folder that `tilegrade grade --out` wrote."
@@ -83,7 +117,7 @@ def open_for_reading(folder: Path) -> Iterator[sqlite3.Connection]:
     ):
         connection.execute("PRAGMA query_only = ON")  # SQLite may still recover from a kill.
         connection.execute("BEGIN")
-        if _is_blank(connection, path) or not connection.execute("SELECT 1 FROM runs").fetchone():
+        if not (_format(connection, path) and connection.execute("SELECT 1 FROM runs").fetchone()):
             raise nothing
         yield connection
 
@@ -111,10 +145,10 @@ def _is_busy(error: sqlite3.Error) -> bool:
     return "database is locked" in str(error)  # Python 3.10 gives no error codes.
 
 
-def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:
-    """Raises InputError for a database that is not a gradebook of a format that we know."""
+def _format(connection: sqlite3.Connection, path: Path) -> int:
+    """0 for a blank file. Raises InputError for a database that we cannot read."""
     if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-        return True
+        return 0
     if connection.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise InputError(f"{path}: this is another program's database. Choose another folder.")
     if (found := connection.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
@@ -122,7 +156,7 @@ def _is_blank(connection: sqlite3.Connection, path: Path) -> bool:
             f"{path}: a newer tilegrade wrote this gradebook (format {found}; this one reads "
             f"up to {FORMAT}). Upgrade tilegrade. Nothing was changed."
         )
-    return False
+    return int(found)
 
 
 @contextmanager

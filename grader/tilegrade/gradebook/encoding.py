@@ -1,15 +1,21 @@
-"""Records as JSON text, and back unchanged."""
+"""Encodes records as the text that the gradebook stores, and decodes them unchanged."""
 
 import hashlib
 import json
+from collections.abc import Iterable
+from datetime import datetime, timezone
+from decimal import Decimal
 from typing import TypeVar
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from tilegrade.gradebook.records import AdjustmentEntry
 from tilegrade.model.calls import Call, Opaque
 from tilegrade.model.evidence import Evidence, Verdict
 from tilegrade.model.result import CheckResult, Result
+from tilegrade.model.source import Source
+from tilegrade.model.submission import Adjustment
 from tilegrade.sandbox.child.values import from_json, to_json
 
 Judged = TypeVar("Judged", Verdict, CheckResult)
@@ -25,6 +31,39 @@ def encode(record: object) -> str:
 
 def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
+
+
+def text_digest(source: Source) -> str:
+    """Equal for the same code under another name, or with other blank space at its end."""
+    return digest("\0".join(filter(None, (cell.text.rstrip() for cell in source.cells))))
+
+
+def adjustment_cells(row: Adjustment) -> dict[str, str | None]:
+    """The row's filled cells by column, as the log writes them. None is a cell that clears."""
+    values = asdict(row) | row.marks
+    filled = {
+        column: _cell(value)
+        for column, value in values.items()
+        if value is not None and column not in ("student", "marks", "cleared")
+    }
+    return {**filled, **dict.fromkeys(row.cleared)}
+
+
+def adjustment_from(student: str, entries: Iterable[AdjustmentEntry]) -> Adjustment:
+    """The values of these entries. Of two for one field, the later counts."""
+    if not (cells := {entry.field: entry.value for entry in entries}):
+        return Adjustment(student)
+    marks = {field: value for field, value in cells.items() if "." in field}
+    return msgspec.convert({**cells, "student": student, "marks": marks}, Adjustment, strict=False)
+
+
+def _cell(value: object) -> str:
+    """One spelling for each value, so that 5.0 equals 5."""
+    if isinstance(value, datetime):
+        return value.astimezone(timezone.utc).isoformat()
+    if isinstance(value, Decimal):
+        return f"{value.normalize() + 0:f}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def encode_evidence(evidence: Evidence) -> str:

@@ -1,61 +1,75 @@
-"""Adds what a download holds to what earlier ones held. No work is ever dropped."""
+"""Adds a download's attempts to those that a student already has. None is ever dropped."""
 
 from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
 
-from tilegrade.gradebook.encoding import digest, encode
-from tilegrade.gradebook.records import KeptAttempt, Student
+from tilegrade.gradebook.records import StoredAttempt, Student
+from tilegrade.intake.names import base_name, may_hold_code
 
 
-def with_attempts(student: Student, download: str, found: Sequence[KeptAttempt]) -> Student:
+def with_download(
+    student: Student, download: str, found: Sequence[StoredAttempt], *, is_plain: bool
+) -> Student:
     """Where no times are known, the attempt that was found last is the latest.
 
-    So an old download that is graded again, even from another place, must not count as news.
-    A download whose contents changed always does, even if they changed back.
+    So an old download that is graded again, even from another place, must add nothing. But if
+    the download at one path changes back to what it held before, the student has gone back too.
     """
-    contents = digest(encode([_version(attempt) for attempt in found]))
-    is_revised = student.downloads.get(download, contents) != contents
-    fresh = {_version(attempt): attempt for attempt in found}
-    kept: dict[object, KeptAttempt] = {}
-    for old in student.attempts:
-        if same := fresh.get(_version(old)):
-            if not is_revised:
-                kept[_version(old)] = replace(same, roster_time=old.roster_time)
-        elif not any(_corrects(new, old, is_revised) for new in found):
-            kept[_version(old)] = old
-    if download not in student.downloads or is_revised:
-        timed = {_work(old) for old in kept.values() if old.submitted}
-        for version, new in fresh.items():
-            if new.submitted or _work(new) not in timed:  # A bare copy says nothing new.
-                kept.setdefault(version, new)
-    downloads = {**student.downloads, download: contents}
-    return replace(student, attempts=tuple(kept.values()), downloads=downloads)
+    attempts, held = list(student.attempts), []
+    held_before = student.downloads.get(download)
+    for new in found:
+        same = [number for number, old in enumerate(attempts, 1) if _is_same(old, new)]
+        if held_before is not None and not new.stated_time:
+            same = [number for number in same if number in (*held_before, len(attempts))]
+        if same:
+            attempts[same[-1] - 1] = _read_again(attempts[same[-1] - 1], new)
+            held.append(same[-1])
+        elif not (is_plain and _is_untimed_copy(new, attempts)):
+            attempts.append(new)
+            held.append(len(attempts))
+    downloads = {**student.downloads, download: tuple(held)}
+    return replace(student, attempts=tuple(attempts), downloads=downloads)
 
 
 def with_roster_time(student: Student, time: datetime) -> Student:
-    """A roster times the last attempt alone, so its word is kept for when a later one comes."""
-    if not student.attempts or student.has_work_after(time):
+    """A roster gives the time of the last attempt alone, unless it is older than that attempt."""
+    if not student.attempts:
         return student
     *earlier, last = student.attempts
+    if any(it.is_readable and it.roster_time and it.roster_time >= time for it in earlier):
+        return student
     last = replace(last, roster_time=min(time, last.roster_time or time))
     return replace(student, attempts=(*earlier, last))
 
 
-def _work(attempt: KeptAttempt) -> object:
-    files = [attempt.file] if attempt.file else attempt.others
-    return attempt.status, tuple(file.source or file.name for file in files)
-
-
-def _version(attempt: KeptAttempt) -> object:
-    return _work(attempt), attempt.submitted, attempt.marked_late
-
-
-def _corrects(new: KeptAttempt, old: KeptAttempt, is_revised: bool) -> bool:
-    """Whether `new` is the same work as `old`, with better word of when it came in."""
-    if _work(new) != _work(old):
+def _is_same(old: StoredAttempt, new: StoredAttempt) -> bool:
+    """Whether `new` is the attempt `old`, read again, and not one handed in after it."""
+    if old.marked_late != new.marked_late or old.stated_time not in (None, new.stated_time):
         return False
-    if old.submitted is None:
-        return new.submitted is not None
-    return is_revised and (new.submitted < old.submitted if new.submitted else old.is_mtime)
+    if old.content == new.content:
+        # Canvas numbers each upload in its file's name.
+        return bool(new.stated_time or not old.file or _upload(old) == _upload(new))
+    # Another release, or other settings, may choose another of the same files.
+    before, now = ({(file.name, file.text) for file in it.files} for it in (old, new))
+    is_unchanged = before <= now and not any(may_hold_code(name) for name, _ in now - before)
+    return is_unchanged and old.stated_time == new.stated_time
+
+
+def _upload(attempt: StoredAttempt) -> str:
+    return base_name(attempt.file.path) if attempt.file else ""
+
+
+def _read_again(old: StoredAttempt, new: StoredAttempt) -> StoredAttempt:
+    if old.is_mtime and new.is_mtime and old.submitted and new.submitted:
+        new = replace(new, submitted=min(old.submitted, new.submitted))  # Copying changes it.
+    return replace(new, roster_time=old.roster_time, first_graded=old.first_graded)
+
+
+def _is_untimed_copy(new: StoredAttempt, attempts: Sequence[StoredAttempt]) -> bool:
+    """A plain folder has no late marks, so a copy in one does not show that work was on time."""
+    return not new.submitted and any(
+        old.content == new.content and (old.submitted or old.marked_late or old.roster_time)
+        for old in attempts
+    )

@@ -1,56 +1,108 @@
-"""What the gradebook stores, beside evidence and results. A new field needs a default."""
+"""The records that the gradebook stores, beside evidence and results.
+
+Stored records must keep opening, so a new field needs a default.
+"""
 
 from datetime import datetime
 from decimal import Decimal
 
 from msgspec import Struct
 
+from tilegrade.intake.names import may_hold_code
 from tilegrade.model.result import Status
-from tilegrade.model.submission import Adjustment, Identity
+from tilegrade.model.submission import Identity, RosterEntry
+
+# Adjustments to these fields belong to the student. Any other belongs to one attempt.
+STUDENT_FIELDS = ("due", "excused", "points", "comment")
 
 
-class KeptFile(Struct, frozen=True, omit_defaults=True):
-    """A file that was handed in. It has a source or a problem."""
+class StoredFile(Struct, frozen=True, omit_defaults=True):
+    """A file that was handed in. It has either a source or a problem."""
 
     name: str
-    path: str
+    path: str  # Where it is in its download.
     source: str = ""  # The digest of its stored Source.
+    text: str = ""  # A digest of its code alone, whatever the file is called.
+    modules: str = ""  # A digest of the student's other files that it imports, if any.
     problem: str = ""
     is_untouched: bool = False  # Blank, or still the starter.
-    checksum: str = ""  # Of its bytes. While that holds, it need not be decoded again.
+    checksum: str = ""  # Of all that `is_untouched` depends on, which is slow to work out.
 
 
-class KeptAttempt(Struct, frozen=True, omit_defaults=True):
-    file: KeptFile | None = None  # The one to grade.
+class StoredAttempt(Struct, frozen=True, omit_defaults=True):
+    """What a student handed in at one time."""
+
+    file: StoredFile | None = None  # The one to grade.
     status: Status = Status.GRADED  # Without a file: missing, unreadable or ambiguous.
     reason: str = ""  # Beside a file, it tells the TA of other work that was passed over.
-    others: tuple[KeptFile, ...] = ()  # The rest of its code, which the TA may name instead.
+    others: tuple[StoredFile, ...] = ()  # The rest of its code, which the TA may name instead.
     submitted: datetime | None = None
     is_mtime: bool = False  # `submitted` is only a file's modification time.
     marked_late: bool = False
     roster_time: datetime | None = None  # The earliest that a roster gave while this was last.
+    first_graded: datetime | None = None  # None in an attempt migrated from format 1.
 
     @property
-    def files(self) -> tuple[KeptFile, ...]:
+    def files(self) -> tuple[StoredFile, ...]:
         return (self.file, *self.others) if self.file else self.others
+
+    @property
+    def is_readable(self) -> bool:
+        return bool(self.file.source) if self.file else self.status is Status.AMBIGUOUS
+
+    @property
+    def stated_time(self) -> datetime | None:
+        """The time that the download itself gives."""
+        return None if self.is_mtime else self.submitted
+
+    @property
+    def content(self) -> object:
+        """Equal for two attempts whose graded files have the same text."""
+        code = [self.file] if self.file else [it for it in self.others if may_hold_code(it.name)]
+        return self.status, frozenset((file.text or file.name, file.modules) for file in code)
+
+
+class AdjustmentEntry(Struct, frozen=True, kw_only=True):
+    """One change in the log of adjustments. To undo it, append one that restores `previous`."""
+
+    student: str
+    attempt: int | None  # None for STUDENT_FIELDS. 0 where nothing had been handed in.
+    field: str  # A column of the adjustments table, such as `due` or `proof.step`.
+    value: str | None  # None clears the field.
+    previous: str | None = None  # The value that it replaced.
+    attempts_seen: int  # How many attempts the student had at the time.
+    source: str  # Where it came from, such as the name of a table.
+    who: str = ""
+    time: datetime | None = None
 
 
 class Student(Struct, frozen=True, omit_defaults=True):
-    """All that the downloads and the TAs have said of one student."""
+    """All that the downloads, the roster and the TAs have said of one student."""
 
-    identity: Identity
-    attempts: tuple[KeptAttempt, ...] = ()  # In the order they were found.
-    downloads: dict[str, str] = {}  # A digest of what each download last held, by its path.
-    adjustment: Adjustment | None = None
-    repaired: KeptFile | None = None  # The TA's own copy, which the adjustment names.
+    identity: Identity  # As their download gives it.
+    attempts: tuple[StoredAttempt, ...] = ()  # In the order they were found, numbered from 1.
+    downloads: dict[str, tuple[int, ...]] = {}  # The attempts that each path last held.
+    roster: RosterEntry | None = None
+    copies: dict[str, StoredFile] = {}  # The TAs' repaired copies, by their paths.
+    log: tuple[AdjustmentEntry, ...] = ()  # Oldest first. It is stored in a table of its own.
 
-    def has_work_after(self, roster_time: datetime) -> bool:
-        """Whether a roster gave this time for work that has since been replaced."""
-        return any(attempt.roster_time == roster_time for attempt in self.attempts[:-1])
+    @property
+    def listed_as(self) -> Identity:
+        """With the roster's name and aliases."""
+        return self.roster.identity if self.roster else self.identity
+
+    @property
+    def adjustments(self) -> list[AdjustmentEntry]:
+        """The entries that are in force, oldest first."""
+        latest: dict[object, AdjustmentEntry] = {}
+        for entry in self.log:
+            latest.pop((entry.attempt, entry.field), None)
+            latest[entry.attempt, entry.field] = entry
+        return [entry for entry in latest.values() if entry.value is not None]
 
 
 class Run(Struct, frozen=True, kw_only=True):
-    """What one `grade` went by. `plan`, `roster` and the values of `files` are digests of texts."""
+    """The inputs of one `grade`. `plan`, `roster` and the values of `files` are texts' digests."""
 
     started: datetime
     version: str

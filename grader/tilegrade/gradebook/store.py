@@ -1,10 +1,11 @@
 """Reads and appends the gradebook's records."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
 
-from msgspec import Struct
+import msgspec
 from msgspec.json import decode
 from msgspec.structs import replace
 
@@ -16,22 +17,20 @@ from tilegrade.gradebook.encoding import (
     encode_evidence,
     encode_result,
 )
-from tilegrade.gradebook.records import Run, Score, Student
+from tilegrade.gradebook.records import AdjustmentEntry, Run, Score, Student
 from tilegrade.model.evidence import Evidence
 from tilegrade.model.result import Result, Status
 from tilegrade.model.source import Source
 from tilegrade.model.submission import Identity
 
-
-class Replaced(Struct, frozen=True):
-    """What a changed result took the place of. A new student has nothing."""
-
-    result: Result | None = None
-    source: str | None = None
+_ENTRY_FIELDS = AdjustmentEntry.__struct_fields__
 
 
 class Gradebook:
-    """Evidence counts from when it is committed. Results count once their run has finished."""
+    """Evidence counts from when it is committed. Results count once their run has finished.
+
+    Rows that are added without `start_run` belong to the last run.
+    """
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._execute = connection.execute
@@ -41,27 +40,38 @@ class Gradebook:
         ).fetchone()
         self.last_run = decode(body, type=Run) if run else None
         self.last_run_finished = bool(run and finished)
-        self._run = (run or 0) + 1
+        self._run = run or 0
 
     def start_run(self, run: Run) -> None:
+        self._run += 1
         self._execute("INSERT INTO runs VALUES (?, ?)", (self._run, encode(run)))
-        self.commit()
 
     def finish_run(self) -> None:
         self._execute("INSERT INTO finished_runs VALUES (?)", (self._run,))
         self.commit()
 
     def add_text(self, text: str) -> str:
-        """Returns its digest. Equal texts are stored once."""
+        """Returns its digest. Equal texts are stored once, and a damaged copy is mended."""
         key = digest(text)
-        self._execute("INSERT OR IGNORE INTO texts VALUES (?, ?)", (key, text))
+        self._execute(
+            "INSERT INTO texts VALUES (?, ?) ON CONFLICT (digest) "
+            "DO UPDATE SET body = excluded.body WHERE body != excluded.body",
+            (key, text),
+        )
         return key
 
     def text(self, key: str) -> str:
         row = self._execute("SELECT body FROM texts WHERE digest = ?", (key,)).fetchone()
-        if row is None:
-            raise sqlite3.DatabaseError("a stored file is gone")
+        if row is None or digest(str(row[0])) != key:
+            raise sqlite3.DatabaseError("a stored file is gone, or does not match its digest")
         return str(row[0])
+
+    def damaged_texts(self) -> list[str]:
+        """The digests that their texts no longer match. Raises an error for any other damage."""
+        if (verdict := self._execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(" ".join(verdict.split()))
+        rows = self._execute("SELECT digest, body FROM texts")
+        return [key for key, body in rows if digest(str(body)) != key]
 
     def add_source(self, source: Source) -> str:
         return self.add_text(encode(source))
@@ -70,14 +80,31 @@ class Gradebook:
         return decode(self.text(key), type=Source)
 
     def add_student(self, student: Student) -> None:
+        """Its log is stored by `add_adjustment`."""
         self._execute(
             "INSERT INTO students VALUES (NULL, ?, ?, ?)",
-            (self._run, student.identity.id, encode(student)),
+            (self._run, student.identity.id, encode(replace(student, log=()))),
         )
 
+    def add_adjustment(self, entry: AdjustmentEntry) -> None:
+        columns, values = ", ".join(_ENTRY_FIELDS), ", ".join(f":{it}" for it in _ENTRY_FIELDS)
+        self._execute(
+            f"INSERT INTO adjustments (run, {columns}) VALUES (:run, {values})",
+            {"run": self._run, **msgspec.to_builtins(entry)},
+        )
+
+    def student_bodies(self) -> list[str]:
+        rows = self._execute("SELECT body, max(id) FROM students GROUP BY student")
+        return [body for body, _ in rows]
+
     def students(self) -> dict[str, Student]:
-        rows = self._execute("SELECT student, body, max(id) FROM students GROUP BY student")
-        return {student: decode(body, type=Student) for student, body, _ in rows}
+        """By id, each with their log of adjustments."""
+        logs = defaultdict(list)
+        for row in self._execute(f"SELECT {', '.join(_ENTRY_FIELDS)} FROM adjustments ORDER BY id"):
+            entry = msgspec.convert(dict(zip(_ENTRY_FIELDS, row, strict=True)), AdjustmentEntry)
+            logs[entry.student].append(entry)
+        students = (decode(body, type=Student) for body in self.student_bodies())
+        return {it.identity.id: replace(it, log=tuple(logs[it.identity.id])) for it in students}
 
     def add_evidence(self, student: str, source: str, key: str, evidence: Evidence) -> None:
         self._execute(
@@ -94,22 +121,20 @@ class Gradebook:
         ).fetchone()
         return decode_evidence(row[0]) if row else None
 
-    def put_result(self, result: Result, identity: Identity, source: str | None) -> Replaced | None:
-        """Appends it, unless it is the result already in force: then returns None."""
-        new = (source, encode(identity), encode_result(result))
-        old = self._execute(
-            "SELECT source, identity, body FROM results WHERE student = ? AND run IN finished_runs "
-            "ORDER BY id DESC LIMIT 1",
-            (result.student,),
-        ).fetchone()
-        if new == old:
-            return None
+    def last_result(self, student: str) -> tuple[Result, str | None] | None:
+        """The result in force, without its source, and that source's digest."""
+        source, _, body = self._result_row(student) or (None, None, None)
+        return (decode_result(body), source) if body else None
+
+    def is_in_force(self, result: Result, identity: Identity) -> bool:
+        return self._result_row(result.student) == _result_row(result, identity)
+
+    def add_result(self, result: Result, identity: Identity) -> None:
         score = None if result.score is None else str(result.score)
         self._execute(
             "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (self._run, result.student, result.status.value, score, *new),
+            (self._run, result.student, result.status.value, score, *_result_row(result, identity)),
         )
-        return Replaced(decode_result(old[2]), old[0]) if old and old[2] else Replaced()
 
     def withdraw_result(self, student: str) -> None:
         self._execute("INSERT INTO results (run, student) VALUES (?, ?)", (self._run, student))
@@ -127,3 +152,18 @@ class Gradebook:
     def results(self) -> Iterator[Result]:
         for body, source in self._execute("SELECT body, source FROM grades ORDER BY student"):
             yield replace(decode_result(body), source=self.source(source) if source else None)
+
+    def _result_row(self, student: str) -> tuple[str | None, str | None, str | None] | None:
+        return self._execute(  # type: ignore[no-any-return]
+            "SELECT source, identity, body FROM results WHERE student = ? AND run IN finished_runs "
+            "ORDER BY id DESC LIMIT 1",
+            (student,),
+        ).fetchone()
+
+
+def _result_row(result: Result, identity: Identity) -> tuple[str | None, str, str]:
+    return source_digest(result), encode(identity), encode_result(result)
+
+
+def source_digest(result: Result) -> str | None:
+    return digest(encode(result.source)) if result.source else None

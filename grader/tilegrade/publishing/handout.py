@@ -10,8 +10,9 @@ from jinja2 import ChoiceLoader, Environment, FunctionLoader
 
 from tilegrade.assignment.parts import import_task
 from tilegrade.assignment.settings import read_text
+from tilegrade.model.errors import InputError
 from tilegrade.model.picture import Picture
-from tilegrade.model.settings import Assignment, Part
+from tilegrade.model.settings import Assignment, Dates, Part
 from tilegrade.publishing.document import Block, Code, Figure, Prose, as_typed, fenced
 from tilegrade.publishing.examples import example_helpers
 from tilegrade.publishing.formulas import FormulaBraces
@@ -19,6 +20,7 @@ from tilegrade.publishing.images import embed_images
 from tilegrade.publishing.starter import part_stubs
 from tilegrade.publishing.wording import counted, deadline, listed, number, python_version, worth
 from tilegrade.reports.templates import template_environment, template_mistakes
+from tilegrade.scoring.lateness import late_rule
 
 SECTION_FILE = "handout.md"  # In a task's folder.
 MAIN = "handout/handout.md"
@@ -44,7 +46,22 @@ def handout_blocks(assignment: Assignment, *, notebook: bool) -> list[Block]:
             text = _section(part, templates, {**variables, "part": facts}, inserts)
             parts.append({**facts, "text": text})
         markdown = templates.get_template(MAIN).render(variables, parts=parts)
+    _check_late_rule(markdown, assignment)
     return inserts.blocks(embed_images(markdown, assignment.folder))
+
+
+def _late_rule(dates: Dates) -> str:
+    return late_rule(dates, f"**{deadline(dates.late_until)}**")
+
+
+def _check_late_rule(markdown: str, assignment: Assignment) -> None:
+    """A template that words the rule itself knows of no grace, nor of a daily penalty."""
+    dates = assignment.settings.dates
+    if (dates.grace_minutes or dates.late_penalty_per) and _late_rule(dates) not in markdown:
+        raise InputError(
+            f"{assignment.folder / 'templates' / MAIN}: this does not state the late rule that the "
+            "settings give. Write {{ late_rule }} after the deadline, in place of its own words."
+        )
 
 
 def _course_variables(assignment: Assignment) -> dict[str, Any]:
@@ -57,6 +74,8 @@ def _course_variables(assignment: Assignment) -> dict[str, Any]:
         "python": python_version(settings),
         "due": deadline(dates.due),
         "late_until": deadline(dates.late_until),
+        "late_rule": _late_rule(dates),
+        "best_attempt_counts": settings.attempt == "best",
         "accepts_late_work": dates.late_until.timestamp() > dates.due.timestamp(),
         "late_penalty_percent": number(dates.late_penalty_percent),
         "max_score": counted(assignment.max_score, "point"),

@@ -75,6 +75,9 @@ def class_values(results: Sequence[Result], assignment: Assignment) -> dict[str,
         "unguarded": sum(not result.guarded for result in results),
         "concerns": concerns,
         "concerned": len({student.id for concern in concerns for student, _ in concern.entries}),
+        "resubmitted": [
+            (it, result.other_attempts) for it, result in everyone if result.other_attempts
+        ],
         "bands": _bands(scores, assignment.max_score),
         "pass_rates": _pass_rates([result for _, result in graded], assignment),
         "mistakes": _mistakes(graded),

@@ -35,6 +35,15 @@ def grades_csv(results: Iterable[Result], assignment: Assignment) -> bytes:
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
+def stale_csv(reason: str) -> bytes:
+    """Stands in while a run is unfinished, so that no script or spreadsheet reads old scores."""
+    sheet = io.StringIO()
+    writer = csv.DictWriter(sheet, COLUMNS)
+    writer.writeheader()
+    writer.writerow({"status": "stale", "reason": reason})
+    return sheet.getvalue().encode()
+
+
 def _cells(result: Result) -> tuple[object, ...]:
     return (
         *(result.student, result.name, result.status.value, result.score, result.max_score),

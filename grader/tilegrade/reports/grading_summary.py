@@ -1,4 +1,4 @@
-"""What `grade` prints for the TA when it has finished."""
+"""Writes the summary that `grade` prints for the TA."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,8 @@ from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.text import shorten
 from tilegrade.reports.summary import NEED_A_PERSON, amount, counted
-from tilegrade.scoring.changes import Move, label
-from tilegrade.scoring.lateness import clock
+from tilegrade.scoring.changes import ScoreChange, label
+from tilegrade.scoring.lateness import clock, late_rule
 
 MAX_LISTED = 15
 
@@ -18,9 +18,7 @@ def assignment_lines(assignment: Assignment, place: str) -> Iterator[str]:
     dates = assignment.settings.dates
     yield f"Assignment: {assignment.settings.title} ({place})"
     yield f"Deadline: {dates.due:%A} {clock(dates.due, dates)} ({dates.zone})"
-    if dates.late_until.timestamp() > dates.due.timestamp():
-        percent = amount(dates.late_penalty_percent)
-        yield f"Late work loses {percent}%, until {clock(dates.late_until, dates)}"
+    yield late_rule(dates)
 
 
 def class_lines(results: Sequence[Result]) -> Iterator[str]:
@@ -37,10 +35,10 @@ def class_lines(results: Sequence[Result]) -> Iterator[str]:
         )
 
 
-def move_lines(moves: Sequence[Move]) -> Iterator[str]:
-    yield f"{counted(len(moves), 'result')} moved{':' if moves else '.'}"
-    for move in moves:
-        yield f"  {move.student}: {move.before} -> {move.after}: {move.why}"
+def change_lines(changes: Sequence[ScoreChange]) -> Iterator[str]:
+    yield f"{counted(len(changes), 'result')} moved{':' if changes else '.'}"
+    for change in changes:
+        yield f"  {change.student}: {change.before} -> {change.after}: {change.why}"
 
 
 def attention_lines(results: Sequence[Result]) -> Iterator[str]:
@@ -48,7 +46,7 @@ def attention_lines(results: Sequence[Result]) -> Iterator[str]:
     if listed:
         yield "For your attention:"
     for result in listed[:MAX_LISTED]:
-        yield f"  {label(result)}: {result.status.value}. {shorten(result.reason, 400)}"
+        yield f"  {label(result)}: {result.status.value}. {shorten(result.reason, 500)}"
     if len(listed) > MAX_LISTED:
         yield f"  The class page lists {len(listed) - MAX_LISTED:,} more."
     noted: dict[str, list[str]] = {}

@@ -2,13 +2,14 @@
 
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 
+from jinja2 import ChoiceLoader, DictLoader, Environment
 from markupsafe import Markup
 
 from tilegrade.model.evidence import Finding
 from tilegrade.model.picture import Picture
-from tilegrade.model.result import Result
+from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.reports.class_page import class_values
 from tilegrade.reports.feedback_page import feedback_values, inline_values
@@ -38,7 +39,20 @@ class Pages:
     def feedback(self, result: Result, *, is_practice: bool = False) -> str:
         """`is_practice` is for a student's own check, whose score is not a grade."""
         values = feedback_values(result, self.assignment)
-        return render(self._environment, "feedback.html", is_practice=is_practice, **values)
+        environment = self._environment
+        if result.status is Status.NEEDS_TIME:
+            environment = self._knowing_needs_time
+        return render(environment, "feedback.html", is_practice=is_practice, **values)
+
+    @cached_property
+    def _knowing_needs_time(self) -> Environment:
+        """A course's own standing.html may be older than that status, and have no words for it."""
+        own = self._environment
+        assert own.loader
+        if Status.NEEDS_TIME.value in verbatim(own, "standing.html"):
+            return own
+        built_in = DictLoader({"standing.html": '{% include "built-in/standing.html" %}'})
+        return own.overlay(loader=ChoiceLoader([built_in, own.loader]))
 
     def inline(
         self, result: Result | None, picture: Picture | None, finding: Finding | None

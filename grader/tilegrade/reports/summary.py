@@ -13,7 +13,13 @@ MAX_NOTES = 20
 MAX_OUTPUT_CHARACTERS = 4_000
 FURTHER_CASES = "Grading draws further cases, so make sure that your code is right in general."
 # Most urgent first.
-NEED_A_PERSON = (Status.GRADER_ERROR, Status.AMBIGUOUS, Status.UNREADABLE, Status.TOO_LATE)
+NEED_A_PERSON = (
+    Status.GRADER_ERROR,
+    Status.NEEDS_TIME,
+    Status.AMBIGUOUS,
+    Status.UNREADABLE,
+    Status.TOO_LATE,
+)
 
 OUTCOME_WORDS = {
     Outcome.PASSED: "Passed",

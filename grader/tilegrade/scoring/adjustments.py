@@ -1,39 +1,111 @@
-"""Merges the TAs' adjustments, and applies them to a result."""
+"""Turns a TA's adjustments into entries for the log, and applies them to a result."""
 
+import os
 from decimal import Decimal
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
+from tilegrade.gradebook.records import STUDENT_FIELDS, AdjustmentEntry, Student
+from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
+from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.submission import Adjustment
+from tilegrade.scoring.attempts import (
+    Substance,
+    contenders,
+    named_file,
+    still_open,
+    versions_of,
+)
+from tilegrade.scoring.lateness import Timing, points_after_penalty
 from tilegrade.scoring.points import rounded
 
 _ZERO = Decimal(0)
 
 
-def merged(earlier: Adjustment | None, row: Adjustment) -> Adjustment | None:
-    """An empty cell keeps what was there. A row with nothing but the student clears it all."""
-    if row == Adjustment(row.student):
-        return None
-    filled = {column: value for column, value in asdict(row).items() if value is not None}
-    return replace(earlier or row, **filled)
+def check_possible(row: Adjustment, assignment: Assignment, source: str) -> None:
+    """Raises InputError for more points than there are, such as 850 typed for 85."""
+    most = sum((part.points for part in assignment.parts), _ZERO)
+    for field, given in (("score", row.score), ("points", row.points)):
+        if given is not None and given > most:
+            raise InputError(
+                f"{source}: the `{field}` column gives {row.student} {given}, but all that can be "
+                f"earned is {rounded(most)}. Correct that row. Nothing was changed."
+            )
 
 
-def apply_adjustment(result: Result, adjustment: Adjustment, exact_score: Decimal) -> Result:
-    """`exact_score` is the result's score before it was rounded."""
-    result = replace(result, comment=adjustment.comment or "")
-    if adjustment.excused:
-        return replace(result, status=Status.EXCUSED, reason="", late_penalty=_ZERO, score=None)
-    if adjustment.score is not None:
-        return replace(
-            result,
-            status=Status.GRADED,
-            reason="",
-            late_penalty=_ZERO,
-            overridden=True,
-            score=rounded(adjustment.score),
+def is_stored(student: Student, field: str, value: str | None) -> bool:
+    """Whether giving this value would say nothing new, whichever attempt it was given for."""
+    stored = [entry.value for entry in student.adjustments if entry.field == field]
+    return not stored if value is None else value in stored
+
+
+def entries_for(
+    student: Student, field: str, value: str | None, source: str, dates: Dates
+) -> list[AdjustmentEntry]:
+    """The entries that set a field for the attempt that it must be about, or clear it for all."""
+    stored = {entry.attempt: entry.value for entry in student.adjustments if entry.field == field}
+    if value is None:
+        attempts = list(stored)
+    elif field in STUDENT_FIELDS:
+        attempts = [None]
+    else:
+        attempts = [_attempt_meant(student, field, value, source, dates)]
+    return [
+        AdjustmentEntry(
+            student=student.identity.id,
+            attempt=attempt,
+            field=field,
+            value=value,
+            previous=stored.get(attempt),
+            attempts_seen=len(student.attempts),
+            source=source,
         )
+        for attempt in attempts
+        if stored.get(attempt) != value
+    ]
+
+
+def _attempt_meant(student: Student, field: str, value: str, source: str, dates: Dates) -> int:
+    versions = versions_of(student, dates)
+    counted = contenders(versions)[-1]
+    if field == "submitted":
+        untimed = [
+            number
+            for version in contenders(versions)
+            for number, time in version.times.items()
+            if version.lateness.timing is time.timing is Timing.UNKNOWN
+        ]
+        latest = max(reversed(still_open(versions)), key=lambda it: it.substance)
+        return max(untimed or latest.times)
+    if field != "file":
+        return counted.number
+    if os.path.isabs(value) and os.path.isfile(value):
+        is_broken = versions[-1].substance is Substance.UNREADABLE and versions[-1].is_accepted
+        return versions[-1].number if is_broken else counted.number
+    holders = [
+        version
+        for version in versions
+        if any(named_file(student.attempts[it - 1], value) for it in version.times if it)
+    ]
+    if not holders:
+        raise InputError(
+            f"{source}: {student.identity.id} has no one file called {value}, and there is no such "
+            "file beside the adjustments. Give a name that index.html lists, or a path."
+        )
+    return max(reversed(holders), key=lambda it: it.is_accepted).number
+
+
+def apply_adjustment(result: Result, adjustment: Adjustment, assignment: Assignment) -> Result:
+    result = replace(result, comment=adjustment.comment or "")
+    if adjustment.excused or adjustment.score is not None:
+        result = replace(result, reason="", late_penalty=_ZERO, late_percent=_ZERO, lateness="")
+    if adjustment.excused:
+        return replace(result, status=Status.EXCUSED, score=None)
+    if adjustment.score is not None:
+        score = rounded(adjustment.score)
+        return replace(result, status=Status.GRADED, overridden=True, score=score)
     if adjustment.points and result.status is Status.GRADED:
-        score = rounded(max(exact_score + adjustment.points, _ZERO))
+        score = rounded(max(points_after_penalty(result, assignment) + adjustment.points, _ZERO))
         return replace(result, adjustment=rounded(adjustment.points), score=score)
     return result

@@ -1,54 +1,231 @@
-"""Decides which of a student's attempts counts, and when it came in."""
+"""Chooses the attempt that counts, and says why each other one does not."""
 
-from datetime import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from enum import IntEnum
 from math import inf
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tilegrade.gradebook.records import KeptAttempt, Student
-from tilegrade.model.result import Status
+from tilegrade.gradebook.encoding import adjustment_from
+from tilegrade.gradebook.records import AdjustmentEntry, StoredAttempt, StoredFile, Student
+from tilegrade.intake.choice import pick_named
+from tilegrade.intake.names import is_archive
+from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Dates
-from tilegrade.scoring.lateness import Timing, timing_of
+from tilegrade.model.submission import Adjustment, Attempt, HandedFile
+from tilegrade.scoring.lateness import Lateness, Timing, extended, lateness_at, lateness_of_mark
+
+_NOTHING = StoredAttempt(status=Status.MISSING, reason="No work was handed in.")
+NEWER_THAN_WORKSHEET = Lateness(
+    Timing.UNKNOWN,
+    explanation="This work is newer than the worksheet, so its time is not known. Give a fresh "
+    "worksheet as --roster, or its time in the `submitted` column of the adjustments.",
+)
 
 
-class Timed(Struct, frozen=True):
-    attempt: KeptAttempt
-    submitted: datetime | None
+class Substance(IntEnum):
+    """What an attempt holds, from the least to the most."""
+
+    NOTHING = 0
+    NO_CODE = 1
+    STARTER = 2
+    UNREADABLE = 3
+    WORK = 4
 
 
-def timed_attempts(student: Student, roster_time: datetime | None) -> list[Timed]:
-    """Oldest first. One with no time of its own comes after those that were found before it."""
-    told = student.adjustment.submitted if student.adjustment else None
-    placed, latest = [], -inf
-    for attempt in student.attempts:
+_LACKS = {
+    Substance.NOTHING: "holds nothing",
+    Substance.NO_CODE: "holds no code",
+    Substance.STARTER: "is blank, or the starter",
+    Substance.UNREADABLE: "cannot be read",
+}
+
+
+class Version(Struct, frozen=True, eq=False):
+    """One piece of work: the attempts whose graded files have the same text."""
+
+    attempt: StoredAttempt  # The first of them, with any file that the TA named in its place.
+    times: dict[int, Lateness]  # Of each of them, by its number.
+    since: int  # The attempt with which it last took the place of other work.
+    entries: list[AdjustmentEntry]  # The adjustments in force for these attempts.
+    adjustment: Adjustment  # Their values, with those that belong to the student.
+
+    @property
+    def number(self) -> int:
+        return min(self.times)
+
+    @property
+    def lateness(self) -> Lateness:
+        """Handing the same work in again never makes it later."""
+        return min(self.times.values(), key=lambda time: (time.timing, time.percent))
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.lateness.timing is not Timing.TOO_LATE or self.adjustment.score is not None
+
+    @property
+    def file(self) -> StoredFile | None:
+        """The file to run, if there is one that can be."""
+        return self.attempt.file if self.attempt.file and self.attempt.file.source else None
+
+    @property
+    def substance(self) -> Substance:
+        if self.adjustment.score is not None or self.adjustment.file:
+            return Substance.WORK
+        if self.attempt.is_readable:
+            return Substance.STARTER if self.file and self.file.is_untouched else Substance.WORK
+        if self.attempt.status is Status.MISSING:
+            return Substance.NOTHING
+        return Substance.UNREADABLE if self.attempt.files else Substance.NO_CODE
+
+
+def own_dates(student: Student, dates: Dates) -> Dates:
+    """With the student's extension: the one in the adjustments, else the roster's."""
+    given = adjustment_from(student.identity.id, student.adjustments).due
+    return extended(dates, given or (student.roster.due if student.roster else None))
+
+
+def versions_of(student: Student, dates: Dates) -> list[Version]:
+    """Oldest first, and at least one. `dates` are the class's."""
+    own, entries = own_dates(student, dates), student.adjustments
+    times: dict[object, dict[int, Lateness]] = {}
+    since: dict[object, int] = {}  # In the order of the versions.
+    for number, attempt in _in_order(student, entries):
+        given = [entry for entry in entries if entry.attempt == number]
+        time = _lateness(student, number, attempt, given, own, is_extended=own is not dates)
+        content = attempt.content
+        is_return = content in since and content != next(reversed(since))
+        if is_return and time.timing is not Timing.TOO_LATE:
+            del since[content]
+        since.setdefault(content, number)
+        times.setdefault(content, {})[number] = time
+    return [_version(student, times[content], number) for content, number in since.items()]
+
+
+def contenders(versions: Sequence[Version]) -> list[Version]:
+    """Those that could count, whose scores `choose_attempt` needs. Oldest first."""
+    versions = still_open(versions)
+    work = [it for it in versions if it.substance is Substance.WORK]
+    if accepted := [it for it in work if it.is_accepted]:
+        return accepted
+    # Work that came too late scores 0, which must not hide an accepted file that can be repaired.
+    before_work = versions[: versions.index(work[0])] if work else []
+    broken = [it for it in before_work if it.substance is Substance.UNREADABLE and it.is_accepted]
+    return [max(reversed(broken or versions), key=lambda it: (it.substance, it.is_accepted))]
+
+
+def still_open(versions: Sequence[Version]) -> list[Version]:
+    """A TA who gives a `score` or a `file` chooses that attempt over all that they could see."""
+    choices = [
+        (entry.attempts_seen, entry.time.timestamp() if entry.time else 0, place)
+        for place, version in enumerate(versions)
+        for entry in version.entries
+        if entry.field in ("score", "file")
+    ]
+    if not choices:
+        return list(versions)
+    seen, _, place = max(choices)
+    return [versions[place], *(it for it in versions[place + 1 :] if it.since > seen)]
+
+
+def choose_attempt(
+    versions: Sequence[Version], results: Mapping[Version, Result], policy: str
+) -> tuple[Version, dict[Version, str]]:
+    """The version that counts, and for each other the end of a sentence that says why not.
+
+    `results` are those of the contenders. `policy` is the `attempt` setting.
+    """
+    whole = [it for it in results if not _is_cut_off(results[it], list(results.values()))]
+    counted = whole[-1]
+    if policy == "best":
+        counted = max(reversed(whole), key=lambda it: _at_best(results[it]))
+
+    def reason(version: Version) -> str:
+        if version in whole:
+            return "scores no more" if policy == "best" else "was replaced by later work"
+        if version in results:
+            return "is cut off: it is only the start of another"
+        if version.substance in _LACKS:
+            return _LACKS[version.substance]
+        if not version.is_accepted:
+            return "came too late"
+        return "was passed over by an adjustment"
+
+    return counted, {version: reason(version) for version in versions if version is not counted}
+
+
+def named_file(attempt: StoredAttempt, named: str) -> StoredFile | None:
+    """The file that an adjustment's `file` means. An archive that is stored cannot be opened."""
+    files = {file.path: file for file in attempt.files if not is_archive(file.name)}
+    listed = Attempt(tuple(HandedFile(file.name, file.path, bytes) for file in files.values()))
+    found = pick_named([listed], named)
+    return files[found[1].path] if found else None
+
+
+def _in_order(
+    student: Student, entries: Sequence[AdjustmentEntry]
+) -> Iterator[tuple[int, StoredAttempt]]:
+    """An attempt with no time of its own comes after those that were found before it."""
+    if not student.attempts or any(entry.attempt == 0 for entry in entries):
+        yield 0, _NOTHING
+    places, latest = [], -inf
+    for number, attempt in enumerate(student.attempts, 1):
         place = attempt.submitted.timestamp() if attempt.submitted else latest
         latest = max(latest, place)
-        stated = None if attempt.is_mtime else attempt.submitted
-        # A roster speaks of the last attempt alone.
-        is_last = attempt is student.attempts[-1]
-        listed = (roster_time if is_last else None) or attempt.roster_time or roster_time
-        submitted = stated or told or attempt.submitted or listed
-        if is_last and listed and submitted is listed and (attempt.roster_time or listed) < listed:
-            # The same work was handed in again, which must not cost it its place in the window.
-            placed.append((place, Timed(attempt, attempt.roster_time)))
-        placed.append((place, Timed(attempt, submitted)))
-    return [timed for _, timed in sorted(placed, key=lambda pair: pair[0])]
+        places.append((place, number))
+    for _, number in sorted(places):
+        yield number, student.attempts[number - 1]
 
 
-def counted_attempt(attempts: list[Timed], dates: Dates) -> Timed:
-    """The last one inside the accepted window, among those that hold the most."""
+def _lateness(
+    student: Student,
+    number: int,
+    attempt: StoredAttempt,
+    entries: Sequence[AdjustmentEntry],
+    dates: Dates,
+    *,
+    is_extended: bool,
+) -> Lateness:
+    given = adjustment_from(student.identity.id, entries).submitted
+    if submitted := attempt.stated_time or given or attempt.submitted or attempt.roster_time:
+        return lateness_at(submitted, dates)
+    if attempt.marked_late and not is_extended:  # The LMS may not know of the extension.
+        return lateness_of_mark(attempt.first_graded, dates)
+    earlier = student.attempts[: max(number - 1, 0)]
+    if attempt.first_graded and any(it.roster_time and it.is_readable for it in earlier):
+        return NEWER_THAN_WORKSHEET
+    return Lateness()
 
-    def merit(timed: Timed) -> tuple[int, bool]:
-        is_refused = timed.submitted and timing_of(dates, timed.submitted) is Timing.TOO_LATE
-        return _substance(timed.attempt), not is_refused
 
-    return max(reversed(attempts), key=merit)
+def _version(student: Student, times: dict[int, Lateness], since: int) -> Version:
+    in_force = [it for it in student.adjustments if it.attempt is None or it.attempt in times]
+    adjustment = adjustment_from(student.identity.id, in_force)
+    attempt = student.attempts[min(times) - 1] if min(times) else _NOTHING
+    if adjustment.file:
+        holders = (student.attempts[number - 1] for number in times if number)
+        named = (named_file(holder, adjustment.file) for holder in holders)
+        if file := student.copies.get(adjustment.file) or next(filter(None, named), None):
+            attempt = replace(attempt, file=file, status=Status.GRADED, reason="")
+    entries = [entry for entry in in_force if entry.attempt is not None]
+    return Version(attempt, times, since, entries, adjustment)
 
 
-def _substance(attempt: KeptAttempt) -> int:
-    """Nothing, then files that are not code, then the starter, then work."""
-    if attempt.status is Status.MISSING:
-        return 0
-    if not attempt.files:
-        return 1
-    return 2 if attempt.file and attempt.file.is_untouched else 3
+def _is_cut_off(result: Result, results: Sequence[Result]) -> bool:
+    """An upload that broke off is the start of a file that earned points, and earns none."""
+    if result.raw_score != 0 or result.overridden:
+        return False
+    earlier = results[: results.index(result)]
+    return any(it.raw_score and _text(it).startswith(_text(result)) for it in earlier)
+
+
+def _text(result: Result) -> str:
+    cells = result.source.cells if result.source else ()
+    return "\n".join(cell.text for cell in cells).rstrip()
+
+
+def _at_best(result: Result) -> float:
+    """A result with no score yet counts as the most that it could come to."""
+    if result.score is not None:
+        return float(result.score)
+    return inf if result.raw_score is None else float(result.raw_score)

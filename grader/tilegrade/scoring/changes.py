@@ -1,34 +1,37 @@
 """Says what a regrade changed, and why."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
+from itertools import groupby
 
 from msgspec import Struct
-from msgspec.structs import asdict
 
+from tilegrade.gradebook.records import AdjustmentEntry
 from tilegrade.model.evidence import Outcome
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Dates
-from tilegrade.model.submission import Adjustment, Identity
+from tilegrade.model.submission import Identity
 from tilegrade.model.text import brief
 from tilegrade.scoring.lateness import clock
 
 _NAMED_CHECKS = 3
 
 
-class Move(Struct, frozen=True):
+class ScoreChange(Struct, frozen=True):
     student: str
     before: str  # A score, or else a status.
     after: str
     why: str
 
 
-def move_between(old: Result, new: Result, dates: Dates, *, is_new_file: bool) -> Move | None:
+def score_change(
+    old: Result, new: Result, dates: Dates, *, is_new_file: bool
+) -> ScoreChange | None:
     if (old.status, old.score) == (new.status, new.score):
         return None
     causes = [*_work_causes(old, new, is_new_file), *_rule_causes(old, new, dates)]
     why = "; ".join(causes) or new.reason or f"it is no longer {old.status.value}"
-    return Move(label(new), _grade(old), _grade(new), why)
+    return ScoreChange(label(new), _grade(old), _grade(new), why)
 
 
 def label(result: Result) -> str:
@@ -36,23 +39,23 @@ def label(result: Result) -> str:
     return Identity(result.student, result.name).label
 
 
-def adjustment_changes(old: Adjustment | None, new: Adjustment | None, dates: Dates) -> str:
-    def shown(value: object) -> str:
-        if isinstance(value, bool):
-            return "yes" if value else "no"
-        if isinstance(value, datetime):
-            return clock(value, dates)
-        return brief(value, 300) if isinstance(value, str) else str(value)
+def adjustment_lines(entries: Iterable[AdjustmentEntry], dates: Dates) -> Iterator[str]:
+    """A line for each student, such as "ada: points 2 (was 1)". `entries` are sorted by student."""
 
-    before = asdict(old) if old else {}
-    after = asdict(new) if new else {}
-    changes = []
-    for column in Adjustment.__struct_fields__[1:]:
-        was, now = before.get(column), after.get(column)
-        if was != now:
-            change = f"{column} {'cleared' if now is None else shown(now)}"
-            changes.append(change if was is None else f"{change} (was {shown(was)})")
-    return "; ".join(changes)
+    def shown(field: str, value: str) -> str:
+        if field in ("due", "submitted"):
+            return clock(datetime.fromisoformat(value), dates)
+        if field == "excused":
+            return "yes" if value == "true" else "no"
+        return brief(value, 300) if field in ("file", "comment") else value
+
+    def change(entry: AdjustmentEntry) -> str:
+        now = "cleared" if entry.value is None else shown(entry.field, entry.value)
+        was = "" if entry.previous is None else f" (was {shown(entry.field, entry.previous)})"
+        return f"{entry.field} {now}{was}"
+
+    for student, own in groupby(entries, key=lambda entry: entry.student):
+        yield f"{student}: {'; '.join(map(change, own))}"
 
 
 def _grade(result: Result) -> str:
@@ -63,6 +66,8 @@ def _grade(result: Result) -> str:
 
 
 def _work_causes(old: Result, new: Result, is_new_file: bool) -> Iterator[str]:
+    if not is_new_file and old.attempt not in (0, new.attempt):
+        yield "another attempt now counts"
     if is_new_file and new.checks:
         yield "a different file was graded" if old.checks else "there is now a file to grade"
     if not old.checks or not new.checks:
@@ -97,7 +102,11 @@ def _rule_causes(old: Result, new: Result, dates: Dates) -> Iterator[str]:
         yield "the score was set by an adjustment"
         return
     if old.overridden or old.status is Status.EXCUSED:
-        yield "an adjustment was cleared"
+        is_new_work = old.overridden and old.attempt != new.attempt
+        yield "`score` was for an earlier attempt" if is_new_work else "an adjustment was cleared"
+    if new.status is Status.NEEDS_TIME:
+        yield "its time is not known"
+        return
     if old.late_penalty != new.late_penalty:
         yield f"late penalty {new.late_penalty} (was {old.late_penalty})"
     if old.late_penalty != new.late_penalty or old.status is not new.status:

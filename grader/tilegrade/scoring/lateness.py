@@ -1,14 +1,15 @@
-"""The late rule, as pure functions.
+"""The late rule, which `grade` and Gradescope apply and the handout states.
 
 Times are compared as timestamps: Python compares two times of one zone by the clock on the wall,
 which is wrong in the hour that comes twice.
 """
 
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
-from enum import Enum
-from math import floor
+from enum import IntEnum
+from math import ceil, floor
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tilegrade.model.result import Result, Status
@@ -16,11 +17,25 @@ from tilegrade.model.settings import Assignment, Dates
 from tilegrade.scoring.points import rounded
 from tilegrade.scoring.rubric import exact_points
 
+_GIVE_TIME = "Give its time in the `submitted` column of the adjustments, or an extension in `due`."
 
-class Timing(Enum):
-    ON_TIME = "on time"
-    LATE = "late"
-    TOO_LATE = "too late"
+
+class Timing(IntEnum):
+    """From the best for the student to the worst."""
+
+    ON_TIME = 0
+    LATE = 1
+    UNKNOWN = 2
+    TOO_LATE = 3
+
+
+class Lateness(Struct, frozen=True):
+    """How late one attempt is, and what that costs."""
+
+    timing: Timing = Timing.ON_TIME
+    percent: Decimal = Decimal(0)
+    explanation: str = ""
+    submitted: datetime | None = None
 
 
 def extended(dates: Dates, extension: datetime | None) -> Dates:
@@ -34,64 +49,94 @@ def extended(dates: Dates, extension: datetime | None) -> Dates:
     return replace(dates, due=due, late_until=last.astimezone(timezone.utc).astimezone(due.tzinfo))
 
 
-def timing_of(dates: Dates, submitted: datetime) -> Timing:
-    """The whole of the deadline's second is on time."""
-    second = floor(submitted.timestamp())
-    if second <= dates.due.timestamp():
-        return Timing.ON_TIME
-    return Timing.LATE if second <= dates.late_until.timestamp() else Timing.TOO_LATE
+def lateness_at(submitted: datetime, dates: Dates) -> Lateness:
+    """For work whose time is known. The whole of a deadline's second is inside it."""
+    submitted, second = submitted.astimezone(dates.timezone), floor(submitted.timestamp())
+    if second <= dates.due.timestamp() + 60 * dates.grace_minutes:
+        return Lateness(submitted=submitted)
+    came = f"It came in at {clock(submitted, dates)}"
+    if second > dates.late_until.timestamp():
+        why = f"{came}, and no work was accepted after {clock(dates.late_until, dates)}."
+        return Lateness(Timing.TOO_LATE, Decimal(100), why, submitted)
+    periods = _periods_begun(submitted.replace(microsecond=0), dates)
+    percent = min(periods * dates.late_penalty_percent, Decimal(100))
+    why = f"{came}, and was due at {clock(dates.due, dates)}."
+    if unit := dates.late_penalty_per:
+        begun = f"{periods} {unit}{'s' if periods > 1 else ''}"
+        why += f" That counts as {begun}, at {rounded(dates.late_penalty_percent)}% each."
+    return Lateness(Timing.LATE, percent, why, submitted)
 
 
-def lateness(
-    dates: Dates, submitted: datetime | None, extension: datetime | None, marked_late: bool
-) -> Timing:
-    """An LMS's mark counts only with no time known, and no extension that it might not know of."""
-    own = extended(dates, extension)
-    if submitted:
-        return timing_of(own, submitted)
-    return Timing.LATE if marked_late and own is dates else Timing.ON_TIME
+def lateness_of_mark(first_graded: datetime | None, dates: Dates) -> Lateness:
+    """For work that the LMS marked late, with no time. It is known only if any time would do.
+
+    Work from a format 1 gradebook has no `first_graded`, and keeps the penalty that it was given.
+    """
+    marked = "The LMS marked it late, but gave no time"
+    percent = dates.late_penalty_percent
+    if dates.grace_minutes and percent:
+        why = f"{marked}, so it may be within the grace period. {_GIVE_TIME}"
+    elif _periods_begun(dates.late_until, dates) > 1 and 0 < percent < 100:
+        why = f"{marked}, and the penalty goes by the {dates.late_penalty_per}. {_GIVE_TIME}"
+    elif dates.lms_closes or not first_graded or first_graded <= dates.late_until:
+        return Lateness(Timing.LATE, percent, f"{marked}. It was due at {clock(dates.due, dates)}.")
+    else:
+        why = (
+            f"{marked}, so it may have come after {clock(dates.late_until, dates)}, when the late "
+            f"window closed. {_GIVE_TIME} If the LMS accepted nothing later, set "
+            "`lms_closes = true` under [dates]."
+        )
+    return Lateness(Timing.UNKNOWN, explanation=why)
+
+
+def _periods_begun(submitted: datetime, dates: Dates) -> int:
+    """A day ends at the deadline's time on the local clock, as the late window does."""
+    if dates.late_penalty_per == "hour":
+        return ceil((submitted.timestamp() - dates.due.timestamp()) / 3600)
+    if dates.late_penalty_per == "day":
+        return max(ceil((submitted - dates.due) / timedelta(days=1)), 1)
+    return 1
 
 
 def apply_late_rule(
-    result: Result,
-    assignment: Assignment,
-    submitted: datetime | None,
-    extension: datetime | None = None,
-    *,
-    marked_late: bool = False,
-    dates: Dates | None = None,
+    result: Result, assignment: Assignment, lateness: Lateness, dates: Dates
 ) -> Result:
-    """`result`, as `score_evidence` gave it, with its dates and any penalty.
-
-    Times are aware. `dates` stands in for the assignment's.
-    """
-    usual = dates or assignment.settings.dates
-    own = extended(usual, extension)
-    timing = lateness(usual, submitted, extension, marked_late)
-    result = replace(
-        result, submitted=submitted and submitted.astimezone(own.timezone), due=own.due
-    )
-    if submitted and timing is Timing.TOO_LATE and result.status is not Status.MISSING:
-        reason = (
-            f"It came in at {clock(submitted, own)}, and no work was accepted after "
-            f"{clock(own.late_until, own)}."
-        )
-        return replace(
-            result,
-            status=Status.TOO_LATE,
-            reason=reason,
-            late_penalty=result.raw_score or Decimal(0),
-            score=Decimal(0),
-        )
-    if timing is not Timing.LATE or result.raw_score is None:
+    """`result`, as `score_evidence` gave it, with any penalty. `dates` are the student's own."""
+    result = replace(result, submitted=lateness.submitted, due=dates.due)
+    if lateness.timing is Timing.TOO_LATE and result.status is not Status.MISSING:
+        result = replace(result, status=Status.TOO_LATE, reason=lateness.explanation)
+    elif lateness.timing is Timing.ON_TIME or result.raw_score is None:
         return result
-    score = rounded(after_penalty(exact_points(assignment, result.checks), own))
+    elif lateness.timing is Timing.UNKNOWN:
+        return replace(result, status=Status.NEEDS_TIME, reason=lateness.explanation, score=None)
+    result = replace(result, late_percent=lateness.percent, lateness=lateness.explanation)
+    score = rounded(points_after_penalty(result, assignment))
     # Taken from the rounded amounts, so that the figures on a page add up.
-    return replace(result, late_penalty=rounded(result.raw_score - score), score=score)
+    return replace(result, late_penalty=rounded((result.raw_score or 0) - score), score=score)
 
 
-def after_penalty(points: Decimal, dates: Dates) -> Decimal:
-    return points * (100 - dates.late_penalty_percent) / 100
+def points_after_penalty(result: Result, assignment: Assignment) -> Decimal:
+    """Before any rounding or adjustment."""
+    return exact_points(assignment, result.checks) * (100 - result.late_percent) / 100
+
+
+def late_rule(dates: Dates, late_until: str = "") -> str:
+    """The rule in words, to follow the deadline. `late_until` spells that time another way."""
+    until = late_until or clock(dates.late_until, dates)
+    rule = ""
+    if minutes := dates.grace_minutes:
+        rule = f"Work up to {minutes} minute{'s' if minutes > 1 else ''} late is on time. "
+    if dates.late_until.timestamp() <= dates.due.timestamp() + 60 * minutes:
+        return f"{rule}{'Later' if minutes else 'Late'} work is not accepted."
+    if not dates.late_penalty_percent:
+        return f"{rule}Late work is accepted without penalty until {until}, and not after that."
+    unit = dates.late_penalty_per
+    each = f" for each {unit}, or part of one, since the deadline" if unit else ""
+    return (
+        f"{rule}Work that comes in after that, up to {until}, loses "
+        f"{rounded(dates.late_penalty_percent)}% of the points that it earned{each}. "
+        "Later work is not accepted."
+    )
 
 
 def clock(moment: datetime, dates: Dates) -> str:

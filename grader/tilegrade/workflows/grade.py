@@ -1,75 +1,95 @@
 """Grades a download into a results folder. Run again, it resumes or regrades."""
 
 from contextlib import ExitStack
+from datetime import datetime, timezone
+from random import SystemRandom
 
-from tilegrade.gradebook.database import GRADEBOOK_FILE, open_for_writing
+from msgspec.json import decode
+
+from tilegrade import __version__
+from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment, secret_seed
+from tilegrade.cases.drawing import draw_plan
+from tilegrade.cases.storage import encode_plan
+from tilegrade.gradebook.database import GRADEBOOK_FILE
+from tilegrade.gradebook.encoding import digest, encode
 from tilegrade.gradebook.records import Run
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.download import open_download
 from tilegrade.model.errors import InputError
+from tilegrade.model.plan import Plan
+from tilegrade.model.settings import Assignment
+from tilegrade.model.submission import RosterEntry
 from tilegrade.reports.pages import Pages
-from tilegrade.scoring.changes import Move
-from tilegrade.scoring.standing import Standing
-from tilegrade.workflows.grading.enrolment import Enrolment
-from tilegrade.workflows.grading.folder import ResultsFolder
-from tilegrade.workflows.grading.head_start import drawing_ahead
-from tilegrade.workflows.grading.marking import Marking
-from tilegrade.workflows.grading.notices import class_notices
-from tilegrade.workflows.grading.request import Listener, Report, Request
-from tilegrade.workflows.grading.setup import (
-    choose_assignment,
-    choose_plan,
-    choose_seed,
-    describe_run,
+from tilegrade.scoring.changes import ScoreChange, adjustment_lines
+from tilegrade.workflows import stored
+from tilegrade.workflows.grading.enrolment import enrol
+from tilegrade.workflows.grading.folder import (
+    ResultsFolder,
+    close_to_outsiders,
+    mark_stale,
+    open_gradebook,
 )
-from tilegrade.workflows.grading.standings import check_term, standing_of
+from tilegrade.workflows.grading.grader import Grader
+from tilegrade.workflows.grading.notices import check_term, class_notices
+from tilegrade.workflows.grading.request import Listener, Report, Request
 
-FOLDER_MODE = 0o770  # It holds grades and the secret cases, and students may share the machine.
+SEED_BITS = 53  # Every JSON reader keeps a number of this size exact.
 
 
 def grade(request: Request, listener: Listener) -> Report:
     """All input is read and found good before the first commit, so a refusal changes nothing."""
     _check_out(request)
-    with ExitStack() as stack:
-        is_regrade = (request.out / GRADEBOOK_FILE).exists()
-        book = _open_gradebook(request, listener, stack) if is_regrade else None
-        assignment, home = choose_assignment(request, book, listener, stack)
-        drawn = None
-        if not is_regrade:
-            drawn = stack.enter_context(drawing_ahead(assignment, choose_seed(request, assignment)))
+    waiting = f"Another command is using {request.out}. Waiting for it to end."
+    with open_gradebook(request.out, lambda: listener.say(waiting)) as book, ExitStack() as stack:
+        last, damaged = book.last_run, book.damaged_texts()
+        assignment, home = _choose_assignment(request, book, listener, stack)
         pages = Pages(assignment)
         pages.compile()  # A mistake in a template stops the run before anyone is graded.
-        own = [request.out, assignment.folder, *request.adjustments]
+        skip = [request.out, assignment.folder, *request.adjustments, request.roster]
         with open_download(
             request.submissions,
             assignment,
             times_from_mtime=request.times_from_mtime,
-            skip=[*own, request.roster] if request.roster else own,
+            skip=list(filter(None, skip)),
         ) as download:
-            book = book or _open_gradebook(request, listener, stack)
-            enrolment = Enrolment(request, book, assignment, download)
-        standings = [standing_of(it, assignment.settings.dates) for it in enrolment.members()]
-        check_term(standings, assignment)
-        notices = list(class_notices(standings, enrolment, download))
-        plan = choose_plan(request, book, assignment, drawn() if drawn else None)
-        run = describe_run(request, book, assignment, home, plan, enrolment.roster)
-        book.start_run(run)
-        for change in enrolment.changes():
-            listener.say(f"Adjusted {change}")
-        if book.last_run and book.last_run.seed != run.seed:
+            plan = _choose_plan(request, book, assignment)
+            run = _describe_run(request, book, assignment, home, plan)
+            book.start_run(run)
+            roster = decode(book.text(run.roster), type=list[RosterEntry]) if run.roster else None
+            enrolment = enrol(request, book, assignment, download, roster)
+        check_term(enrolment.students, assignment)
+        for key in damaged:
+            book.text(key)  # Raises an error, unless this run's inputs have mended it.
+        close_to_outsiders(request.out)
+
+        if last:  # A first run commits only once code has run, so it can still leave nothing.
+            mark_stale(request.out)
+            book.commit()
+        for line in adjustment_lines(enrolment.adjusted, assignment.settings.dates):
+            listener.say(f"Adjusted {line}")
+        if damaged:
+            listener.say(
+                "Stored code did not match its digest, and was restored from the download."
+            )
+        if last and last.seed != run.seed:
             listener.say("The seed is new, so everyone is run on new cases.")
 
-        folder, withdrawn = _prepare_folder(request, book, pages, run, standings)
-        marking = Marking(request, book, assignment, plan, folder)
-        marking.mark(standings, enrolment.forced, listener)
-        folder.write_class(marking.results, plan, notices)
+        ids = {student.identity.id for student in enrolment.students}
+        keeps_pages = bool(last and book.last_run_finished and last.page_design == run.page_design)
+        folder = ResultsFolder(request.out, pages, ids, keeps_pages=keeps_pages)
+        withdrawn = _withdraw_others(book, folder, ids)
+        grader = Grader(book, assignment, plan, folder, guarded=not request.no_sandbox)
+        grader.grade(enrolment.students, enrolment.forced, request, listener)
+        notices = list(class_notices(grader.results, enrolment, download))
+        folder.write_class(grader.results, plan, notices)
         book.finish_run()
+        folder.update_similar_page(book)
     return Report(
-        results=marking.results,
-        ran=marking.ran,
-        reused=marking.reused,
-        added=marking.added,
-        moves=marking.moves + withdrawn,
+        results=grader.results,
+        ran=grader.ran,
+        reused=grader.reused,
+        added=grader.added,
+        changes=grader.changes + withdrawn,
         notices=notices,
     )
 
@@ -86,26 +106,63 @@ def _check_out(request: Request) -> None:
         )
 
 
-def _open_gradebook(request: Request, listener: Listener, stack: ExitStack) -> Gradebook:
-    def on_wait() -> None:
-        listener.say(f"Another command is using {request.out}. Waiting for it to end.")
+def _choose_assignment(
+    request: Request, book: Gradebook, listener: Listener, stack: ExitStack
+) -> tuple[Assignment, str | None]:
+    """The assignment, and the folder to look in next time. Edits there take effect on a regrade."""
+    last = None if request.assignment_folder else book.last_run
+    folder = stored.folder_of(last) if last else request.assignment_folder
+    if last and folder and not (folder / SETTINGS_FILE).exists():
+        assignment = stored.assignment_as_graded(book, last, stack)
+        place = f"the gradebook's copy of {folder}, which is gone; see --assignment"
+        listener.using(assignment, place)
+        return assignment, last.folder
+    assignment = load_assignment(folder)
+    listener.using(assignment, "built-in" if assignment.built_in else str(assignment.folder))
+    return assignment, stored.folder_text(assignment)
 
-    request.out.mkdir(FOLDER_MODE, parents=True, exist_ok=True)
-    return Gradebook(stack.enter_context(open_for_writing(request.out, on_wait)))
+
+def _choose_plan(request: Request, book: Gradebook, assignment: Assignment) -> Plan:
+    earlier = stored.stored_plan(book, book.last_run) if book.last_run else None
+    seed = request.seed
+    if seed is None:
+        seed = earlier.seed if earlier else secret_seed(assignment)
+    if seed is None:
+        seed = SystemRandom().getrandbits(SEED_BITS)
+    return draw_plan(assignment, seed, earlier)
 
 
-def _prepare_folder(
-    request: Request, book: Gradebook, pages: Pages, run: Run, standings: list[Standing]
-) -> tuple[ResultsFolder, list[Move]]:
-    """Also withdraws the results of those who handed nothing in, and are no longer listed."""
-    students = {standing.identity.id for standing in standings}
+def _describe_run(
+    request: Request, book: Gradebook, assignment: Assignment, folder: str | None, plan: Plan
+) -> Run:
+    roster = book.last_run.roster if book.last_run else None
+    if request.roster:
+        from tilegrade.intake.roster import read_roster
+
+        roster = book.add_text(encode(read_roster(request.roster, assignment.settings.dates)))
+    files = {name: book.add_text(text) for name, text in stored.own_files(assignment).items()}
+    templates = [path.read_bytes() for path in stored.page_templates(BUILT_IN)]
+    return Run(
+        started=datetime.now(timezone.utc),
+        version=__version__,
+        download=request.download_name,
+        folder=folder,
+        settings=assignment.text,
+        files=files,
+        seed=plan.seed,
+        plan=book.add_text(encode_plan(plan).decode()),
+        roster=roster,
+        no_sandbox=request.no_sandbox,
+        page_design=digest(repr((__version__, assignment.text, files, templates))),
+    )
+
+
+def _withdraw_others(book: Gradebook, folder: ResultsFolder, ids: set[str]) -> list[ScoreChange]:
+    """Withdraws the results of those who handed nothing in, and are no longer listed."""
     earlier = book.graded_students()
-    withdrawn = []
-    for student in sorted(set(earlier) - students):
+    folder.remove_other_pages(earlier)
+    gone = sorted(set(earlier) - ids)
+    for student in gone:
         book.withdraw_result(student)
-        why = "they have no work under this id, and the roster no longer lists it as absent"
-        withdrawn.append(Move(student, "listed", "not listed", why))
-    last = book.last_run if book.last_run_finished else None
-    keeps_pages = last is not None and last.page_design == run.page_design
-    folder = ResultsFolder(request.out, pages, students, earlier, keeps_pages=keeps_pages)
-    return folder, withdrawn
+    why = "they have no work under this id, and the roster no longer lists it as absent"
+    return [ScoreChange(student, "listed", "not listed", why) for student in gone]

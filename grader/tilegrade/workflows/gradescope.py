@@ -11,20 +11,28 @@ from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.cases.storage import decode_plan
 from tilegrade.examine.caller import Caller
+from tilegrade.gradebook.encoding import digest, encode, text_digest
 from tilegrade.intake.choice import load_source, pick_file
 from tilegrade.intake.download import folder_attempt
 from tilegrade.model.calls import Call, Stopped
 from tilegrade.model.errors import GraderError, InputError
+from tilegrade.model.files import write_file
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source
 from tilegrade.model.text import printable
 from tilegrade.publishing.gradescope import SECRET_PLAN_FILE
-from tilegrade.publishing.gradescope.metadata import Metadata, read_metadata, student_dates
+from tilegrade.publishing.gradescope.metadata import (
+    Metadata,
+    earlier_score,
+    first_submitted,
+    read_metadata,
+    student_dates,
+)
 from tilegrade.publishing.gradescope.results import graded_json, nothing_to_grade_json
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.scoring.lateness import apply_late_rule, clock
+from tilegrade.scoring.lateness import Lateness, apply_late_rule, clock, lateness_at
 from tilegrade.workflows.check import check_source
 
 STUDENT_ACCOUNT = "nobody"
@@ -33,10 +41,7 @@ TRIES = 2
 
 def grade(root: Path, assignment: Assignment) -> None:
     """If this raises, the results that `run_autograder` wrote first stand, and give no score."""
-    results = _results(root, assignment)
-    draft = root / "results" / "results.tmp"
-    draft.write_bytes(results)
-    draft.replace(draft.with_suffix(".json"))
+    write_file(root / "results" / "results.json", _results(root, assignment))
 
 
 def rehearse(root: Path, assignment: Assignment) -> None:
@@ -80,8 +85,12 @@ def _results(root: Path, assignment: Assignment) -> bytes:
     metadata = _metadata(root, assignment)
     dates = student_dates(metadata, assignment.settings.dates)
     _log(f"This work was due at {clock(dates.due, dates)}.")
-    graded = apply_late_rule(secret, assignment, metadata.created_at, dates=dates)
-    return graded_json(assignment, public, graded, dates)
+    text = digest(text_digest(source) + encode(source.modules))
+    times = first_submitted(metadata, text)  # The same work, handed in again, keeps its time.
+    lateness = lateness_at(times[text], dates) if text in times else Lateness()
+    graded = apply_late_rule(secret, assignment, lateness, dates)
+    earlier = earlier_score(metadata, graded, assignment.settings.attempt)
+    return graded_json(assignment, public, graded, earlier, times)
 
 
 def _checked(source: Source, assignment: Assignment, plan: Plan) -> Result:

@@ -1,8 +1,9 @@
-"""Reads from submission_metadata.json when the work came in, and when it was due."""
+"""Reads from submission_metadata.json when work came in and was due, and earlier scores."""
 
 from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -10,8 +11,10 @@ from msgspec.structs import replace
 
 from tilegrade.assignment.settings import OTHER_TERM
 from tilegrade.model.errors import InputError
+from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Dates
 from tilegrade.scoring.lateness import extended
+from tilegrade.scoring.points import rounded
 
 Moment = Annotated[datetime, Meta(tz=True)]
 
@@ -25,10 +28,54 @@ class User(Struct, frozen=True):
     assignment: Deadlines | None = None
 
 
+class _ExtraData(Struct, frozen=True):
+    first_submitted: dict[str, Moment] = {}
+
+
+class _Results(Struct, frozen=True):
+    extra_data: _ExtraData | None = None
+
+
+class EarlierSubmission(Struct, frozen=True):
+    submission_time: Moment
+    score: Decimal | None = None
+    autograder_error: bool | None = None
+    results: _Results | None = None  # Gradescope gives these for the latest alone.
+
+
 class Metadata(Struct, frozen=True):
     created_at: Moment | None = None  # Unlike the clock, this is the same in a regrade.
     assignment: Deadlines | None = None
     users: tuple[User, ...] | None = None
+    previous_submissions: Any = None  # Read apart, so that a surprise in it cannot lose the dates.
+
+    @property
+    def earlier(self) -> list[EarlierSubmission]:
+        """Those that came before this one, oldest first."""
+        try:
+            listed = msgspec.convert(self.previous_submissions, list[EarlierSubmission])
+        except msgspec.ValidationError:
+            return []
+        before = (it for it in listed if self.created_at and it.submission_time < self.created_at)
+        return sorted(before, key=lambda it: it.submission_time)
+
+
+def first_submitted(metadata: Metadata, text: str) -> dict[str, datetime]:
+    """When each text, by its digest, first came in. Each results.json hands this on to the next."""
+    times = {text: metadata.created_at} if metadata.created_at else {}
+    for earlier in reversed(metadata.earlier):
+        if earlier.results and earlier.results.extra_data:
+            times |= earlier.results.extra_data.first_submitted
+    return times
+
+
+def earlier_score(metadata: Metadata, graded: Result, policy: str) -> Decimal | None:
+    """An earlier submission's score, where that counts in place of this one's."""
+    scores = [it.score for it in metadata.earlier if not it.autograder_error and it.score]
+    if not scores or not (policy == "best" or graded.status is Status.TOO_LATE):
+        return None
+    score = max(scores) if policy == "best" else scores[-1]
+    return rounded(score) if score > (graded.score or 0) else None
 
 
 def read_metadata(path: Path) -> Metadata:

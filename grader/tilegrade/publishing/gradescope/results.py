@@ -1,42 +1,60 @@
 """Writes results.json. Until grades are published, it shows only what the public cases gave."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from tilegrade.model.result import CheckResult, Result, Status
-from tilegrade.model.settings import Assignment, Dates
+from tilegrade.model.settings import Assignment
 from tilegrade.model.text import printable
 from tilegrade.reports.summary import OUTCOME_WORDS, amount
 from tilegrade.reports.terminal import check_text, result_text
-from tilegrade.scoring.lateness import Timing, timing_of
 
 _SECRET = "after_published"
 _UNFINISHED = (
     "The grader did not finish, so this submission has no score yet. That is not a zero. "
     "Tell your TA, who can rerun it without changing your submission time."
 )
+_BEST_COUNTS = "Of all your submissions, the one with the highest score counts."
 _TWO_SETS = (
     "What follows is for the public cases, the ones that check.py uses. Your grade comes from the "
     "same checks on further cases, and appears here once grades are published."
 )
 
 
-def graded_json(assignment: Assignment, public: Result, graded: Result, dates: Dates) -> bytes:
-    """`dates` are this student's own."""
+def graded_json(
+    assignment: Assignment,
+    public: Result,
+    graded: Result,
+    earlier_score: Decimal | None,
+    first_submitted: Mapping[str, datetime],
+) -> bytes:
+    """`earlier_score` is that of an earlier submission, if it counts in place of this one."""
     assert graded.score is not None
-    lateness = _lateness(graded, dates)
+    lateness = _lateness(graded)
     feedback = result_text(public, assignment, is_practice=False)
     tests = [
         _test("Public cases", feedback, "visible", passed=public.passed),
         *map(_graded_check, graded.checks),
-        *_penalty(graded, lateness),
     ]
+    # Lines of their own, so that the lines add up to the score.
+    if graded.late_penalty:
+        tests.append(_points_line("Late penalty", lateness, -graded.late_penalty))
+    if earlier_score is not None:
+        why = f"An earlier submission counts, with its score of {amount(earlier_score)}."
+        tests.append(_points_line("Earlier submission", why, earlier_score - graded.score))
+    best = _BEST_COUNTS if assignment.settings.attempt == "best" else ""
     return _document(
-        "\n\n".join(filter(None, [lateness, _TWO_SETS])),
+        "\n\n".join(filter(None, [lateness, best, _TWO_SETS])),
         tests,
-        score=float(graded.score),
-        extra_data={"status": graded.status.value, "guarded": graded.guarded},
+        score=float(earlier_score or graded.score),
+        extra_data={
+            "status": graded.status.value,
+            "guarded": graded.guarded,
+            "first_submitted": {text: time.isoformat() for text, time in first_submitted.items()},
+        },
     )
 
 
@@ -83,24 +101,17 @@ def _graded_check(check: CheckResult) -> dict[str, Any]:
     }
 
 
-def _penalty(graded: Result, lateness: str) -> Iterator[dict[str, Any]]:
-    """A line of its own, so that the lines add up to the score."""
-    if graded.late_penalty:
-        test = _test("Late penalty", lateness, _SECRET, passed=False)
-        yield {**test, "score": -float(graded.late_penalty), "max_score": 0}
+def _points_line(name: str, output: str, points: Decimal) -> dict[str, Any]:
+    test = _test(name, output, _SECRET, passed=points > 0)
+    return {**test, "score": float(points), "max_score": 0}
 
 
-def _lateness(graded: Result, dates: Dates) -> str:
+def _lateness(graded: Result) -> str:
     """Says nothing that depends on the points, which come from the secret cases."""
     if graded.status is Status.TOO_LATE:
         return (
-            f"Too late, so it scores 0. {graded.reason} If you handed in earlier, make that "
-            "submission the active one."
+            f"Too late, so it scores 0. {graded.reason} If you handed in earlier, that "
+            "submission's score still counts."
         )
-    if not graded.submitted or timing_of(dates, graded.submitted) is Timing.ON_TIME:
-        return ""
-    percent = amount(dates.late_penalty_percent)
-    return (
-        f"Late, so it loses {percent}% of what it earns. It came in at "
-        f"{graded.submitted:%Y-%m-%d %H:%M:%S %Z}, and was due at {dates.due:%Y-%m-%d %H:%M %Z}."
-    )
+    loses = f"Late, so it loses {amount(graded.late_percent)}% of what it earns."
+    return f"{loses} {graded.lateness}" if graded.lateness else ""

@@ -1,207 +1,218 @@
-"""Brings a download, a roster and adjustments together with the gradebook's students."""
+"""Merges a download, a roster and adjustments into the gradebook's students."""
 
 import os
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timezone
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.json import decode
 from msgspec.structs import replace
 
-from tilegrade.gradebook.encoding import encode
-from tilegrade.gradebook.history import with_attempts, with_roster_time
-from tilegrade.gradebook.records import Student
+from tilegrade.gradebook.encoding import adjustment_cells
+from tilegrade.gradebook.history import with_download, with_roster_time
+from tilegrade.gradebook.records import AdjustmentEntry, Student
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.choice import pick_named
 from tilegrade.intake.directory import Directory
 from tilegrade.intake.matching import match_roster
 from tilegrade.model.errors import InputError
-from tilegrade.model.settings import Assignment
-from tilegrade.model.submission import (
-    Adjustment,
-    Download,
-    Identity,
-    RosterEntry,
-    RosterMatch,
-    Submission,
-)
-from tilegrade.scoring.adjustments import merged
-from tilegrade.scoring.changes import adjustment_changes
-from tilegrade.workflows.grading.files import FileKeeper, named_file
+from tilegrade.model.settings import Assignment, Dates
+from tilegrade.model.submission import Download, Identity, RosterEntry, RosterMatch, Submission
+from tilegrade.model.text import printable
+from tilegrade.scoring.adjustments import check_possible, entries_for, is_stored
+from tilegrade.scoring.attempts import named_file
+from tilegrade.workflows.grading.files import FileStore
 from tilegrade.workflows.grading.request import Request
-from tilegrade.workflows.grading.setup import download_name
+
+Students = dict[str, Student]
+# For one student: by field, each value that this run's tables give, with the table's name.
+Cells = dict[str, list[tuple[str | None, str]]]
 
 
-class Member(Struct, frozen=True):
-    """Someone who gets a result."""
+class Enrolment(Struct, frozen=True):
+    """The class, once this run's inputs are merged in."""
 
-    identity: Identity  # With the roster's name and aliases.
-    record: Student
-    entry: RosterEntry | None
+    students: list[Student]  # Those who get a result, sorted by id.
+    forced: set[str]  # The ids that --student names.
+    left_out: list[str]  # In the download, but new and not named by --student.
+    match: RosterMatch
+    adjusted: list[AdjustmentEntry]  # What this run adds to the log.
 
 
-class Enrolment:
-    """What it adds to the gradebook stays uncommitted, so a refused run changes nothing."""
+def enrol(
+    request: Request,
+    book: Gradebook,
+    assignment: Assignment,
+    download: Download,
+    roster: Sequence[RosterEntry] | None,
+) -> Enrolment:
+    """Commits nothing, so input that is refused changes nothing."""
+    stored = book.students()
+    _check_origin(request, download, stored.values())
+    submissions = {it.identity.id: it for it in download.submissions}
+    submitters = _submitters(stored, download)
+    match = match_roster(roster, submitters.values()) if roster else RosterMatch({}, (), ())
+    students = _with_roster(stored, submitters, match)
+    _follow_new_ids(students, match, submissions)
+    listed = [id for id, it in students.items() if id in submitters or it.roster or it.adjustments]
+    people = [students[id].listed_as for id in listed]
+    forced = {_find(typed, people) for typed in request.students}
+    cells = _read_tables(request, assignment, people, students, submissions)
+    left_out = [id for id in submissions if forced and id not in forced]
+    for id, student in students.items():
+        if id in submissions and id not in left_out:
+            store = FileStore(book, assignment, student)
+            student = _with_submission(student, submissions[id], cells[id], store, request)
+        if student.roster and student.roster.submitted:
+            student = with_roster_time(student, student.roster.submitted)
+        student = _with_cells(student, cells[id], assignment.settings.dates)
+        students[id] = _with_copies(student, book, assignment)
+    adjusted = _store(book, students, stored)
+    left_out = [id for id in left_out if not students[id].attempts]
+    members = [students[id] for id in sorted(set(listed) - set(left_out))]
+    return Enrolment(members, forced, left_out, match, adjusted)
 
-    def __init__(
-        self, request: Request, book: Gradebook, assignment: Assignment, download: Download
-    ) -> None:
-        self._request, self._book, self._assignment = request, book, assignment
-        self._dates = assignment.settings.dates
-        self._stored = book.students()
-        self._records = dict(self._stored)
-        self._submissions = {it.identity.id: it for it in download.submissions}
-        self._check_origin(download.layout)
-        self.roster = self._read_roster()
-        self.match = self._match_roster()
-        self._entries = self._roster_entries()
-        self._follow_new_ids()
-        self._identities = self._everyone()
-        self.forced = {self._find(typed) for typed in request.students}
-        self._read_adjustments()
-        self._take_in_files()
-        for student, record in self._records.items():
-            if record != self._stored.get(student):
-                book.add_student(record)
 
-    @property
-    def left_out(self) -> list[str]:
-        """Those in the download who are new, and were not asked for."""
-        return [it for it in self._submissions if not self._record(it).attempts]
-
-    def members(self) -> list[Member]:
-        return [
-            Member(self._identities[student], self._record(student), self._entries.get(student))
-            for student in sorted(self._identities.keys() - self.left_out)
-        ]
-
-    def changes(self) -> list[str]:
-        """A line for each student whose adjustments this run changes."""
-        lines = []
-        for student, record in sorted(self._records.items()):
-            old = self._stored[student].adjustment if student in self._stored else None
-            if old != record.adjustment:
-                lines.append(
-                    f"{student}: {adjustment_changes(old, record.adjustment, self._dates)}"
-                )
-        return lines
-
-    def _record(self, student: str) -> Student:
-        return self._records.get(student) or Student(self._identities[student])
-
-    def _check_origin(self, layout: str) -> None:
-        others = {it.identity.origin for it in self._stored.values() if it.attempts}
-        others -= {layout, "plain"}
-        if others and layout != "plain":
-            raise InputError(
-                f"{self._request.submissions}: this is a {layout} download, but "
-                f"{self._request.out} holds work from {min(others)}, whose ids mean other people. "
-                "Choose another --out folder."
-            )
-
-    def _read_roster(self) -> str | None:
-        """The digest of the roster in force: the one given, else the last one."""
-        if self._request.roster:
-            from tilegrade.intake.roster import read_roster
-
-            return self._book.add_text(encode(read_roster(self._request.roster, self._dates)))
-        return self._book.last_run.roster if self._book.last_run else None
-
-    def _match_roster(self) -> RosterMatch:
-        if not self.roster:
-            return RosterMatch({}, (), ())
-        entries = decode(self._book.text(self.roster), type=tuple[RosterEntry, ...])
-        return match_roster(entries, self._submitters().values())
-
-    def _submitters(self) -> dict[str, Identity]:
-        known = {id: it.identity for id, it in self._stored.items() if it.attempts}
-        for student, submission in self._submissions.items():
-            # A plain folder that adds to an LMS's download knows less of the student.
-            if student not in known or submission.identity.origin != "plain":
-                known[student] = submission.identity
-        return known
-
-    def _roster_entries(self) -> dict[str, RosterEntry]:
-        entries = {entry.identity.id: entry for entry in self.match.absent} | self.match.matched
-        submitters = self._submitters()
-        for member, team in self.match.by_team:
-            if member.submitted or team not in entries:
-                entries[team] = replace(member, identity=submitters[team])
-        return entries
-
-    def _follow_new_ids(self) -> None:
-        """Someone who was adjusted under their roster id may now have work under another."""
-        for student, entry in self.match.matched.items():
-            for alias in entry.identity.aliases:
-                old = self._records.get(alias)
-                if old and old.adjustment and not old.attempts and alias not in self._submissions:
-                    new = self._records.get(student) or Student(entry.identity)
-                    adjustment = merged(new.adjustment, replace(old.adjustment, student=student))
-                    self._records[student] = replace(
-                        new, adjustment=adjustment, repaired=old.repaired
-                    )
-                    self._records[alias] = Student(old.identity)
-
-    def _everyone(self) -> dict[str, Identity]:
-        adjusted = {id: it.identity for id, it in self._records.items() if it.adjustment}
-        absent = {entry.identity.id: entry.identity for entry in self.match.absent}
-        matched = {student: entry.identity for student, entry in self.match.matched.items()}
-        return adjusted | absent | self._submitters() | matched
-
-    def _find(self, typed: str) -> str:
-        directory = Directory(self._identities.values())
-        if len(found := directory.fitting(typed)) != 1:
-            raise InputError(f"--student {typed}: this {directory.problem_with(typed)}")
-        return found[0]
-
-    def _read_adjustments(self) -> None:
-        for path in self._request.adjustments:
-            from tilegrade.intake.adjustments import read_adjustments
-
-            people = self._identities.values()
-            for row in read_adjustments(path, self._dates, people, handed_in=self._handed_in):
-                self._check_file(path, row)
-                record = self._record(row.student)
-                adjustment = merged(record.adjustment, row)
-                repaired = record.repaired if adjustment and not row.file else None
-                self._records[row.student] = replace(
-                    record, adjustment=adjustment, repaired=repaired
-                )
-
-    def _handed_in(self, student: str, name: str) -> bool:
-        submission = self._submissions.get(student)
-        return bool(
-            (submission and pick_named(submission.attempts, name))
-            or any(named_file(attempt, name) for attempt in self._record(student).attempts)
+def _check_origin(request: Request, download: Download, stored: Iterable[Student]) -> None:
+    others = {it.identity.origin for it in stored if it.attempts} - {download.layout, "plain"}
+    if others and download.layout != "plain":
+        raise InputError(
+            f"{request.submissions}: this is a {download.layout} download, but {request.out} "
+            f"holds work from {min(others)}, whose ids mean other people. "
+            "Choose another --out folder."
         )
 
-    def _check_file(self, path: Path, row: Adjustment) -> None:
-        if row.file and not os.path.isfile(row.file) and not self._handed_in(row.student, row.file):
-            raise InputError(
-                f"{path}: {row.student} has no one file called {row.file}, and there is no such "
-                "file beside the adjustments. Give a name that index.html lists, or a path."
-            )
 
-    def _take_in_files(self) -> None:
-        download, submitters = download_name(self._request), self._submitters()
-        for student, submission in self._submissions.items():
-            if not self.forced or student in self.forced:
-                record = replace(self._record(student), identity=submitters[student])
-                self._records[student] = self._with_submission(record, submission, download)
-        for student, record in self._records.items():
-            named = record.adjustment.file if record.adjustment else None
-            if named and os.path.isabs(named) and os.path.isfile(named):
-                copy = FileKeeper(self._book, self._assignment, record).repaired_copy(Path(named))
-                record = replace(record, repaired=copy)
-            entry = self._entries.get(student)
-            if self._request.roster and entry and entry.submitted:
-                record = with_roster_time(record, entry.submitted)
-            self._records[student] = record
+def _submitters(stored: Students, download: Download) -> dict[str, Identity]:
+    known = {id: it.identity for id, it in stored.items() if it.attempts}
+    for identity in (submission.identity for submission in download.submissions):
+        # A plain folder that adds to an LMS's download knows less of the student.
+        if identity.id not in known or identity.origin != "plain":
+            known[identity.id] = identity
+    return known
 
-    def _with_submission(self, record: Student, submission: Submission, download: str) -> Student:
-        keeper = FileKeeper(self._book, self._assignment, record)
-        named = record.adjustment.file if record.adjustment else None
-        found = [
-            keeper.attempt(attempt, named, uses_mtimes=self._request.times_from_mtime)
-            for attempt in submission.attempts
-        ]
-        return with_attempts(record, download, found)
+
+def _with_roster(stored: Students, submitters: dict[str, Identity], match: RosterMatch) -> Students:
+    """Everyone who is stored, has work or is on the roster, each with their row of the roster."""
+    rows = {entry.identity.id: entry for entry in match.absent} | match.matched
+    teams = defaultdict(list)
+    for member, team in match.by_team:
+        teams[team].append(member)
+    for team, members in teams.items():  # A team has the latest of its members' dates.
+        rows[team] = RosterEntry(
+            submitters[team],
+            submitted=max((it.submitted for it in members if it.submitted), default=None),
+            is_draft=all(it.is_draft for it in members),
+            due=max((it.due for it in members if it.due), default=None),
+        )
+    identities = {id: it.identity for id, it in (stored | rows).items()} | submitters
+    return {
+        id: replace(stored.get(id, Student(identity)), identity=identity, roster=rows.get(id))
+        for id, identity in identities.items()
+    }
+
+
+def _follow_new_ids(students: Students, match: RosterMatch, submitted: Iterable[str]) -> None:
+    """Someone who was adjusted under their roster id may now have work under another."""
+    for id, row in match.matched.items():
+        for alias in row.identity.aliases:
+            old = students.get(alias)
+            if old and old.adjustments and not old.attempts and alias not in submitted:
+                moved = [replace(entry, student=id) for entry in old.adjustments]
+                cleared = [
+                    _signed(replace(it, value=None, previous=it.value, source=f"the move to {id}"))
+                    for it in old.adjustments
+                ]
+                new = students[id]
+                students[id] = replace(new, log=(*new.log, *moved), copies=old.copies | new.copies)
+                students[alias] = replace(old, log=(*old.log, *cleared))
+
+
+def _find(typed: str, people: Sequence[Identity]) -> str:
+    directory = Directory(people)
+    if len(found := directory.fitting(typed)) != 1:
+        raise InputError(f"--student {typed}: this {directory.problem_with(typed)}")
+    return found[0]
+
+
+def _read_tables(
+    request: Request,
+    assignment: Assignment,
+    people: Sequence[Identity],
+    students: Students,
+    submissions: dict[str, Submission],
+) -> dict[str, Cells]:
+    def handed_in(id: str, name: str) -> bool:
+        is_new = id in submissions and pick_named(submissions[id].attempts, name)
+        return bool(is_new) or any(named_file(it, name) for it in students[id].attempts)
+
+    cells: dict[str, Cells] = defaultdict(dict)
+    for path in request.adjustments:
+        from tilegrade.intake.adjustments import read_adjustments
+
+        source = printable(str(path))
+        for row in read_adjustments(path, assignment.settings.dates, people, handed_in=handed_in):
+            check_possible(row, assignment, source)
+            for field, value in adjustment_cells(row).items():
+                cells[row.student].setdefault(field, []).append((value, source))
+    return cells
+
+
+def _with_submission(
+    student: Student, submission: Submission, cells: Cells, store: FileStore, request: Request
+) -> Student:
+    named = [entry.value for entry in student.adjustments if entry.field == "file"]
+    named += [value for value, _ in cells.get("file", [])]
+    found = [
+        store.attempt(attempt, list(filter(None, named)), mtimes=request.times_from_mtime)
+        for attempt in submission.attempts
+    ]
+    is_plain = submission.identity.origin == "plain"
+    return with_download(student, request.download_name, found, is_plain=is_plain)
+
+
+def _with_cells(student: Student, cells: Cells, dates: Dates) -> Student:
+    # Each of these can change which attempt the fields after it are about.
+    for field in dict.fromkeys(
+        [it for it in ("due", "file", "submitted") if it in cells] + [*cells]
+    ):
+        if not is_stored(student, field, cells[field][-1][0]):
+            for value, source in cells[field]:
+                entries = map(_signed, entries_for(student, field, value, source, dates))
+                student = replace(student, log=(*student.log, *entries))
+    return student
+
+
+def _signed(entry: AdjustmentEntry) -> AdjustmentEntry:
+    from getpass import getuser
+
+    try:
+        who = getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        who = ""
+    return replace(entry, who=printable(who), time=datetime.now(timezone.utc))
+
+
+def _with_copies(student: Student, book: Gradebook, assignment: Assignment) -> Student:
+    """Reads each repaired copy again, so that the TA can go on editing it."""
+    for entry in student.adjustments:
+        path = entry.value or ""
+        if entry.field == "file" and os.path.isabs(path) and os.path.isfile(path):
+            store = FileStore(book, assignment, student)
+            copy = store.repaired_copy(Path(path), entry.attempt or 0)
+            student = replace(student, copies={**student.copies, path: copy})
+    return student
+
+
+def _store(book: Gradebook, students: Students, stored: Students) -> list[AdjustmentEntry]:
+    """Appends what changed, and returns the new entries of the log."""
+    added: list[AdjustmentEntry] = []
+    for id, student in sorted(students.items()):
+        old = stored.get(id)
+        added += student.log[len(old.log) if old else 0 :]
+        if not old or replace(student, log=old.log) != old:
+            book.add_student(student)
+    for entry in added:
+        book.add_adjustment(entry)
+    return added

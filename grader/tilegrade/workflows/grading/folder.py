@@ -1,40 +1,122 @@
-"""The files that are derived from the gradebook. Any of them can be deleted and made again."""
+"""Opens a results folder, guards who can read it, and writes its pages and grades.csv."""
 
 import os
-from collections.abc import Collection, Sequence
+import re
+import stat
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tilegrade.cases.storage import listed_calls
-from tilegrade.model.errors import GraderError
+from tilegrade.gradebook.database import GRADEBOOK_FILE, open_for_writing
+from tilegrade.gradebook.store import Gradebook
+from tilegrade.model.errors import InputError
+from tilegrade.model.files import replacing
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result
-from tilegrade.reports.grades_csv import grades_csv
+from tilegrade.reports.grades_csv import grades_csv, stale_csv
 from tilegrade.reports.json_report import cases_json
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
 from tilegrade.reports.pages import Pages
+from tilegrade.reports.similar_page import SIMILAR_PAGE, update_similar_page
 
 GRADES_FILE, CLASS_PAGE, CASES_FILE = "grades.csv", "index.html", "cases.json"
+_STALE = (
+    "These results are stale: a grading run has begun, and has not finished. If it was stopped, "
+    "run the same tilegrade grade command again."
+)
+# Styled inline, since the page may come from the course's own template.
+_STALE_BANNER = (
+    '<p id="stale" role="alert" style="margin:0 0 1em;padding:1em;background:#a11;color:#fff">'
+    f"<b>{_STALE}</b></p>"
+).encode()
+
+
+@contextmanager
+def open_gradebook(folder: Path, on_wait: Callable[[], None]) -> Iterator[Gradebook]:
+    """Makes the folder if need be, and removes it again if nothing is committed."""
+    path = folder / GRADEBOOK_FILE
+    if not path.exists() or not path.stat().st_size:
+        _refuse_lost_gradebook(folder)
+    made = [it for it in (folder, *folder.parents) if not it.exists()]
+    folder.mkdir(0o770, parents=True, exist_ok=True)
+    try:
+        parent = folder.parent.stat().st_mode
+        if made and parent & stat.S_ISGID and parent & stat.S_IWGRP:  # The staff's shared folder.
+            folder.chmod(0o2770)
+        with open_for_writing(folder, on_wait, lambda: _share(path, folder)) as book:
+            if not book.last_run:
+                _refuse_lost_gradebook(folder)
+            yield book
+    finally:
+        for empty in made:
+            with suppress(OSError):
+                empty.rmdir()
+
+
+def _refuse_lost_gradebook(folder: Path) -> None:
+    found = [name for name in (GRADES_FILE, CLASS_PAGE, CASES_FILE) if (folder / name).exists()]
+    if found or any(folder.glob(f"{FEEDBACK_FOLDER}/*.html")):
+        raise InputError(
+            f"{folder}: {(found or [FEEDBACK_FOLDER])[0]} is here, but {GRADEBOOK_FILE} is missing "
+            "or empty, and it held every attempt and adjustment. Put back a copy of it, or choose "
+            "another --out folder. Nothing was changed."
+        )
+
+
+def close_to_outsiders(folder: Path) -> None:
+    """It holds grades and the secret cases, and students may share the machine."""
+    mode = stat.S_IMODE(folder.stat().st_mode)
+    if os.name != "posix":
+        return
+    if mode & stat.S_ISVTX and mode & stat.S_IWOTH:
+        raise InputError(f"{folder}: every user shares this folder. Give --out a folder inside it.")
+    # With the set-group-ID bit, what one TA writes belongs to the group that they all share.
+    wanted = mode & ~stat.S_IRWXO | (stat.S_ISGID if mode & stat.S_IWGRP else 0)
+    try:
+        if wanted != mode:
+            folder.chmod(wanted)
+    except PermissionError:
+        if mode & stat.S_IRWXO:
+            raise InputError(
+                f"{folder}: every user can open this folder, and only its owner can close it. Ask "
+                "them to run `chmod o-rwx` on it, or choose another --out folder."
+            ) from None
+
+
+def _share(path: Path, folder: Path) -> None:
+    """Gives a file the folder's group, and that group's rights there, whatever the umask is."""
+    if os.name == "posix":
+        status = folder.stat()
+        with suppress(OSError):  # The file may be another TA's, who has done the same.
+            os.chown(path, -1, status.st_gid)
+        with suppress(OSError):
+            rights = 0o2070 if path.is_dir() else 0o060
+            path.chmod((0o700 if path.is_dir() else 0o600) | status.st_mode & rights)
+
+
+def mark_stale(folder: Path) -> None:
+    """Until `ResultsFolder.write_class` replaces them, the class's files say that they are old."""
+    _write(folder / GRADES_FILE, stale_csv(_STALE), folder)
+    path = folder / CLASS_PAGE
+    if path.is_file() and _STALE_BANNER not in (page := path.read_bytes()):
+        body = re.search(rb"<body[^>]*>", page, re.IGNORECASE)
+        start = body.end() if body else 0
+        _write(path, page[:start] + _STALE_BANNER + page[start:], folder)
 
 
 class ResultsFolder:
+    """Writes the files that are made from the gradebook. Any of them can be made again."""
+
     def __init__(
-        self,
-        path: Path,
-        pages: Pages,
-        students: Collection[str],
-        earlier_students: Collection[str],
-        *,
-        keeps_pages: bool,
+        self, path: Path, pages: Pages, students: Collection[str], *, keeps_pages: bool
     ) -> None:
         """`keeps_pages` says that the pages now there match the gradebook and the templates."""
-        self._path, self._pages, self._assignment = path, pages, pages.assignment
-        self._names = page_names(students)
+        self._path, self._pages, self._names = path, pages, page_names(students)
         self._feedback = path / FEEDBACK_FOLDER
-        self._feedback.mkdir(exist_ok=True)
-        for name in set(page_names(earlier_students).values()) - set(self._names.values()):
-            (self._feedback / name).unlink(missing_ok=True)
         self._kept: set[str] = set()
-        if keeps_pages:
+        self._is_ready = False
+        if keeps_pages and self._feedback.is_dir():
             with os.scandir(self._feedback) as found:  # A power cut can leave a page empty.
                 self._kept = {page.name for page in found if page.stat().st_size}
 
@@ -42,24 +124,34 @@ class ResultsFolder:
         return self._names[student] not in self._kept
 
     def write_page(self, result: Result) -> None:
-        _write(self._feedback / self._names[result.student], self._pages.feedback(result).encode())
+        if not self._is_ready:
+            self._feedback.mkdir(exist_ok=True)
+            _share(self._feedback, self._path)
+            self._is_ready = True
+        page = self._pages.feedback(result).encode()
+        _write(self._feedback / self._names[result.student], page, self._path)
+
+    def remove_other_pages(self, earlier_students: Collection[str]) -> None:
+        for name in set(page_names(earlier_students).values()) - set(self._names.values()):
+            (self._feedback / name).unlink(missing_ok=True)
 
     def write_class(self, results: Sequence[Result], plan: Plan, notices: Sequence[str]) -> None:
-        calls = listed_calls(self._assignment, plan)
-        _write(self._path / CASES_FILE, cases_json(plan.seed, calls))
-        _write(self._path / CLASS_PAGE, self._pages.overview(results, notices).encode())
-        _write(self._path / GRADES_FILE, grades_csv(results, self._assignment))
+        assignment = self._pages.assignment
+        for name, data in (
+            (CASES_FILE, cases_json(plan.seed, listed_calls(assignment, plan))),
+            (CLASS_PAGE, self._pages.overview(results, notices).encode()),
+            (GRADES_FILE, grades_csv(results, assignment)),
+        ):
+            _write(self._path / name, data, self._path)
+
+    def update_similar_page(self, book: Gradebook) -> None:
+        update_similar_page(
+            self._path, lambda: {it.student: it.source for it in book.results() if it.source}
+        )
+        _share(self._path / SIMILAR_PAGE, self._path)
 
 
-def _write(path: Path, data: bytes) -> None:
-    """Whole or not at all. The gradebook's lock keeps other runs away from the draft."""
-    draft = path.with_name(".draft")
-    try:
+def _write(path: Path, data: bytes, folder: Path) -> None:
+    with replacing(path) as draft:
         draft.write_bytes(data)
-        draft.replace(path)
-    except OSError as error:
-        raise GraderError(
-            f"{path}: {error.strerror}. See that the disk has room, the folder can be written to "
-            "and no other program has the file open, then run the same command: what was stored "
-            "is kept."
-        ) from None
+        _share(draft, folder)

@@ -1,22 +1,54 @@
-"""What the TA should hear of that is no one result's: guesses, and what fitted nobody."""
+"""Tells the TA about the run as a whole: unknown times, stray files, and another term's dates."""
 
 from collections.abc import Iterator, Sequence
 
+from tilegrade.assignment.folder import SETTINGS_FILE
+from tilegrade.assignment.settings import OTHER_TERM
+from tilegrade.gradebook.records import Student
 from tilegrade.intake.directory import Directory
+from tilegrade.model.errors import InputError
+from tilegrade.model.result import Result, Status
+from tilegrade.model.settings import Assignment
 from tilegrade.model.submission import Download
 from tilegrade.model.text import listed
 from tilegrade.reports.summary import counted
-from tilegrade.scoring.standing import Standing
+from tilegrade.scoring.attempts import contenders, own_dates, versions_of
+from tilegrade.scoring.lateness import clock
 from tilegrade.workflows.grading.enrolment import Enrolment
 
 MAX_LISTED = 5_000
 
 
+def check_term(students: Sequence[Student], assignment: Assignment) -> None:
+    """Raises InputError if the work was plainly handed in to other dates than these."""
+    dates, times = assignment.settings.dates, []
+    for student in students:
+        if time := contenders(versions_of(student, dates))[-1].lateness.submitted:
+            if min(abs(time - dates.due), abs(time - own_dates(student, dates).due)) <= OTHER_TERM:
+                return
+            times.append(time)
+    if not times:
+        return
+    remedy = (
+        "Make an assignment folder with `tilegrade init DIR`, set [dates] in its "
+        f"{SETTINGS_FILE}, and add `--assignment DIR`."
+        if assignment.built_in
+        else f"Set [dates] in {assignment.folder / SETTINGS_FILE}."
+    )
+    raise InputError(
+        f"every known time is more than {OTHER_TERM.days} days from the deadline, "
+        f"{clock(dates.due, dates)}. The latest is {clock(max(times), dates)}, so these look "
+        f"like another term's dates. Nothing was graded. {remedy}"
+    )
+
+
 def class_notices(
-    standings: Sequence[Standing], enrolment: Enrolment, download: Download
+    results: Sequence[Result], enrolment: Enrolment, download: Download
 ) -> Iterator[str]:
-    yield from _about_times(standings, download)
-    extended = [it.identity.id for it in enrolment.members() if it.entry and it.entry.due]
+    """`results` are in the order of the enrolment's students."""
+    everyone = list(zip(enrolment.students, results, strict=True))
+    yield from _about_times(everyone, download)
+    extended = [it.identity.id for it in enrolment.students if it.roster and it.roster.due]
     for items, noun, problem in (
         (extended, "extension", "came from Moodle's worksheet"),
         (download.strays, "file", "could not be traced to a student"),
@@ -27,26 +59,31 @@ def class_notices(
             yield f"{counted(len(items), noun)} {problem}: {listed(items, MAX_LISTED)}."
     yield from enrolment.match.doubts
     if download.strays:
-        yield from _likely_owners(standings, download.strays[:MAX_LISTED])
+        yield from _likely_owners(enrolment.students, download.strays[:MAX_LISTED])
 
 
-def _about_times(standings: Sequence[Standing], download: Download) -> Iterator[str]:
-    untimed = [it for it in standings if it.attempt.files and not it.submitted]
-    if on_trust := sum(not it.attempt.marked_late for it in untimed):
+def _about_times(everyone: Sequence[tuple[Student, Result]], download: Download) -> Iterator[str]:
+    untimed = [
+        (student.attempts[result.attempt - 1], result)
+        for student, result in everyone
+        if result.attempt and not result.submitted and result.status is not Status.NEEDS_TIME
+    ]
+    if on_trust := sum(bool(attempt.files) and not attempt.marked_late for attempt, _ in untimed):
         notice = f"No time is known for {counted(on_trust, 'student')}, so no late penalty applies."
         if download.layout == "moodle":
             notice += " Moodle's times are in its grading worksheet: give a fresh one as --roster."
         yield notice
-    if marked := len(untimed) - on_trust:
+    if marked := sum(bool(result.late_percent) for _, result in untimed):
         yield (
-            f"The LMS marked {counted(marked, 'student')} late, but gave no time. They take the "
-            "late penalty unless they have an extension, however late the work was."
+            f"The LMS marked {counted(marked, 'student')} late, but gave no time. Their work is "
+            "taken to be inside the late window, with the late penalty."
         )
 
 
-def _likely_owners(standings: Sequence[Standing], strays: Sequence[str]) -> Iterator[str]:
+def _likely_owners(students: Sequence[Student], strays: Sequence[str]) -> Iterator[str]:
     """Nobody should get a 0 for missing work while a file with their id on it lies unread."""
-    directory = Directory(it.identity for it in standings if not it.attempt.files)
+    without_code = (it for it in students if not any(attempt.files for attempt in it.attempts))
+    directory = Directory(student.listed_as for student in without_code)
     owned: dict[str, list[str]] = {}
     for path in strays:
         *folders, name = path.split("/")

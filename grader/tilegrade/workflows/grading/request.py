@@ -1,5 +1,6 @@
-"""What a TA asks of `grade`, what it tells them on the way, and what it gives back."""
+"""The options, progress messages and final report of `grade`."""
 
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -7,10 +8,11 @@ from msgspec import Struct
 
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
-from tilegrade.scoring.changes import Move
+from tilegrade.model.text import printable
+from tilegrade.scoring.changes import ScoreChange
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class Request(Struct, frozen=True, kw_only=True, dict=True):
     submissions: Path
     out: Path
     assignment_folder: Path | None = None
@@ -23,6 +25,10 @@ class Request(Struct, frozen=True, kw_only=True):
     no_sandbox: bool = False
     scheduler: str | None = None
 
+    @cached_property
+    def download_name(self) -> str:
+        return printable(str(self.submissions.resolve()))
+
 
 class Listener(Protocol):
     def say(self, message: str) -> None: ...
@@ -34,8 +40,8 @@ class Listener(Protocol):
 
 class Report(Struct, frozen=True, kw_only=True):
     results: list[Result]  # Sorted by student. Sources have their names, but no code.
-    ran: int  # Students whose code was run.
+    ran: int  # Files that were run.
     reused: int  # Students scored from stored evidence alone.
     added: int  # Students who had no result before.
-    moves: list[Move]
+    changes: list[ScoreChange]
     notices: list[str]

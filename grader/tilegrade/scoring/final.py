@@ -1,0 +1,154 @@
+"""Works out a student's final result: the attempt that counts, lateness, then adjustments."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from tilegrade.gradebook.records import StoredFile, Student
+from tilegrade.model.evidence import Note
+from tilegrade.model.result import OtherAttempt, Result, Status
+from tilegrade.model.settings import Assignment, Dates
+from tilegrade.scoring.adjustments import apply_adjustment
+from tilegrade.scoring.attempts import (
+    NEWER_THAN_WORKSHEET,
+    Substance,
+    Version,
+    choose_attempt,
+    contenders,
+    own_dates,
+    versions_of,
+)
+from tilegrade.scoring.lateness import apply_late_rule, clock
+from tilegrade.scoring.points import rounded
+
+# The other kinds are about the staff's own records, and stay off the student's page.
+_SHOWN_TO_STUDENTS = ("earlier-attempt", "other-files", "draft")
+
+Notes = Iterator[tuple[str, str]]
+
+
+def final_result(
+    student: Student, assignment: Assignment, scored: Callable[[StoredFile], Result]
+) -> Result:
+    """`scored` gives what a file earned on the rubric. It is asked about each contender."""
+    dates = assignment.settings.dates
+    versions, own = versions_of(student, dates), own_dates(student, dates)
+    results = {}
+    for version in contenders(versions):
+        result = scored(version.file) if version.file else _unscored(version, assignment)
+        result = apply_late_rule(result, assignment, version.lateness, own)
+        # Being excused leaves no score to choose by.
+        adjustment = replace(version.adjustment, excused=None)
+        results[version] = apply_adjustment(result, adjustment, assignment)
+    counted, reasons = choose_attempt(versions, results, assignment.settings.attempt)
+    result = results[counted]
+    if counted.adjustment.excused:
+        result = apply_adjustment(result, counted.adjustment, assignment)
+    others = {
+        version: _other_attempt(version, reason, results.get(version), dates)
+        for version, reason in reasons.items()
+        if version.substance is not Substance.NOTHING
+    }
+    notes, doubts = list(result.notes), list(_replaced_adjustments(student))
+    if result.status is Status.EXCUSED or result.overridden:  # A person has seen to it.
+        notes = [note for note in notes if not note.for_staff]
+    else:
+        doubts += _doubts(student, counted, result, dates)
+    if result.status is not Status.EXCUSED:
+        doubts += _attempt_notes(versions, counted, result, others)
+    notes += [
+        Note(kind, message, for_staff=True, is_private=kind not in _SHOWN_TO_STUDENTS)
+        for kind, message in doubts
+    ]
+    return replace(
+        result,
+        name=student.listed_as.name,
+        notes=tuple(notes),
+        attempt=counted.number,
+        other_attempts=tuple(others.values()),
+    )
+
+
+def _unscored(version: Version, assignment: Assignment) -> Result:
+    attempt = version.attempt
+    return Result(
+        student=version.adjustment.student,
+        status=Status.UNREADABLE if attempt.file else attempt.status,
+        reason=attempt.file.problem if attempt.file else attempt.reason,
+        max_score=rounded(assignment.max_score),
+    )
+
+
+def _other_attempt(
+    version: Version, reason: str, result: Result | None, dates: Dates
+) -> OtherAttempt:
+    files, submitted = version.attempt.files, version.lateness.submitted
+    marked = "marked late" if version.attempt.marked_late else ""
+    return OtherAttempt(
+        file=files[0].path if files else "",
+        when=clock(submitted, dates) if submitted else marked,
+        reason=reason,
+        score=result.score if result else None,
+    )
+
+
+def _attempt_notes(
+    versions: Sequence[Version],
+    counted: Version,
+    result: Result,
+    others: Mapping[Version, OtherAttempt],
+) -> Notes:
+    place = versions.index(counted)
+    seen = max((it.attempts_seen for it in counted.entries if it.field == "score"), default=0)
+    if later := [others[it] for it in versions[place + 1 :] if it in others and it.since > seen]:
+        when = f", {later[-1].when}," if later[-1].when else ""
+        message = f"An earlier attempt was graded. The last one{when} {later[-1].reason}."
+        yield "earlier-attempt", message
+    best = max((it.score for it in others.values() if it.score is not None), default=None)
+    if best is not None and result.score is not None and best > result.score and not seen:
+        yield "earlier-scored-more", f"An earlier attempt would score {best}, not {result.score}."
+    left = {entry.field for version in versions[:place] for entry in version.entries}
+    if left := left - {entry.field for entry in counted.entries}:
+        fields = " and ".join(f"`{field}`" for field in sorted(left))
+        message = (
+            f"This work came after {fields} was given, which stays with the earlier attempt. To "
+            "use the same value for this one, `clear` it, and give it again in the next run."
+        )
+        yield "new-work-after-adjustment", message
+
+
+def _replaced_adjustments(student: Student) -> Notes:
+    """Two TAs who each take points off may expect both to count."""
+    for entry in student.adjustments:
+        if entry.field in ("points", "score") and entry.previous is not None:
+            message = f"`{entry.field}` is {entry.value}, from {entry.source}."
+            yield "replaced-adjustment", f"{message} It replaced {entry.previous}."
+
+
+def _doubts(student: Student, counted: Version, result: Result, dates: Dates) -> Notes:
+    """What the TA should know: a guess of ours, or an adjustment that had no effect."""
+    attempt, adjustment, submitted = counted.attempt, counted.adjustment, result.submitted
+    if attempt.file and attempt.reason:
+        yield "other-files", attempt.reason
+    if student.roster and student.roster.is_draft and student.attempts:
+        yield "draft", "The LMS holds this as a draft that was not submitted."
+    if counted.lateness is NEWER_THAN_WORKSHEET:
+        yield "old-worksheet", "The worksheet times only the earlier work. Give a fresh one."
+    is_marked = all(number and student.attempts[number - 1].marked_late for number in counted.times)
+    if is_marked and not submitted and own_dates(student, dates) is not dates:
+        doubt = "The LMS marked it late but gave no time. With the extension it takes no penalty."
+        yield "late-with-extension", f"{doubt} Fill in `submitted` to apply the dates."
+    unused = []
+    if adjustment.file and not (attempt.file and attempt.file.source):
+        unused.append(f"No readable file is called {adjustment.file}, so `file` was passed over.")
+    if adjustment.due and adjustment.due.timestamp() < dates.due.timestamp():
+        unused.append(f"`due` is before the class's deadline, {clock(dates.due, dates)}.")
+    if adjustment.submitted and adjustment.submitted.timestamp() != (
+        submitted and submitted.timestamp()
+    ):
+        why = "The download gives the time" if attempt.stated_time else "This work came before"
+        unused.append(f"{why}, {clock(submitted, dates) if submitted else 'on time'}.")
+    if adjustment.points and result.status is not Status.GRADED:
+        unused.append(f"`points` are not added to {result.status.value} work. Use `score`.")
+    if unused:
+        yield "unused-adjustment", " ".join(unused)

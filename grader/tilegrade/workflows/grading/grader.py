@@ -1,0 +1,164 @@
+"""Gives students their results, running only the code for which there is no evidence yet."""
+
+from collections import Counter
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from tilegrade.examine.keys import evidence_key
+from tilegrade.gradebook.records import StoredFile, Student
+from tilegrade.gradebook.store import Gradebook, source_digest
+from tilegrade.model.evidence import Evidence
+from tilegrade.model.plan import Plan
+from tilegrade.model.result import Result
+from tilegrade.model.settings import Assignment
+from tilegrade.model.source import Source
+from tilegrade.scoring.attempts import contenders, versions_of
+from tilegrade.scoring.changes import ScoreChange, score_change
+from tilegrade.scoring.final import final_result
+from tilegrade.scoring.rubric import score_evidence
+from tilegrade.workflows.grading.folder import ResultsFolder
+from tilegrade.workflows.grading.request import Listener, Request
+from tilegrade.workflows.jobs import Done, Job
+
+_RECORDED_AT_ONCE = 16  # Scoring and page writing are faster while their code is in the cache.
+
+# For one student: by the digest of each source that could count, its evidence so far.
+Gathered = dict[str, list[Evidence]]
+
+
+class Grader:
+    """To rescore one student from stored evidence, call `record(student, gather(student))`."""
+
+    def __init__(
+        self,
+        book: Gradebook,
+        assignment: Assignment,
+        plan: Plan,
+        folder: ResultsFolder,
+        *,
+        guarded: bool,
+    ) -> None:
+        self._book, self._folder, self._guarded = book, folder, guarded
+        self._assignment, self._plan = assignment, plan
+        self._keys = {part.name: evidence_key(assignment, part, plan) for part in assignment.parts}
+        self.results: list[Result] = []
+        self.changes: list[ScoreChange] = []
+        self.ran = self.reused = self.added = 0
+
+    def grade(
+        self,
+        students: Sequence[Student],
+        forced: Collection[str],
+        request: Request,
+        listener: Listener,
+    ) -> None:
+        """Nothing is committed or written until some code has run, or none needs to."""
+        pending, ready = [], []
+        for student in students:
+            gathered = self.gather(student, afresh=student.identity.id in forced)
+            if any(len(evidence) < len(self._keys) for evidence in gathered.values()):
+                pending.append((student, gathered))
+            else:
+                self.reused += bool(gathered)
+                ready.append((student, gathered))
+        if pending:
+            with closing(self._examine(pending, request, listener)) as examined:
+                for finished in examined:
+                    ready.append(finished)
+                    while len(ready) >= _RECORDED_AT_ONCE:
+                        for _ in range(_RECORDED_AT_ONCE):
+                            self.record(*ready.pop())
+        self._book.commit()
+        while ready:
+            self.record(*ready.pop())
+        self.results.sort(key=lambda result: result.student)
+        self.changes.sort(key=lambda change: change.student)
+
+    def gather(self, student: Student, *, afresh: bool = False) -> Gathered:
+        """The stored evidence that still holds."""
+        versions = contenders(versions_of(student, self._assignment.settings.dates))
+        gathered: Gathered = {}
+        for source in (version.file.source for version in versions if version.file):
+            found = (
+                self._book.evidence(student.identity.id, source, key, guarded=self._guarded)
+                for key in self._keys.values()
+            )
+            gathered[source] = [] if afresh else [evidence for evidence in found if evidence]
+        return gathered
+
+    def record(self, student: Student, gathered: Gathered) -> Result:
+        """Scores the student, stores the result if it is new, and writes their page."""
+        id = student.identity.id
+
+        def scored(file: StoredFile) -> Result:
+            source = self._book.source(file.source)
+            return score_evidence(self._assignment, gathered[file.source], id, source)
+
+        result = final_result(student, self._assignment, scored)
+        is_changed = not self._book.is_in_force(result, student.listed_as)
+        if is_changed:
+            self._note_change(result)
+            self._book.add_result(result, student.listed_as)
+        if is_changed or self._folder.lacks_page(id):
+            self._folder.write_page(result)
+        # A class's code and output could fill the memory, so they go no further than the page.
+        stub = Source(result.source.name, ()) if result.source else None
+        self.results.append(replace(result, source=stub, output=""))
+        return result
+
+    def _note_change(self, result: Result) -> None:
+        if not (last := self._book.last_result(result.student)):
+            self.added += 1
+            return
+        dates, is_new_file = self._assignment.settings.dates, last[1] != source_digest(result)
+        if change := score_change(last[0], result, dates, is_new_file=is_new_file):
+            self.changes.append(change)
+
+    def _examine(
+        self, pending: list[tuple[Student, Gathered]], request: Request, listener: Listener
+    ) -> Generator[tuple[Student, Gathered], None, None]:
+        """Commits evidence as it comes, and yields each student once theirs is all there."""
+        from tilegrade.workflows.executors import examine_all
+
+        wanted = {
+            f"{student.identity.id} {source}": (student, gathered, source)
+            for student, gathered in pending
+            for source, evidence in gathered.items()
+            if len(evidence) < len(self._keys)
+        }
+        awaited = Counter(student.identity.id for student, _, _ in wanted.values())
+        pending.clear()  # So that evidence can be freed once it is recorded.
+
+        def jobs() -> Iterator[Job]:
+            for key in list(wanted):
+                _, gathered, source = wanted[key]
+                seen = {evidence.part for evidence in gathered[source]}
+                parts = tuple(part for part in self._keys if part not in seen)
+                yield Job(key, self._book.source(source), parts)
+
+        total = len(wanted)
+        finished: Generator[Done, None, None] = examine_all(
+            self._assignment,
+            self._plan,
+            jobs(),
+            workers=request.jobs,
+            require_guards=self._guarded,
+            scheduler=request.scheduler,
+        )
+        listener.progress(0, total)
+        with closing(finished):
+            for key, fresh in finished:
+                student, gathered, source = wanted.pop(key)
+                id = student.identity.id
+                for evidence in fresh:
+                    if evidence.is_complete:  # A fault of ours is tried again next time.
+                        self._book.add_evidence(id, source, self._keys[evidence.part], evidence)
+                self._book.commit()
+                gathered[source] += fresh
+                self.ran += 1
+                listener.progress(self.ran, total)
+                awaited[id] -= 1
+                if not awaited[id]:
+                    yield student, gathered
