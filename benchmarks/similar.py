@@ -1,6 +1,6 @@
 """Plants edited copies in classes, and counts how many each similarity tool ranks near the top.
 
-Each FOLDER is an assignment's `submissions.zip` of one-file programs, of which those named
+Each FOLDER holds a `submissions.zip` of one-file programs, of which those named
 `right*` are used. With no folder, the programs are invented tiling solutions. compare50 and
 copydetect take part if they are installed.
 """
@@ -117,6 +117,17 @@ def found_by_each(files, planted, tools):
         }
 
 
+def above_noise(files, planted):
+    """How many planted pairs, and how many pairs of the class's own, the page could show."""
+    comparison = Comparison({name: script(text) for name, text in files.items()}, script(""))
+    pairs = [pair.students for pair in comparison.pairs() if not comparison.is_noise(pair)]
+    own = [pair for pair in pairs if not any(name.startswith("copy-") for name in pair)]
+    return {
+        "planted pairs shown": len(planted & set(map(frozenset, pairs))),
+        "own pairs shown": len(own),
+    }
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", metavar="FOLDER", nargs="*", type=Path)
@@ -124,6 +135,7 @@ def main():
     parser.add_argument("--classes", type=int, default=3, help="for each kind of disguise")
     parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--time", action="store_true", help="only time tilegrade on one class")
+    parser.add_argument("--noise", action="store_true", help="count the pairs that are not noise")
     options = parser.parse_args()
     pools = [real_programs(folder) for folder in options.folders]
     if options.time:
@@ -139,8 +151,9 @@ def main():
         for number in range(options.classes):
             random = Random(f"{options.seed} {kind} {number}")
             honest = honest_class(pools, options.students, random)
-            found[kind].update(found_by_each(*planted_class(honest, disguise, random), tools))
-    print(f"Copies among the first {TOP} pairs, of {COPIES * options.classes} of each kind")
+            case = planted_class(honest, disguise, random)
+            found[kind].update(above_noise(*case) if options.noise else found_by_each(*case, tools))
+    print(f"{COPIES * options.classes} copies of each kind, in {options.classes} classes")
     print(" " * 22, *(f"{kind:>10}" for kind in (*found, "all")))
     for label in found["renamed"]:
         counts = [tally[label] for tally in found.values()]

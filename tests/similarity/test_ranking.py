@@ -13,7 +13,7 @@ from tilegrade.model.source import Cell, Module, Source
 from tilegrade.similarity.features import MAX_FEATURES, features_of
 from tilegrade.similarity.flow import flow_graph
 from tilegrade.similarity.lines import logical_lines
-from tilegrade.similarity.ranking import NOISE, Comparison
+from tilegrade.similarity.ranking import Comparison
 
 OWN = {style: edited(style) for style in STYLES}
 
@@ -241,6 +241,6 @@ def test_a_copy_is_found_in_a_module_that_the_file_imports():
 def test_identical_short_files_are_not_noise_unless_many_handed_them_in():
     few, many = (compared({str(n): "x = f(1)\n" for n in range(size)}) for size in (2, 6))
 
-    assert few.pairs()[0].similarity < NOISE
+    assert few.pairs()[0].similarity < few.noise
     assert not few.is_noise(few.pairs()[0])
     assert all(map(many.is_noise, many.pairs()))

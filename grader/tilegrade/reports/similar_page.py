@@ -31,7 +31,7 @@ _NOT_COMPARED = b"""<!doctype html>
 <code>tilegrade similar</code> on this results folder, then reload this page.</p>
 <p><a href="index.html">Back to the class</a></p></body></html>
 """
-_STALE = b"""<p role="alert" style="padding:1rem;border:2px solid #c81e1e;border-radius:8px">
+_STALE = b"""<p role="alert" style="margin:0 0 1rem;padding:1rem;border:2px solid #c81e1e">
 <b>This page is stale.</b> The class has been graded again, and the files that count may differ
 from these. Run <code>tilegrade similar</code> on this results folder again.</p>"""
 

@@ -17,7 +17,6 @@ MAX_PAIRS = 5_000
 RING = 5  # So many students with one solution are never taken for the class, however small it is.
 LEAST_SIZE = 70.0  # About four unusual lines. To share fewer proves little, even if they are all.
 LEAST_SIMILARITY = 0.001
-NOISE = 0.2  # docs/similarity.md gives how many copies, and other pairs, fall below this.
 _BATCH = 1_000  # Common features are added up this many at a time, by one matrix product.
 
 
@@ -45,6 +44,8 @@ class Comparison:
             for feature in self._features(student):
                 self._owners[feature].append(index)
         self._crowd = RING + round(math.sqrt(len(sources)))
+        # Chance alone gives higher figures in a larger class: 0.15 up to 10 students, 0.25 at 100.
+        self.noise = min(0.05 + 0.1 * math.log10(max(len(sources), 10)), 0.3)
 
     def pairs(self) -> list[Pair]:
         """The most similar first."""
@@ -60,7 +61,7 @@ class Comparison:
     def is_noise(self, pair: Pair) -> bool:
         """Identical files are worth a look at any figure, unless many handed in that file."""
         is_rare = self._copies[self.texts[pair.students[0]]] <= RING
-        return pair.similarity < NOISE and not (self.is_identical(pair) and is_rare)
+        return pair.similarity < self.noise and not (self.is_identical(pair) and is_rare)
 
     def shared_lines(self, student: str, other: str) -> set[int]:
         """The student's lines whose features are largely the other's too, and not the class's."""
