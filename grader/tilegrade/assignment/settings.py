@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tilegrade.model.errors import InputError, nearest
-from tilegrade.model.settings import Dates, Limits, PartSettings, Settings, SuiteSettings
+from tilegrade.model.settings import Dates, Feedback, Limits, PartSettings, Settings, SuiteSettings
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -23,7 +23,7 @@ BUILT_IN_TASKS = Path(__file__).resolve().parent.parent / "tasks"
 TASK_SETTINGS_FILE = "settings.toml"
 MAX_POINTS = 100_000
 OTHER_TERM = timedelta(days=60)  # Settings whose dates are further off than this were never set.
-_TABLES = (Settings, Dates, Limits, PartSettings, SuiteSettings)
+_TABLES = (Settings, Dates, Feedback, Limits, PartSettings, SuiteSettings)
 _DATE_FORM = "Write a date that exists, with a time, such as 2028-11-02 22:00:00."
 _VERSION_FORM = 'write a version from 3.10 up, in quotes, such as "3.12".'
 _VALUE_FORM = 'Correct that line. Text goes in "straight quotes", and a number is bare, like 2.5.'

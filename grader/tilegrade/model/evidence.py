@@ -1,11 +1,13 @@
 """What examining a submission showed. It holds no points, so rescoring runs nothing."""
 
 from enum import Enum
+from typing import Literal
 
 from msgspec import Struct
 
 from tilegrade.model.calls import Call, Frame
 from tilegrade.model.picture import Picture
+from tilegrade.model.repair import Repair
 from tilegrade.model.source import Place
 
 
@@ -20,6 +22,14 @@ class Outcome(Enum):
     GRADER_ERROR = "grader-error"  # Our fault: needs regrading.
 
 
+class SuspectLine(Struct, frozen=True):
+    """A line for the student to look at, and what showed it."""
+
+    place: Place
+    evidence: Literal["repair", "crash", "trace", "rule"]
+    reason: str  # One sentence for the student. It names neither the place nor an edit.
+
+
 class Finding(Struct, frozen=True, omit_defaults=True):
     """What is wrong, as plain text for the student, and one next step."""
 
@@ -29,6 +39,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     pictures: tuple[Picture, ...] = ()
     frames: tuple[Frame, ...] = ()
     places: tuple[Place, ...] = ()  # Further lines to mark in the student's code.
+    lines: tuple[SuspectLine, ...] = ()  # Best first.
     undecided: bool = False  # Neither proved nor refuted: a person must decide.
 
     @property
@@ -54,6 +65,13 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     finding: Finding | None = None  # Present unless it passed.
 
 
+class Search(Struct, frozen=True, omit_defaults=True):
+    """What a search for a repair found. It comes after the verdicts, and changes none."""
+
+    repair: Repair | None = None
+    lines: tuple[SuspectLine, ...] = ()  # Best first.
+
+
 class Evidence(Struct, frozen=True, omit_defaults=True):
     """One part of the assignment, for one source."""
 
@@ -64,6 +82,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     guarded: bool = True  # Whether the sandbox's guards were all on.
     sandbox: str = ""  # The name of the back end that ran the code.
     python: str = ""  # The version that it ran on.
+    search: Search | None = None  # None until one has been made.
 
     @property
     def is_complete(self) -> bool:

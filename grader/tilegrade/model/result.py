@@ -7,7 +7,8 @@ from enum import Enum
 from msgspec import Struct
 
 from tilegrade.model.calls import Call
-from tilegrade.model.evidence import Finding, Note, Outcome
+from tilegrade.model.evidence import Finding, Note, Outcome, SuspectLine
+from tilegrade.model.repair import Repair
 from tilegrade.model.source import Source
 
 
@@ -33,6 +34,9 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     cases: int = 0
     call: Call | None = None
     finding: Finding | None = None
+    lines: tuple[
+        SuspectLine, ...
+    ] = ()  # The search's and the finding's: three at most, best first.
 
     @property
     def is_failure(self) -> bool:
@@ -77,6 +81,7 @@ class Result(Struct, frozen=True, kw_only=True):
     python: str = ""
     attempt: int = 0  # The number of the attempt that counts. 0 where there is none.
     other_attempts: tuple[OtherAttempt, ...] = ()
+    repairs: tuple[Repair, ...] = ()  # For staff alone. At most one for each part.
 
     @property
     def first_failure(self) -> CheckResult | None:

@@ -42,6 +42,10 @@ class Limits(Table, frozen=True):
     recursion_depth: Annotated[int, Meta(ge=20_000, le=200_000)] = 20_000
 
 
+class Feedback(Table, frozen=True):
+    lines: bool = True  # Whether to search for a repair, and name the lines that it edits.
+
+
 class SuiteSettings(Table, frozen=True):
     boundary: Count | None = None  # Keep only this many boundary cases.
     drawn: Count | None = None
@@ -66,6 +70,7 @@ class Settings(Table, frozen=True, kw_only=True):
     attempt: Literal["last", "best"] = "last"  # Which accepted attempt counts.
     dates: Dates
     limits: Limits = Limits()
+    feedback: Feedback = Feedback()
     parts: dict[str, PartSettings]
 
 

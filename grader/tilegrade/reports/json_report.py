@@ -8,8 +8,10 @@ from typing import Any
 import msgspec
 
 from tilegrade.model.calls import Call
-from tilegrade.model.evidence import Note
+from tilegrade.model.evidence import Note, SuspectLine
+from tilegrade.model.repair import apply_changes
 from tilegrade.model.result import CheckResult, Result
+from tilegrade.model.source import Source
 
 FORMAT = 1
 
@@ -19,8 +21,8 @@ def result_json(result: Result) -> bytes:
 
 
 def class_json(results: Iterable[Result]) -> bytes:
-    """Sorted by student, one student to a line."""
-    lines = sorted((result.student, _encode(_result(result))) for result in results)
+    """Sorted by student, one student to a line. It holds repairs, so it is for staff alone."""
+    lines = sorted((it.student, _encode(_result(it) | _repaired(it))) for it in results)
     body = b",\n".join(line for _, line in lines)
     return b'{"format": %d, "results": [\n%b\n]}\n' % (FORMAT, body)
 
@@ -60,6 +62,28 @@ def _result(result: Result) -> dict[str, Any]:
     }
 
 
+def _repaired(result: Result) -> dict[str, str | None]:
+    """The file that the repairs edit: the graded one, or a module beside it."""
+    if not (result.repairs and result.source):
+        return {"repaired": None, "repaired_file": None}
+    changes = [change for repair in result.repairs for change in repair.changes]
+    source, place = apply_changes(result.source, changes), changes[0].place
+    text = source.cells[0].text if place.cell is None else _notebook(source)
+    return {"repaired": text, "repaired_file": source.name}
+
+
+def _notebook(source: Source) -> str:
+    """Only code is stored, so an empty text cell stands for each other, and keeps the numbers."""
+    code = {cell.number or 0: cell.text for cell in source.cells}
+    not_run: dict[str, Any] = {"cell_type": "code", "execution_count": None, "outputs": []}
+    cells = [
+        (not_run if number in code else {"cell_type": "markdown"})
+        | {"metadata": {}, "source": code.get(number, "")}
+        for number in range(1, max(code) + 1)
+    ]
+    return json.dumps({"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": cells})
+
+
 def _check(check: CheckResult) -> dict[str, Any]:
     return {
         "id": check.id,
@@ -72,6 +96,16 @@ def _check(check: CheckResult) -> dict[str, Any]:
         "call": check.call and _call(check.call),
         "diagnosis": check.finding and check.finding.diagnosis,
         "message": check.finding.text if check.finding else "",
+        "lines": [_line(line) for line in check.lines],
+    }
+
+
+def _line(line: SuspectLine) -> dict[str, Any]:
+    return {
+        "line": line.place.line,
+        "cell": line.place.cell,
+        "evidence": line.evidence,
+        "reason": line.reason,
     }
 
 

@@ -5,13 +5,14 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, Verdict
+from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, Search, SuspectLine, Verdict
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment, Part
-from tilegrade.model.source import Source
+from tilegrade.model.source import Place, Source
 from tilegrade.model.task import Check
 from tilegrade.scoring.points import rounded
 
+MAX_LINES = 3
 _NOT_RUN = Finding("The grader did not finish this check.")
 
 
@@ -26,8 +27,11 @@ def score_evidence(
         for part in assignment.parts
         for check, verdict in _verdicts(part, by_part.get(part.name))
     ]
+    searches = {
+        it.part: it.search for it in used if it.search and assignment.settings.feedback.lines
+    }
     checks = tuple(
-        _check_result(part, check, verdict)
+        _check_result(part, check, verdict, searches.get(part.name, Search()))
         for part, check, verdict in judged
         if part.settings.points[check.id]
     )
@@ -49,6 +53,7 @@ def score_evidence(
         guarded=all(seen.guarded for seen in used),
         sandbox=", ".join(sorted({seen.sandbox for seen in used} - {""})),
         python=", ".join(sorted({seen.python for seen in used} - {""})),
+        repairs=tuple(search.repair for search in searches.values() if search.repair),
     )
 
 
@@ -84,7 +89,7 @@ def _forgive_absence(check: Check, verdict: Verdict, untried: dict[str, Finding 
     return verdict
 
 
-def _check_result(part: Part, check: Check, verdict: Verdict) -> CheckResult:
+def _check_result(part: Part, check: Check, verdict: Verdict, search: Search) -> CheckResult:
     worth = rounded(part.settings.points[check.id])
     return CheckResult(
         id=check.id,
@@ -97,7 +102,16 @@ def _check_result(part: Part, check: Check, verdict: Verdict) -> CheckResult:
         cases=verdict.cases,
         call=verdict.call,
         finding=verdict.finding,
+        lines=_best_lines(search.lines + verdict.finding.lines) if verdict.finding else (),
     )
+
+
+def _best_lines(lines: Iterable[SuspectLine]) -> tuple[SuspectLine, ...]:
+    """Each place once, with the first evidence for it."""
+    best: dict[Place, SuspectLine] = {}
+    for line in lines:
+        best.setdefault(line.place, line)
+    return tuple(best.values())[:MAX_LINES]
 
 
 def _unscored_failures(verdicts: Iterable[Verdict], checks: Sequence[CheckResult]) -> list[Note]:

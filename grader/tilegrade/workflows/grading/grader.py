@@ -105,7 +105,8 @@ class Grader:
             self._folder.write_page(result)
         # A class's code and output could fill the memory, so they go no further than the page.
         stub = Source(result.source.name, ()) if result.source else None
-        self.results.append(replace(result, source=stub, output=""))
+        kept = result.source if result.repairs else stub  # Only short files are searched.
+        self.results.append(replace(result, source=kept, output=""))
         return result
 
     def _note_change(self, result: Result) -> None:
