@@ -12,8 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
-from tilegrade.intake.choice import pick_file
 from tilegrade.intake.download import open_download
+from tilegrade.intake.file_choice import pick_file
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 from downloads import PLAIN, STARTER, notebook, receipt, write_download, zipped

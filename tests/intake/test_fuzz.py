@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from downloads import notebook, zipped
 from support import PLAIN
 from tilegrade.intake.adjustments import read_adjustments
-from tilegrade.intake.choice import pick_file
 from tilegrade.intake.download import open_download
+from tilegrade.intake.file_choice import pick_file
 from tilegrade.intake.roster import read_roster
 from tilegrade.intake.source import decode_source
 from tilegrade.intake.times import UnclearTime, parse_time

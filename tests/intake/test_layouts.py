@@ -5,8 +5,8 @@ import pytest
 
 from downloads import OTHER, STARTER, notebook, receipt, write_download, zipped
 from support import PLAIN
-from tilegrade.intake.choice import pick_file
 from tilegrade.intake.download import open_download
+from tilegrade.intake.file_choice import pick_file
 from tilegrade.model.errors import InputError
 
 METADATA = """---
@@ -65,13 +65,13 @@ LAYOUTS = {
         {
             "Ada Okafor_7731_assignsubmission_file/PA2.py": PLAIN,
             "Ada Okafor_7731_assignsubmission_onlinetext/onlinetext.html": "<p>",
-            "Ada Okafor_7732_assignsubmission_file_/work/PA2.py": PLAIN,
+            "Ada Okafor_7732_assignsubmission_file_/code/PA2.py": PLAIN,
             "Bo Lind_7733_assignsubmission_file_pa2 (1).py": PLAIN,
             "Default group_assignsubmission_file/PA2.py": PLAIN,
         },
         {
             "7731": ["Ada Okafor", "PA2.py"],
-            "7732": ["Ada Okafor", "work/PA2.py"],
+            "7732": ["Ada Okafor", "code/PA2.py"],
             "7733": ["Bo Lind", "pa2 (1).py"],
             "Default group": ["Default group", "PA2.py"],
         },
@@ -147,7 +147,7 @@ LAYOUTS = {
             "bo/bo_12_34_PA2.py": PLAIN,
             "cy.ipynb": notebook(PLAIN),
             "di.ng.py": PLAIN,
-            "ed.zip": zipped({"work/PA2.py": PLAIN}),
+            "ed.zip": zipped({"code/PA2.py": PLAIN}),
             "flo/": "",
             "__MACOSX/ada/._PA2.py": "\0",
         },
@@ -156,7 +156,7 @@ LAYOUTS = {
             "bo": ["", "bo_12_34_PA2.py"],
             "cy": ["", "cy.ipynb"],
             "di.ng": ["", "di.ng.py"],
-            "ed": ["", "ed.zip/work/PA2.py"],
+            "ed": ["", "ed.zip/code/PA2.py"],
             "flo": ["", "missing"],
         },
     ),
@@ -282,9 +282,9 @@ def test_results_inside_the_folder_are_no_student(read, tmp_path):
 
 
 def test_links_are_not_followed_and_nobody_is_dropped(read, assignment, tmp_path):
-    write_download(tmp_path, {"outside/PA2.py": PLAIN, "work/ada/": "", "work/cy/PA2.py": PLAIN})
-    (tmp_path / "work/ada/PA2.py").symlink_to(tmp_path / "outside/PA2.py")
-    (tmp_path / "work/bo").symlink_to(tmp_path / "outside")
+    write_download(tmp_path, {"outside/PA2.py": PLAIN, "code/ada/": "", "code/cy/PA2.py": PLAIN})
+    (tmp_path / "code/ada/PA2.py").symlink_to(tmp_path / "outside/PA2.py")
+    (tmp_path / "code/bo").symlink_to(tmp_path / "outside")
 
     with open_download(tmp_path / "work", assignment) as download:
         for submission in download.submissions[:2]:

@@ -4,8 +4,8 @@ import pytest
 
 from downloads import OTHER, notebook, write_download, zipped
 from support import PLAIN
-from tilegrade.intake.choice import load_source, pick_file
 from tilegrade.intake.download import folder_attempt, open_download, read_among_classmates
+from tilegrade.intake.file_choice import load_source, pick_file
 from tilegrade.intake.source import MAX_MODULES, read_source
 from tilegrade.model.errors import InputError
 from tilegrade.model.source import Module
@@ -58,7 +58,7 @@ def test_only_what_is_imported_is_read(tmp_path, statement, paths):
     "form",
     [
         "{id}/{file}.py",
-        "{id}/work/{file}.py",
+        "{id}/code/{file}.py",
         "someone_{id}_880341_{file}-1.py",
         "Some One_{id}_assignsubmission_file/{file}.py",
         "Some One_{id}_assignsubmission_file_{file}.py",

@@ -18,7 +18,7 @@ from report_samples import ASSIGNMENT, SWAPPED, checked, hostile_result
 from support import PLAIN, ROOT, tilegrade
 from tilegrade.model.errors import InputError
 from tilegrade.reports.terminal import check_text, result_text
-from tilegrade.workflows.own_work import find_work
+from tilegrade.workflows.find_file import find_work
 
 STARTER = (ROOT / "student_template" / "PA2.py").read_text()
 COLOUR = r"\x1b\[\d+m"

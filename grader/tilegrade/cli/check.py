@@ -78,7 +78,7 @@ def command(
         from tilegrade.cases.public import public_plan
         from tilegrade.intake.source import read_source
         from tilegrade.workflows.check import check_source
-        from tilegrade.workflows.own_work import find_work
+        from tilegrade.workflows.find_file import find_work
 
         if not results:
             assignment = load_assignment(assignment_folder)
@@ -136,7 +136,7 @@ def _print(result: Result, assignment: Assignment, as_json: bool, is_practice: b
 def _watch(file: Path, assignment: Assignment, check: Callable[[], Result]) -> None:
     from time import strftime
 
-    from tilegrade.workflows.own_work import saves
+    from tilegrade.workflows.find_file import saves
 
     with suppress(KeyboardInterrupt):
         for _ in saves(file, assignment):

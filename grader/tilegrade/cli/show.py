@@ -36,7 +36,7 @@ def command(
         from tilegrade.intake.source import read_source
         from tilegrade.reports.terminal import drawing_text
         from tilegrade.reports.text_picture import MAX_SIDE
-        from tilegrade.workflows.own_work import find_work
+        from tilegrade.workflows.find_file import find_work
         from tilegrade.workflows.show import show_call
 
         assignment = load_assignment(assignment_folder)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from tilegrade.intake.directory import Directory
+from tilegrade.intake.matching import StudentIndex
 from tilegrade.intake.names import squash
 from tilegrade.intake.table import Row, Table, parse_number, read_table
 from tilegrade.intake.times import UnclearTime, parse_time
@@ -55,11 +55,11 @@ def read_adjustments(
     for column in range(len(table.header)):
         if column != student_column and column not in columns.values():
             _check_unknown_column(table, column, titles)
-    directory = Directory(identities)
+    index = StudentIndex(identities)
     values: dict[str, dict[str, Any]] = defaultdict(dict)
     first_rows: dict[tuple[str, str], Row] = {}
     for row in table.rows:
-        student = _student_in(table, row, student_column, directory)
+        student = _student_in(table, row, student_column, index)
         for title, column in columns.items():
             if not row.text(column):
                 continue
@@ -116,12 +116,12 @@ def _is_mark_or_date(text: str) -> bool:
     return any(map(str.isdigit, text[:100])) and all(map(_MARK_OR_DATE_WORD.fullmatch, words))
 
 
-def _student_in(table: Table, row: Row, column: int, directory: Directory) -> str:
+def _student_in(table: Table, row: Row, column: int, index: StudentIndex) -> str:
     typed = row.id(column)
     if not typed:
         raise InputError(f"{table.name}, row {row.number}: there is no student. Fill one in.")
-    if len(found := directory.fitting(typed)) != 1:
-        raise table.mistake(row, column, directory.problem_with(typed))
+    if len(found := index.fitting(typed)) != 1:
+        raise table.mistake(row, column, index.problem_with(typed))
     return found[0]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tilegrade.intake.archive import blaming
-from tilegrade.intake.choice import load_source
+from tilegrade.intake.file_choice import load_source
 from tilegrade.intake.listing import Listing, list_folder, list_zip
 from tilegrade.intake.lms import SYSTEMS, nbgrader, plain
 from tilegrade.intake.lms.base import Claim, Lms

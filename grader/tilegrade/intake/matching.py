@@ -1,4 +1,4 @@
-"""Matches the students of a download to the rows of a roster. A doubtful match is no match."""
+"""Matches students to the rows of a roster, and to typed ids. A doubtful match is no match."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from msgspec.structs import replace
 
 from tilegrade.intake.names import squash
+from tilegrade.model.errors import nearest
 from tilegrade.model.submission import Identity, RosterEntry, RosterMatch
 
 Keys = Callable[[Identity], Iterable[str]]
@@ -47,10 +48,10 @@ def _as_team(person: Identity) -> list[str]:
     return [squash(name) for name in names.get(person.origin, ())]
 
 
-ID_KEYS: tuple[Keys, ...] = (_id, _any_id, _loose_id)  # Strictest first.
+_ID_KEYS: tuple[Keys, ...] = (_id, _any_id, _loose_id)  # Strictest first.
 
 
-def index_by(keys: Keys, people: Iterable[Identity]) -> dict[str, dict[str, Identity]]:
+def _index_by(keys: Keys, people: Iterable[Identity]) -> dict[str, dict[str, Identity]]:
     index: dict[str, dict[str, Identity]] = defaultdict(dict)
     for person in people:
         for key in filter(None, keys(person)):
@@ -58,8 +59,31 @@ def index_by(keys: Keys, people: Iterable[Identity]) -> dict[str, dict[str, Iden
     return index
 
 
-def look_up(index: dict[str, dict[str, Identity]], keys: Iterable[str]) -> list[str]:
+def _look_up(index: dict[str, dict[str, Identity]], keys: Iterable[str]) -> list[str]:
     return sorted({found for key in keys for found in index.get(key, ())})
+
+
+class StudentIndex:
+    """Finds the student whom a TA means by an id, a login or an email address."""
+
+    def __init__(self, identities: Iterable[Identity]) -> None:
+        self._people = list(identities)
+        self._indexes = [(keys, _index_by(keys, self._people)) for keys in _ID_KEYS]
+
+    def fitting(self, typed: str) -> list[str]:
+        """The ids of those who fit best."""
+        found = (_look_up(index, keys(Identity(typed))) for keys, index in self._indexes)
+        return next(filter(None, found), [])
+
+    def problem_with(self, typed: str) -> str:
+        """Why it means no one student, as the rest of a sentence that begins with it."""
+        if found := self.fitting(typed):
+            return f"fits {' and '.join(found[:5])}. Write one of those ids."
+        known = {text: it for it in self._people for text in (it.name, *it.aliases, it.id) if text}
+        hint = "Write an id from grades.csv."
+        if match := nearest(typed[:100], known, cutoff=0):
+            hint = f"The nearest is {known[match].label}."
+        return f"matches no student. {hint} Correct it, or give a --roster that lists them."
 
 
 def match_roster(roster: Sequence[RosterEntry], identities: Iterable[Identity]) -> RosterMatch:
@@ -102,8 +126,8 @@ def _pairs(
 
     def pair_by(keys: Keys, row_keys: Keys | None = None) -> None:
         taken = set(pairs.values())
-        index = index_by(row_keys or keys, (row for row in rows if row.id not in taken))
-        fits = {it.id: look_up(index, keys(it)) for it in students if it.id not in pairs}
+        index = _index_by(row_keys or keys, (row for row in rows if row.id not in taken))
+        fits = {it.id: _look_up(index, keys(it)) for it in students if it.id not in pairs}
         wanted = Counter(row for found in fits.values() for row in found)
         for student, found in fits.items():
             if len(found) == 1 and wanted[found[0]] == 1:
@@ -123,7 +147,7 @@ def _pairs(
         pair_by(_aliases, _any_id)
     else:
         # A student number that is also someone else's Canvas id must leave a doubt.
-        for keys in ID_KEYS[1:] if roster_origin in _OWN_NUMBERS else ID_KEYS:
+        for keys in _ID_KEYS[1:] if roster_origin in _OWN_NUMBERS else _ID_KEYS:
             pair_by(keys)
     if 2 * len(pairs) < len(students) or origin == "brightspace":  # The ids are of two kinds.
         pair_by(_name)
@@ -132,12 +156,12 @@ def _pairs(
 
 def _second_ids(unlisted: list[Identity], matched: Iterable[RosterEntry]) -> dict[str, str]:
     """Doubts about such as emailed work, filed under the login of someone who also used the LMS."""
-    index = index_by(_aliases, (entry.identity for entry in matched))
+    index = _index_by(_aliases, (entry.identity for entry in matched))
     return {
         it.id: f"{it.id} may be {found[0]}, who has other work. To grade this in its place, give "
         f"{found[0]} its path in the `file` column of the adjustments."
         for it in unlisted
-        if it.origin not in _OWN_NUMBERS and (found := look_up(index, _any_id(it)))
+        if it.origin not in _OWN_NUMBERS and (found := _look_up(index, _any_id(it)))
     }
 
 

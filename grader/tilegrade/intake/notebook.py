@@ -1,5 +1,6 @@
-"""Takes the code cells out of a notebook."""
+"""Takes the code cells out of a notebook, and restores those that Colab's .py export hides."""
 
+import re
 import warnings
 
 from tilegrade.model.errors import InputError
@@ -7,6 +8,9 @@ from tilegrade.model.source import Cell
 
 MAX_CELLS = 5_000
 MAX_JSON_CONTAINERS = 500_000  # Each costs hundreds of bytes once it is parsed.
+_COLAB_MARKER = "# Commented out IPython magic to ensure Python compatibility."
+# The cell magics whose body is Python. A cell under %%bash or %%html stays a comment.
+_RUNS_PYTHON = re.compile(r"# %%(time|timeit|capture|prun|writefile +(-a +)?\S+\.py)(\s|$)")
 
 
 def code_cells(name: str, text: str) -> list[Cell]:
@@ -43,3 +47,19 @@ def code_cells(name: str, text: str) -> list[Cell]:
                 raise damaged(f"cell {number} has no text")
             code.append(Cell(source, number))
     return code
+
+
+def restore_cell_magics(text: str) -> str:
+    """Uncomments each cell that began with `%%time` or the like. No line changes its number."""
+    if _COLAB_MARKER not in text:
+        return text
+    lines = text.split("\n")
+    after_marker = in_cell = False
+    for index, line in enumerate(lines):
+        if line == _COLAB_MARKER:
+            after_marker, in_cell = True, False
+        elif in_cell and (line == "#" or line.startswith("# ")):
+            lines[index] = line[2:]
+        elif not (after_marker and line.strip() == "#"):
+            after_marker, in_cell = False, after_marker and bool(_RUNS_PYTHON.match(line))
+    return "\n".join(lines)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tilegrade.gradebook.encoding import adjustment_from
 from tilegrade.gradebook.records import AdjustmentEntry, StoredAttempt, StoredFile, Student
-from tilegrade.intake.choice import pick_named
+from tilegrade.intake.file_choice import pick_named
 from tilegrade.intake.names import is_archive
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Dates

@@ -12,8 +12,8 @@ from tilegrade.cases.public import public_plan
 from tilegrade.cases.storage import decode_plan
 from tilegrade.examine.caller import Caller
 from tilegrade.gradebook.encoding import digest, encode, text_digest
-from tilegrade.intake.choice import load_source, pick_file
 from tilegrade.intake.download import folder_attempt
+from tilegrade.intake.file_choice import load_source, pick_file
 from tilegrade.model.calls import Call, Stopped
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.files import write_file

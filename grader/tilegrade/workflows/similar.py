@@ -7,8 +7,8 @@ from msgspec import Struct
 
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.gradebook.database import GRADEBOOK_FILE
-from tilegrade.intake.choice import load_source, pick_file
 from tilegrade.intake.download import open_download
+from tilegrade.intake.file_choice import load_source, pick_file
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source

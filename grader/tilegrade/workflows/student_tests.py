@@ -15,7 +15,7 @@ from tilegrade.model.text import printable
 from tilegrade.reports.look import Look
 from tilegrade.reports.terminal import check_text
 from tilegrade.workflows.check import check_source
-from tilegrade.workflows.own_work import find_work
+from tilegrade.workflows.find_file import find_work
 
 
 class Checks:

@@ -13,9 +13,8 @@ from tilegrade.gradebook.encoding import adjustment_cells
 from tilegrade.gradebook.history import with_download, with_roster_time
 from tilegrade.gradebook.records import AdjustmentEntry, Student
 from tilegrade.gradebook.store import Gradebook
-from tilegrade.intake.choice import pick_named
-from tilegrade.intake.directory import Directory
-from tilegrade.intake.matching import match_roster
+from tilegrade.intake.file_choice import pick_named
+from tilegrade.intake.matching import StudentIndex, match_roster
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.submission import Download, Identity, RosterEntry, RosterMatch, Submission
@@ -130,9 +129,9 @@ def _follow_new_ids(students: Students, match: RosterMatch, submitted: Iterable[
 
 
 def _find(typed: str, people: Sequence[Identity]) -> str:
-    directory = Directory(people)
-    if len(found := directory.fitting(typed)) != 1:
-        raise InputError(f"--student {typed}: this {directory.problem_with(typed)}")
+    index = StudentIndex(people)
+    if len(found := index.fitting(typed)) != 1:
+        raise InputError(f"--student {typed}: this {index.problem_with(typed)}")
     return found[0]
 
 

@@ -12,10 +12,10 @@ from tilegrade.gradebook.encoding import digest, encode, text_digest
 from tilegrade.gradebook.records import StoredAttempt, StoredFile, Student
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.archive import open_archives
-from tilegrade.intake.choice import load_source, pick_file, pick_named
-from tilegrade.intake.effort import is_untouched
+from tilegrade.intake.file_choice import load_source, pick_file, pick_named
 from tilegrade.intake.names import base_name, clean, may_hold_code
 from tilegrade.intake.source import read_bytes
+from tilegrade.intake.starter_detection import is_untouched
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.submission import Attempt, HandedFile

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.settings import OTHER_TERM
 from tilegrade.gradebook.records import Student
-from tilegrade.intake.directory import Directory
+from tilegrade.intake.matching import StudentIndex
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
@@ -83,12 +83,12 @@ def _about_times(everyone: Sequence[tuple[Student, Result]], download: Download)
 def _likely_owners(students: Sequence[Student], strays: Sequence[str]) -> Iterator[str]:
     """Nobody should get a 0 for missing work while a file with their id on it lies unread."""
     without_code = (it for it in students if not any(attempt.files for attempt in it.attempts))
-    directory = Directory(student.listed_as for student in without_code)
+    index = StudentIndex(student.listed_as for student in without_code)
     owned: dict[str, list[str]] = {}
     for path in strays:
         *folders, name = path.split("/")
         for part in (*folders, name.rpartition(".")[0]):
-            for student in directory.fitting(part):
+            for student in index.fitting(part):
                 owned.setdefault(student, []).append(path)
     for student, paths in sorted(owned.items()):
         yield f"{student} has no code to grade, but this may be theirs: {listed(paths, 5)}."

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tilegrade.intake.archive import open_archives
-from tilegrade.intake.effort import Effort, effort_in
 from tilegrade.intake.names import (
     Likeness,
     base_name,
@@ -19,6 +18,7 @@ from tilegrade.intake.names import (
     stem,
 )
 from tilegrade.intake.source import MEGABYTE, decode_source, with_modules
+from tilegrade.intake.starter_detection import Effort, effort_in
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Status
 from tilegrade.model.settings import Assignment

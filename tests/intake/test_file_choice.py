@@ -6,8 +6,8 @@ import pytest
 
 from downloads import OTHER, STARTER, notebook, write_download, zipped
 from support import PLAIN
-from tilegrade.intake.choice import pick_file, pick_named
 from tilegrade.intake.download import folder_attempt
+from tilegrade.intake.file_choice import pick_file, pick_named
 
 KIT = {
     "PA2.py": STARTER,

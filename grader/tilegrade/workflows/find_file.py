@@ -66,7 +66,7 @@ def _candidates(folder: Path, assignment: Assignment) -> list[Path]:
 
 
 def _is_edited(file: Path, assignment: Assignment) -> bool:
-    from tilegrade.intake.effort import is_untouched
+    from tilegrade.intake.starter_detection import is_untouched
 
     try:
         return not is_untouched(read_source(file), assignment)
