@@ -245,7 +245,7 @@ def test_an_nbgrader_course_gives_this_assignment_alone(read, tmp_path):
     ],
 )
 def test_a_small_plain_class_keeps_its_names(read, tmp_path, files, students):
-    assert list(read(write_download(tmp_path / "work", dict.fromkeys(files, PLAIN)))[1]) == students
+    assert list(read(write_download(tmp_path / "code", dict.fromkeys(files, PLAIN)))[1]) == students
 
 
 @pytest.mark.parametrize(
@@ -286,11 +286,11 @@ def test_links_are_not_followed_and_nobody_is_dropped(read, assignment, tmp_path
     (tmp_path / "code/ada/PA2.py").symlink_to(tmp_path / "outside/PA2.py")
     (tmp_path / "code/bo").symlink_to(tmp_path / "outside")
 
-    with open_download(tmp_path / "work", assignment) as download:
+    with open_download(tmp_path / "code", assignment) as download:
         for submission in download.submissions[:2]:
             with pytest.raises(InputError, match="links are not followed"):
                 submission.attempts[0].files[0].read()
-    assert list(read(tmp_path / "work")[1]) == ["ada", "bo", "cy"]
+    assert list(read(tmp_path / "code")[1]) == ["ada", "bo", "cy"]
 
 
 def test_unusable_downloads_are_named(read, tmp_path):
