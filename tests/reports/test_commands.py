@@ -18,7 +18,7 @@ from report_samples import ASSIGNMENT, SWAPPED, checked, hostile_result
 from support import PLAIN, ROOT, tilegrade
 from tilegrade.model.errors import InputError
 from tilegrade.reports.terminal import check_text, result_text
-from tilegrade.workflows.find_file import find_work
+from tilegrade.workflows.find_file import find_file
 
 STARTER = (ROOT / "student_template" / "PA2.py").read_text()
 COLOUR = r"\x1b\[\d+m"
@@ -123,10 +123,10 @@ def test_the_edited_file_is_found(work, tmp_path, files, expected):
         work(text, name)
 
     if expected:
-        assert find_work(tmp_path, ASSIGNMENT).name == expected
+        assert find_file(tmp_path, ASSIGNMENT).name == expected
     else:
         with pytest.raises(InputError):
-            find_work(tmp_path, ASSIGNMENT)
+            find_file(tmp_path, ASSIGNMENT)
 
 
 def test_a_terminal_gets_colour_that_adds_nothing_to_the_words(work):

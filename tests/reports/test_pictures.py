@@ -8,10 +8,10 @@ from PIL import Image, ImageColor
 
 from report_samples import hostile_result, tiling
 from tilegrade.model.picture import Picture
-from tilegrade.reports import outlines
-from tilegrade.reports.look import Look
+from tilegrade.reports import picture_layout
 from tilegrade.reports.png import MARGIN, SCALE, picture_png
 from tilegrade.reports.svg import picture_svg
+from tilegrade.reports.terminal_support import Terminal
 from tilegrade.reports.text_picture import picture_text
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -63,7 +63,7 @@ def test_pieces_are_outlined_and_faults_marked_without_colour():
 
 
 def test_ascii_look_has_the_same_board():
-    text = picture_text(SMALL, Look(ascii_only=True))
+    text = picture_text(SMALL, Terminal(ascii_only=True))
 
     assert text.isascii()
     assert "+---+   |\n1 |[2]| 1 |" in text
@@ -105,8 +105,8 @@ def test_any_picture_fits_the_terminal_and_is_valid_svg(picture):
 
 
 def test_a_steady_picture_keeps_its_colours_as_pieces_are_added():
-    before = outlines.fills(Picture("", ((None, 3),), steady=True))
-    after = outlines.fills(Picture("", ((4, 3),), steady=True))
+    before = picture_layout.fills(Picture("", ((None, 3),), steady=True))
+    after = picture_layout.fills(Picture("", ((4, 3),), steady=True))
 
     assert before.items() < after.items()
 
@@ -132,13 +132,13 @@ def test_hostile_text_leaves_svg_and_png_valid():
 @pytest.mark.parametrize("n", [1, 3, 6])
 def test_png_gives_each_piece_one_colour_that_no_neighbour_has(n):
     picture = tiling(n, 1, 0, label=None)
-    image, at = Image.open(io.BytesIO(picture_png(picture))), outlines.measure(picture)
+    image, at = Image.open(io.BytesIO(picture_png(picture))), picture_layout.measure(picture)
 
     def colour(row, column):
-        corner = outlines.corner((row, column), at)
+        corner = at.left + column * at.square, at.top + row * at.square
         return image.getpixel([(length + MARGIN + at.square // 2) * SCALE for length in corner])
 
-    assert colour(1, 0) == ImageColor.getrgb(outlines.INK)
+    assert colour(1, 0) == ImageColor.getrgb(picture_layout.INK)
     for row, pieces in enumerate(picture.pieces):
         for column in range(len(pieces) - 1):
             is_one_piece = pieces[column] == pieces[column + 1]

@@ -25,6 +25,8 @@ FAULT_IN_WORK, UNUSABLE_INPUT, FAULT_OF_GRADER, INTERRUPTED = 1, 2, 3, 130
 
 
 class Commands(click.Group):
+    """Loads a subcommand when it is asked for, and turns its errors into exit statuses."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

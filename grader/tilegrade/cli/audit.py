@@ -1,4 +1,4 @@
-"""`tilegrade audit`."""
+"""`tilegrade audit`: plants bugs in a right solution, and lists those that the checks miss."""
 
 import sys
 from pathlib import Path

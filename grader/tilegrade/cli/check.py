@@ -78,7 +78,7 @@ def command(
         from tilegrade.cases.public import public_plan
         from tilegrade.intake.source import read_source
         from tilegrade.workflows.check import check_source
-        from tilegrade.workflows.find_file import find_work
+        from tilegrade.workflows.find_file import find_file
 
         if not results:
             assignment = load_assignment(assignment_folder)
@@ -87,7 +87,7 @@ def command(
             box.require_guards()
 
         def check() -> Result:
-            work = find_work(file, assignment)
+            work = find_file(file, assignment)
             if results:
                 from tilegrade.intake.download import read_among_classmates
 
@@ -127,19 +127,21 @@ def _print(result: Result, assignment: Assignment, as_json: bool, is_practice: b
 
         click.echo(result_json(result), nl=False)
     else:
-        from tilegrade.reports.look import Look
         from tilegrade.reports.terminal import result_text
+        from tilegrade.reports.terminal_support import Terminal
 
-        click.echo(result_text(result, assignment, Look.of(sys.stdout), is_practice=is_practice))
+        click.echo(
+            result_text(result, assignment, Terminal.of(sys.stdout), is_practice=is_practice)
+        )
 
 
 def _watch(file: Path, assignment: Assignment, check: Callable[[], Result]) -> None:
     from time import strftime
 
-    from tilegrade.workflows.find_file import saves
+    from tilegrade.workflows.find_file import each_save
 
     with suppress(KeyboardInterrupt):
-        for _ in saves(file, assignment):
+        for _ in each_save(file, assignment):
             click.clear()
             try:
                 check()

@@ -1,4 +1,4 @@
-"""`tilegrade count`: the tilings of a rectangle."""
+"""`tilegrade count`: counts a rectangle's tilings, and can show the working or draw them."""
 
 import re
 import sys
@@ -11,12 +11,18 @@ import click
 from tilegrade.mathematics import counting
 from tilegrade.mathematics.polyominoes import Shape, mirrored
 from tilegrade.mathematics.shape_names import find_pieces
+from tilegrade.mathematics.transfer import Transfer
 from tilegrade.model.picture import Square
 from tilegrade.model.text import brief
 
 MAX_DRAWINGS = 120
 _SHORT_BITS = 2000  # Python itself writes out numbers this long quickly, whatever its settings.
 _NUMBER = r"(-?\d{1,101})(?:(e|\^|\*\*)(\d{1,3}))?([+-]\d{1,101})?"
+
+MAX_STEPS_SHOWN = 100
+MAX_PROFILES_SHOWN = 9
+MAX_PROFILES_SOLVED = 250
+MAX_ORDER_SHOWN = 16
 
 
 class WholeNumber(click.ParamType):  # type: ignore[type-arg]
@@ -77,9 +83,7 @@ def command(
     )
     lines: list[str] = []
     if trace:
-        from tilegrade.mathematics.trace import trace_lines
-
-        lines += trace_lines(
+        lines += _trace_lines(
             counting.strip_transfer(columns, rows, shapes, removed), columns, modulus
         )
     if draw:
@@ -90,13 +94,12 @@ def command(
 def _drawings(
     columns: int, rows: int, shapes: list[Shape], removed: tuple[Square, ...]
 ) -> Iterator[str]:
-    from tilegrade.reports.gallery import gallery_lines
-    from tilegrade.reports.look import Look
+    from tilegrade.reports.terminal_support import Terminal, gallery_lines
     from tilegrade.reports.text_picture import picture_text
 
     pictures = counting.tiling_pictures(columns, rows=rows, pieces=shapes, removed=removed)
-    look = Look(ascii_only=Look.of(sys.stdout).ascii_only)
-    texts = (picture_text(picture, look) for picture in islice(pictures, MAX_DRAWINGS))
+    terminal = Terminal.of(sys.stdout, colour=False)
+    texts = (picture_text(picture, terminal) for picture in islice(pictures, MAX_DRAWINGS))
     yield from gallery_lines([line for line in text.split("\n") if line] for text in texts)
     if next(pictures, None):
         yield f"Only the first {MAX_DRAWINGS} are drawn."
@@ -108,3 +111,57 @@ def _digits(number: int) -> str:
     from gmpy2 import mpz
 
     return str(mpz(number))
+
+
+def _trace_lines(transfer: Transfer, columns: int, modulus: int | None) -> Iterator[str]:
+    """The table of counts, column by column, and then the recurrence that it follows."""
+    shown = min(columns, MAX_STEPS_SHOWN)
+    profiles, _ = transfer.measure(shown)
+    is_readable = len(profiles) <= MAX_PROFILES_SHOWN
+    yield "f(n) counts the tilings of the first n columns."
+    if is_readable:
+        names = {profile: _profile_name(transfer, profile) for profile in profiles}
+        yield "Each other heading counts the ways to cover them so that its # squares jut out"
+        yield "beyond column n. Its rows are written from the top, with / between them."
+    else:
+        names = {0: "f(n)"}
+        yield f"The table also counts {len(profiles) - 1:,} ways to jut out, too many to show."
+    if modulus:
+        yield f"Every entry is modulo {modulus}."
+    table = [["n", *names.values()]]
+    for n, column in enumerate(transfer.sweep(shown, modulus)):
+        ways = dict(zip(column.profiles, column.ways, strict=True))
+        table.append([str(n), *(brief(ways.get(profile, 0), 400) for profile in names)])
+    widths = [max(map(len, entries)) for entries in zip(*table, strict=True)]
+    yield ""
+    yield from ("  ".join(map(str.rjust, row, widths)) for row in table)
+    if shown < columns:
+        yield f"... and so on, to n = {columns}."
+    yield ""
+    if not transfer.removed:
+        yield from _recurrence_lines(transfer)
+        yield ""
+
+
+def _profile_name(transfer: Transfer, profile: int) -> str:
+    squares = transfer.squares(profile)
+    if not squares:
+        return "f(n)"
+    reach = range(squares[-1][1] + 1)
+    return "/".join(
+        "".join("#" if (row, column) in squares else "." for column in reach)
+        for row in range(transfer.rows)
+    )
+
+
+def _recurrence_lines(transfer: Transfer) -> Iterator[str]:
+    if len(transfer.measure(MAX_PROFILES_SOLVED)[0]) > MAX_PROFILES_SOLVED:
+        yield "The table is too wide to look for a recurrence short enough to read."
+        return
+    recurrence = counting.strip_recurrence(transfer)
+    order = len(recurrence.start)
+    if order > MAX_ORDER_SHOWN:
+        yield f"The shortest recurrence looks back {order} columns, which is too long to show."
+        return
+    yield f"From n = {order} on, {recurrence}"
+    yield "starting with " + ", ".join(f"f({n}) = {f}" for n, f in enumerate(recurrence.start))

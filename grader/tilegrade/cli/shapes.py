@@ -6,12 +6,12 @@ import click
 import msgspec
 
 from tilegrade.cli.options import json_option
-from tilegrade.mathematics.catalogue import Entry, catalogue, describe
+from tilegrade.mathematics.catalogue import ShapeFacts, catalogue, describe
 from tilegrade.mathematics.polyominoes import MAX_ORDER, Kind, orientations, shape_rows
 from tilegrade.mathematics.shape_names import find_shape
 from tilegrade.model.errors import InputError
 from tilegrade.model.text import brief
-from tilegrade.reports.gallery import gallery_lines
+from tilegrade.reports.terminal_support import gallery_lines
 
 
 # Unknown options are let through so that a negative order is refused as a number.
@@ -54,7 +54,7 @@ def _order(text: str) -> int | None:
     return int(text)
 
 
-def _facts(entry: Entry) -> list[str]:
+def _facts(entry: ShapeFacts) -> list[str]:
     names = dict.fromkeys(filter(None, (entry.name, entry.common_name)))
     return [
         *([", the ".join(names)] if names else []),

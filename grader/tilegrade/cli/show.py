@@ -10,7 +10,7 @@ from tilegrade.cli import FAULT_IN_WORK
 from tilegrade.cli.options import PATH, assignment_option
 from tilegrade.model.picture import Picture
 from tilegrade.model.text import printable
-from tilegrade.reports.look import Look
+from tilegrade.reports.terminal_support import Terminal
 from tilegrade.sandbox.runner import Sandbox
 
 
@@ -36,18 +36,18 @@ def command(
         from tilegrade.intake.source import read_source
         from tilegrade.reports.terminal import drawing_text
         from tilegrade.reports.text_picture import MAX_SIDE
-        from tilegrade.workflows.find_file import find_work
-        from tilegrade.workflows.show import show_call
+        from tilegrade.workflows.check import show_call
+        from tilegrade.workflows.find_file import find_file
 
         assignment = load_assignment(assignment_folder)
-        source = read_source(find_work(file, assignment))
+        source = read_source(find_file(file, assignment))
         picture, finding = show_call(source, assignment, args, sandbox)
 
     if picture and out:
         out.parent.mkdir(parents=True, exist_ok=True)
         out.write_bytes(_encoded(picture, out.suffix.lower()))
         click.echo(printable(f"Wrote {out}"))
-    if text := drawing_text(None if out else picture, finding, Look.of(sys.stdout)):
+    if text := drawing_text(None if out else picture, finding, Terminal.of(sys.stdout)):
         click.echo(text)
     if picture and not out and len(picture.pieces) > MAX_SIDE:
         click.echo("\nTo see the whole board, add --out board.png")

@@ -1,4 +1,4 @@
-"""`tilegrade similar`."""
+"""`tilegrade similar`: ranks pairs of submissions, and writes a page that shows them."""
 
 from pathlib import Path
 

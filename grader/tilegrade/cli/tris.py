@@ -9,6 +9,7 @@ from random import Random, randrange
 from typing import NoReturn
 
 import click
+from msgspec.structs import replace
 
 from tilegrade.cli import FAULT_IN_WORK
 from tilegrade.cli.options import PATH, assignment_option
@@ -19,8 +20,7 @@ from tilegrade.mathematics.tris_proof import MAX_BOARDS, Strategy
 from tilegrade.model.calls import Stopped
 from tilegrade.model.errors import InputError
 from tilegrade.model.evidence import Finding
-from tilegrade.reports.gallery import gallery_lines
-from tilegrade.reports.look import Look
+from tilegrade.reports.terminal_support import Terminal, gallery_lines
 from tilegrade.tasks.tris.games import asking, illegal_move, ruling_finding, verify_in_time
 
 MAX_PIECES = 100_000
@@ -149,11 +149,21 @@ def perpetual_game(sequence: str, game: Game) -> None:
 
 @contextmanager
 def _strategy(path: Path, game: Game, assignment_folder: Path | None) -> Iterator[Strategy]:
-    from tilegrade.assignment.folder import load_assignment
+    """The file's `tris_move`, run in the sandbox under the part's limits, even if it is off."""
+    from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
+    from tilegrade.assignment.parts import load_part
+    from tilegrade.examine.caller import Caller
     from tilegrade.examine.notes import loading_notes
-    from tilegrade.workflows.tris import strategy_caller
+    from tilegrade.intake.source import read_source
+    from tilegrade.sandbox.runner import Sandbox
 
-    with strategy_caller(path, load_assignment(assignment_folder)) as caller:
+    assignment, source = load_assignment(assignment_folder), read_source(path)
+    own = assignment.settings.parts.get("tris") or load_assignment(BUILT_IN).settings.parts["tris"]
+    part = load_part("tris", replace(own, task="tris"), assignment.folder / SETTINGS_FILE)
+    with (
+        Sandbox(assignment.settings.limits) as sandbox,
+        Caller(source, replace(assignment, parts=(part,)), part, sandbox) as caller,
+    ):
         try:
             yield asking(caller.ask, game)
         except Stopped as stopped:
@@ -168,7 +178,7 @@ def _legal_move(strategy: Strategy, game: Game, board: Board, piece: int) -> Mov
 
 
 def _replay(game: Game, pieces: Sequence[int], moves: Sequence[Move]) -> None:
-    """Each move as it lands, with the new piece drawn as @@."""
+    """Prints each move as it lands, with the new piece drawn as @@."""
     marks = {None: " .", 0: "[]", 1: "@@"}
     drawings = (
         [
@@ -185,5 +195,5 @@ def _replay(game: Game, pieces: Sequence[int], moves: Sequence[Move]) -> None:
 def _fail(finding: Finding) -> NoReturn:
     from tilegrade.reports.terminal import finding_text
 
-    click.echo(finding_text(finding, Look.of(sys.stdout)))
+    click.echo(finding_text(finding, Terminal.of(sys.stdout)))
     raise click.exceptions.Exit(FAULT_IN_WORK)

@@ -1,4 +1,4 @@
-"""A game of Tris on a terminal: the screen, the keys, and the turns."""
+"""Runs a game of Tris in a terminal: draws the screen, reads the keys and takes the turns."""
 
 import os
 import re
@@ -12,7 +12,7 @@ import click
 
 from tilegrade.mathematics.tris import EMPTY, Board, Game, Move
 from tilegrade.model.errors import InputError
-from tilegrade.reports.look import Look
+from tilegrade.reports.terminal_support import Terminal
 
 # Letters, then arrows as Unix terminals send them in their two modes, then as Windows does.
 _KEYS = {
@@ -38,6 +38,8 @@ _ROWS_ABOVE = 3  # Where the piece waits.
 
 @dataclass
 class Screen:
+    """The state of a game in progress, and how to draw it."""
+
     game: Game
     title: str
     board: Board = EMPTY
@@ -48,12 +50,12 @@ class Screen:
 
     def draw(self, move: Move | None = None, notes: Iterable[str] = ()) -> None:
         """Draws over the last drawing, with the piece waiting above where `move` would land it."""
-        game, look = self.game, Look.of(sys.stdout)
+        game, terminal = self.game, Terminal.of(sys.stdout)
         waiting = landing = EMPTY
         if move:
             waiting = game.landing(EMPTY, self.piece, move) << (game.height * game.width)
             landing = game.landing(self.board, self.piece, move)
-        layers = (waiting, look.style("[]", fg="cyan")), (self.board, "[]"), (landing, "::")
+        layers = (waiting, terminal.style("[]", fg="cyan")), (self.board, "[]"), (landing, "::")
         panel = [self.title, "", f"Pieces placed  {self.placed}", f"Rows cleared   {self.cleared}"]
         beside = iter([*[""] * _ROWS_ABOVE, *panel, "", *notes])
         lines = []

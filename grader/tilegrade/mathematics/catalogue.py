@@ -1,11 +1,8 @@
-"""What there is to say about each polyomino."""
+"""Describes polyominoes for `tilegrade shapes`: their names, notation and symmetries."""
 
 from msgspec import Struct
 
-from tilegrade.mathematics.notation import (
-    plainness,
-    write_notation,
-)
+from tilegrade.mathematics.notation import notation_sort_key, write_notation
 from tilegrade.mathematics.polyominoes import (
     Kind,
     Shape,
@@ -17,7 +14,7 @@ from tilegrade.mathematics.polyominoes import (
 from tilegrade.mathematics.shape_names import name_of, usual_shapes
 
 
-class Entry(Struct, frozen=True):
+class ShapeFacts(Struct, frozen=True):
     name: str | None
     common_name: str | None
     notation: str
@@ -27,9 +24,9 @@ class Entry(Struct, frozen=True):
     squares: Shape
 
 
-def describe(shape: Shape) -> Entry:
+def describe(shape: Shape) -> ShapeFacts:
     name, held = name_of(shape), symmetries(shape)
-    return Entry(
+    return ShapeFacts(
         name=name.name if name else None,
         common_name=name.common_name if name else None,
         notation=write_notation(shape),
@@ -40,16 +37,16 @@ def describe(shape: Shape) -> Entry:
     )
 
 
-def catalogue(order: int, kind: Kind = "one-sided") -> list[Entry]:
+def catalogue(order: int, kind: Kind = "one-sided") -> list[ShapeFacts]:
     """Every polyomino of the order, simplest first. A named one stands its usual way up."""
     usual = set(usual_shapes().values())
     entries = [
         describe(
             min(
                 equivalents(shape, kind),
-                key=lambda turn: (turn not in usual, plainness(write_notation(turn))),
+                key=lambda turn: (turn not in usual, notation_sort_key(write_notation(turn))),
             )
         )
         for shape in polyominoes(order, kind)
     ]
-    return sorted(entries, key=lambda entry: plainness(entry.notation))
+    return sorted(entries, key=lambda entry: notation_sort_key(entry.notation))

@@ -78,6 +78,6 @@ def write_notation(shape: Shape) -> str:
     return walk(min(shape, key=loose_ends_first))
 
 
-def plainness(notation: str) -> tuple[int, str]:
+def notation_sort_key(notation: str) -> tuple[int, str]:
     """Sorts short walks first, and then those that head up and to the right."""
     return len(notation), notation.translate(_PLAINEST_FIRST)

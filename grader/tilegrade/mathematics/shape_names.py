@@ -1,4 +1,4 @@
-"""The names of small polyominoes, and finding a shape from what a person typed."""
+"""Names small polyominoes, and finds the shape that a typed name or notation means."""
 
 import re
 from functools import cache

@@ -43,7 +43,7 @@ class Column(NamedTuple):
 
 
 class Transfer:
-    """`shapes` are fixed: list each orientation that may be used."""
+    """The transfer matrix of a strip. `shapes` lists each orientation that may be used."""
 
     def __init__(self, rows: int, shapes: Iterable[Shape], removed: Collection[Square] = ()):
         self.rows = rows

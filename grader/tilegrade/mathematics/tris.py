@@ -18,6 +18,8 @@ class Piece(NamedTuple):
 
 
 class Game:
+    """A board's size and the pieces that fall on it, numbered from 1."""
+
     def __init__(self, name: str, width: int, height: int, *pieces: Piece) -> None:
         self.name = name
         self.width = width

@@ -22,6 +22,8 @@ Strategy = Callable[[Sequence[Position]], Sequence[object]]  # Answers many posi
 
 
 class Ruling(NamedTuple):
+    """What `verify` found: a proof, or a sequence of pieces that shows the fault."""
+
     verdict: Verdict
     boards: int  # How many were reached. In a proof, the size of the closed set.
     height: int  # Of the tallest of them.
@@ -56,6 +58,8 @@ def verify(strategy: Strategy, game: Game = TRIS, max_boards: int = MAX_BOARDS) 
 
 
 class _Search:
+    """Follows the strategy from the empty board, and remembers how it reached each board."""
+
     def __init__(self, strategy: Strategy, game: Game) -> None:
         self.strategy = strategy
         self.game = game

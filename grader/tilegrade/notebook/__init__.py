@@ -15,11 +15,12 @@ from tilegrade.assignment.folder import load_assignment
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.text import printable
-from tilegrade.notebook.display import display_drawing, display_result
-from tilegrade.notebook.kernel import current_source
+from tilegrade.notebook.history import current_source, running_shell
+from tilegrade.reports.pages import Pages
+from tilegrade.reports.terminal import drawing_text, result_text
+from tilegrade.reports.terminal_support import Terminal
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.workflows.check import check_source
-from tilegrade.workflows.show import show_call
+from tilegrade.workflows.check import check_source, show_call
 
 __all__ = ["check", "show"]
 
@@ -27,7 +28,7 @@ __all__ = ["check", "show"]
 def check(*functions: Callable[..., Any]) -> None:
     """Checks the parts that these functions belong to, or every part if none is given."""
     with _plain_errors():
-        assignment = _narrowed(load_assignment(), functions)
+        assignment = _only_parts_of(load_assignment(), functions)
         source = current_source(assignment, functions)
         with Sandbox(assignment.settings.limits) as sandbox:
             result = check_source(source, assignment, sandbox=sandbox)
@@ -35,19 +36,22 @@ def check(*functions: Callable[..., Any]) -> None:
             picture = None
             if result.passed and show and show.example:
                 picture, _ = show_call(source, assignment, show.example, sandbox)
-        display_result(result, assignment, picture)
+        drawing = f"\n\n{drawing_text(picture, None)}" if picture else ""
+        html = Pages(assignment).inline(result, picture, None)
+        _display(result_text(result, assignment) + drawing, html)
 
 
 def show(function: Callable[..., Any], *args: int) -> None:
     """Draws what `function(*args)` returns."""
     with _plain_errors():
-        assignment = _narrowed(load_assignment(), (function,))
+        assignment = _only_parts_of(load_assignment(), (function,))
         source = current_source(assignment, (function,))
         with Sandbox(assignment.settings.limits) as sandbox:
-            display_drawing(*show_call(source, assignment, args, sandbox), assignment)
+            picture, finding = show_call(source, assignment, args, sandbox)
+        _display(drawing_text(picture, finding), Pages(assignment).inline(None, picture, finding))
 
 
-def _narrowed(assignment: Assignment, functions: tuple[Callable[..., Any], ...]) -> Assignment:
+def _only_parts_of(assignment: Assignment, functions: tuple[Callable[..., Any], ...]) -> Assignment:
     if not all(map(callable, functions)):
         example = assignment.parts[0].task.functions[0].__name__
         raise InputError(f"Give the function itself, with no brackets after it: {example}")
@@ -62,8 +66,16 @@ def _narrowed(assignment: Assignment, functions: tuple[Callable[..., Any], ...])
 
 @contextmanager
 def _plain_errors() -> Iterator[None]:
-    """A traceback through our code would only bury the message."""
+    """Prints an error as its message alone, which a traceback would bury."""
     try:
         yield
     except (InputError, GraderError) as error:
         print(printable(f"Error: {error}"), file=sys.stderr)
+
+
+def _display(text: str, html: str) -> None:
+    """Shows the HTML. The text is for front ends that cannot."""
+    if shell := running_shell():
+        shell.display_pub.publish({"text/plain": text, "text/html": html})
+    else:
+        print(Terminal.of(sys.stdout).encodable(text))

@@ -18,7 +18,7 @@ _TEMPLATE_NAME = "PA2"  # The template's files speak of the built-in assignment'
 
 _MODULES = (
     *(f"cli/{name}.py" for name in ("__init__", "options", "check", "show")),
-    *(f"workflows/{name}.py" for name in ("find_file", "show", "student_tests")),
+    *(f"workflows/{name}.py" for name in ("find_file", "student_tests")),
     "notebook/*.py",
 )
 # Added to the kit's copy of tilegrade/__init__.py.

@@ -1,1 +1,1 @@
-"""Results, rendered: terminal, pages, pictures, JSON, CSV and LMS uploads."""
+"""Renders results as terminal text, pages, pictures, JSON, CSV and LMS uploads."""

@@ -1,4 +1,4 @@
-"""An audit, as text and as JSON."""
+"""Writes an audit's findings as text and as JSON."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Results as the JSON that courses script against."""
+"""Writes results as the JSON that courses script against."""
 
 import json
 from collections.abc import Iterable

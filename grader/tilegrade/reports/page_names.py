@@ -1,4 +1,4 @@
-"""File names for feedback pages, safe on Linux, macOS and Windows."""
+"""Chooses file names for feedback pages that are safe on Linux, macOS and Windows."""
 
 import hashlib
 import re

@@ -1,4 +1,4 @@
-"""A picture as PNG."""
+"""Draws a picture as PNG."""
 
 import io
 
@@ -6,20 +6,19 @@ from PIL import Image, ImageDraw, ImageFont
 from PIL.PngImagePlugin import PngInfo
 
 from tilegrade.model.picture import Picture
-from tilegrade.reports.outlines import (
+from tilegrade.reports.picture_layout import (
     DIVIDER,
     FAULT,
     FAULT_FILL,
     INK,
     PAPER,
-    Measures,
-    corner,
+    Layout,
     dashes,
+    description,
     fills,
     measure,
     walls,
 )
-from tilegrade.reports.squares import dark_square, description, extent, marked_squares
 
 SCALE = 2  # Sharp on a dense screen and on paper.
 MARGIN = 4
@@ -28,12 +27,12 @@ MARGIN = 4
 class _Canvas:
     """Draws in units of one square."""
 
-    def __init__(self, at: Measures) -> None:
-        size = ((at.width + 2 * MARGIN) * SCALE, (at.height + 2 * MARGIN) * SCALE)
+    def __init__(self, layout: Layout) -> None:
+        size = ((layout.width + 2 * MARGIN) * SCALE, (layout.height + 2 * MARGIN) * SCALE)
         self.image = Image.new("RGB", size, PAPER)
         self._draw = ImageDraw.Draw(self.image)
-        self._x, self._y = ((length + MARGIN) * SCALE for length in corner((0, 0), at))
-        self._unit = at.square * SCALE
+        self._x, self._y = ((length + MARGIN) * SCALE for length in (layout.left, layout.top))
+        self._unit = layout.square * SCALE
 
     def _point(self, row: float, column: float) -> tuple[float, float]:
         return self._x + column * self._unit, self._y + row * self._unit
@@ -67,10 +66,10 @@ class _Canvas:
 
 
 def picture_png(picture: Picture) -> bytes:
-    at = measure(picture)
-    canvas = _Canvas(at)
-    _draw_board(canvas, picture, at)
-    _write_numbers(canvas, picture, at)
+    layout = measure(picture)
+    canvas = _Canvas(layout)
+    _draw_board(canvas, picture, layout)
+    _write_numbers(canvas, picture, layout)
     info = PngInfo()
     info.add_text("Description", description(picture))
     data = io.BytesIO()
@@ -78,39 +77,37 @@ def picture_png(picture: Picture) -> bytes:
     return data.getvalue()
 
 
-def _draw_board(canvas: _Canvas, picture: Picture, at: Measures) -> None:
-    rows, columns = extent(picture)
+def _draw_board(canvas: _Canvas, picture: Picture, layout: Layout) -> None:
+    rows, columns = layout.rows, layout.columns
     for colour, runs in fills(picture).items():
         for row, start, length in runs:
             canvas.box(row, start, 1, length, colour)
-    marked = marked_squares(picture)
-    for square in marked:
+    for square in layout.marked:
         canvas.box(*square, 1, 1, FAULT_FILL)
-    if removed := dark_square(picture):
-        canvas.box(*removed, 1, 1, INK)
-    grow = int(at.stroke)
+    if layout.dark:
+        canvas.box(*layout.dark, 1, 1, INK)
+    grow = int(layout.stroke)
     across, down = walls(picture)
     for line, start, length in (*across, (0, 0, columns), (rows, 0, columns)):
         canvas.box(line, start, 0, length, INK, grow)
     for line, start, length in (*down, (0, 0, rows), (columns, 0, rows)):
         canvas.box(start, line, length, 0, INK, grow)
     for dash in dashes(picture):
-        canvas.dash(dash, round(2.5 * SCALE * at.stroke))
-    for square in marked:
-        canvas.mark(*square, as_frame=bool(at.labels))
+        canvas.dash(dash, round(2.5 * SCALE * layout.stroke))
+    for square in layout.marked:
+        canvas.mark(*square, as_frame=bool(layout.labels))
 
 
-def _write_numbers(canvas: _Canvas, picture: Picture, at: Measures) -> None:
-    removed = dark_square(picture)
+def _write_numbers(canvas: _Canvas, picture: Picture, layout: Layout) -> None:
     labels = [
-        (row + 0.5, column + 0.5, label, PAPER if (row, column) == removed else INK)
-        for row, texts in enumerate(at.labels)
+        (row + 0.5, column + 0.5, label, PAPER if (row, column) == layout.dark else INK)
+        for row, texts in enumerate(layout.labels)
         for column, label in enumerate(texts)
     ]
-    canvas.write(labels, max(at.font, 1), "mm")
-    gap = -8 / at.square
-    across = [(gap, tick + 0.5, str(picture.left + tick), INK) for tick in at.column_ticks]
+    canvas.write(labels, max(layout.font, 1), "mm")
+    gap = -8 / layout.square
+    across = [(gap, tick + 0.5, str(picture.left + tick), INK) for tick in layout.column_ticks]
     canvas.write(across, 12, "ms")
     canvas.write(
-        [(tick + 0.5, gap, str(picture.top + tick), INK) for tick in at.row_ticks], 12, "rm"
+        [(tick + 0.5, gap, str(picture.top + tick), INK) for tick in layout.row_ticks], 12, "rm"
     )

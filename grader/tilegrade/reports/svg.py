@@ -1,49 +1,50 @@
-"""A picture as SVG, which works both inside a page and as a file of its own."""
+"""Draws a picture as SVG, which works both inside a page and as a file of its own."""
 
 from collections.abc import Iterator
 from html import escape
 
 from tilegrade.model.picture import Picture
-from tilegrade.reports.outlines import (
+from tilegrade.reports.picture_layout import (
     DIVIDER,
     FAULT,
     FAULT_FILL,
     INK,
     PAPER,
-    Measures,
-    corner,
+    Layout,
     dashes,
+    description,
     fills,
     measure,
     walls,
 )
-from tilegrade.reports.squares import dark_square, description, extent, marked_squares
 
 _NOT_IN_XML = {0xFFFE: r"\ufffe", 0xFFFF: r"\uffff"}
 
 
 def picture_svg(picture: Picture) -> str:
-    at = measure(picture)
+    layout = measure(picture)
     return "".join(
         (
-            f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{at.width}" '
-            f'height="{at.height}" viewBox="0 0 {at.width} {at.height}" text-anchor="middle" '
+            f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{layout.width}" '
+            f'height="{layout.height}" viewBox="0 0 {layout.width} {layout.height}" '
+            'text-anchor="middle" '
             'font-family="system-ui,Helvetica,Arial,Liberation Sans,sans-serif">'
             f"<title>{escape(description(picture))}</title>"
-            f'<g transform="translate({at.left} {at.top}) scale({at.square})" fill="none">',
-            *_board(picture, at),
+            f'<g transform="translate({layout.left} {layout.top}) scale({layout.square})" '
+            'fill="none">',
+            *_board(picture, layout),
             "</g>",
-            *_labels(picture, at),
-            *_axes(picture, at),
+            *_labels(layout),
+            *_axes(picture, layout),
             "</svg>",
         )
     ).translate(_NOT_IN_XML)
 
 
-def _board(picture: Picture, at: Measures) -> Iterator[str]:
+def _board(picture: Picture, layout: Layout) -> Iterator[str]:
     """In units of one square. A stroke one unit wide is the shortest way to fill a row."""
-    rows, columns = extent(picture)
-    marked, removed = marked_squares(picture), dark_square(picture)
+    rows, columns = layout.rows, layout.columns
+    marked, removed = layout.marked, layout.dark
     areas = {**fills(picture), FAULT_FILL: [(*square, 1) for square in marked]}
     areas[INK] = [(*removed, 1)] if removed else []
     yield f'<path fill="{PAPER}" d="M0 0h{columns}v{rows}H0z"/><g shape-rendering="crispEdges">'
@@ -53,8 +54,8 @@ def _board(picture: Picture, at: Measures) -> Iterator[str]:
             yield f'<path stroke="{colour}" d="{path}"/>'
     yield "</g>"
 
-    width = at.stroke / at.square
-    if at.square >= 16:
+    width = layout.stroke / layout.square
+    if layout.square >= 16:
         grid = "".join(f"M0 {row}h{columns}" for row in range(1, rows))
         grid += "".join(f"M{column} 0v{rows}" for column in range(1, columns))
         yield f'<path stroke="{INK}" opacity=".14" stroke-width="{width / 2:.3f}" d="{grid}"/>'
@@ -69,32 +70,33 @@ def _board(picture: Picture, at: Measures) -> Iterator[str]:
         yield f'<path stroke="{DIVIDER}" stroke-width="{2.5 * width:.3f}" d="{path}"/>'
 
     if marked:
-        shape = "M{1}.1 {0}.1h.8v.8h-.8z" if at.labels else "M{1}.27 {0}.27l.46 .46m0-.46l-.46 .46"
+        shape = (
+            "M{1}.1 {0}.1h.8v.8h-.8z" if layout.labels else "M{1}.27 {0}.27l.46 .46m0-.46l-.46 .46"
+        )
         path = "".join(shape.format(*square) for square in marked)
         yield f'<path stroke="{FAULT}" stroke-width=".08" stroke-linejoin="round" d="{path}"/>'
 
 
-def _labels(picture: Picture, at: Measures) -> Iterator[str]:
-    removed = dark_square(picture)
-    x, y = corner((0, 0), at)
-    x, y = x + at.square // 2, y + at.square // 2 + round(at.font * 0.36)
-    for row, labels in enumerate(at.labels):
-        yield f'<g font-size="{at.font}" fill="{INK}" transform="translate({x} {y})">'
+def _labels(layout: Layout) -> Iterator[str]:
+    x = layout.left + layout.square // 2
+    y = layout.top + layout.square // 2 + round(layout.font * 0.36)
+    for row, labels in enumerate(layout.labels):
+        yield f'<g font-size="{layout.font}" fill="{INK}" transform="translate({x} {y})">'
         for column, label in enumerate(labels):
-            ink = f' fill="{PAPER}"' if (row, column) == removed else ""
-            yield f'<text x="{column * at.square}"{ink}>{escape(label)}</text>'
+            ink = f' fill="{PAPER}"' if (row, column) == layout.dark else ""
+            yield f'<text x="{column * layout.square}"{ink}>{escape(label)}</text>'
         yield "</g>"
-        y += at.square
+        y += layout.square
 
 
-def _axes(picture: Picture, at: Measures) -> Iterator[str]:
-    middle = at.square // 2
+def _axes(picture: Picture, layout: Layout) -> Iterator[str]:
+    middle = layout.square // 2
     yield '<g font-size="12" fill="currentColor" opacity=".75">'
-    for column in at.column_ticks:
-        x, y = corner((0, column), at)
-        yield f'<text x="{x + middle}" y="{y - 8}">{picture.left + column}</text>'
+    for column in layout.column_ticks:
+        x = layout.left + column * layout.square + middle
+        yield f'<text x="{x}" y="{layout.top - 8}">{picture.left + column}</text>'
     yield '<g text-anchor="end">'
-    for row in at.row_ticks:
-        x, y = corner((row, 0), at)
-        yield f'<text x="{x - 8}" y="{y + middle + 4}">{picture.top + row}</text>'
+    for row in layout.row_ticks:
+        y = layout.top + row * layout.square + middle + 4
+        yield f'<text x="{layout.left - 8}" y="{y}">{picture.top + row}</text>'
     yield "</g></g>"

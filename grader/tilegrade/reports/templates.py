@@ -1,4 +1,4 @@
-"""Jinja templates: an assignment folder's own, then the built-in ones."""
+"""Loads Jinja templates: an assignment folder's own first, then the built-in ones."""
 
 import re
 import traceback

@@ -1,4 +1,4 @@
-"""A result for the terminal. The one thing to fix comes last, where the eye lands."""
+"""Writes a result as terminal text. The one thing to fix comes last, where the eye lands."""
 
 import re
 import textwrap
@@ -10,7 +10,6 @@ from tilegrade.model.picture import Picture
 from tilegrade.model.result import CheckResult, Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.text import printable, shorten
-from tilegrade.reports.look import COLUMNS, PLAIN, Look
 from tilegrade.reports.summary import (
     FURTHER_CASES,
     MAX_NOTES,
@@ -23,6 +22,7 @@ from tilegrade.reports.summary import (
     part_results,
     unnamed_call,
 )
+from tilegrade.reports.terminal_support import COLUMNS, PLAIN, Terminal
 from tilegrade.reports.text_picture import picture_text
 
 INDENT = "  "
@@ -32,53 +32,59 @@ _QUIET = (Outcome.PASSED, Outcome.SKIPPED, Outcome.NOT_ATTEMPTED)
 
 
 def result_text(
-    result: Result, assignment: Assignment, look: Look = PLAIN, *, is_practice: bool = True
+    result: Result, assignment: Assignment, terminal: Terminal = PLAIN, *, is_practice: bool = True
 ) -> str:
     """`is_practice` is false for a replay of the very cases that the class was graded on."""
     parts = part_results(result, assignment)
-    blocks = [look.style(wrapped(assignment.settings.title), bold=True)]
-    blocks += ["\n".join(_rubric(part, look)) for part in parts]
+    blocks = [terminal.style(wrapped(assignment.settings.title), bold=True)]
+    blocks += ["\n".join(_rubric(part, terminal)) for part in parts]
     blocks += [wrapped(f"Note: {note.message}") for note in result.notes[:MAX_NOTES]]
     if len(result.notes) > MAX_NOTES:
         blocks.append(f"And {counted(len(result.notes) - MAX_NOTES, 'more note')}.")
     if first := result.first_failure:
         if result.output.strip():
             blocks.append(_output(result.output))
-        blocks.append(look.style(f"── {lead_in(first)} ".ljust(COLUMNS, "─"), bold=True))
-        blocks.append(check_text(first, look))
-    blocks.append(_closing(result, look, is_practice))
-    return look.spell("\n\n".join(blocks))
+        blocks.append(terminal.style(f"── {lead_in(first)} ".ljust(COLUMNS, "─"), bold=True))
+        blocks.append(check_text(first, terminal))
+    blocks.append(_closing(result, terminal, is_practice))
+    return terminal.encodable("\n\n".join(blocks))
 
 
-def check_text(check: CheckResult, look: Look = PLAIN) -> str:
+def check_text(check: CheckResult, terminal: Terminal = PLAIN) -> str:
     word = OUTCOME_WORDS[check.outcome].upper()
     points = f"({amount(check.points)}/{amount(check.max_points)})"
     heading = wrapped(f"{word}  {check.title} {points}")
-    blocks = [look.style(word, fg=_colour(check), bold=True) + heading.removeprefix(word)]
+    blocks = [terminal.style(word, fg=_colour(check), bold=True) + heading.removeprefix(word)]
     if call := unnamed_call(check):
         blocks.append(wrapped(f"The call: {call}", INDENT))
     if check.finding:
-        blocks.append(finding_text(check.finding, look))
-    return look.spell("\n\n".join(blocks))
+        blocks.append(finding_text(check.finding, terminal))
+    return terminal.encodable("\n\n".join(blocks))
 
 
-def finding_text(finding: Finding, look: Look = PLAIN) -> str:
+def finding_text(finding: Finding, terminal: Terminal = PLAIN) -> str:
     blocks = [wrapped(finding.problem, INDENT)]
     if finding.frames:
-        blocks.append("\n".join(line for frame in finding.frames for line in _frame(frame, look)))
+        blocks.append(
+            "\n".join(line for frame in finding.frames for line in _frame(frame, terminal))
+        )
     for picture in finding.pictures:
-        blocks.append(textwrap.indent(picture_text(picture, look, COLUMNS - len(INDENT)), INDENT))
+        blocks.append(
+            textwrap.indent(picture_text(picture, terminal, COLUMNS - len(INDENT)), INDENT)
+        )
     if finding.hint:
         hint = wrapped(f"Hint: {finding.hint}", INDENT)
-        blocks.append(hint.replace("Hint:", look.style("Hint:", fg="cyan", bold=True), 1))
-    return look.spell("\n\n".join(blocks))
+        blocks.append(hint.replace("Hint:", terminal.style("Hint:", fg="cyan", bold=True), 1))
+    return terminal.encodable("\n\n".join(blocks))
 
 
-def drawing_text(picture: Picture | None, finding: Finding | None, look: Look = PLAIN) -> str:
+def drawing_text(
+    picture: Picture | None, finding: Finding | None, terminal: Terminal = PLAIN
+) -> str:
     """What one call returned, and what is wrong with it."""
-    blocks = [picture_text(picture, look)] if picture else []
+    blocks = [picture_text(picture, terminal)] if picture else []
     if finding:
-        blocks.append(finding_text(finding, look))
+        blocks.append(finding_text(finding, terminal))
     return "\n\n".join(blocks)
 
 
@@ -96,13 +102,13 @@ def _colour(check: CheckResult) -> str:
     return "yellow" if check.outcome in _QUIET else "red"
 
 
-def _rubric(part: PartResult, look: Look) -> Iterator[str]:
+def _rubric(part: PartResult, terminal: Terminal) -> Iterator[str]:
     title = printable(part.title) + (" (extra credit)" if part.extra else "")
     if not part.attempted:
         yield wrapped(f"{title}: not attempted")
         return
     total = f"{amount(part.points)}/{amount(part.max_points)}"
-    yield look.style(f"{title:<{COLUMNS - len(total) - 1}} {total}", bold=True)
+    yield terminal.style(f"{title:<{COLUMNS - len(total) - 1}} {total}", bold=True)
     word_width = max(len(OUTCOME_WORDS[check.outcome]) for check in part.checks)
     is_clean = all(check.outcome is Outcome.PASSED for check in part.checks)
     margin = len(INDENT) + word_width + 2
@@ -114,17 +120,17 @@ def _rubric(part: PartResult, look: Look) -> Iterator[str]:
         tail = f"{covered} {points:>{len(total)}}"
         room = COLUMNS - margin - len(tail)
         first, *rest = textwrap.wrap(printable(check.title), room) or [""]
-        yield f"{INDENT}{look.style(word, fg=_colour(check))}  {first:<{room}}{tail}"
+        yield f"{INDENT}{terminal.style(word, fg=_colour(check))}  {first:<{room}}{tail}"
         yield from (" " * margin + line for line in rest)
 
 
-def _frame(frame: Frame, look: Look) -> Iterator[str]:
-    yield look.style(wrapped(f"{frame.place}, in {frame.function}", INDENT * 2), bold=True)
+def _frame(frame: Frame, terminal: Terminal) -> Iterator[str]:
+    yield terminal.style(wrapped(f"{frame.place}, in {frame.function}", INDENT * 2), bold=True)
     if frame.code:
         yield wrapped(frame.code.strip(), INDENT * 3)
     if frame.values:
         values = ", ".join(f"{name}={value}" for name, value in frame.values)
-        yield look.style(wrapped(f"where {values}", INDENT * 3), dim=True)
+        yield terminal.style(wrapped(f"where {values}", INDENT * 3), dim=True)
     if frame.repeats:
         yield f"{INDENT * 2}... and {counted(frame.repeats, 'more call')} ..."
 
@@ -136,7 +142,7 @@ def _output(output: str) -> str:
     return "\n".join([f"What your code printed{begins}:", *shown])
 
 
-def _closing(result: Result, look: Look, is_practice: bool) -> str:
+def _closing(result: Result, terminal: Terminal, is_practice: bool) -> str:
     if result.score is None:
         return wrapped(f"No score. {result.reason}")
     if not result.max_score:
@@ -144,7 +150,7 @@ def _closing(result: Result, look: Look, is_practice: bool) -> str:
     name = f"{result.source.name}: " if result.source else ""
     score = f"{name}{amount(result.score)} of {amount(result.max_score)} points."
     if not result.passed:
-        return look.style(wrapped(score), bold=True)
+        return terminal.style(wrapped(score), bold=True)
     verdict = wrapped(f"{score} Every required check passed.")
-    verdict = look.style(verdict, fg="green", bold=True)
+    verdict = terminal.style(verdict, fg="green", bold=True)
     return f"{verdict}\n{wrapped(FURTHER_CASES)}" if is_practice else verdict

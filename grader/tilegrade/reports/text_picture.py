@@ -1,4 +1,4 @@
-"""A picture for the terminal: piece outlines in box characters, readable without colour."""
+"""Draws a picture in a terminal, with box characters, so that it reads without colour."""
 
 import textwrap
 import unicodedata
@@ -8,8 +8,7 @@ from msgspec.structs import replace
 
 from tilegrade.model.picture import Picture, Square
 from tilegrade.model.text import printable
-from tilegrade.reports.look import COLUMNS, PLAIN, Look
-from tilegrade.reports.squares import (
+from tilegrade.reports.picture_layout import (
     axis_ticks,
     cropped,
     dark_square,
@@ -18,6 +17,7 @@ from tilegrade.reports.squares import (
     marked_squares,
     view_text,
 )
+from tilegrade.reports.terminal_support import COLUMNS, PLAIN, Terminal
 
 MAX_SIDE = 32  # A larger board is shown through a window.
 WINDOW = 16
@@ -37,7 +37,7 @@ _SUFFIXES: Forms = dict(zip(_MEANINGS, ("{}#", "{}*", "{}@"), strict=True))  # O
 _SIGNS: Forms = dict(zip(_MEANINGS, "#X@", strict=True))  # In place of a label.
 
 
-def picture_text(picture: Picture, look: Look = PLAIN, width: int = COLUMNS) -> str:
+def picture_text(picture: Picture, terminal: Terminal = PLAIN, width: int = COLUMNS) -> str:
     """The caption, the board and its key, in at most `width` columns."""
     shown, forms = _fitted(picture, width)
     lines = textwrap.wrap(printable(picture.caption), width)
@@ -46,12 +46,12 @@ def picture_text(picture: Picture, look: Look = PLAIN, width: int = COLUMNS) -> 
     if lines:
         lines.append("")
     if all(extent(shown)):
-        lines += _board(shown, forms, look, width)
-    return look.spell("\n".join(line.rstrip() for line in lines))
+        lines += _board(shown, forms, terminal, width)
+    return terminal.encodable("\n".join(line.rstrip() for line in lines))
 
 
 def _fitted(picture: Picture, width: int) -> tuple[Picture, Forms]:
-    """Gives up as little as it can: brackets, then columns far from the fault, then labels."""
+    """Fits the width by dropping brackets first, then columns far from the fault, then labels."""
     rows, columns = extent(picture)
     if max(rows, columns) > MAX_SIDE or columns > _columns_that_fit(picture, 1, width):
         row, column = (marked_squares(picture) or [dark_square(picture) or (0, 0)])[0]
@@ -113,7 +113,7 @@ def _widest(texts: list[list[str]]) -> int:
     return max([1, *(_width(text) for row in texts for text in row)])
 
 
-def _board(picture: Picture, forms: Forms, look: Look, width: int) -> Iterator[str]:
+def _board(picture: Picture, forms: Forms, terminal: Terminal, width: int) -> Iterator[str]:
     rows, columns = extent(picture)
     texts, kinds, gutter = _texts(picture, forms), _kinds(picture), _gutter(picture)
     inner, roomy = _widest(texts), _widest(label_rows(picture)) + 2
@@ -135,18 +135,18 @@ def _board(picture: Picture, forms: Forms, look: Look, width: int) -> Iterator[s
         return line
 
     def square_line(row: int) -> str:
-        line = look.style(f"{picture.top + row:>{gutter - 1}} ", dim=True) if gutter else ""
+        line = terminal.style(f"{picture.top + row:>{gutter - 1}} ", dim=True) if gutter else ""
         for column, text in enumerate(texts[row]):
             spare = inner - _width(text)
             before = (spare + (forms is not _SUFFIXES or (row, column) in kinds)) // 2
             if kind := kinds.get((row, column)):
-                text = _styled(text, kind, look)
+                text = _styled(text, kind, terminal)
             wall = "│" if piece(row, column - 1) != piece(row, column) else " "
             line += wall + " " * before + text + " " * (spare - before)
         return line + "│"
 
     if picture.axes:
-        yield " " * (gutter + 1) + look.style(_column_numbers(picture, inner), dim=True)
+        yield " " * (gutter + 1) + terminal.style(_column_numbers(picture, inner), dim=True)
     has_walls = not _is_one_piece(picture) or columns <= 2
     for row in range(rows):
         if has_walls or row == 0:
@@ -156,15 +156,15 @@ def _board(picture: Picture, forms: Forms, look: Look, width: int) -> Iterator[s
     if key := [kind for kind in _MEANINGS if kind in kinds.values()]:
         name = printable(picture.removed_name)
         entries = (
-            f"{_styled(forms[k].format(' ').strip(), k, look)} {_MEANINGS[k].format(name)}"
+            f"{_styled(forms[k].format(' ').strip(), k, terminal)} {_MEANINGS[k].format(name)}"
             for k in key
         )
         yield " " * gutter + "   ".join(entries)
 
 
-def _styled(text: str, kind: Kind, look: Look) -> str:
+def _styled(text: str, kind: Kind, terminal: Terminal) -> str:
     marked, removed = kind
-    return look.style(text, bold=True, fg="red" if marked else None, reverse=removed or None)
+    return terminal.style(text, bold=True, fg="red" if marked else None, reverse=removed or None)
 
 
 def _column_numbers(picture: Picture, inner: int) -> str:

@@ -1,16 +1,22 @@
-"""Checks one file."""
+"""Runs one student's file: all of its checks, or a single call whose result is drawn."""
 
 from contextlib import nullcontext
 
 from msgspec.structs import replace
 
 from tilegrade.cases.public import public_plan
+from tilegrade.examine.caller import Caller
 from tilegrade.examine.older_python import older_python_note
 from tilegrade.examine.submission import examine
+from tilegrade.model.calls import Call, Stopped
+from tilegrade.model.errors import InputError
+from tilegrade.model.evidence import Finding
+from tilegrade.model.picture import Picture
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
+from tilegrade.model.task import Args, Case
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.scoring.rubric import score_evidence
 
@@ -29,3 +35,25 @@ def check_source(
     )
     student = source.name.rpartition(".")[0] or source.name
     return score_evidence(assignment, evidence, student, source)
+
+
+def show_call(
+    source: Source, assignment: Assignment, args: Args, sandbox: Sandbox
+) -> tuple[Picture | None, Finding | None]:
+    """The picture, if there is anything to draw, and what is wrong, if anything is."""
+    drawable = [(part, part.task.show) for part in assignment.parts if part.task.show]
+    if not drawable:
+        raise InputError("Nothing in this assignment can be drawn. Use `tilegrade check`.")
+    part, show = drawable[0]
+    if reason := show.refuse(args):
+        raise InputError(reason)
+    with Caller(source, assignment, part, sandbox) as caller:
+        try:
+            [value] = caller.ask([Call(show.function, args)], as_grid=show.as_grid, large=True)
+        except Stopped as stopped:
+            return None, caller.explain(stopped)
+    picture, finding = show.draw(Case(args), value)
+    if picture and finding:  # A close-up is worth having, but not the same board twice.
+        others = tuple(other for other in finding.pictures if other.pieces != picture.pieces)
+        finding = replace(finding, pictures=others)
+    return picture, finding

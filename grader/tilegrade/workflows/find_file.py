@@ -12,7 +12,7 @@ from tilegrade.model.settings import Assignment
 POLL_SECONDS = 0.1
 
 
-def find_work(path: Path, assignment: Assignment) -> Path:
+def find_file(path: Path, assignment: Assignment) -> Path:
     """`path` itself, or in a folder the assignment's file, or else the notebook with the work."""
     if not path.is_dir():
         return path
@@ -37,7 +37,7 @@ def find_work(path: Path, assignment: Assignment) -> Path:
     return (edited or found)[0]
 
 
-def saves(path: Path, assignment: Assignment) -> Iterator[None]:
+def each_save(path: Path, assignment: Assignment) -> Iterator[None]:
     """Yields at once, and then after each save.
 
     Polling works on network drives, in WSL and with editors that replace the file, all of which

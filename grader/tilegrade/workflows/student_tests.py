@@ -12,10 +12,10 @@ from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.evidence import Outcome
 from tilegrade.model.result import Result
 from tilegrade.model.text import printable
-from tilegrade.reports.look import Look
 from tilegrade.reports.terminal import check_text
+from tilegrade.reports.terminal_support import Terminal
 from tilegrade.workflows.check import check_source
-from tilegrade.workflows.find_file import find_work
+from tilegrade.workflows.find_file import find_file
 
 
 class Checks:
@@ -34,7 +34,7 @@ class Checks:
     @cached_property
     def _result(self) -> Result:
         try:
-            source = read_source(find_work(self._folder, self._assignment))
+            source = read_source(find_file(self._folder, self._assignment))
             return check_source(source, self._assignment)
         except (InputError, GraderError) as error:
             pytest.exit(printable(str(error)), 2 if isinstance(error, InputError) else 3)
@@ -52,5 +52,5 @@ class Checks:
         )
         if is_explained or not check.is_failure:
             pytest.skip(printable(check.finding.problem) if check.finding else check.outcome.value)
-        look = Look(ascii_only=Look.of(sys.__stdout__ or sys.stdout).ascii_only)
-        pytest.fail(check_text(check, look), pytrace=False)
+        terminal = Terminal.of(sys.__stdout__ or sys.stdout, colour=False)
+        pytest.fail(check_text(check, terminal), pytrace=False)

@@ -12,9 +12,8 @@ from tilegrade.model.picture import Picture
 from tilegrade.publishing.document import MARKDOWN, Block, Code, Prose, caption_markdown
 from tilegrade.publishing.formulas import CODE_SPAN, FORMULA
 from tilegrade.publishing.images import data_url
-from tilegrade.reports.outlines import measure
+from tilegrade.reports.picture_layout import description, measure
 from tilegrade.reports.png import picture_png
-from tilegrade.reports.squares import description
 
 _SCALE = 0.8  # Three boards then fit across a cell.
 _DOLLARS = re.compile(

@@ -1,13 +1,17 @@
-"""What the SVG and PNG of a picture share: its measures, colours and piece outlines."""
+"""Works out what to draw for a picture, for the SVG, PNG and terminal renderers alike."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tilegrade.model.picture import Picture, Square
-from tilegrade.reports.squares import axis_ticks, extent, label_rows
+from tilegrade.model.text import printable
+
+MAX_LABEL = 6
+MAX_SQUARES_NAMED = 8
 
 # Pale enough for dark labels. None is red, which is kept for faults.
 PALETTE = ("#bfe3d0", "#bcd7f5", "#fbe7a8", "#dccdf3", "#f9d5b4", "#d9e8ae", "#b5e5ea", "#e2dcd0")
@@ -18,11 +22,84 @@ MAX_LABELLED_SIDE = 32
 Run = tuple[int, int, int]  # The line that it lies on, where it starts along that, and its length.
 
 
-class Measures(Struct, frozen=True):
-    """In pixels. `left` and `top` leave room for the axes."""
+def extent(picture: Picture) -> tuple[int, int]:
+    return len(picture.pieces), max(map(len, picture.pieces), default=0)
 
+
+def label_rows(picture: Picture) -> list[list[str]]:
+    return [[_label(text) for text in row] for row in picture.labels or ()]
+
+
+def _label(text: str) -> str:
+    text = " ".join(printable(text).split())
+    return text if len(text) <= MAX_LABEL else f"{text[:2]}..{text[4 - MAX_LABEL :]}"
+
+
+def marked_squares(picture: Picture) -> list[Square]:
+    """The marked squares that are in view, counted from the picture's own top left."""
+    return _in_view(picture, picture.marked)
+
+
+def dark_square(picture: Picture) -> Square | None:
+    in_view = _in_view(picture, (picture.removed,) if picture.removed else ())
+    return in_view[0] if in_view else None
+
+
+def _in_view(picture: Picture, squares: tuple[Square, ...]) -> list[Square]:
+    rows, columns = extent(picture)
+    moved = ((row - picture.top, column - picture.left) for row, column in dict.fromkeys(squares))
+    return [(row, column) for row, column in moved if 0 <= row < rows and 0 <= column < columns]
+
+
+def axis_ticks(length: int, least_step: int) -> range:
+    """Which rows or columns to number. The step is a power of two."""
+    return range(0, length, 1 << (least_step - 1).bit_length())
+
+
+def cropped(picture: Picture, rows: range, columns: range) -> Picture:
+    down, across = slice(rows.start, rows.stop), slice(columns.start, columns.stop)
+    return replace(
+        picture,
+        pieces=tuple(row[across] for row in picture.pieces[down]),
+        labels=picture.labels and tuple(row[across] for row in picture.labels[down]),
+        top=picture.top + rows.start,
+        left=picture.left + columns.start,
+    )
+
+
+def view_text(picture: Picture) -> str:
+    rows, columns = extent(picture)
+    return (
+        f"rows {picture.top} to {picture.top + rows - 1}, "
+        f"columns {picture.left} to {picture.left + columns - 1}"
+    )
+
+
+def description(picture: Picture) -> str:
+    """What a screen reader says in the picture's place."""
+    sentences = [printable(picture.caption).rstrip(".:"), f"It shows {view_text(picture)}"]
+    if picture.removed:
+        row, column = picture.removed
+        sentences.append(f"The {printable(picture.removed_name)} is at row {row}, column {column}")
+    if picture.marked:
+        named = [
+            f"row {row}, column {column}" for row, column in picture.marked[:MAX_SQUARES_NAMED]
+        ]
+        if len(picture.marked) > len(named):
+            named.append(f"and {len(picture.marked) - len(named):,} more")
+        sentences.append(f"Marked: {'; '.join(named)}")
+    return ". ".join(filter(None, sentences)) + "."
+
+
+class Layout(Struct, frozen=True):
+    """Where everything in a picture goes. Lengths are in pixels."""
+
+    rows: int
+    columns: int
+    marked: list[Square]
+    dark: Square | None
     square: int
-    left: int
+    left: int  # This and `top` leave room for the axes.
     top: int
     width: int
     height: int
@@ -33,7 +110,7 @@ class Measures(Struct, frozen=True):
     column_ticks: range
 
 
-def measure(picture: Picture) -> Measures:
+def measure(picture: Picture) -> Layout:
     rows, columns = extent(picture)
     side = max(rows, columns)
     square = 56 if side <= 2 else 48 if side <= 4 else 40 if side <= 8 else max(4, 1024 // side)
@@ -44,7 +121,11 @@ def measure(picture: Picture) -> Measures:
     left = 12 + 8 * len(str(picture.top + rows - 1)) if picture.axes else 2
     top = 22 if picture.axes else 2
     step = -(-32 // square)
-    return Measures(
+    return Layout(
+        rows=rows,
+        columns=columns,
+        marked=marked_squares(picture),
+        dark=dark_square(picture),
         square=square,
         left=left,
         top=top,
@@ -59,7 +140,7 @@ def measure(picture: Picture) -> Measures:
 
 
 def fills(picture: Picture) -> dict[str, list[Run]]:
-    """The stretches of each row, by colour. Touching pieces differ where the palette allows."""
+    """The runs of squares to fill with each colour. Touching pieces differ if they can."""
     colours = _colours(picture)
     runs = defaultdict(list)
     for row, pieces in enumerate(picture.pieces):
@@ -122,9 +203,3 @@ def dashes(picture: Picture) -> Iterator[tuple[float, float, float, float]]:
                 row + end * down,
                 column + end * across,
             )
-
-
-def corner(square: Square, measures: Measures) -> tuple[int, int]:
-    """The pixel at the top left of one of the picture's own squares."""
-    row, column = square
-    return measures.left + column * measures.square, measures.top + row * measures.square
