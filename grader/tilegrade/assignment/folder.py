@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from tilegrade.assignment.course_files import SEED_FILE, read_given, read_starter
 from tilegrade.assignment.parts import load_parts
 from tilegrade.assignment.settings import parse_settings, read_text
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Limits
 
 SETTINGS_FILE = "assignment.toml"
-SEED_FILE = "secret-seed.txt"
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 # Holds `assignment/` and `student_template/`: inside a wheel, or at the top of a checkout.
@@ -26,7 +26,15 @@ def load_assignment(folder: Path | None = None, text: str | None = None) -> Assi
     if text is None:
         text = read_text(path)
     settings = parse_settings(text, path)
-    return Assignment(folder, folder == BUILT_IN, text, settings, load_parts(settings, path))
+    return Assignment(
+        folder,
+        folder == BUILT_IN,
+        text,
+        settings,
+        given=read_given(settings, path),
+        starter=read_starter(settings, path),
+        parts=load_parts(settings, path),
+    )
 
 
 def load_limits(folder: Path | None = None) -> Limits:

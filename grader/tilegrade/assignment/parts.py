@@ -7,6 +7,8 @@ import zlib
 from pathlib import Path
 from types import ModuleType
 
+from msgspec.structs import replace
+
 from tilegrade.assignment.settings import BUILT_IN_TASKS, did_you_mean, find_task, mistake
 from tilegrade.assignment.task_rules import check_task, guarded_task
 from tilegrade.model.errors import InputError
@@ -16,11 +18,19 @@ from tilegrade.model.task import Task
 
 def load_parts(settings: Settings, path: Path) -> tuple[Part, ...]:
     parts = tuple(
-        load_part(name, part, path) for name, part in settings.parts.items() if part.credit != "off"
+        load_part(name, part, path) if part.tests is None else _load_tests(name, settings, path)
+        for name, part in settings.parts.items()
+        if part.credit != "off"
     )
     if not any(part.points for part in parts if not part.extra):
         raise mistake(path, "parts", 'no points are required. Give a part credit = "required".')
     return parts
+
+
+def _load_tests(name: str, settings: Settings, path: Path) -> Part:
+    from tilegrade.assignment.pytest_parts import load_pytest_part
+
+    return load_pytest_part(name, settings, path)
 
 
 def load_part(name: str, settings: PartSettings, path: Path) -> Part:
@@ -38,7 +48,7 @@ def load_part(name: str, settings: PartSettings, path: Path) -> Part:
     if not settings.points:
         raise mistake(path, f"parts.{name}.points", 'list a check, or set credit = "off".')
     checks = tuple(check for check in task.checks if check.id in settings.points)
-    return Part(name, settings, task, code, checks)
+    return Part(name, settings, replace(task, title=settings.title or task.title), code, checks)
 
 
 def _load_task(code: Path) -> Task:
@@ -95,16 +105,18 @@ def code_digest(*folders: Path) -> str:
 
 
 def task_files(assignment: Assignment) -> list[str]:
-    """The files of the instructor's own tasks, by their paths from the assignment folder."""
+    """The instructor's own files that grading needs, by their paths from the assignment folder."""
+    named = {*assignment.given, *assignment.starter}.union(*(it.files for it in assignment.parts))
     files: set[Path] = set()
     for code in (part.code for part in assignment.parts if not is_built_in(part.code)):
         files.update(code.rglob("*") if code.is_dir() else [code])
     paths = (file.relative_to(assignment.folder) for file in files if file.is_file())
-    return sorted(
+    named.update(
         path.as_posix()
         for path in paths
         if path.suffix == ".py" or not any(name.startswith((".", "__")) for name in path.parts)
     )
+    return sorted(named)
 
 
 def describe_task_error(error: BaseException, code: Path) -> str:

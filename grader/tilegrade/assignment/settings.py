@@ -1,9 +1,11 @@
 """Reads assignment.toml. Every mistake is named with its key or line."""
 
+import builtins
 import re
 import sys
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
+from keyword import iskeyword
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
@@ -22,6 +24,7 @@ else:
 BUILT_IN_TASKS = Path(__file__).resolve().parent.parent / "tasks"
 TASK_SETTINGS_FILE = "settings.toml"
 MAX_POINTS = 100_000
+ALL_TESTS = "*"  # The key of a part's points, until they are shared among its tests.
 OTHER_TERM = timedelta(days=60)  # Settings whose dates are further off than this were never set.
 _TABLES = (Settings, Dates, Feedback, Limits, PartSettings, SuiteSettings)
 _DATE_FORM = "Write a date that exists, with a time, such as 2028-11-02 22:00:00."
@@ -44,7 +47,9 @@ def parse_settings(text: str, path: Path) -> Settings:
     document = _read_toml(text, path)
     parts = document.get("parts")
     for name, part in parts.items() if isinstance(parts, dict) else ():
-        if isinstance(part, dict) and "points" not in part:
+        if isinstance(part, dict) and part.keys() & {"tests", "hidden_tests"}:
+            part["points"] = {ALL_TESTS: _points_for_tests(name, part, path)}
+        elif isinstance(part, dict) and "points" not in part:
             part.update(_task_defaults(name, part, path) | part)
         _check_part(name, part, path)
     settings: Settings = _convert(document, Settings, path, "")
@@ -57,7 +62,36 @@ def parse_settings(text: str, path: Path) -> Settings:
     for module in settings.limits.imports:
         if not module.isidentifier():
             raise mistake(path, "limits.imports", f"{module!r} is not a package's import name.")
+    for name, part in settings.parts.items():
+        _check_forbid(part.forbid, path, f"parts.{name}.forbid")
     return replace(settings, dates=_zoned(settings.dates, path))
+
+
+def _points_for_tests(name: str, part: dict[str, Any], path: Path) -> object:
+    if "tests" not in part:
+        problem = "this key is missing. Name the tests that students get, beside the hidden ones."
+        raise mistake(path, f"parts.{name}.tests", problem)
+    for key in sorted(part.keys() & {"task", "cases"}):
+        raise mistake(path, f"parts.{name}.{key}", "a part with tests has no such key. Remove it.")
+    points = part.get("points")
+    if isinstance(points, bool) or not isinstance(points, int | float | str):
+        problem = "give one number, such as 20. To weight a test, add @pytest.mark.points(N) to it."
+        raise mistake(path, f"parts.{name}.points", problem)
+    return points
+
+
+def _check_forbid(names: tuple[str, ...], path: Path, key: str) -> None:
+    """A misspelt name would forbid nothing, and nobody would notice."""
+    types = (builtins, list, dict, set, str) if names else ()
+    known = {"for", "while", *sys.stdlib_module_names, *(it for kind in types for it in dir(kind))}
+    for name in (name for name in names if name not in known):
+        if not all(step.isidentifier() and not iskeyword(step) for step in name.split(".")):
+            problem = 'Write a bare name such as "sorted", "sort" or "math.sqrt", "for" or "while".'
+            raise mistake(path, key, f"{name!r} cannot be forbidden. {problem}")
+        match = nearest(name, known, cutoff=0.88)
+        if "." not in name and match and match.casefold() != name.casefold():
+            problem = f"Did you mean {match}? If not, write it with its module, as in math.sqrt."
+            raise mistake(path, key, f"{name!r} is no built-in, method or module. {problem}")
 
 
 def find_task(part: str, task: str | None, path: Path) -> Path:
@@ -75,6 +109,7 @@ def find_task(part: str, task: str | None, path: Path) -> Path:
     if own.is_dir():
         raise mistake(path, key, f"{own} has no __init__.py. Define TASK in a file of that name.")
     problem = f"{name!r} is not a .py file, a folder or built in. {did_you_mean(name, built_in)}"
+    problem += "" if task else ' For a pytest file, add tests = "FILE.py".'
     raise mistake(path, key, problem)
 
 
@@ -133,12 +168,16 @@ def _syntax_mistake(path: Path, text: str, message: str) -> InputError:
 def _check_part(name: str, part: object, path: Path) -> None:
     """Goes table by table, since msgspec's messages leave out the keys of a dict."""
     tables = _convert(part, dict, path, f"parts.{name}")
+    if isinstance(tables.get("points"), int | float):
+        problem = 'one number is for a part with tests. Add tests = "FILE.py", or list the checks.'
+        raise mistake(path, f"parts.{name}.points", problem)
     for table, kind in (("points", Decimal), ("cases", SuiteSettings)):
         prefix = f"parts.{name}.{table}"
         for key, value in _convert(tables.get(table, {}), dict, path, prefix).items():
-            value = _convert(value, kind, path, f"{prefix}.{key}")
+            where = prefix if key == ALL_TESTS else f"{prefix}.{key}"
+            value = _convert(value, kind, path, where)
             if kind is Decimal and not (value.is_finite() and 0 <= value <= MAX_POINTS):
-                raise mistake(path, f"{prefix}.{key}", f"give from 0 to {MAX_POINTS:,} points.")
+                raise mistake(path, where, f"give from 0 to {MAX_POINTS:,} points.")
     _convert(part, PartSettings, path, f"parts.{name}")
 
 
@@ -163,6 +202,10 @@ def _convert(value: object, kind: Any, path: Path, prefix: str) -> Any:
         problem = 'write "required", "extra" or "off".'
     elif key == ".python":
         problem = _VERSION_FORM
+    elif re.search(r"\.(given|forbid)(\[\d+\])?$", key):
+        problem = 'give a list of names in quotes, such as ["one", "two"].'
+    elif key.endswith((".tests", ".hidden_tests", ".starter")):
+        problem = "name one file, in quotes."
     elif key == ".attempt":
         problem = 'write "last" or "best".'
     elif key.endswith(".late_penalty_per"):

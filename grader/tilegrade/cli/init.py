@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from tilegrade.assignment.folder import SEED_FILE, SETTINGS_FILE, load_assignment
+from tilegrade.assignment.course_files import SEED_FILE
+from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
 from tilegrade.cli.options import PATH
 from tilegrade.model.errors import InputError
 from tilegrade.publishing.new_folder import policies, write_folder

@@ -4,12 +4,13 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
+from tilegrade.assignment.parts import code_digest
 from tilegrade.cases.storage import encode_plan
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment, Part
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-_ENGINE = ("examine", "sandbox", "mathematics")
+_ENGINE = ("assignment", "examine", "sandbox", "mathematics")
 
 
 def evidence_key(assignment: Assignment, part: Part, plan: Plan) -> str:
@@ -17,9 +18,12 @@ def evidence_key(assignment: Assignment, part: Part, plan: Plan) -> str:
     own = part.settings
     ingredients = (
         _engine_digests(),
-        _code_digest(part.code) if part.code.is_dir() else part.code.read_bytes(),
+        [_digests(files) for files in (part.files, assignment.given, assignment.starter)],
+        plan.seed if part.has_tests else _task_digest(part.code),
+        own.forbid,
         [check.id for check in part.checks],
         (own.seconds_per_call, own.seconds_per_large_call, own.seconds_in_all),
+        own.seconds_per_test,
         assignment.settings.limits,
         assignment.settings.file,
         assignment.settings.python,
@@ -30,9 +34,12 @@ def evidence_key(assignment: Assignment, part: Part, plan: Plan) -> str:
 
 @cache
 def _engine_digests() -> list[str]:
-    return [_code_digest(_PACKAGE / folder) for folder in _ENGINE]
+    return [code_digest(_PACKAGE / folder) for folder in _ENGINE]
 
 
-def _code_digest(folder: Path) -> str:
-    code = b"\0".join(path.read_bytes() for path in sorted(folder.rglob("*.py")))
-    return hashlib.sha256(code).hexdigest()
+def _task_digest(code: Path) -> str | bytes:
+    return code_digest(code) if code.is_dir() else code.read_bytes()
+
+
+def _digests(files: dict[str, bytes]) -> list[tuple[str, str]]:
+    return [(name, hashlib.sha256(data).hexdigest()) for name, data in sorted(files.items())]

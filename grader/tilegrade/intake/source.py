@@ -8,9 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tilegrade.intake.encoding import WESTERN, decode_text
-from tilegrade.intake.imports import imported_paths
 from tilegrade.intake.notebook import code_cells, restore_cell_magics
 from tilegrade.model.errors import InputError
+from tilegrade.model.imports import imported_paths
 from tilegrade.model.source import Cell, Module, Source
 from tilegrade.model.text import printable
 

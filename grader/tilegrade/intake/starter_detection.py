@@ -3,7 +3,7 @@
 import re
 from enum import IntEnum
 
-from tilegrade.intake.imports import from_imports, without_comments_or_strings
+from tilegrade.model.imports import from_imports, without_comments_or_strings
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
 

@@ -53,11 +53,18 @@ class SuiteSettings(Table, frozen=True):
 
 class PartSettings(Table, frozen=True, kw_only=True):
     task: str | None = None  # A built-in task or a .py file. The part's own name by default.
+    tests: str | None = None  # A pytest file, in place of a task.
+    hidden_tests: str | None = None
+    title: str | None = None  # The task's title, or the part's name, by default.
     credit: Literal["required", "extra", "off"] = "required"
+    forbid: tuple[str, ...] = ()  # Built-ins, methods, modules, "for" and "while".
+    seconds_per_test: Seconds = 5.0
     seconds_per_call: Seconds = 0.75
     seconds_per_large_call: Seconds = 5.0
     seconds_in_all: Seconds = 60.0
-    points: dict[str, Decimal]  # A check left out is not run. One worth 0 only gives a note.
+    # By check. One left out is not run, and one worth 0 only gives a note. A part with tests is
+    # given one number, which loading shares among them.
+    points: dict[str, Decimal]
     cases: dict[str, SuiteSettings] = {}
 
 
@@ -66,6 +73,8 @@ class Settings(Table, frozen=True, kw_only=True):
     course: str
     title: str
     file: str = "PA2.py"
+    starter: str | None = None  # The file that students begin with. Made from the tasks by default.
+    given: tuple[str, ...] = ()  # Files and folders that student code may read or import.
     python: str | None = None  # Such as "3.12". Without it, whichever version runs the code.
     attempt: Literal["last", "best"] = "last"  # Which accepted attempt counts.
     dates: Dates
@@ -80,8 +89,13 @@ class Part(Struct, frozen=True, eq=False):
     name: str
     settings: PartSettings
     task: Task
-    code: Path  # The task's file or package folder.
+    code: Path  # The task's file or package folder, or the file of tests.
     checks: tuple[Check, ...]  # Those that the settings list, in the task's order.
+    files: dict[str, bytes] = {}  # The tests and all that they need, by path. Never a solution.
+
+    @property
+    def has_tests(self) -> bool:
+        return self.settings.tests is not None
 
     @property
     def extra(self) -> bool:
@@ -109,6 +123,8 @@ class Assignment(Struct, frozen=True, eq=False):
     text: str  # assignment.toml, as written.
     settings: Settings
     parts: tuple[Part, ...]
+    given: dict[str, bytes] = {}  # By the path from the folder, as student code finds them.
+    starter: dict[str, bytes] = {}  # The file that `starter` names, if it names one.
 
     @property
     def max_score(self) -> Decimal:

@@ -112,6 +112,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False):
     judge: Callable[[Case, Any], Finding | None]
     requires: Sequence[str] = ()  # Earlier checks, without which this one is skipped.
     judge_code: Callable[[Function], Finding | None] | None = None  # Asked once its cases pass.
+    hidden: bool = False  # One of a part's `hidden_tests`. Students see its title and outcome.
 
     # The rest make one mistake cost one check. A check either takes a mistake from the others...
     watches: Sequence[Suite] = ()  # It also judges these suites, where other checks have run them.

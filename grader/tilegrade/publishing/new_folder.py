@@ -4,7 +4,8 @@ import re
 import secrets
 from pathlib import Path
 
-from tilegrade.assignment.folder import BUILT_IN, SEED_FILE, SETTINGS_FILE
+from tilegrade.assignment.course_files import SEED_FILE
+from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE
 from tilegrade.assignment.settings import (
     BUILT_IN_TASKS,
     TASK_SETTINGS_FILE,

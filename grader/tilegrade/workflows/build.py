@@ -10,7 +10,8 @@ from tempfile import TemporaryDirectory
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tilegrade.assignment.folder import SEED_FILE, secret_seed
+from tilegrade.assignment.course_files import SEED_FILE
+from tilegrade.assignment.folder import secret_seed
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.public import public_plan
 from tilegrade.intake.source import read_source
