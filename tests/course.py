@@ -55,6 +55,7 @@ seconds_per_call = 2
 short = 60
 long = 40
 """
+PROOF = "[parts.proof]\nby_hand = true\npoints = { basis = 5, step = 15 }\n"
 RIGHT = "def total(numbers):\n    return sum(numbers)\n"
 SIXTY = "def total(numbers):\n    return sum(numbers[:1])\n"
 STARTER = 'def total(numbers):\n    """Return the sum."""\n'

@@ -20,10 +20,12 @@ def load_parts(settings: Settings, path: Path) -> tuple[Part, ...]:
     parts = tuple(
         load_part(name, part, path) if part.tests is None else _load_tests(name, settings, path)
         for name, part in settings.parts.items()
-        if part.credit != "off"
+        if part.credit != "off" and not part.by_hand
     )
     if not any(part.points for part in parts if not part.extra):
-        raise mistake(path, "parts", 'no points are required. Give a part credit = "required".')
+        kind = " automatic" if any(it.by_hand for it in settings.parts.values()) else ""
+        problem = f'no{kind} points are required. Give a part credit = "required".'
+        raise mistake(path, "parts", problem)
     return parts
 
 

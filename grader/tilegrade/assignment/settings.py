@@ -47,7 +47,9 @@ def parse_settings(text: str, path: Path) -> Settings:
     document = _read_toml(text, path)
     parts = document.get("parts")
     for name, part in parts.items() if isinstance(parts, dict) else ():
-        if isinstance(part, dict) and part.keys() & {"tests", "hidden_tests"}:
+        if isinstance(part, dict) and part.get("by_hand"):
+            part["points"] = _points_by_hand(name, part, path)
+        elif isinstance(part, dict) and part.keys() & {"tests", "hidden_tests"}:
             part["points"] = {ALL_TESTS: _points_for_tests(name, part, path)}
         elif isinstance(part, dict) and "points" not in part:
             part.update(_task_defaults(name, part, path) | part)
@@ -65,6 +67,21 @@ def parse_settings(text: str, path: Path) -> Settings:
     for name, part in settings.parts.items():
         _check_forbid(part.forbid, path, f"parts.{name}.forbid")
     return replace(settings, dates=_zoned(settings.dates, path))
+
+
+def _points_by_hand(name: str, part: dict[str, Any], path: Path) -> object:
+    """One number is a rubric of one item."""
+    for key in sorted(part.keys() & {"task", "tests", "hidden_tests", "cases", "forbid"}):
+        problem = "a part marked by hand runs no code. Remove this key, or by_hand."
+        raise mistake(path, f"parts.{name}.{key}", problem)
+    if not (points := part.get("points")):
+        problem = "list what is marked, as in points = { basis = 5, step = 15 }."
+        raise mistake(path, f"parts.{name}.points", problem)
+    items = points if isinstance(points, dict) else {"total": points}
+    columns = ["".join(filter(str.isalnum, item)).casefold() for item in items]
+    if "" in columns or len(set(columns)) < len(columns):  # Each is a column's title.
+        raise mistake(path, f"parts.{name}.points", "give each item different letters or digits.")
+    return items
 
 
 def _points_for_tests(name: str, part: dict[str, Any], path: Path) -> object:
@@ -110,6 +127,7 @@ def find_task(part: str, task: str | None, path: Path) -> Path:
         raise mistake(path, key, f"{own} has no __init__.py. Define TASK in a file of that name.")
     problem = f"{name!r} is not a .py file, a folder or built in. {did_you_mean(name, built_in)}"
     problem += "" if task else ' For a pytest file, add tests = "FILE.py".'
+    problem += "" if task else " For a part that a TA marks, add by_hand = true."
     raise mistake(path, key, problem)
 
 
@@ -200,6 +218,8 @@ def _convert(value: object, kind: Any, path: Path, prefix: str) -> Any:
         key, problem = f"{key}.{missing[1]}", "this key is missing. Add it."
     elif key.endswith(".credit"):
         problem = 'write "required", "extra" or "off".'
+    elif key.endswith(".by_hand"):
+        problem = "write true or false, without quotes."
     elif key == ".python":
         problem = _VERSION_FORM
     elif re.search(r"\.(given|forbid)(\[\d+\])?$", key):

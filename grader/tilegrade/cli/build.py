@@ -52,7 +52,11 @@ def _about(assignment: Assignment) -> list[str]:
     return [
         f"{settings.title}, from {where}",
         f"  Due {deadline(settings.dates.due)}",
-        *(f"  {part.task.title}: {worth(part)}" for part in assignment.parts),
+        *(f"  {part.task.title}: {worth(part.settings)}" for part in assignment.parts),
+        *(
+            f"  {assignment.hand_title(name)}: {worth(part)}, marked by hand"
+            for name, part in assignment.hand_parts.items()
+        ),
     ]
 
 

@@ -51,6 +51,8 @@ CREATE TABLE adjustments (
     field TEXT NOT NULL, value TEXT, previous TEXT, attempts_seen INTEGER NOT NULL,
     source TEXT NOT NULL, who TEXT NOT NULL, time TEXT
 );
+CREATE TABLE attachments (digest TEXT PRIMARY KEY, body BLOB NOT NULL);
+CREATE TABLE notices (run INTEGER PRIMARY KEY, body TEXT NOT NULL);
 CREATE INDEX adjustments_by_student ON adjustments (student);
 CREATE INDEX students_by_student ON students (student)
 """,

@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 from tilegrade.gradebook.records import AdjustmentEntry
 from tilegrade.model.calls import Call, Opaque
 from tilegrade.model.evidence import Evidence, Verdict
-from tilegrade.model.result import CheckResult, Result
+from tilegrade.model.result import REMARK, CheckResult, Remark, Result
 from tilegrade.model.source import Source
 from tilegrade.model.submission import Adjustment
 from tilegrade.sandbox.child.values import from_json, to_json
@@ -42,9 +42,9 @@ def adjustment_cells(row: Adjustment) -> dict[str, str | None]:
     """The row's filled cells by column, as the log writes them. None is a cell that clears."""
     values = asdict(row) | row.marks
     filled = {
-        column: _cell(value)
+        column: cell_text(value)
         for column, value in values.items()
-        if value is not None and column not in ("student", "marks", "cleared")
+        if value is not None and column not in ("student", "marks", "remarks", "cleared")
     }
     return {**filled, **dict.fromkeys(row.cleared)}
 
@@ -53,11 +53,17 @@ def adjustment_from(student: str, entries: Iterable[AdjustmentEntry]) -> Adjustm
     """The values of these entries. Of two for one field, the later counts."""
     if not (cells := {entry.field: entry.value for entry in entries}):
         return Adjustment(student)
-    marks = {field: value for field, value in cells.items() if "." in field}
-    return msgspec.convert({**cells, "student": student, "marks": marks}, Adjustment, strict=False)
+    remarks = {
+        field: msgspec.json.decode(value, type=Remark)
+        for field, value in cells.items()
+        if value and field.startswith(REMARK)
+    }
+    marks = {it: value for it, value in cells.items() if "." in it and it not in remarks}
+    row = msgspec.convert({**cells, "student": student, "marks": marks}, Adjustment, strict=False)
+    return replace(row, remarks=remarks)
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     """One spelling for each value, so that 5.0 equals 5."""
     if isinstance(value, datetime):
         return value.astimezone(timezone.utc).isoformat()

@@ -48,7 +48,9 @@ def _is_same(old: StoredAttempt, new: StoredAttempt) -> bool:
     """Whether `new` is the attempt `old`, read again, and not one handed in after it."""
     if old.marked_late != new.marked_late or old.stated_time not in (None, new.stated_time):
         return False
-    if old.content == new.content:
+    if None not in (old.attachments, new.attachments) and old.written != new.written:
+        return False
+    if old.code == new.code:
         # Canvas numbers each upload in its file's name.
         return bool(new.stated_time or not old.file or _upload(old) == _upload(new))
     # Another release, or other settings, may choose another of the same files.

@@ -14,6 +14,7 @@ from tilegrade.model.submission import Identity, RosterEntry
 
 # Adjustments to these fields belong to the student. Any other belongs to one attempt.
 STUDENT_FIELDS = ("due", "excused", "points", "comment")
+REVIEW = "tilegrade review"  # How the source of a change made in the browser begins.
 
 
 class StoredFile(Struct, frozen=True, omit_defaults=True):
@@ -29,6 +30,15 @@ class StoredFile(Struct, frozen=True, omit_defaults=True):
     checksum: str = ""  # Of all that `is_untouched` depends on, which is slow to work out.
 
 
+class Attachment(Struct, frozen=True, omit_defaults=True):
+    """Written work that came with the code. It has either a digest or a problem."""
+
+    name: str
+    digest: str = ""  # Of its stored bytes.
+    is_text: bool = False
+    problem: str = ""
+
+
 class StoredAttempt(Struct, frozen=True, omit_defaults=True):
     """What a student handed in at one time."""
 
@@ -41,6 +51,7 @@ class StoredAttempt(Struct, frozen=True, omit_defaults=True):
     marked_late: bool = False
     roster_time: datetime | None = None  # The earliest that a roster gave while this was last.
     first_graded: datetime | None = None  # None in an attempt migrated from format 1.
+    attachments: tuple[Attachment, ...] | None = None  # None unless a part is marked by hand.
 
     @property
     def files(self) -> tuple[StoredFile, ...]:
@@ -57,7 +68,16 @@ class StoredAttempt(Struct, frozen=True, omit_defaults=True):
 
     @property
     def content(self) -> object:
-        """Equal for two attempts whose graded files have the same text."""
+        """Equal for two attempts whose graded files, attachments included, are the same."""
+        return self.code, self.written
+
+    @property
+    def written(self) -> frozenset[str]:
+        return frozenset(it.digest or it.name for it in self.attachments or ())
+
+    @property
+    def code(self) -> object:
+        """Equal for two attempts whose graded code has the same text."""
         code = [self.file] if self.file else [it for it in self.others if may_hold_code(it.name)]
         return self.status, frozenset((file.text or file.name, file.modules) for file in code)
 
@@ -74,6 +94,10 @@ class AdjustmentEntry(Struct, frozen=True, kw_only=True):
     source: str  # Where it came from, such as the name of a table.
     who: str = ""
     time: datetime | None = None
+
+    @property
+    def is_from_review(self) -> bool:
+        return self.source.startswith(REVIEW)
 
 
 class Student(Struct, frozen=True, omit_defaults=True):

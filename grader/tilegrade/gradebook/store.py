@@ -1,8 +1,9 @@
 """Reads and appends the gradebook's records."""
 
+import hashlib
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 
 import msgspec
@@ -46,9 +47,15 @@ class Gradebook:
         self._run += 1
         self._execute("INSERT INTO runs VALUES (?, ?)", (self._run, encode(run)))
 
-    def finish_run(self) -> None:
+    def finish_run(self, notices: Sequence[str]) -> None:
+        self._execute("INSERT INTO notices VALUES (?, ?)", (self._run, encode(notices)))
         self._execute("INSERT INTO finished_runs VALUES (?)", (self._run,))
         self.commit()
+
+    def notices(self) -> list[str]:
+        """What the last run had to say of the class as a whole."""
+        row = self._execute("SELECT body FROM notices WHERE run = ?", (self._run,)).fetchone()
+        return decode(row[0], type=list[str]) if row else []
 
     def add_text(self, text: str) -> str:
         """Returns its digest. Equal texts are stored once, and a damaged copy is mended."""
@@ -78,6 +85,17 @@ class Gradebook:
 
     def source(self, key: str) -> Source:
         return decode(self.text(key), type=Source)
+
+    def add_attachment(self, data: bytes) -> str:
+        key = hashlib.sha256(data).hexdigest()
+        self._execute("INSERT OR IGNORE INTO attachments VALUES (?, ?)", (key, data))
+        return key
+
+    def attachment(self, key: str) -> bytes:
+        row = self._execute("SELECT body FROM attachments WHERE digest = ?", (key,)).fetchone()
+        if row is None:
+            raise sqlite3.DatabaseError("a stored attachment is gone")
+        return bytes(row[0])
 
     def add_student(self, student: Student) -> None:
         """Its log is stored by `add_adjustment`."""

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from tilegrade.intake.archive import open_archives
+from tilegrade.intake.attachments import is_written_work
 from tilegrade.intake.names import (
     Likeness,
     base_name,
@@ -126,6 +127,8 @@ def _pick(files: list[HandedFile], assignment: Assignment) -> Pick:
         reason = f"There is no Python file or notebook in {_listed(files)}. Ask for {wanted}."
         return Pick(None, Status.UNREADABLE, reason)
     unread = [file for file in others if not _came_with_the_starter(file.name)]
+    if assignment.hand_parts:  # A proof beside the starter is work, and a TA will read it.
+        unread = [file for file in unread if not is_written_work(file.name)]
     if effort is Effort.NONE and unread:
         reason = (
             f"{_listed(code)} holds no work, which may be in {_listed(unread)}. "

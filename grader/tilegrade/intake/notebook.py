@@ -14,6 +14,15 @@ _RUNS_PYTHON = re.compile(r"# %%(time|timeit|capture|prun|writefile +(-a +)?\S+\
 
 
 def code_cells(name: str, text: str) -> list[Cell]:
+    return [cell for kind, cell in _cells(name, text) if kind == "code"]
+
+
+def written_cells(name: str, text: str) -> list[str]:
+    """The Markdown and raw cells that are not blank."""
+    return [cell.text for kind, cell in _cells(name, text) if kind != "code" and cell.text.strip()]
+
+
+def _cells(name: str, text: str) -> list[tuple[str, Cell]]:
     import nbformat
 
     def damaged(cause: str) -> InputError:
@@ -40,13 +49,13 @@ def code_cells(name: str, text: str) -> list[Cell]:
         raise damaged("it is JSON, but its cells are missing or damaged") from None
     if len(cells) > MAX_CELLS:
         raise damaged(f"it has over {MAX_CELLS:,} cells")
-    code = []
+    found = []
     for number, (kind, source) in enumerate(cells, start=1):
-        if kind == "code":
-            if not isinstance(source, str):
-                raise damaged(f"cell {number} has no text")
-            code.append(Cell(source, number))
-    return code
+        if isinstance(source, str):
+            found.append((kind, Cell(source, number)))
+        elif kind == "code":
+            raise damaged(f"cell {number} has no text")
+    return found
 
 
 def restore_cell_magics(text: str) -> str:

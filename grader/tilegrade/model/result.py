@@ -9,7 +9,10 @@ from msgspec import Struct
 from tilegrade.model.calls import Call
 from tilegrade.model.evidence import Finding, Note, Outcome, SuspectLine
 from tilegrade.model.repair import Repair
-from tilegrade.model.source import Source
+from tilegrade.model.source import Place, Source
+from tilegrade.model.text import as_title
+
+REMARK = "remark:"  # How a remark's field begins, in the log of adjustments.
 
 
 class Status(Enum):
@@ -18,6 +21,7 @@ class Status(Enum):
     UNREADABLE = "unreadable"
     AMBIGUOUS = "ambiguous"
     NEEDS_TIME = "needs-time"  # Marked late, and only the time can decide the score.
+    UNMARKED = "unmarked"  # A part marked by hand lacks a mark.
     TOO_LATE = "too-late"
     EXCUSED = "excused"
     GRADER_ERROR = "grader-error"
@@ -37,12 +41,47 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     lines: tuple[
         SuspectLine, ...
     ] = ()  # The search's and the finding's: three at most, best first.
+    override: str | None = None  # Where a TA set `points`, their reason.
+
+    @property
+    def column(self) -> str:
+        return f"{self.part}.{self.id}"
 
     @property
     def is_failure(self) -> bool:
-        """Extra credit that was not attempted is no failure."""
+        """Extra credit that was not attempted is no failure, nor is what a TA gave full points."""
+        if self.override is not None and self.points == self.max_points:
+            return False
         untried = self.extra and self.outcome is Outcome.NOT_ATTEMPTED
         return self.outcome is not Outcome.PASSED and not untried
+
+
+class Mark(Struct, frozen=True):
+    """One rubric item of a part marked by hand."""
+
+    part: str
+    id: str
+    points: Decimal | None  # None until it is marked.
+    max_points: Decimal
+    extra: bool = False
+
+    @property
+    def column(self) -> str:
+        return f"{self.part}.{self.id}"
+
+    @property
+    def title(self) -> str:
+        return as_title(self.id)
+
+
+class Remark(Struct, frozen=True, omit_defaults=True):
+    """A TA's comment on one attempt: on a line of it, on a check that they overrode, or on all."""
+
+    text: str
+    points: Decimal = Decimal(0)  # Added after any late penalty. Below 0 for a deduction.
+    place: Place | None = None
+    quote: str = ""  # The line at `place`.
+    check: str = ""  # The column of that check.
 
 
 class OtherAttempt(Struct, frozen=True):
@@ -73,6 +112,8 @@ class Result(Struct, frozen=True, kw_only=True):
     due: datetime | None = None  # This student's, after any extension.
     comment: str = ""
     checks: tuple[CheckResult, ...] = ()
+    marks: tuple[Mark, ...] = ()
+    remarks: tuple[Remark, ...] = ()
     notes: tuple[Note, ...] = ()
     output: str = ""
     source: Source | None = None

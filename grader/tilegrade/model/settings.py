@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from msgspec import Meta, Struct
 
 from tilegrade.model.task import Check, Suite, Task
+from tilegrade.model.text import as_title
 
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Count = Annotated[int, Meta(ge=0, le=10_000)]
@@ -55,6 +56,7 @@ class PartSettings(Table, frozen=True, kw_only=True):
     task: str | None = None  # A built-in task or a .py file. The part's own name by default.
     tests: str | None = None  # A pytest file, in place of a task.
     hidden_tests: str | None = None
+    by_hand: bool = False  # A TA marks it, and `points` lists its rubric items.
     title: str | None = None  # The task's title, or the part's name, by default.
     credit: Literal["required", "extra", "off"] = "required"
     forbid: tuple[str, ...] = ()  # Built-ins, methods, modules, "for" and "while".
@@ -66,6 +68,14 @@ class PartSettings(Table, frozen=True, kw_only=True):
     # given one number, which loading shares among them.
     points: dict[str, Decimal]
     cases: dict[str, SuiteSettings] = {}
+
+    @property
+    def total(self) -> Decimal:
+        return sum(self.points.values(), Decimal(0))
+
+    @property
+    def is_extra(self) -> bool:
+        return self.credit == "extra"
 
 
 class Settings(Table, frozen=True, kw_only=True):
@@ -99,11 +109,11 @@ class Part(Struct, frozen=True, eq=False):
 
     @property
     def extra(self) -> bool:
-        return self.settings.credit == "extra"
+        return self.settings.is_extra
 
     @property
     def points(self) -> Decimal:
-        return sum(self.settings.points.values(), Decimal(0))
+        return self.settings.total
 
     @property
     def catches_state(self) -> bool:
@@ -122,10 +132,34 @@ class Assignment(Struct, frozen=True, eq=False):
     built_in: bool
     text: str  # assignment.toml, as written.
     settings: Settings
-    parts: tuple[Part, ...]
+    parts: tuple[Part, ...]  # Those that are graded automatically.
     given: dict[str, bytes] = {}  # By the path from the folder, as student code finds them.
     starter: dict[str, bytes] = {}  # The file that `starter` names, if it names one.
 
     @property
     def max_score(self) -> Decimal:
+        """Of the automatic parts, which are all that `check` and Gradescope can score."""
         return sum((part.points for part in self.parts if not part.extra), Decimal(0))
+
+    @property
+    def full_score(self) -> Decimal:
+        """With the parts marked by hand."""
+        return sum((it.total for it in self.hand_parts.values() if not it.is_extra), self.max_score)
+
+    @property
+    def hand_parts(self) -> dict[str, PartSettings]:
+        parts = self.settings.parts
+        return {name: it for name, it in parts.items() if it.by_hand and it.credit != "off"}
+
+    @property
+    def hand_items(self) -> dict[str, Decimal]:
+        """The points of each rubric item marked by hand, by its column, such as `proof.step`."""
+        return {
+            f"{name}.{item}": points
+            for name, part in self.hand_parts.items()
+            for item, points in part.points.items()
+            if points
+        }
+
+    def hand_title(self, name: str) -> str:
+        return self.hand_parts[name].title or as_title(name)

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from tilegrade.model.result import Status
+from tilegrade.model.result import Remark, Status
 
 
 class Identity(Struct, frozen=True, omit_defaults=True):
@@ -65,6 +65,7 @@ class RosterEntry(Struct, frozen=True, omit_defaults=True):
     is_draft: bool = False  # Uploaded, but never submitted.
     team: str = ""  # In Moodle, a team's work is filed under the team's name.
     due: datetime | None = None  # An extension that was granted in Moodle.
+    section: str = ""
 
 
 class RosterMatch(Struct, frozen=True):
@@ -88,4 +89,5 @@ class Adjustment(Struct, frozen=True, omit_defaults=True):
     file: str | None = None
     comment: str | None = None
     marks: dict[str, Decimal] = {}  # Marks given by hand, by a column such as `proof.step`.
+    remarks: dict[str, Remark] = {}  # By field. Only `review` gives these.
     cleared: tuple[str, ...] = ()  # The columns whose cell says `clear`.

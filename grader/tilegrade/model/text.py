@@ -18,6 +18,12 @@ def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
+def as_title(key: str) -> str:
+    """A key of the settings as a heading: "Base case", for base-case."""
+    words = re.sub("[-_]", " ", key)
+    return words[:1].upper() + words[1:]
+
+
 def listed(items: Sequence[str], limit: int) -> str:
     more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
     return ", ".join(items[:limit]) + more

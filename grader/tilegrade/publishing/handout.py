@@ -13,6 +13,7 @@ from tilegrade.assignment.settings import read_text
 from tilegrade.model.errors import InputError
 from tilegrade.model.picture import Picture
 from tilegrade.model.settings import Assignment, Dates, Part
+from tilegrade.model.text import as_title
 from tilegrade.publishing.document import Block, Code, Figure, Prose, as_typed, fenced
 from tilegrade.publishing.examples import example_helpers
 from tilegrade.publishing.formulas import FormulaBraces
@@ -24,6 +25,7 @@ from tilegrade.scoring.lateness import late_rule
 
 SECTION_FILE = "handout.md"  # In a task's folder.
 MAIN = "handout/handout.md"
+BY_HAND = "handout/by-hand.md"  # Stands in where a part marked by hand has no text of its own.
 _MARK = "\ue000"  # Surrounds the number of a block that is not prose. No font assigns it.
 
 
@@ -45,6 +47,10 @@ def handout_blocks(assignment: Assignment, *, notebook: bool) -> list[Block]:
             facts = _part_variables(part, position)
             text = _section(part, templates, {**variables, "part": facts}, inserts)
             parts.append({**facts, "text": text})
+        for name in assignment.hand_parts:
+            facts = _hand_part_variables(assignment, name, len(parts) + 1)
+            section = templates.select_template([f"handout/{name}.md", BY_HAND])
+            parts.append({**facts, "text": section.render(variables, part=facts)})
         markdown = templates.get_template(MAIN).render(variables, parts=parts)
     _check_late_rule(markdown, assignment)
     return inserts.blocks(embed_images(markdown, assignment.folder))
@@ -78,7 +84,7 @@ def _course_variables(assignment: Assignment) -> dict[str, Any]:
         "best_attempt_counts": settings.attempt == "best",
         "accepts_late_work": dates.late_until.timestamp() > dates.due.timestamp(),
         "late_penalty_percent": number(dates.late_penalty_percent),
-        "max_score": counted(assignment.max_score, "point"),
+        "max_score": counted(assignment.full_score, "point"),
         "imports": listed(["the standard library", *(f"`{name}`" for name in limits.imports)]),
         "limits": {
             "memory_mb": number(limits.memory_mb),
@@ -95,8 +101,9 @@ def _part_variables(part: Part, position: int) -> dict[str, Any]:
         "number": position,
         "title": as_typed(part.task.title),
         "extra": part.extra,
+        "by_hand": False,
         "points": number(part.points),
-        "worth": worth(part),
+        "worth": worth(settings),
         "checks": [
             {
                 "title": as_typed(check.title),
@@ -110,6 +117,24 @@ def _part_variables(part: Part, position: int) -> dict[str, Any]:
         "seconds_per_call": counted(settings.seconds_per_call, "second"),
         "seconds_per_large_call": counted(settings.seconds_per_large_call, "second"),
         "seconds_in_all": counted(settings.seconds_in_all, "second"),
+    }
+
+
+def _hand_part_variables(assignment: Assignment, name: str, position: int) -> dict[str, Any]:
+    """It has every key that an automatic part has, so that a course's own template can list it."""
+    part = assignment.hand_parts[name]
+    return {
+        **dict.fromkeys(_part_variables(assignment.parts[0], position), "–"),
+        "number": position,
+        "title": as_typed(assignment.hand_title(name)),
+        "extra": part.is_extra,
+        "by_hand": True,
+        "points": number(part.total),
+        "worth": f"{worth(part)}, marked by hand",
+        "checks": [
+            {"title": as_typed(as_title(item)), "points": number(points), "counts": points > 0}
+            for item, points in part.points.items()
+        ],
     }
 
 

@@ -23,7 +23,9 @@ def starter_text(assignment: Assignment) -> str:
         "but keep the names and parameters below. To check your work, run check.py.",
     )
     sections = [
-        _comments(f"Part {number}: {part.task.title} ({worth(part)})") + "\n" + part_stubs(part)
+        _comments(f"Part {number}: {part.task.title} ({worth(part.settings)})")
+        + "\n"
+        + part_stubs(part)
         for number, part in enumerate(assignment.parts, start=1)
     ]
     return "\n\n\n".join([heading, *sections]) + "\n"

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from decimal import Decimal
 
-from tilegrade.model.settings import Part, Settings
+from tilegrade.model.settings import PartSettings, Settings
 
 
 def deadline(moment: datetime) -> str:
@@ -26,8 +26,8 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def worth(part: Part) -> str:
-    return counted(part.points, "point") + (" of extra credit" if part.extra else "")
+def worth(part: PartSettings) -> str:
+    return counted(part.total, "point") + (" of extra credit" if part.is_extra else "")
 
 
 def python_version(settings: Settings | None = None) -> str:

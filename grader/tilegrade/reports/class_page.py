@@ -67,18 +67,18 @@ def class_values(results: Sequence[Result], assignment: Assignment) -> dict[str,
     return {
         "results": results,
         "students": students,
-        "max_score": assignment.max_score,
+        "max_score": assignment.full_score,
         "graded": len(graded),
         "median": median(scores) if scores else None,
         "mean": round(sum(scores, Decimal(0)) / len(scores), 1) if scores else None,
-        "full_marks": sum(score >= assignment.max_score for score in scores),
+        "full_marks": sum(score >= assignment.full_score for score in scores),
         "unguarded": sum(not result.guarded for result in results),
         "concerns": concerns,
         "concerned": len({student.id for concern in concerns for student, _ in concern.entries}),
         "resubmitted": [
             (it, result.other_attempts) for it, result in everyone if result.other_attempts
         ],
-        "bands": _bands(scores, assignment.max_score),
+        "bands": _bands(scores, assignment.full_score),
         "pass_rates": _pass_rates([result for _, result in graded], assignment),
         "mistakes": _mistakes(graded),
     }

@@ -16,18 +16,20 @@ _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
 def grades_csv(results: Iterable[Result], assignment: Assignment) -> bytes:
-    """After the fixed columns come each check's points. No score is an empty cell, never 0."""
+    """After the fixed columns come the checks and marks. No score is an empty cell, never 0."""
     checks = [
-        (part.name, check.id)
+        f"{part.name}.{check.id}"
         for part in assignment.parts
         for check in part.checks
         if part.settings.points[check.id]
     ]
+    checks += assignment.hand_items
     sheet = io.StringIO()
-    csv.writer(sheet).writerow([*COLUMNS, *(inert(".".join(check)) for check in checks)])
+    csv.writer(sheet).writerow([*COLUMNS, *map(inert, checks)])
     writer = csv.writer(sheet, quoting=csv.QUOTE_NONNUMERIC)
     for result in results:
-        points = {(check.part, check.id): check.points for check in result.checks}
+        points = {it.column: it.points for it in result.marks}
+        points |= {it.column: it.points for it in result.checks}
         earned = (None if result.raw_score is None else points[check] for check in checks)
         writer.writerow([*map(inert, _cells(result)), *earned])
     text = sheet.getvalue()

@@ -25,6 +25,8 @@ def class_lines(results: Sequence[Result]) -> Iterator[str]:
     counts = Counter(result.status for result in results)
     statuses = ", ".join(f"{counts[it]:,} {it.value}" for it in Status if counts[it])
     yield f"{counted(len(results), 'student')}: {statuses}."
+    if counts[Status.UNMARKED]:
+        yield "Unmarked work has no score yet. Mark it with `tilegrade review`."
     graded = [result for result in results if result.status is Status.GRADED]
     if scores := [result.score for result in graded if result.score is not None]:
         top = graded[0].max_score

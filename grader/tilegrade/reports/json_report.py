@@ -10,7 +10,7 @@ import msgspec
 from tilegrade.model.calls import Call
 from tilegrade.model.evidence import Note, SuspectLine
 from tilegrade.model.repair import apply_changes
-from tilegrade.model.result import CheckResult, Result
+from tilegrade.model.result import CheckResult, Mark, Remark, Result
 from tilegrade.model.source import Source
 
 FORMAT = 1
@@ -58,6 +58,8 @@ def _result(result: Result) -> dict[str, Any]:
         "sandbox": result.sandbox or None,
         "python": result.python or None,
         "checks": [_check(check) for check in result.checks],
+        "marks": [_mark(mark) for mark in result.marks],
+        "remarks": [_remark(remark) for remark in result.remarks],
         "notes": [_note(note) for note in result.notes],
     }
 
@@ -93,6 +95,7 @@ def _check(check: CheckResult) -> dict[str, Any]:
         "outcome": check.outcome.value,
         "points": _number(check.points),
         "max_points": _number(check.max_points),
+        "override": check.override,
         "call": check.call and _call(check.call),
         "diagnosis": check.finding and check.finding.diagnosis,
         "message": check.finding.text if check.finding else "",
@@ -106,6 +109,25 @@ def _line(line: SuspectLine) -> dict[str, Any]:
         "cell": line.place.cell,
         "evidence": line.evidence,
         "reason": line.reason,
+    }
+
+
+def _mark(mark: Mark) -> dict[str, Any]:
+    return {
+        "id": mark.id,
+        "part": mark.part,
+        "extra": mark.extra,
+        "points": _number(mark.points),
+        "max_points": _number(mark.max_points),
+    }
+
+
+def _remark(remark: Remark) -> dict[str, Any]:
+    return {
+        "line": remark.place and remark.place.line,
+        "cell": remark.place and remark.place.cell,
+        "points": _number(remark.points),
+        "message": remark.text,
     }
 
 

@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
-from functools import cache, cached_property
+from functools import cache
 
 from jinja2 import ChoiceLoader, DictLoader, Environment
 from markupsafe import Markup
@@ -25,7 +25,9 @@ class Pages:
     def __init__(self, assignment: Assignment) -> None:
         self.assignment = assignment
         self._environment = environment = template_environment(assignment)
+        self._knowing = cache(self._environment_for)
         environment.globals.update(
+            part_title=assignment.hand_title,
             settings=assignment.settings,
             diagnosis_titles=ChainMap(*(dict(part.task.diagnoses) for part in assignment.parts)),
             verbatim=cache(lambda name: Markup(verbatim(environment, name))),
@@ -40,16 +42,15 @@ class Pages:
         """`is_practice` is for a student's own check, whose score is not a grade."""
         values = feedback_values(result, self.assignment)
         environment = self._environment
-        if result.status is Status.NEEDS_TIME:
-            environment = self._knowing_needs_time
+        if result.status in (Status.NEEDS_TIME, Status.UNMARKED):
+            environment = self._knowing(result.status)
         return render(environment, "feedback.html", is_practice=is_practice, **values)
 
-    @cached_property
-    def _knowing_needs_time(self) -> Environment:
+    def _environment_for(self, status: Status) -> Environment:
         """A course's own standing.html may be older than that status, and have no words for it."""
         own = self._environment
         assert own.loader
-        if Status.NEEDS_TIME.value in verbatim(own, "standing.html"):
+        if status.value in verbatim(own, "standing.html"):
             return own
         built_in = DictLoader({"standing.html": '{% include "built-in/standing.html" %}'})
         return own.overlay(loader=ChoiceLoader([built_in, own.loader]))

@@ -2,6 +2,7 @@
 
 import os
 from decimal import Decimal
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -25,8 +26,11 @@ _ZERO = Decimal(0)
 
 def check_possible(row: Adjustment, assignment: Assignment, source: str) -> None:
     """Raises InputError for more points than there are, such as 850 typed for 85."""
-    most = sum((part.points for part in assignment.parts), _ZERO)
-    for field, given in (("score", row.score), ("points", row.points)):
+    limits = assignment.hand_items
+    in_all = sum((part.points for part in assignment.parts), _ZERO)
+    in_all += sum((part.total for part in assignment.hand_parts.values()), _ZERO)
+    for field, given in (("score", row.score), ("points", row.points), *row.marks.items()):
+        most = limits.get(field, in_all)
         if given is not None and given > most:
             raise InputError(
                 f"{source}: the `{field}` column gives {row.student} {given}, but all that can be "
@@ -40,15 +44,28 @@ def is_stored(student: Student, field: str, value: str | None) -> bool:
     return not stored if value is None else value in stored
 
 
+def is_superseded(student: Student, field: str, value: str | None) -> bool:
+    """Whether a TA has changed this very value in `review`, so that the table is out of date."""
+    log = [entry for entry in student.log if entry.field == field]
+    since = list(takewhile(lambda entry: entry.is_from_review, reversed(log)))
+    was_ever_given = value is not None or len(since) < len(log)
+    return was_ever_given and any(entry.previous == value for entry in since)
+
+
 def entries_for(
-    student: Student, field: str, value: str | None, source: str, dates: Dates
+    student: Student, field: str, value: str | None, source: str, dates: Dates, shown: int = 0
 ) -> list[AdjustmentEntry]:
-    """The entries that set a field for the attempt that it must be about, or clear it for all."""
+    """The entries that set a field for the attempt that it must be about, or clear it for all.
+
+    `shown` is the attempt that the TA had before them, where that is known. Marks are about it.
+    """
     stored = {entry.attempt: entry.value for entry in student.adjustments if entry.field == field}
     if value is None:
         attempts = list(stored)
     elif field in STUDENT_FIELDS:
         attempts = [None]
+    elif shown and field not in ("submitted", "file"):
+        attempts = [shown]
     else:
         attempts = [_attempt_meant(student, field, value, source, dates)]
     return [
@@ -105,7 +122,8 @@ def apply_adjustment(result: Result, adjustment: Adjustment, assignment: Assignm
     if adjustment.score is not None:
         score = rounded(adjustment.score)
         return replace(result, status=Status.GRADED, overridden=True, score=score)
-    if adjustment.points and result.status is Status.GRADED:
-        score = rounded(max(points_after_penalty(result, assignment) + adjustment.points, _ZERO))
-        return replace(result, adjustment=rounded(adjustment.points), score=score)
+    points = sum((remark.points for remark in result.remarks), adjustment.points or _ZERO)
+    if points and result.status is Status.GRADED:
+        score = rounded(max(points_after_penalty(result, assignment) + points, _ZERO))
+        return replace(result, adjustment=rounded(points), score=score)
     return result

@@ -228,4 +228,5 @@ def _at_best(result: Result) -> float:
     """A result with no score yet counts as the most that it could come to."""
     if result.score is not None:
         return float(result.score)
-    return inf if result.raw_score is None else float(result.raw_score)
+    unmarked = sum(mark.max_points for mark in result.marks if mark.points is None)
+    return inf if result.raw_score is None else float(result.raw_score + unmarked)

@@ -75,13 +75,23 @@ def _work_causes(old: Result, new: Result, is_new_file: bool) -> Iterator[str]:
     before = {(check.part, check.id): check for check in old.checks}
     after = {(check.part, check.id): check for check in new.checks}
     pairs = [(before[key], check) for key, check in after.items() if key in before]
-    flipped = [now for was, now in pairs if bool(was.points) != bool(now.points)]
+    flipped = [
+        now
+        for was, now in pairs
+        if (was.outcome is Outcome.PASSED) != (now.outcome is Outcome.PASSED)
+    ]
     groups = {
         "now passes": [check.id for check in flipped if check.outcome is Outcome.PASSED],
         "no longer passes": [check.id for check in flipped if check.outcome is not Outcome.PASSED],
         "the points changed for": [
             now.id for was, now in pairs if now.points and was.max_points != now.max_points
         ],
+        "an override changed": [
+            now.id
+            for was, now in pairs
+            if was.points != now.points and (was.override, now.override) != (None, None)
+        ],
+        "marked": [it.column for it in new.marks if it.points is not None and it not in old.marks],
         "the rubric gained": [
             it.id for key, it in after.items() if it.points and key not in before
         ],

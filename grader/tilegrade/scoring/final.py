@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tilegrade.gradebook.records import StoredFile, Student
 from tilegrade.model.evidence import Note
-from tilegrade.model.result import OtherAttempt, Result, Status
+from tilegrade.model.result import REMARK, OtherAttempt, Result, Status
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.scoring.adjustments import apply_adjustment
 from tilegrade.scoring.attempts import (
@@ -19,6 +19,7 @@ from tilegrade.scoring.attempts import (
     versions_of,
 )
 from tilegrade.scoring.lateness import apply_late_rule, clock
+from tilegrade.scoring.marks import apply_marks, withhold_until_marked
 from tilegrade.scoring.points import rounded
 
 # The other kinds are about the staff's own records, and stay off the student's page.
@@ -36,7 +37,8 @@ def final_result(
     results = {}
     for version in contenders(versions):
         result = scored(version.file) if version.file else _unscored(version, assignment)
-        result = apply_late_rule(result, assignment, version.lateness, own)
+        result = apply_marks(result, version.adjustment, assignment)
+        result = withhold_until_marked(apply_late_rule(result, assignment, version.lateness, own))
         # Being excused leaves no score to choose by.
         adjustment = replace(version.adjustment, excused=None)
         results[version] = apply_adjustment(result, adjustment, assignment)
@@ -108,7 +110,15 @@ def _attempt_notes(
     if best is not None and result.score is not None and best > result.score and not seen:
         yield "earlier-scored-more", f"An earlier attempt would score {best}, not {result.score}."
     left = {entry.field for version in versions[:place] for entry in version.entries}
-    if left := left - {entry.field for entry in counted.entries}:
+    left -= {entry.field for entry in counted.entries}
+    if marks := {field for field in left if "." in field or field.startswith(REMARK)}:
+        given = ", ".join(sorted({"comments" if it.startswith(REMARK) else it for it in marks}))
+        if result.status is Status.UNMARKED or not result.marks:
+            yield (
+                "marked-earlier-attempt",
+                f"Given for an earlier attempt only: {given}.",
+            )
+    if left := left - marks:
         fields = " and ".join(f"`{field}`" for field in sorted(left))
         message = (
             f"This work came after {fields} was given, which stays with the earlier attempt. To "
@@ -118,9 +128,11 @@ def _attempt_notes(
 
 
 def _replaced_adjustments(student: Student) -> Notes:
-    """Two TAs who each take points off may expect both to count."""
+    """Two TAs who each take points off may expect both to count. `review` shows the old value."""
+    reviewed = {entry.field for entry in student.log if entry.is_from_review}
     for entry in student.adjustments:
-        if entry.field in ("points", "score") and entry.previous is not None:
+        is_watched = entry.field in ("points", "score", *reviewed) or "." in entry.field
+        if is_watched and entry.previous is not None and not entry.is_from_review:
             message = f"`{entry.field}` is {entry.value}, from {entry.source}."
             yield "replaced-adjustment", f"{message} It replaced {entry.previous}."
 
@@ -148,7 +160,9 @@ def _doubts(student: Student, counted: Version, result: Result, dates: Dates) ->
     ):
         why = "The download gives the time" if attempt.stated_time else "This work came before"
         unused.append(f"{why}, {clock(submitted, dates) if submitted else 'on time'}.")
-    if adjustment.points and result.status is not Status.GRADED:
+    if adjustment.points and result.status not in (Status.GRADED, Status.UNMARKED):
         unused.append(f"`points` are not added to {result.status.value} work. Use `score`.")
+    if adjustment.marks and result.raw_score is None:
+        unused.append(f"Marks alone give {result.status.value} work no score. Use `score`.")
     if unused:
         yield "unused-adjustment", " ".join(unused)

@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment, Dates
+from tilegrade.scoring.marks import earned
 from tilegrade.scoring.points import rounded
-from tilegrade.scoring.rubric import exact_points
 
 _GIVE_TIME = "Give its time in the `submitted` column of the adjustments, or an extension in `due`."
 
@@ -117,7 +117,7 @@ def apply_late_rule(
 
 def points_after_penalty(result: Result, assignment: Assignment) -> Decimal:
     """Before any rounding or adjustment."""
-    return exact_points(assignment, result.checks) * (100 - result.late_percent) / 100
+    return earned(result, assignment) * (100 - result.late_percent) / 100
 
 
 def late_rule(dates: Dates, late_until: str = "") -> str:

@@ -53,11 +53,11 @@ def export(
             pairs = zip(scores, stored.results(), strict=True)
             scores = [replace(score, score=_before_penalty(result)) for score, result in pairs]
         grade_column = find_column(table, lms, named.settings, column)
-        upload = fill_in(grade_column, scores, graded.max_score, out_of)
+        upload = fill_in(grade_column, scores, graded.full_score, out_of)
         if not upload.filled:
             problem = f"no row matches a student who has a score in {results}"
             raise InputError(f"{gradebook}: {problem}. {_remedy(scores)}")
-        if out_of is None and upload.maxima and upload.maxima[-1] > graded.max_score > 0:
+        if out_of is None and upload.maxima and upload.maxima[-1] > graded.full_score > 0:
             _check_scaling(stored.results(), upload.maxima[-1], gradebook)
         names = page_names(score.identity.id for score in scores)
         pages = {
@@ -70,7 +70,7 @@ def export(
         if feedback:
             _pack(pages, feedback)
         write_file(out, upload_bytes(upload))
-    return Exported(upload, graded.max_score, feedback, len(pages))
+    return Exported(upload, graded.full_score, feedback, len(pages))
 
 
 def _before_penalty(result: Result) -> Decimal | None:

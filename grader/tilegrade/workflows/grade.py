@@ -82,7 +82,7 @@ def grade(request: Request, listener: Listener) -> Report:
         grader.grade(enrolment.students, enrolment.forced, request, listener)
         notices = list(class_notices(grader.results, enrolment, download))
         folder.write_class(grader.results, plan, notices)
-        book.finish_run()
+        book.finish_run(notices)
         folder.update_similar_page(book)
     return Report(
         results=grader.results,

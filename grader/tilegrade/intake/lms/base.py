@@ -65,6 +65,7 @@ class Lms:
         """Each student's row. Rows that an LMS or a spreadsheet adds are left out."""
         id_columns, name_columns = self.id_columns(table), self.name_columns(table)
         team = self.team_column(table)
+        section = next(iter(table.columns("Section", "Sections", "Group", "Groups")), None)
         # Without an `id` column, its numbers are not those in the names of an LMS's files.
         origin = self.name or ("registry" if table.column("ID") is None else "plain")
         for row in table.rows:
@@ -76,7 +77,10 @@ class Lms:
             if not ids:
                 raise InputError(f"{table.name}, row {row.number}: {name} has no id. Fill it in.")
             identity = Identity(ids[0], name, tuple(ids[1:]), origin)
-            yield row, RosterEntry(identity, team=clean(row.text(team)))
+            yield (
+                row,
+                RosterEntry(identity, team=clean(row.text(team)), section=clean(row.text(section))),
+            )
 
     def roster(self, table: Table, dates: Dates) -> Iterator[tuple[Row, RosterEntry]]:
         """The same, with any times and extensions that the table gives."""

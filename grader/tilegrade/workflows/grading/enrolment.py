@@ -19,7 +19,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.submission import Download, Identity, RosterEntry, RosterMatch, Submission
 from tilegrade.model.text import printable
-from tilegrade.scoring.adjustments import check_possible, entries_for, is_stored
+from tilegrade.scoring.adjustments import check_possible, entries_for, is_stored, is_superseded
 from tilegrade.scoring.attempts import named_file
 from tilegrade.workflows.grading.files import FileStore
 from tilegrade.workflows.grading.request import Request
@@ -37,6 +37,7 @@ class Enrolment(Struct, frozen=True):
     left_out: list[str]  # In the download, but new and not named by --student.
     match: RosterMatch
     adjusted: list[AdjustmentEntry]  # What this run adds to the log.
+    superseded: list[str]  # The cells that were passed over, such as "ada's proof.step".
 
 
 def enrol(
@@ -59,18 +60,23 @@ def enrol(
     forced = {_find(typed, people) for typed in request.students}
     cells = _read_tables(request, assignment, people, students, submissions)
     left_out = [id for id in submissions if forced and id not in forced]
+    superseded = _drop_superseded(cells, students)
     for id, student in students.items():
         if id in submissions and id not in left_out:
             store = FileStore(book, assignment, student)
             student = _with_submission(student, submissions[id], cells[id], store, request)
         if student.roster and student.roster.submitted:
             student = with_roster_time(student, student.roster.submitted)
-        student = _with_cells(student, cells[id], assignment.settings.dates)
+        shown = 0
+        is_unchanged = id in stored and len(student.attempts) == len(stored[id].attempts)
+        if cells[id] and is_unchanged and assignment.hand_parts and (last := book.last_result(id)):
+            shown = last[0].attempt if assignment.settings.attempt == "best" else 0
+        student = _with_cells(student, cells[id], assignment.settings.dates, shown)
         students[id] = _with_copies(student, book, assignment)
     adjusted = _store(book, students, stored)
     left_out = [id for id in left_out if not students[id].attempts]
     members = [students[id] for id in sorted(set(listed) - set(left_out))]
-    return Enrolment(members, forced, left_out, match, adjusted)
+    return Enrolment(members, forced, left_out, match, adjusted, superseded)
 
 
 def _check_origin(request: Request, download: Download, stored: Iterable[Student]) -> None:
@@ -151,11 +157,26 @@ def _read_tables(
         from tilegrade.intake.adjustments import read_adjustments
 
         source = printable(str(path))
-        for row in read_adjustments(path, assignment.settings.dates, people, handed_in=handed_in):
+        dates, columns = assignment.settings.dates, list(assignment.hand_items)
+        for row in read_adjustments(path, dates, people, handed_in, columns):
             check_possible(row, assignment, source)
             for field, value in adjustment_cells(row).items():
                 cells[row.student].setdefault(field, []).append((value, source))
     return cells
+
+
+def _drop_superseded(cells: dict[str, Cells], students: Students) -> list[str]:
+    """An old table that is given again must not undo what a TA has since done in `review`."""
+    dropped = [
+        (id, field)
+        for id, own in cells.items()
+        for field, given in own.items()
+        if is_superseded(students[id], field, given[-1][0])
+        and not is_stored(students[id], field, given[-1][0])
+    ]
+    for id, field in dropped:
+        del cells[id][field]
+    return [f"{id}'s {field}" for id, field in dropped]
 
 
 def _with_submission(
@@ -171,26 +192,29 @@ def _with_submission(
     return with_download(student, request.download_name, found, is_plain=is_plain)
 
 
-def _with_cells(student: Student, cells: Cells, dates: Dates) -> Student:
+def _with_cells(student: Student, cells: Cells, dates: Dates, shown: int) -> Student:
     # Each of these can change which attempt the fields after it are about.
     for field in dict.fromkeys(
         [it for it in ("due", "file", "submitted") if it in cells] + [*cells]
     ):
         if not is_stored(student, field, cells[field][-1][0]):
             for value, source in cells[field]:
-                entries = map(_signed, entries_for(student, field, value, source, dates))
+                entries = map(_signed, entries_for(student, field, value, source, dates, shown))
                 student = replace(student, log=(*student.log, *entries))
     return student
 
 
-def _signed(entry: AdjustmentEntry) -> AdjustmentEntry:
+def login_name() -> str:
     from getpass import getuser
 
     try:
-        who = getuser()
+        return printable(getuser())
     except (KeyError, OSError):  # A container's user may have no name.
-        who = ""
-    return replace(entry, who=printable(who), time=datetime.now(timezone.utc))
+        return ""
+
+
+def _signed(entry: AdjustmentEntry) -> AdjustmentEntry:
+    return replace(entry, who=login_name(), time=datetime.now(timezone.utc))
 
 
 def _with_copies(student: Student, book: Gradebook, assignment: Assignment) -> Student:

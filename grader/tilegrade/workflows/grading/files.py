@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from tilegrade import __version__
 from tilegrade.gradebook.encoding import digest, encode, text_digest
-from tilegrade.gradebook.records import StoredAttempt, StoredFile, Student
+from tilegrade.gradebook.records import Attachment, StoredAttempt, StoredFile, Student
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.archive import open_archives
+from tilegrade.intake.attachments import attachments_in
 from tilegrade.intake.file_choice import load_source, pick_file, pick_named
 from tilegrade.intake.names import base_name, clean, may_hold_code
 from tilegrade.intake.source import read_bytes
@@ -49,6 +50,18 @@ class FileStore:
             is_mtime=mtimes and attempt.submitted in times,
             marked_late=attempt.marked_late,
             first_graded=datetime.now(timezone.utc),
+            attachments=self._attachments(opened, pick.file),
+        )
+
+    def _attachments(
+        self, attempt: Attempt, graded: HandedFile | None
+    ) -> tuple[Attachment, ...] | None:
+        if not self._assignment.hand_parts:
+            return None
+        keep = self._book.add_attachment
+        return tuple(
+            Attachment(it.name, "" if it.problem else keep(it.data), it.is_text, it.problem)
+            for it in attachments_in(attempt.files, graded)
         )
 
     def repaired_copy(self, path: Path, number: int) -> StoredFile:

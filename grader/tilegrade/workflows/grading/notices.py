@@ -51,6 +51,7 @@ def class_notices(
     extended = [it.identity.id for it in enrolment.students if it.roster and it.roster.due]
     for items, noun, problem in (
         (extended, "extension", "came from Moodle's worksheet"),
+        (enrolment.superseded, "cell", "of the adjustments gave way to a later change in `review`"),
         (download.strays, "file", "could not be traced to a student"),
         (enrolment.match.unlisted, "student", "could not be found on the roster"),
         (enrolment.left_out, "student", "will be graded only by a run without --student"),
