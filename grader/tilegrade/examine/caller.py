@@ -14,15 +14,15 @@ from tilegrade.model.source import Place, Source
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.runner import Sandbox
+from tilegrade.sandbox.watch import BUSY_MARGIN
 
 
 class Isolation(IntEnum):
     """How much of what ran earlier a call can see."""
 
-    WITH_DEMOS = 0
-    SHARED = 1  # Earlier calls, but no top-level demo.
-    RELOADED = 2  # The file is run again before each call.
-    SEPARATE = 3  # Each call has a process of its own.
+    SHARED = 0  # Whatever earlier calls left.
+    RELOADED = 1  # The file is run again before each call.
+    SEPARATE = 2  # Each call has a process of its own.
 
 
 class Caller:
@@ -33,14 +33,16 @@ class Caller:
         part: Part,
         sandbox: Sandbox,
         loader: Loader | None = None,
-        isolation: Isolation = Isolation.WITH_DEMOS,
+        isolation: Isolation = Isolation.SHARED,
     ) -> None:
         self.loader = loader or Loader(source, assignment, sandbox)
         self.part = part
         self.isolation = isolation
         self.output = ""
         self.noticed: dict[str, Place] = {}  # Where a call first printed or plotted.
+        self.has_recursed = False  # In a call whose steps were counted.
         self._child: Child | None = None
+        self._is_loaded = False
         self._earlier_seconds = 0.0
         self._asked = 0
 
@@ -51,17 +53,26 @@ class Caller:
         self.close()
 
     def close(self) -> None:
+        """Ends the process. A later call starts another."""
         if self._child:
             self._child.close()
             self._earlier_seconds += self._child.seconds_used
             self._child = None
 
-    def fresh(self, isolation: Isolation) -> "Caller":
-        """Another process for the same submission, with a budget of its own."""
+    def fresh(self, isolation: Isolation = Isolation.SHARED) -> "Caller":
+        """Another process for the same text, with a budget of its own."""
         loader = self.loader
         return Caller(
             loader.source, loader.assignment, self.part, loader.sandbox, loader, isolation
         )
+
+    def switch_to(self, loader: Loader) -> None:
+        """Later calls go to a new module of that text, in the same process if it is alive."""
+        self.loader, self._is_loaded = loader, False
+
+    def renew_budget(self) -> None:
+        self.close()
+        self._earlier_seconds = 0.0
 
     def load_error(self, function: str) -> Stop | None:
         if self.loader.first is None:
@@ -92,9 +103,17 @@ class Caller:
         return explain_stop(stopped.call, stopped.stop, self.loader, self.part, large)
 
     def run(
-        self, calls: Sequence[Call], seeds: Iterable[int], as_grid: bool, large: bool
+        self,
+        calls: Sequence[Call],
+        seeds: Iterable[int],
+        as_grid: bool,
+        large: bool,
+        max_steps: int = 0,
     ) -> tuple[list[Any], Stop | None]:
-        """Makes at least the first call. Gives the values so far, and why the next gave none."""
+        """Makes at least the first call. Gives the values so far, and why the next gave none.
+
+        With `max_steps`, each call is traced, and times out after that many lines of code.
+        """
         if self.isolation is Isolation.SEPARATE:
             self.close()
             calls = calls[:1]
@@ -103,20 +122,31 @@ class Caller:
         if not (child := self._ready_child()):
             return [], self.loader.load_error(calls[0].function)
         limits = self.part.settings
-        budget = limits.seconds_in_all - self._earlier_seconds - child.seconds_used
+        budget = limits.seconds_in_all * BUSY_MARGIN - self._earlier_seconds - child.seconds_used
         if budget <= 0:
             return [], Stop(StopKind.BUDGET)
-        seconds = limits.seconds_per_large_call if large else limits.seconds_per_call
-        reload = self.isolation is Isolation.RELOADED
-        reply = child.call(calls, seconds, budget, seeds=seeds, as_grid=as_grid, reload=reload)
-        if reply.report:
+        is_long = large and not max_steps
+        reply = child.call(
+            calls,
+            limits.seconds_per_large_call if is_long else limits.seconds_per_call,
+            budget,
+            seeds=seeds,
+            as_grid=as_grid,
+            reload=self.isolation is Isolation.RELOADED,
+            max_steps=max_steps,
+        )
+        if reply.report and max_steps:
+            self.has_recursed |= reply.report.recursed
+        elif reply.report:
             self.output += reply.report.output[: max(MAX_OUTPUT - len(self.output), 0)]
             for what, spot in reply.report.noticed.items():
                 self.noticed.setdefault(what, spot.place)
         return reply.values, self.loader.stop(reply.stop) if reply.stop else None
 
     def _ready_child(self) -> Child | None:
-        if not (self._child and self._child.is_alive):
-            self.close()
-            self._child = self.loader.load(self.isolation > Isolation.WITH_DEMOS)
+        if not (self._child and self._child.is_alive and self._is_loaded):
+            child = self.loader.load(self._child)
+            if child is not self._child:
+                self.close()
+            self._child, self._is_loaded = child, True
         return self._child

@@ -1,37 +1,29 @@
 """Proves that a crash comes from Python 2's `/`, by trying `//` in its place."""
 
 import re
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from tilegrade.examine.caller import Caller, Isolation
-from tilegrade.model.calls import Call, Stop
+from tilegrade.examine.caller import Caller
+from tilegrade.examine.edits import Edit, parts_of
+from tilegrade.examine.trying import Step, try_copy
+from tilegrade.model.calls import Stop
 from tilegrade.model.evidence import Finding
-from tilegrade.model.source import Cell, Place
-
-_SLASH = r"(?<!/)/(?!/)"
+from tilegrade.model.source import Source, Span
 
 
-def blame_division(call: Call, stop: Stop, finding: Finding, caller: Caller) -> Finding:
-    if stop.error not in ("TypeError", "IndexError") or not re.search(
-        "float|integer", stop.message
-    ):
+def blame_division(step: Step, stop: Stop, finding: Finding, spare: Caller) -> Finding:
+    is_about_floats = re.search("float|integer", stop.message)
+    if stop.error not in ("TypeError", "IndexError") or not is_about_floats:
         return finding
-    loader = caller.loader
-    places = [
-        Place(number, cell.number)
-        for cell in loader.source.cells
-        for number, line in enumerate(cell.text.split("\n"), 1)
-        if re.search(_SLASH, re.split("[#'\"]", line)[0])
-    ]
-    if not places:
+    loader = spare.loader
+    edits = list(_floor_divisions(loader.running))
+    if not edits:
         return finding
-    cells = [Cell(re.sub(_SLASH, "//", cell.text), cell.number) for cell in loader.source.cells]
-    repaired = replace(loader.source, cells=tuple(cells))
-    with Caller(
-        repaired, loader.assignment, caller.part, loader.sandbox, isolation=Isolation.SHARED
-    ) as trial:
-        _, still = trial.run([call], [0], as_grid=True, large=False)
+    still = next(try_copy(spare, loader.edited(edits), [step])).stop
+    spare.switch_to(loader)
+    places = list(dict.fromkeys(edit.span.place for edit in edits))
     if still and (still.message == stop.message or not still.frames):
         return finding
     return replace(
@@ -41,3 +33,13 @@ def blame_division(call: Call, stop: Stop, finding: Finding, caller: Caller) -> 
         diagnosis="python-2",
         places=tuple(places[:10]),
     )
+
+
+def _floor_divisions(source: Source) -> Iterator[Edit]:
+    """Doubles each `/` that stands before a line's first string or comment."""
+    for start, part in parts_of(source):
+        for number, line in enumerate(part.text.split("\n"), 1):
+            code = re.split("[#'\"]", line)[0].encode(errors="replace")
+            for slash in re.finditer(rb"(?<!/)/(?!/)", code):
+                place = replace(start, line=number)
+                yield Edit(Span(place, slash.start(), number, slash.end()), "//")

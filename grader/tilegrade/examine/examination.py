@@ -1,61 +1,51 @@
-"""The loop: run a suite, judge it, and choose whether the next is worth running."""
+"""Runs one part's suites in order, and decides after each failure what is still worth running."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
-from itertools import takewhile
 
 from tilegrade.examine.caller import Caller, Isolation
-from tilegrade.examine.state import Step, describe_state, find_witness
-from tilegrade.examine.stop_messages import outcome_of
-from tilegrade.examine.trial_log import TrialLog
-from tilegrade.examine.trying import Returns, run_ahead, try_cases
-from tilegrade.model.calls import Call, Stop, StopKind
+from tilegrade.examine.loading import Loader
+from tilegrade.examine.state import describe_state, find_witness
+from tilegrade.examine.stop_messages import is_over_a_limit, outcome_of
+from tilegrade.examine.trial_log import Failure, TrialLog
+from tilegrade.examine.trying import QUICK_STEPS, Step, try_cases, try_copy, try_step
+from tilegrade.model.calls import Call, StopKind
 from tilegrade.model.evidence import Finding, Outcome
 from tilegrade.model.plan import SuitePlan
-from tilegrade.model.task import Check, Suite
+from tilegrade.model.task import Check, Suite, Trial
 
 # A failed suite is finished to show which cases fail, unless that takes this many slow stops.
 _STOPS_WITH_NO_VALUE, _SLOW_STOPS = 4, 24
 
 
 class Examination:
-    def __init__(self, caller: Caller, plans: Mapping[str, SuitePlan]) -> None:
-        self.caller, self.part, self.plans = caller, caller.part, plans
+    """`spare` runs edited copies, so that `caller` sees the plan's calls and no others."""
+
+    def __init__(self, caller: Caller, spare: Caller, plans: Mapping[str, SuitePlan]) -> None:
+        self.caller, self.spare, self.part, self.plans = caller, spare, caller.part, plans
+        self.loader = caller.loader  # Of the text as it was handed in.
         self.load_errors = {suite: caller.load_error(suite.function) for suite in self.part.suites}
-        self.log = TrialLog(caller)
+        self.log = TrialLog(caller.loader.functions)
         self.state: tuple[Call, Finding] | None = None  # Proof that calls affect each other.
-        self.cut_off: dict[str, tuple[int, Call, Stop]] = {}  # Where a function hit a limit.
-        self._history: list[Suite] = []  # Those run since the isolation last changed.
-        self._ahead: dict[Suite, Returns] = {}
+        self.cut_short: dict[Suite, Trial] = {}  # And the call, over a limit, that is the reason.
+        self._too_slow: dict[str, tuple[int, Trial]] = {}  # The size at which a function was.
+        self._history: list[Suite] = []  # Those run since the last change of text or isolation.
         self._is_faultless = True
         self._stops = self._slow_stops = 0
         self._has_returned = False
-        if not caller.loader.runs_demos:
-            caller.isolation = Isolation.SHARED
+        self._has_dropped_output = False
 
     def run(self) -> None:
-        if small := self._small_suites():
-            cases = {suite: self.plans[suite.name].cases for suite in small}
-            self._ahead = run_ahead(self.caller, cases)
         for suite in self.part.suites:
-            cut = self.cut_off.get(suite.function)
-            if self.load_errors[suite] or (cut and suite.size >= cut[0]):
+            if self.load_errors[suite] or not (self._is_faultless or self._is_wanted(suite)):
                 continue
-            if self._is_faultless or self._is_wanted(suite):
+            slow = self._too_slow.get(suite.function)
+            if slow and suite.size >= slow[0] and not self._returns_quickly(suite):
+                self.cut_short[suite] = slow[1]
+                continue
+            self._try(suite)
+            while not self._is_faultless and (self._forgive(suite) or self._isolate(suite)):
                 self._try(suite)
-                while not self._is_faultless and self._isolate_further(suite):
-                    self._try(suite)
-        self.caller.close()
-
-    def _small_suites(self) -> list[Suite]:
-        """The first few, for as long as they are alike and ordinary."""
-        suites = self.part.suites
-
-        def is_small(suite: Suite) -> bool:
-            is_special = suite.large or suite.play or self.load_errors[suite]
-            return not is_special and suite.as_grid == suites[0].as_grid
-
-        return list(takewhile(is_small, suites))
 
     def is_finished(self, suite: Suite) -> bool:
         return self.log.count(suite) == len(self.plans[suite.name].cases)
@@ -65,66 +55,144 @@ class Examination:
         return any(suite in check.suites and not self._is_lost(check) for check in self.part.checks)
 
     def _is_lost(self, check: Check) -> bool:
-        required = (other for other in self.part.checks if other.id in check.requires)
-        return bool(self.log.first_failures(check)) or any(map(self._is_lost, required))
+        if self.log.first_failures(check) or any(it in self.cut_short for it in check.suites):
+            return True
+        return any(self._is_lost(other) for other in self.part.checks if other.id in check.requires)
 
     def _try(self, suite: Suite) -> None:
         self._history.append(suite)
-        cases, ahead = self.plans[suite.name].cases, self._ahead.pop(suite, None)
-        for trials in try_cases(self.caller, suite, cases, ahead=ahead):
+        self._too_slow.pop(suite.function, None)
+        for trials in try_cases(self.caller, suite, self.plans[suite.name].cases):
             self.log.add(suite, trials, "print" in self.caller.noticed)
             self._is_faultless &= self.log.is_faultless(self.part.checks, suite)
             self._has_returned |= trials[0].stop is None
             if stop := trials[-1].stop:
                 self._stops += 1
-                if outcome_of(stop) in (Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY):
-                    if suite.skips_larger:
-                        self.cut_off[suite.function] = suite.size, trials[-1].call, stop
-                    return
                 cheap = stop.kind is StopKind.EXCEPTION and stop.error != "RecursionError"
                 self._slow_stops += suite.large or not cheap
+            if stop and is_over_a_limit(stop):
+                if suite.skips_larger:
+                    self._too_slow[suite.function] = suite.size, trials[-1]
+                if self.is_finished(suite):
+                    return
+                if not (self._is_wanted(suite) and self._returns_quickly(suite)):
+                    self.cut_short[suite] = trials[-1]
+                    return
             hopeless = self._stops >= _STOPS_WITH_NO_VALUE and not self._has_returned
             costly = suite.play or hopeless or (stop and self._slow_stops >= _SLOW_STOPS)
             if costly and not self._is_wanted(suite):
                 return
 
-    def _isolate_further(self, suite: Suite) -> bool:
-        """If earlier calls or demos made this suite fail, prepares to try it again without them."""
-        isolation = self.caller.isolation
-        if isolation is Isolation.SEPARATE or not (proof := self._prove_state(suite)):
+    def _returns_quickly(self, suite: Suite) -> bool:
+        """Asked of the next case after a timeout, so that a hang costs no more than a crash."""
+        if suite.play:
             return False
-        call, witness = proof
-        if isolation is not Isolation.WITH_DEMOS:  # What a demo causes costs nothing.
-            self.state = self.state or (call, describe_state(call, witness))
-            if not self.part.catches_state:
-                return False
-        self.caller.close()
-        self.caller.isolation = Isolation(isolation + 1)
-        self.log.forget(suite)
-        self.cut_off.pop(suite.function, None)
-        self._history, self._ahead = [], {}
-        return True
+        position = self.log.count(suite)
+        step = Step(suite, position, self.plans[suite.name].cases[position])
+        stop = next(try_copy(self.spare, self.caller.loader, [step], QUICK_STEPS)).stop
+        return not (stop and is_over_a_limit(stop))
 
-    def _prove_state(self, suite: Suite) -> tuple[Call, list[Step]] | None:
-        steps = [
-            Step(earlier, position, trial)
-            for earlier in self._history
-            for position, trial in enumerate(self.log.trials.of(earlier))
-        ]
-        start = len(steps) - self.log.count(suite)
-        suspected = set()
+    def _failures(self, suite: Suite) -> Iterator[tuple[Check, list[Failure]]]:
         for check in self.part.checks:
-            if [failure.suite for failure in self.log.first_failures(check)] != [suite]:
-                continue
-            failures = list(self.log.failures(check, suite))
-            # The last too, since a second mistake may be what fails the first.
-            for _, position, trial, _ in (failures[0], failures[-1]):
-                timed_out = trial.stop and outcome_of(trial.stop) is Outcome.TIMED_OUT
-                if position in suspected or (timed_out and suite.large):
-                    continue
-                suspected.add(position)
-                history, step = steps[: start + position], steps[start + position]
+            judges_it = suite in check.suites or suite in check.watches
+            if judges_it and (failures := list(self.log.failures(check, suite))):
+                yield check, failures
+
+    def _forgive(self, suite: Suite) -> bool:
+        """If prints or plots made this suite fail, prepares to run it again without them."""
+        stopped = {
+            failure.position: (check, failure)
+            for check, failures in reversed(list(self._failures(suite)))
+            for failure in failures
+            if failure.trial.stop
+        }
+        if not stopped:
+            return False
+        from tilegrade.examine import forgiving  # Few submissions need it.
+
+        tried_places = set()
+        for _, (check, failure) in sorted(stopped.items()):
+            stop, copy = failure.trial.stop, None
+            assert stop
+            if forgiving.is_near_a_plot(stop) and stop.frames[-1].place not in tried_places:
+                tried_places.add(stop.frames[-1].place)
+                copy = forgiving.without_plot_crashes(self.caller, self.spare, failure.step, stop)
+            elif is_over_a_limit(stop) and not self._has_dropped_output:
                 fails = partial(self.log.fails, check)
-                if (witness := find_witness(self.caller, history, step, fails)) is not None:
-                    return trial.call, list(witness)
-        return None
+                copy = forgiving.without_output(self.caller, self.spare, failure.step, stop, fails)
+                if copy:
+                    self._has_dropped_output = True
+                    self.caller.renew_budget()
+            if copy:
+                self._start_again(suite, copy)
+                return True
+        return False
+
+    def _isolate(self, suite: Suite) -> bool:
+        """If demos or earlier calls made this suite fail, prepares to run it again without them."""
+        loader, isolation = self.caller.loader, self.caller.isolation
+        alone = loader.without_demos()
+        for check, failure in self._suspects(suite):
+            earlier = [
+                Failure(it, position, trial, None)
+                for it in self._history
+                for position, trial in enumerate(self.log.trials.of(it))
+                if it is not suite or position < failure.position
+            ]
+            if alone is loader and (not earlier or isolation is Isolation.SEPARATE):
+                continue
+            fails, stop = partial(self.log.fails, check), failure.trial.stop
+            max_steps = QUICK_STEPS if stop and stop.kind is StopKind.TIMEOUT else 0
+            if fails(next(try_copy(self.spare, alone, [failure.step], max_steps))):
+                continue
+            self.spare.close()  # What was left behind may be outside the module.
+            if alone is not loader:  # What a demo causes costs nothing.
+                self._start_again(suite, alone)
+                return True
+            history = [it.step for it in earlier]
+            if witness := find_witness(self.caller, history, failure.step, fails):
+                trials = [it.trial for it in earlier[-len(witness) :]]
+                call = failure.trial.call
+                self.state = self.state or (call, describe_state(call, trials))
+                if self.part.catches_state:
+                    self.caller.isolation = Isolation(isolation + 1)
+                    self._start_again(suite, loader)
+                return self.part.catches_state
+        return False
+
+    def _suspects(self, suite: Suite) -> Iterator[tuple[Check, Failure]]:
+        """The first failure of each check that was passing until this suite, and the last."""
+        seen = set()
+        for check, failures in self._failures(suite):
+            if len(self.log.first_failures(check)) > 1:
+                continue
+            # The last too, since a second mistake may be what fails the first.
+            for failure in (failures[0], failures[-1]):
+                stop = failure.trial.stop
+                is_slow = suite.large and stop and outcome_of(stop) is Outcome.TIMED_OUT
+                if failure.position not in seen and not is_slow:
+                    seen.add(failure.position)
+                    yield check, failure
+
+    def _start_again(self, suite: Suite, loader: Loader) -> None:
+        self.caller.close()
+        self.caller.switch_to(loader)
+        self.log.forget(suite)
+        self.cut_short.pop(suite, None)
+        self._history = []
+
+    def has_recursed(self, check: Check) -> bool:
+        """Traces some calls again. One that does not return gets the benefit of the doubt."""
+        suite = check.suites[-1]
+        step = self._last_step(suite)
+        if suite.play or try_step(self.caller, step, QUICK_STEPS).stop or self.caller.has_recursed:
+            return True
+        # A cache may have hidden the recursion, or only larger cases may need it.
+        others = [it for it in check.watches if self.log.count(it) and not (it.large or it.play)]
+        steps = map(self._last_step, (*check.suites, *others))
+        trials = try_copy(self.caller, self.caller.loader.without_demos(), steps, QUICK_STEPS)
+        return any(self.caller.has_recursed for _ in trials)
+
+    def _last_step(self, suite: Suite) -> Step:
+        cases = self.plans[suite.name].cases
+        return Step(suite, len(cases) - 1, cases[-1])

@@ -1,62 +1,88 @@
-"""Loads a submission, leaving out each top-level statement that would cost the student."""
+"""Loads a submission into a child, leaving out any top-level statement that ends the process."""
 
+from collections.abc import Iterable, Mapping
+
+from tilegrade.examine.edits import Edit, apply_edits, dropping
 from tilegrade.model.calls import Frame, Function, Stop, StopKind
 from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import printable, shorten
 from tilegrade.sandbox.client import Child
-from tilegrade.sandbox.replies import Loaded, RawStop, Remark, Reply
+from tilegrade.sandbox.replies import Loaded, Outline, RawSpan, RawStop, Remark, Reply
 from tilegrade.sandbox.runner import Sandbox
 
 # Loads that fail grow stricter. Each step is (failed loads, time spent in multiples of the limit).
-_NO_MORE_DEMOS, _DEFINITIONS_ONLY, _GIVE_UP = (4, 1.5), (20, 6.0), (60, 12.0)
+_NO_MORE_DEMOS, _DEFINITIONS_ONLY, _GIVE_UP = (4, 2.0), (20, 9.0), (60, 18.0)
 
 
 class Loader:
-    """One for each submission. It remembers what to leave out, so that no retry pays again."""
+    """One for each text. It remembers what it left out, so that no later load pays again.
 
-    def __init__(self, source: Source, assignment: Assignment, sandbox: Sandbox) -> None:
-        self.source, self.assignment, self.sandbox = source, assignment, sandbox
+    `files` are placed in the child's private folder, by relative path.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        assignment: Assignment,
+        sandbox: Sandbox,
+        files: Mapping[str, bytes] | None = None,
+    ) -> None:
+        self.source, self.assignment, self.sandbox, self.files = source, assignment, sandbox, files
+        self.running = source  # With edits made. Messages quote `source`, as it was handed in.
+        self.times_edited = 0
+        self.outline: Outline | None = None  # Of the text before anything was left out.
         self.first: Loaded | None = None  # What the first load that finished found.
         self.left_out: list[Remark] = []
         self.output = ""
+        self._demos: tuple[RawSpan, ...] = ()
         self._failure: RawStop | None = None
-        self._skip: set[int] = set()
         self._failed_loads = 0
         self._wasted_seconds = 0.0
         self._graded = [f.__name__ for part in assignment.parts for f in part.task.functions]
 
-    def load(self, without_demos: bool = False) -> Child | None:
-        """A child that is ready for calls. If there can be none, `load_error` says why."""
-        text = "\n".join(cell.text for cell in self.source.cells)
+    def edited(self, edits: Iterable[Edit]) -> "Loader":
+        """A loader of a copy. The edits' spans are in `running`."""
+        copy = Loader(self.source, self.assignment, self.sandbox, self.files)
+        copy.running, copy.times_edited = apply_edits(self.running, edits), self.times_edited + 1
+        return copy
+
+    def without_demos(self) -> "Loader":
+        """Once loaded: a copy without what could spoil a call from the top level, or else itself.
+
+        That is demos, one part's helper that replaces another's, and data in a function's name.
+        """
+        return self.edited(dropping(it.span) for it in self._demos) if self._demos else self
+
+    def load(self, child: Child | None = None) -> Child | None:
+        """A child that is ready for calls: the one given, if it lives. Else see `load_error`."""
+        settings = self.assignment.settings
         while not self._failure:
-            child = self.sandbox.start(text)
+            if not (child and child.is_alive):
+                child = self.sandbox.start(self.source.text)
+            seconds_before = child.seconds_used
             try:
                 reply = child.load(
-                    self.source,
-                    self.assignment.settings.file,
+                    self.running,
+                    settings.file,
                     self._graded,
-                    skip=self._skip,
-                    without_demos=without_demos or self._reached(_NO_MORE_DEMOS),
-                    definitions_only=self._reached(_DEFINITIONS_ONLY),
+                    python=settings.python,
+                    files=self.files,
                 )
             except BaseException:
                 child.close()
                 raise
-            if reply.loaded and child.is_alive:
-                self._remember(reply.loaded, reply)
+            self.outline = self.outline or reply.outline
+            if reply.outline and reply.loaded and child.is_alive:
+                self._demos = reply.outline.demos + reply.outline.clashes + reply.loaded.rebinders
+                if self.first is None:
+                    self.first = reply.loaded
+                    self.output = reply.report.output if reply.report else ""
                 return child
             child.close()
-            self._learn_from(reply, child.seconds_used)
+            self._learn_from(reply, child.seconds_used - seconds_before)
         return None
-
-    @property
-    def runs_demos(self) -> bool:
-        """Whether loading runs a demo, or lets one part's helper replace another's."""
-        if not self.first or self._reached(_NO_MORE_DEMOS):
-            return False
-        return any(it.index not in self._skip for it in self.first.demos + self.first.clashes)
 
     @property
     def remarks(self) -> tuple[Remark, ...]:
@@ -67,15 +93,15 @@ class Loader:
     def functions(self) -> list[Function]:
         return [
             Function(f.name, f.parameters, f.place, f.owner, f.is_helper, f.recursive)
-            for f in (self.first.functions if self.first else ())
+            for f in (self.outline.functions if self.outline else ())
         ]
 
     def load_error(self, function: str) -> Stop | None:
         """Why that function cannot be called at all, as far as loading has shown."""
-        if self._failure or not self.first:
+        if self._failure or not (self.first and self.outline):
             return self.stop(self._failure) if self._failure else None
-        for fault in self.first.syntax_errors:
-            holds_it = f"def {function}" in self._text_of(fault.cell)
+        for fault in self.outline.syntax_errors:
+            holds_it = f"def {function}" in self.source.text_at(fault.place)
             absent = function in self.first.missing or function in self.first.unwritten
             if fault.cell is None or (absent and holds_it):
                 frame = Frame("<module>", fault.place, self.line_at(fault.place))
@@ -85,33 +111,25 @@ class Loader:
         return Stop(StopKind.UNWRITTEN) if function in self.first.unwritten else None
 
     def stop(self, raw: RawStop) -> Stop:
+        """Adds the text of each frame's line."""
         frames = tuple(
-            Frame(
-                frame.function, frame.place, self.line_at(frame.place), frame.values, frame.repeats
-            )
-            for frame in raw.frames
+            Frame(it.function, it.place, self.line_at(it.place), it.values, it.repeats)
+            for it in raw.frames
         )
-        return Stop(raw.kind, raw.error, raw.message, frames)
+        return Stop(raw.kind, raw.error, raw.message, frames, raw.stubs)
 
     def line_at(self, place: Place) -> str:
-        lines = self._text_of(place.cell).split("\n")[place.line - 1 : place.line]
+        lines = self.source.text_at(place).split("\n")[place.line - 1 : place.line]
         return printable(shorten("".join(lines).strip(), 200))
-
-    def _text_of(self, number: int | None) -> str:
-        return next((cell.text for cell in self.source.cells if cell.number == number), "")
 
     def _reached(self, step: tuple[int, float]) -> bool:
         seconds = step[1] * self.sandbox.limits.top_level_seconds
         return self._failed_loads >= step[0] or self._wasted_seconds >= seconds
 
-    def _remember(self, loaded: Loaded, reply: Reply) -> None:
-        if self.first is None:
-            self.first, self.output = loaded, reply.report.output if reply.report else ""
-
     def _learn_from(self, reply: Reply, seconds: float) -> None:
         self._failed_loads += 1
         self._wasted_seconds += seconds
-        stop = reply.stop or RawStop(StopKind.REPLY)
+        stop, outline = reply.stop or RawStop(StopKind.REPLY), reply.outline or Outline()
         if reply.statement is None and stop.kind is StopKind.EXIT and not stop.error:
             raise GraderError("The sandbox ended before it ran any of the submission.")
         if reply.statement is None and stop.kind is not StopKind.REPLY:
@@ -119,6 +137,10 @@ class Loader:
             self._failure = RawStop(StopKind.SYNTAX_ERROR, "SyntaxError", message)
         elif reply.statement is None or self._reached(_GIVE_UP):
             self._failure = stop
-        elif stop.kind is not StopKind.BUDGET:  # Then no one statement is to blame.
-            self._skip.add(reply.statement.index)
-            self.left_out.append(Remark(reply.statement, stop))
+        else:
+            culprits = [*outline.demos, *outline.clashes] * self._reached(_NO_MORE_DEMOS)
+            culprits += outline.actions * self._reached(_DEFINITIONS_ONLY)
+            if stop.kind is not StopKind.BUDGET:  # Then no one statement is to blame.
+                culprits.append(reply.statement)
+                self.left_out.append(Remark(reply.statement, stop))
+            self.running = apply_edits(self.running, (dropping(it.span) for it in culprits))

@@ -1,10 +1,12 @@
 """Notes on what a submission does beside its job. None of it costs a point."""
 
+from collections.abc import Sequence
+
 from tilegrade.examine.loading import Loader
 from tilegrade.model.calls import StopKind
-from tilegrade.model.evidence import Note
+from tilegrade.model.evidence import Note, Outcome, Verdict
 from tilegrade.model.source import Place
-from tilegrade.sandbox.replies import Loaded, RawStop, Remark
+from tilegrade.sandbox.replies import Loaded, Outline, RawStop, Remark
 
 MAX_NOTES = 20
 _GUARD_IT = 'Put such code under `if __name__ == "__main__":`.'
@@ -19,31 +21,44 @@ _STOPS = {
 
 
 def loading_notes(loader: Loader) -> list[Note]:
-    loaded = loader.first or Loaded()
+    outline, loaded = loader.outline or Outline(), loader.first or Loaded()
     notes = [
         _note(
             "cell-syntax-error",
             fault.place,
             f"has a syntax error ({fault.message}), so that cell was left out.",
         )
-        for fault in loaded.syntax_errors
+        for fault in outline.syntax_errors
         if fault.cell is not None
     ]
-    for magic in loaded.magics:
+    for magic in outline.magics:
         notes.append(_note("magic", magic.place, "is a notebook command. All such were skipped."))
-    for clash in loaded.clashes:
+    for clash in outline.clashes:
         said = "reuses a helper's name, and so replaces the earlier one. Rename one of them."
         notes.append(_note("name-reused", clash.place, said))
-    demos = {demo.index: demo for demo in loaded.demos}
-    by_statement = {index: Remark(demo, None) for index, demo in demos.items()}
-    by_statement |= {remark.statement.index: remark for remark in loader.remarks}
-    notes += [_remark_note(by_statement[index], index in demos) for index in sorted(by_statement)]
+    demos = {demo.place for demo in outline.demos}
+    for rebinder in loaded.rebinders:
+        if rebinder.place not in demos:
+            said = "gives a value to the name of a function or module. Choose another name."
+            notes.append(_note("name-reused", rebinder.place, said))
+    remarks = {demo.place: Remark(demo, None) for demo in outline.demos}
+    for remark in loader.remarks:  # Of several on one line, a stop says the most.
+        earlier = remarks.get(remark.statement.place)
+        if remark.stop or not (earlier and earlier.stop):
+            remarks[remark.statement.place] = remark
+    in_order = sorted(remarks, key=lambda place: (place.file or "", place.cell or 0, place.line))
+    notes += [_remark_note(remarks[place], place in demos) for place in in_order]
     return _few_of_each(notes)
 
 
 def call_notes(noticed: dict[str, Place]) -> list[Note]:
     wording = {
         "print": ("prints", "prints during a call. Only what is returned is graded."),
+        "slow output": (
+            "slow-output",
+            "prints or plots so much that a call passed a limit, so your function was graded "
+            "without such lines. Take them out.",
+        ),
         "plot": ("plots", f"plots during a call. Nothing was drawn. {_LEAVE_OUT_PLOTS}"),
     }
     return [
@@ -51,6 +66,16 @@ def call_notes(noticed: dict[str, Place]) -> list[Note]:
         for what, (kind, text) in wording.items()
         if what in noticed
     ]
+
+
+def time_limit_notes(verdicts: Sequence[Verdict]) -> list[Note]:
+    """Tells the staff when nothing was shown to be wrong but for the time that it took."""
+    outcomes = {verdict.outcome for verdict in verdicts} - {Outcome.PASSED, Outcome.SKIPPED}
+    if outcomes != {Outcome.TIMED_OUT}:
+        return []
+    first = next(it.finding for it in verdicts if it.finding and it.outcome is Outcome.TIMED_OUT)
+    message = f"This part lost points only to a time limit: {first.problem}"
+    return [Note("time-limit-only", message, for_staff=True, is_private=True)]
 
 
 def _note(kind: str, place: Place, predicate: str) -> Note:

@@ -2,22 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from itertools import groupby
-from typing import NamedTuple
 
 from tilegrade.examine.caller import Caller, Isolation
-from tilegrade.examine.trying import try_case, try_cases
+from tilegrade.examine.trying import Step, try_cases, try_step
 from tilegrade.model.calls import Call
 from tilegrade.model.evidence import Finding
-from tilegrade.model.task import Suite, Trial
+from tilegrade.model.task import Trial
 
 # A call that is wrong at random gives this pattern at most 3 times in 1,000.
 _PASSES_ALONE, _FAILS_AFTER = 6, 3
-
-
-class Step(NamedTuple):
-    suite: Suite
-    position: int
-    trial: Trial
 
 
 def find_witness(
@@ -29,14 +22,11 @@ def find_witness(
         with caller.fresh(isolation) as fresh:
             for suite, group in groupby(earlier, key=lambda step: step.suite):
                 steps = list(group)
-                for _ in try_cases(fresh, suite, [s.trial.case for s in steps], steps[0].position):
+                for _ in try_cases(fresh, suite, [it.case for it in steps], steps[0].position):
                     pass
-            return fails(try_case(fresh, step.suite, step.trial.case, step.position))
+            return fails(try_step(fresh, step))
 
-    after_demos = caller.isolation is Isolation.WITH_DEMOS
-    if not (history or after_demos):
-        return None
-    if any(fails_after([], Isolation.SHARED) for _ in range(_PASSES_ALONE)):
+    if not history or any(fails_after([], Isolation.SHARED) for _ in range(_PASSES_ALONE)):
         return None
     candidates = [history[-1:], history] if len(history) > 1 else [history]
     for earlier in candidates:
@@ -45,8 +35,8 @@ def find_witness(
     return None
 
 
-def describe_state(call: Call, witness: Sequence[Step]) -> Finding:
-    earlier = f"{len(witness)} other calls" if len(witness) > 1 else witness[0].trial.call
+def describe_state(call: Call, witness: Sequence[Trial]) -> Finding:
+    earlier = f"{len(witness)} other calls" if len(witness) > 1 else witness[0].call
     return Finding(
         f"{call} is right as a program's first call, but wrong after {earlier}. Something that "
         "one call leaves behind is changing the next.",

@@ -26,6 +26,10 @@ def outcome_of(stop: Stop) -> Outcome:
     return _OUTCOMES.get(stop.kind, Outcome.CRASHED)
 
 
+def is_over_a_limit(stop: Stop) -> bool:
+    return outcome_of(stop) in (Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
+
+
 def explain_stop(call: Call, stop: Stop, loader: Loader, part: Part, large: bool) -> Finding:
     if stop.kind is StopKind.SYNTAX_ERROR:
         return _syntax_error(stop)
@@ -188,9 +192,10 @@ def _exception(call: Call, stop: Stop, loader: Loader) -> Finding:
         hint = "A name that a function assigns to is local to it, and starts with no value. Give "
         hint += "it one first, or declare it global or nonlocal if you mean the one outside."
     elif stop.error == "NotAllowed":
-        hint = "Do without that import, and keep all your code in this one file."
+        hint = "Do without that import. If it is a file of your own, hand it in beside this one."
     elif error == "PermissionError":
-        hint = "Graded code may not use files, the network or other programs. Take that out."
+        hint = "Graded code may not use the network, other processes, shared memory, or files "
+        hint += "outside its own folder. Take that out, or name the file by a relative path."
     elif twice := _defined_twice(stop, loader):
         first, last = twice[0], twice[-1]
         hint = f"{last.name} is defined at {first.place} and again at {last.place}, and only the "

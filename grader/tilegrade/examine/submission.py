@@ -8,7 +8,7 @@ from tilegrade.assignment.parts import describe_task_error
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.examination import Examination
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.notes import call_notes, loading_notes
+from tilegrade.examine.notes import call_notes, loading_notes, time_limit_notes
 from tilegrade.examine.verdicts import give_verdicts
 from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, Verdict
@@ -75,11 +75,12 @@ def _examine_with_retries(loader: Loader, part: Part, plan: Plan) -> Evidence:
 
 
 def _examine_part(loader: Loader, part: Part, plan: Plan) -> Evidence:
-    with Caller(loader.source, loader.assignment, part, loader.sandbox, loader) as caller:
-        examination = Examination(caller, plan.parts[part.name])
+    caller = Caller(loader.source, loader.assignment, part, loader.sandbox, loader)
+    with caller, caller.fresh() as spare:
+        examination = Examination(caller, spare, plan.parts[part.name])
         examination.run()
-    verdicts = give_verdicts(examination)
-    notes = loading_notes(loader) + call_notes(caller.noticed)
+        verdicts = give_verdicts(examination)
+    notes = loading_notes(loader) + call_notes(caller.noticed) + time_limit_notes(verdicts)
     notes += [
         Note("undecided", verdict.finding.problem, for_staff=True)
         for verdict in verdicts

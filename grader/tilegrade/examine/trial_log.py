@@ -1,9 +1,10 @@
-"""The trials of one part so far, and how each check stands on them."""
+"""Records each call's result, and works out which checks it fails."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tilegrade.examine.caller import Caller
+from tilegrade.examine.trying import Step
+from tilegrade.model.calls import Function
 from tilegrade.model.evidence import Finding
 from tilegrade.model.task import Check, Suite, Trial, Trials
 
@@ -14,10 +15,14 @@ class Failure(NamedTuple):
     trial: Trial
     finding: Finding | None  # None for a stop, which is put into words only if it is reported.
 
+    @property
+    def step(self) -> Step:
+        return Step(self.suite, self.position, self.trial.case)
+
 
 class TrialLog:
-    def __init__(self, caller: Caller) -> None:
-        self._functions = caller.loader.functions
+    def __init__(self, functions: Sequence[Function]) -> None:
+        self._functions = functions
         self._by_suite: dict[Suite, list[Trial]] = {}
         # How many of a suite's trials a judge has seen, and those that it faulted.
         self._judged: dict[tuple[object, Suite], tuple[int, list[Failure]]] = {}

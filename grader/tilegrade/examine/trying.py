@@ -1,51 +1,35 @@
-"""Turns cases into trials, by calling the student's code."""
+"""Turns cases into trials, by calling the student's code or an edited copy of it."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, count
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+from typing import Any, NamedTuple
 
 from tilegrade.examine.caller import Caller
-from tilegrade.model.calls import Call, Stop, Stopped
+from tilegrade.examine.loading import Loader
+from tilegrade.model.calls import Call, Stopped
 from tilegrade.model.task import Case, Suite, Trial
 
+QUICK_STEPS = 500_000  # Lines that a call may run to show that it does not hang: about 0.15 s.
 _SEEDS_PER_GAME = 1 << 32
 
 
-Returns = tuple[list[Any], Stop | None]
+class Step(NamedTuple):
+    """A case, and its position in its suite, which fixes the random numbers that it sees."""
 
-
-def _seed(suite: Suite) -> int:
-    return zlib.crc32(suite.name.encode())
-
-
-def run_ahead(caller: Caller, cases: Mapping[Suite, Sequence[Case]]) -> dict[Suite, Returns]:
-    """Makes these suites' calls in one request, since small calls cost less than the asking."""
-    calls = [Call(suite.function, case.args) for suite in cases for case in cases[suite]]
-    seeds = chain(*(range(_seed(suite), _seed(suite) + len(cases[suite])) for suite in cases))
-    values, stop = caller.run(calls, seeds, next(iter(cases)).as_grid, large=False)
-    returns: dict[Suite, Returns] = {}
-    for suite in cases:
-        own, values = values[: len(cases[suite])], values[len(cases[suite]) :]
-        if len(own) < len(cases[suite]):
-            return returns | {suite: (own, stop)} if own or stop else returns
-        returns[suite] = own, None
-    return returns
+    suite: Suite
+    position: int
+    case: Case
 
 
 def try_cases(
-    caller: Caller,
-    suite: Suite,
-    cases: Sequence[Case],
-    first: int = 0,
-    ahead: Returns | None = None,
+    caller: Caller, suite: Suite, cases: Sequence[Case], first: int = 0, max_steps: int = 0
 ) -> Iterator[list[Trial]]:
     """Yields trials in order, pausing after each stop so that the consumer may give up.
 
-    `first` is the first case's place in its suite, which fixes the random numbers that it sees.
-    `ahead` is what the first calls gave, if `run_ahead` has made them.
+    `first` is the first case's position in its suite.
     """
-    seed = _seed(suite) + first
+    seed = zlib.crc32(suite.name.encode()) + first
     cases = [case.copy() for case in cases]  # The plan's own are shared with every other student.
     if suite.play:
         for offset, case in enumerate(cases):
@@ -54,10 +38,8 @@ def try_cases(
     calls = [Call(suite.function, case.args) for case in cases]
     done = 0
     while done < len(cases):
-        values, stop = ahead or caller.run(
-            calls[done:], count(seed + done), suite.as_grid, suite.large
-        )
-        ahead = None
+        seeds = count(seed + done)
+        values, stop = caller.run(calls[done:], seeds, suite.as_grid, suite.large, max_steps)
         returned = slice(done, done + len(values))
         trials = list(
             map(Trial, cases[returned], calls[returned], _facts(suite, cases[returned], values))
@@ -68,14 +50,26 @@ def try_cases(
         yield trials
 
 
-def try_case(caller: Caller, suite: Suite, case: Case, index: int) -> Trial:
-    return next(try_cases(caller, suite, [case], index))[0]
+def try_step(caller: Caller, step: Step, max_steps: int = 0) -> Trial:
+    return next(try_cases(caller, step.suite, [step.case], step.position, max_steps))[0]
+
+
+def try_copy(
+    caller: Caller, copy: Loader, steps: Iterable[Step], max_steps: int = 0
+) -> Iterator[Trial]:
+    """Loads the copy afresh, and makes each call only when its trial is asked for.
+
+    One caller can try any number of copies, and starts a process only if the last one died.
+    Give `max_steps`, so that an endless loop costs little, and does not end the process.
+    """
+    caller.switch_to(copy)
+    return (try_step(caller, step, max_steps) for step in steps)
 
 
 def _facts(suite: Suite, cases: Sequence[Case], values: list[Any]) -> Sequence[Any]:
-    facts = (
-        suite.study([case.copy() for case in cases], values) if suite.study and values else values
-    )
+    if not (suite.study and values):
+        return values
+    facts = suite.study([case.copy() for case in cases], values)
     if len(facts) != len(values):
         raise ValueError(f"the study of suite {suite.name} must give one item for each value")
     return facts

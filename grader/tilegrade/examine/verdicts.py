@@ -3,32 +3,31 @@
 from msgspec.structs import replace
 
 from tilegrade.cases.order import arguments_key
-from tilegrade.examine.caller import Caller, Isolation
 from tilegrade.examine.division import blame_division
 from tilegrade.examine.examination import Examination
-from tilegrade.examine.stop_messages import outcome_of
+from tilegrade.examine.stop_messages import explain_stop, outcome_of
 from tilegrade.examine.trial_log import Failure
-from tilegrade.examine.trying import try_cases
+from tilegrade.examine.trying import Step, try_cases
 from tilegrade.model.calls import Call, StopKind, Stopped
 from tilegrade.model.evidence import Finding, Outcome, Verdict
 from tilegrade.model.task import Check, Suite, Trial
 
 
 def give_verdicts(examination: Examination) -> tuple[Verdict, ...]:
-    caller = examination.caller
-    with caller.fresh(max(caller.isolation, Isolation.SHARED)) as spare:
-        judging = _Judging(examination, spare)
-        for check in examination.part.checks:
-            judging.verdicts[check.id] = judging.verdict(check)
+    judging = _Judging(examination)
+    for check in examination.part.checks:
+        judging.verdicts[check.id] = judging.verdict(check)
     return tuple(judging.verdicts.values())
 
 
 class _Judging:
-    """`spare` makes the further calls that explain a failure. They never change a verdict."""
+    """The spare process makes the further calls that explain a failure. They move no points."""
 
-    def __init__(self, examination: Examination, spare: Caller) -> None:
-        self._examination, self._spare = examination, spare
-        self._log = examination.log
+    def __init__(self, examination: Examination) -> None:
+        self._examination, self._spare = examination, examination.spare
+        self._spare.isolation = examination.caller.isolation
+        self._spare.switch_to(examination.caller.loader.without_demos())
+        self._log, self._loader = examination.log, examination.loader
         self.verdicts: dict[str, Verdict] = {}
 
     def verdict(self, check: Check) -> Verdict:
@@ -44,8 +43,10 @@ class _Judging:
             return _skipped(check, self._why_untried(check))
         name = check.suites[0].function
         defined = [f for f in self._log.trials.functions if f.name == name and not f.owner]
-        if check.judge_code and defined and (finding := check.judge_code(defined[-1])):
-            return Verdict(check.id, Outcome.FAILED, passes, finding=finding)
+        if check.judge_code and defined:
+            function = replace(defined[-1], recursive=self._examination.has_recursed(check))
+            if finding := check.judge_code(function):
+                return Verdict(check.id, Outcome.FAILED, passes, finding=finding)
         return Verdict(check.id, Outcome.PASSED, passes)
 
     def _obstructed(self, check: Check) -> Verdict | None:
@@ -66,12 +67,11 @@ class _Judging:
         return None
 
     def _why_untried(self, check: Check) -> str:
-        cut = self._examination.cut_off.get(check.suites[0].function)
-        if not cut or all(map(self._examination.is_finished, check.suites)):
+        cut = next(filter(None, map(self._examination.cut_short.get, check.suites)), None)
+        if not (cut and cut.stop):
             return "Not judged, because none of its calls is right yet."
-        _, call, stop = cut
-        lacked = "memory" if stop.kind is StopKind.MEMORY else "time"
-        return f"Not tried, because {call} ran out of {lacked}."
+        lacked = "memory" if cut.stop.kind is StopKind.MEMORY else "time"
+        return f"Not tried, because {cut.call} ran out of {lacked}."
 
     def _failed(self, check: Check, failure: Failure, passes: int) -> Verdict:
         suite, _, trial, finding = failure
@@ -104,8 +104,10 @@ class _Judging:
 
     def _explain(self, suite: Suite, trial: Trial, finding: Finding | None) -> Finding:
         if trial.stop:
-            finding = self._spare.explain(Stopped(trial.call, trial.stop), suite.large)
-            finding = blame_division(trial.call, trial.stop, finding, self._spare)
+            finding = explain_stop(
+                trial.call, trial.stop, self._loader, self._spare.part, suite.large
+            )
+            finding = blame_division(Step(suite, 0, trial.case), trial.stop, finding, self._spare)
         assert finding
         explain = self._examination.part.task.explain
         try:

@@ -77,6 +77,7 @@ class Stop(Struct, frozen=True):
     error: str = ""  # The exception's class.
     message: str = ""
     frames: tuple[Frame, ...] = ()  # Outermost first.
+    stubs: tuple[str, ...] = ()  # The innermost frame's names that hold a plotting library's stub.
 
 
 class Stopped(Exception):
@@ -95,4 +96,4 @@ class Function(Struct, frozen=True):
     place: Place
     owner: str | None = None  # The class, function or `if __name__` block that it is inside.
     is_helper: bool = False  # Another function uses it.
-    recursive: bool = False  # It reaches a function that can call itself.
+    recursive: bool = False  # It reaches a function that calls itself. For `judge_code`, one did.

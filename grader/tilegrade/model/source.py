@@ -22,10 +22,32 @@ class Source(Struct, frozen=True, omit_defaults=True):
     cells: tuple[Cell, ...]
     modules: tuple[Module, ...] = ()  # Sorted by path. A folder need not have an __init__.py.
 
+    @property
+    def text(self) -> str:
+        """All of its code."""
+        return "\n".join([it.text for it in self.cells] + [it.text for it in self.modules])
+
+    def text_at(self, place: "Place") -> str:
+        """The whole of the cell or file that holds this place."""
+        if place.file:
+            return next((it.text for it in self.modules if it.path == place.file), "")
+        return next((it.text for it in self.cells if it.number == place.cell), "")
+
 
 class Place(Struct, frozen=True, omit_defaults=True):
     line: int
     cell: int | None = None
+    file: str | None = None  # A module's path. None in the graded file.
 
     def __str__(self) -> str:
-        return f"line {self.line}" if self.cell is None else f"cell {self.cell}, line {self.line}"
+        within = self.file or (self.cell is not None and f"cell {self.cell}")
+        return f"{within}, line {self.line}" if within else f"line {self.line}"
+
+
+class Span(Struct, frozen=True):
+    """A stretch of code. Columns count UTF-8 bytes from 0, as in `ast`."""
+
+    place: Place
+    column: int
+    end_line: int
+    end_column: int

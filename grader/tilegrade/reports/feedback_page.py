@@ -121,6 +121,8 @@ def _explain(finding: Finding, call: str = "", illustrated: bool = True) -> Expl
 
 
 def anchor(place: Place) -> str:
+    if place.file:
+        return ""  # Only the graded file is listed.
     return f"line-{place.line}" if place.cell is None else f"cell-{place.cell}-line-{place.line}"
 
 
@@ -169,7 +171,7 @@ def _listings(cells: Iterable[Cell], named: dict[Place, str]) -> list[Listing]:
         # HTML lets an <li> go unclosed, which keeps a file of very short lines small.
         lines = [f"<li>{line}" for line in str(escape(printable(text))).split("\n")]
         for place, kind in named.items():
-            if place.cell == cell.number and 1 <= place.line <= len(lines):
+            if (place.cell, place.file) == (cell.number, None) and 1 <= place.line <= len(lines):
                 code = lines[place.line - 1].removeprefix("<li>")
                 lines[place.line - 1] = (
                     f'<li id="{anchor(place)}" class="{kind}"><mark>{code}</mark>'

@@ -2,7 +2,7 @@
 
 import marshal
 import signal
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import repeat
 from typing import Any
@@ -15,7 +15,7 @@ from tilegrade.model.settings import Limits
 from tilegrade.model.source import Source
 from tilegrade.sandbox.backend import Ending, Process, State
 from tilegrade.sandbox.replies import RawStop, Reply, read_reply
-from tilegrade.sandbox.watch import GRACE_SECONDS, INTERVAL, Watch
+from tilegrade.sandbox.watch import BUSY_MARGIN, GRACE_SECONDS, INTERVAL, Watch
 
 LOAD_BUDGET = 3  # All the top-level statements together get this many times the limit for one.
 _START_SECONDS = 120
@@ -47,21 +47,21 @@ class Child:
         file: str,
         graded: Sequence[str],
         *,
-        skip: Collection[int] = (),
-        without_demos: bool = False,
-        definitions_only: bool = False,
+        python: str | None = None,
+        files: Mapping[str, bytes] | None = None,
     ) -> Reply:
-        limits = self._limits
+        """May be asked again, for an edited copy. `files` are put in the child's private folder."""
+        seconds = self._limits.top_level_seconds * BUSY_MARGIN
         request = {
             "cells": [(cell.text, cell.number) for cell in source.cells],
             "file": file,
             "graded": list(graded),
-            "skip": list(skip),
-            "without_demos": without_demos,
-            "definitions_only": definitions_only,
-            **asdict(limits),
+            "modules": {module.path: module.text for module in source.modules},
+            "files": dict(files or {}),
+            "python": python,
+            **asdict(self._limits),
+            "top_level_seconds": seconds,
         }
-        seconds = limits.top_level_seconds
         return self._exchange(request, 0, seconds, LOAD_BUDGET * seconds + GRACE_SECONDS)
 
     def call(
@@ -73,10 +73,12 @@ class Child:
         seeds: Iterable[int] = repeat(0),
         as_grid: bool = False,
         reload: bool = False,
+        max_steps: int = 0,
     ) -> Reply:
         """Gives at least one value, or a stop. A stop belongs to the call after the last value."""
         seeded = [(c.function, c.args, seed) for c, seed in zip(calls, seeds, strict=False)]
-        request = seeded, seconds, as_grid, reload
+        seconds *= BUSY_MARGIN
+        request = seeded, seconds, as_grid, reload, max_steps
         reply = self._exchange(request, len(calls), seconds, budget)
         if len(reply.values) >= len(calls):
             reply.values, reply.stop = reply.values[: len(calls)], None

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tilegrade.model.calls import Grid, Opaque, StopKind
-from tilegrade.model.source import Place
+from tilegrade.model.source import Place, Span
 from tilegrade.model.text import printable
 from tilegrade.sandbox.child import wire
 from tilegrade.sandbox.child.values import from_json
@@ -28,15 +28,26 @@ class Row(Struct, frozen=True, array_like=True):
 
 class Spot(Row, frozen=True):
     line: Number
-    cell: Number | None
+    cell: Number | Text | None  # Text is the path of another of the student's files.
 
     @property
     def place(self) -> Place:
+        if isinstance(self.cell, str):
+            return Place(self.line, file=self.cell)
         return Place(self.line, self.cell)
 
 
-class Statement(Spot, frozen=True):
-    index: Number
+class RawSpan(Spot, frozen=True):
+    column: Number
+    end_line: Number
+    end_column: Number
+
+    @property
+    def span(self) -> Span:
+        return Span(self.place, self.column, self.end_line, self.end_column)
+
+
+Spans = Annotated[tuple[RawSpan, ...], Few]
 
 
 class SyntaxFault(Spot, frozen=True):
@@ -54,6 +65,7 @@ class RawStop(Row, frozen=True):
     error: Text = ""
     message: Text = ""
     frames: Annotated[tuple[RawFrame, ...], Meta(max_length=8)] = ()
+    stubs: Annotated[tuple[Text, ...], Few] = ()
 
 
 class RawFunction(Spot, frozen=True):
@@ -67,17 +79,26 @@ class RawFunction(Spot, frozen=True):
 class Remark(Row, frozen=True):
     """What happened in one top-level statement."""
 
-    statement: Statement
+    statement: RawSpan
     stop: RawStop | None
     noticed: tuple[Text, ...] = ()
 
 
-class Loaded(Struct, frozen=True):
+class Outline(Struct, frozen=True):
+    """What the child read from the text. `child/program.py` describes each list."""
+
     syntax_errors: Annotated[tuple[SyntaxFault, ...], Few] = ()
     magics: Annotated[tuple[Spot, ...], Few] = ()
     functions: Annotated[tuple[RawFunction, ...], Few] = ()
-    demos: Annotated[tuple[Statement, ...], Few] = ()
-    clashes: Annotated[tuple[Statement, ...], Few] = ()
+    demos: Spans = ()
+    clashes: Spans = ()
+    actions: Spans = ()
+
+
+class Loaded(Struct, frozen=True):
+    """What running the top-level statements showed."""
+
+    rebinders: Spans = ()
     remarks: Annotated[tuple[Remark, ...], Few] = ()
     missing: tuple[Text, ...] = ()
     unwritten: tuple[Text, ...] = ()
@@ -88,11 +109,13 @@ class Report(Row, frozen=True):
     noticed: Annotated[dict[Text, Spot], Few]
     cpu: Annotated[float, Meta(ge=0, le=1e9)]
     ending: bool
+    recursed: bool = False  # Known only of calls whose steps were counted.
 
 
 class Reply(Struct):
     values: list[Any] = []
-    statement: Statement | None = None  # The last that was started.
+    outline: Outline | None = None
+    statement: RawSpan | None = None  # The last that was started.
     loaded: Loaded | None = None
     stop: RawStop | None = None
     report: Report | None = None  # Missing if the child was cut off.
@@ -136,6 +159,8 @@ def _read_frames(data: bytes, most_values: int, reply: Reply) -> None:
             description = payload
         elif kind == wire.STATEMENT:
             statement = payload
+        elif kind == wire.OUTLINE:
+            reply.outline = _record(payload, Outline)
         elif kind == wire.LOADED:
             reply.loaded = _record(payload, Loaded)
         elif kind == wire.STOP:
@@ -145,7 +170,7 @@ def _read_frames(data: bytes, most_values: int, reply: Reply) -> None:
         else:
             raise ValueError("unknown frame")
     if statement and not reply.loaded:
-        reply.statement = _record(statement, Statement)
+        reply.statement = _record(statement, RawSpan)
 
 
 def _record(payload: bytes, kind: type[T]) -> T:

@@ -8,7 +8,11 @@ from tilegrade.sandbox.child.wire import MAX_EXCHANGE_BYTES
 
 INTERVAL = 0.1
 GRACE_SECONDS = 1.0  # For packing a reply. The child's own timer is the exact one.
+# The same work takes more CPU time on a busy machine, whose cores share caches and circuits. So
+# code is stopped only at this multiple of each stated limit.
+BUSY_MARGIN = 1.5
 MAX_THREADS = 200
+_OWN_THREADS = 2
 _STARVED_SECONDS = 600
 
 
@@ -38,7 +42,7 @@ class Watch:
         if replied > MAX_EXCHANGE_BYTES:
             return StopKind.REPLY
         # Only for systems with no memory limit of their own. The margin is for Python itself.
-        if memory_mb > self._limits.memory_mb + 100 or threads > MAX_THREADS:
+        if memory_mb > self._limits.memory_mb + 100 or threads > MAX_THREADS + _OWN_THREADS:
             return StopKind.MEMORY
         if cpu - self._cpu_at_reply > self._seconds + GRACE_SECONDS:
             return StopKind.TIMEOUT

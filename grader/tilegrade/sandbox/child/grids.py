@@ -16,7 +16,7 @@ from operator import ne
 from typing import Any
 
 from .values import python_scalar, short_repr
-from .wire import GRID, MAX_GRID_CELLS, PACKED
+from .wire import GRID, MAX_GRID_CELLS, PACKED, ReplyTooLarge
 
 _PLAIN = {int, float, str, bool, type(None)}
 Frames = tuple[tuple[bytes, bytes], ...]
@@ -43,8 +43,10 @@ def _described_frames(value: Any) -> Frames | None:
         row_type = next((name for name in map(_type_name, rows) if name != "list"), "list")
         rows = [_as_list(row) or [] for row in rows]
     width = len(rows[0])
-    if set(map(len, rows)) != {width} or not 0 < width * len(rows) <= MAX_GRID_CELLS:
+    if set(map(len, rows)) != {width} or not width:
         return None
+    if width * len(rows) > MAX_GRID_CELLS:
+        raise ReplyTooLarge
     packed = _pack_integers(rows)
     cell_type, names = "int", None
     if not packed:

@@ -1,11 +1,14 @@
 """Parses a cell, leaving out the lines that only a notebook understands.
 
 A line is touched only once Python has refused it, so strings and `%` operators are safe, and
-every line keeps its number.
+every node keeps its line and column.
 """
 
 import ast
 import re
+from collections.abc import Mapping
+
+from . import versions
 
 _CELL_MAGIC = r"\A(?:[ \t]*(?:#.*)?\n)*[ \t]*(%%(\w+).*)"
 _HOLDS_PYTHON = ("time", "timeit", "capture", "prun", "writefile", "file", "python", "python3")
@@ -22,6 +25,7 @@ MAX_MAGICS = 500
 
 def parse_cell(text: str, filename: str, in_notebook: bool) -> tuple[ast.Module, list[int]]:
     """The cell's tree, and the lines that were left out. Raises SyntaxError for any other fault."""
+    original = text
     left_out: list[int] = []
     if "%%" in text and (magic := re.match(_CELL_MAGIC, text)) and in_notebook:
         left_out.append(text.count("\n", 0, magic.start(1)) + 1)
@@ -31,7 +35,7 @@ def parse_cell(text: str, filename: str, in_notebook: bool) -> tuple[ast.Module,
         text = _without_common_indent(text)
     while True:
         try:
-            return ast.parse(text, filename), left_out
+            return _with_columns_of(original, text, versions.parse(text, filename)), left_out
         except SyntaxError as error:
             if isinstance(error, IndentationError) and (
                 hidden := re.search(_HIDDEN_BY_COLAB, text)
@@ -46,6 +50,30 @@ def parse_cell(text: str, filename: str, in_notebook: bool) -> tuple[ast.Module,
         left_out.append(number)
         _replace_magic(lines, number - 1)
         text = "\n".join(lines)
+
+
+def written_file(text: str, earlier: Mapping[str, str]) -> tuple[str, str]:
+    """The path that a `%%writefile` cell names, and what that file then holds. Else no path."""
+    magic = re.match(_CELL_MAGIC, text) if "%%" in text else None
+    if not magic or magic[2] not in ("writefile", "file"):
+        return "", ""
+    _, *options = magic[1].split()
+    path = options[-1].strip("'\"") if options else ""
+    kept = earlier.get(path, "") if {"-a", "--append"} & {*options} else ""
+    return path, kept + text[magic.end() + 1 :]
+
+
+def _with_columns_of(original: str, parsed: str, tree: ast.Module) -> ast.Module:
+    """Only the start of a line is ever cut, so its columns move by its change in length."""
+    if parsed != original:
+        pairs = zip(original.split("\n"), parsed.split("\n"), strict=False)
+        shifts = [len(old.encode(errors="replace")) - len(new.encode()) for old, new in pairs]
+        for node in ast.walk(tree):
+            if isinstance(node, ast.stmt | ast.expr) and node.end_lineno and node.end_col_offset:
+                node.end_col_offset += shifts[node.end_lineno - 1]
+                if not isinstance(node, ast.Pass):  # It may stand for a magic.
+                    node.col_offset = max(node.col_offset + shifts[node.lineno - 1], 0)
+    return tree
 
 
 def _refused_magic(lines: list[str], blamed: int, left_out: list[int]) -> int | None:

@@ -1,15 +1,20 @@
 """Stands in for plotting and notebook libraries: everything works, and nothing happens."""
 
+import gc
 import sys
 from collections.abc import Callable, Iterator
+from itertools import islice, repeat
 from opcode import opmap
+from types import FrameType
 from typing import Any
 
 PLOTTING = frozenset(
     ("matplotlib", "mpl_toolkits", "pylab", "seaborn", "plotly", "turtle", "tkinter")
 )
 NOTEBOOK = frozenset(("IPython", "ipywidgets", "google", "tilegrade"))
+STUB_NAME = "__stub__"  # A built-in, which an edited copy can use in place of a plot's value.
 _PARTS_OF_A_COLOUR = 4
+_ITEMS_LOOKED_AT, _MAX_NAMES = 16, 100
 _OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "and", "or")
 
 
@@ -39,7 +44,7 @@ class Stub:
         at += 2 * (code[at] == opmap["EXTENDED_ARG"])  # Python 3.10 points at the prefix.
         operation, count = code[at : at + 2]
         counts = {opmap["UNPACK_SEQUENCE"]: count, opmap["UNPACK_EX"]: count + _PARTS_OF_A_COLOUR}
-        return iter([self] * counts.get(operation, 1))
+        return repeat(self, counts.get(operation, 1))
 
     def __mro_entries__(self, bases: object) -> tuple[()]:
         return ()
@@ -71,3 +76,34 @@ class Stub:
 for _operator in _OPERATORS:
     setattr(Stub, f"__{_operator}__", Stub._itself)
     setattr(Stub, f"__r{_operator}__", Stub._itself)
+
+
+def zip_with_stubs(*iterables: Any, strict: bool = False) -> Iterator[Any]:
+    """Gives `zip(quadrants, axes)` as many axes as there are quadrants."""
+    if len({type(iterable) is Stub for iterable in iterables}) < 2:
+        return zip(*iterables, strict=strict)
+    return zip(*(repeat(it) if type(it) is Stub else it for it in iterables), strict=False)
+
+
+def names_holding_stubs(frame: FrameType) -> list[str]:
+    """The function's variables, and the attributes as `.name`, that hold a stub."""
+    code, local = frame.f_code, frame.f_locals
+    found = []
+    for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars, *code.co_names):
+        value = local.get(name, frame.f_globals.get(name, frame.f_builtins.get(name)))
+        if _holds_stub(value):
+            found.append(name)
+        elif type(value).__module__ != "builtins" and type(value) is not type:
+            attributes = getattr(value, "__dict__", {}).items()
+            found += [f".{key}" for key, item in attributes if _holds_stub(item)]
+    return found[:_MAX_NAMES]
+
+
+def _holds_stub(value: Any, depth: int = 3) -> bool:
+    kind = type(value)
+    if kind is repeat:  # What iterating over a stub gives, even once it is spent.
+        value = gc.get_referents(value)
+    if kind is Stub or not depth or type(value) not in (list, tuple, dict):
+        return kind is Stub
+    items = islice(value.values() if kind is dict else value, _ITEMS_LOOKED_AT)
+    return any(_holds_stub(item, depth - 1) for item in items)

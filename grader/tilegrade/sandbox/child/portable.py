@@ -7,6 +7,7 @@ import threading
 from typing import Any, NoReturn
 
 from . import rules
+from .private_files import FOLDER
 from .serve import Server
 from .wire import Channel
 
@@ -19,6 +20,7 @@ def main(setup: dict[str, Any]) -> NoReturn:
     for standard in (0, 1, 2):
         os.dup2(null, standard)
     rules.restrict_imports(setup["packages"])
+    FOLDER.install()
     for name in setup["preload"]:
         __import__(name)
     os.environ.clear()

@@ -3,97 +3,173 @@
 import __future__
 
 import ast
-from collections.abc import Iterator
-from functools import cached_property
-from types import CodeType
+import builtins
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from .flows import Flows, last_name
-from .magics import parse_cell
-from .shielding import Guarding
+from .magics import parse_cell, written_file
 
-# Annotations are never evaluated, as from Python 3.14, so no version fails on one.
-_FLAGS = __future__.annotations.compiler_flag
+_LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
 _IS_FUNCTION = 0x1  # CO_OPTIMIZED, which a class's body lacks.
 MAX_LISTED = 200
+FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 
-Cells = list[tuple[str, int | None]]
+CellId = int | str | None  # A notebook's cell, the path of another file, or the graded file.
 
 
 class Statement(NamedTuple):
+    """One top-level statement."""
+
     node: ast.stmt
     code: CodeType
-    cell: int | None
+    cell: CellId
 
     @property
-    def is_definition(self) -> bool:
-        return self.is_import or isinstance(self.node, ast.FunctionDef | ast.ClassDef)
+    def is_function_or_class(self) -> bool:
+        return isinstance(self.node, FUNCTIONS | ast.ClassDef)
 
     @property
     def is_import(self) -> bool:
         return isinstance(self.node, ast.Import | ast.ImportFrom)
 
+    @property
+    def is_definition(self) -> bool:
+        return self.is_import or self.is_function_or_class
+
+    @property
+    def first_line(self) -> int:
+        """Counting its decorators."""
+        return min(part.lineno for part in (self.node, *getattr(self.node, "decorator_list", ())))
+
+    @property
+    def span(self) -> tuple[int, CellId, int, int | None, int | None]:
+        node = self.node
+        return self.first_line, self.cell, node.col_offset, node.end_lineno, node.end_col_offset
+
+    @property
+    def binds(self) -> set[str]:
+        """The names that it may define, import, assign to or delete."""
+        if isinstance(self.node, FUNCTIONS | ast.ClassDef):
+            return {self.node.name}
+        if isinstance(self.node, ast.Import | ast.ImportFrom):
+            return {alias.asname or alias.name.partition(".")[0] for alias in self.node.names}
+        names = (part for part in ast.walk(self.node) if isinstance(part, ast.Name))
+        return {name.id for name in names if not isinstance(name.ctx, ast.Load)}
+
+    def code_without_annotations(self) -> CodeType:
+        module = ast.Module([self.node], [])
+        code: CodeType = compile(module, self.code.co_filename, "exec", _LAZY_ANNOTATIONS, True)
+        return code
+
+
+def compile_cell(text: str, filename: str, cell: CellId) -> tuple[list[Statement], list[int]]:
+    """Its statements, and the lines of its magics. Raises what `compile` does."""
+    tree, magics = parse_cell(text, filename, in_notebook=isinstance(cell, int))
+    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT if isinstance(cell, int) else 0
+    statements = []
+    for node in _separate_imports(tree.body):
+        code = compile(ast.Module([node], []), filename, "exec", flags, True)
+        flags |= code.co_flags & _LAZY_ANNOTATIONS
+        statements.append(Statement(node, code, cell))
+    return statements, magics
+
+
+def reachable(names: Iterable[str], uses: Mapping[str, Collection[str]]) -> set[str]:
+    """These names, those that they use, and so on."""
+    waiting = list(names)
+    reached = set(waiting)
+    while waiting:
+        new = set(uses.get(waiting.pop(), ())) - reached
+        reached |= new
+        waiting += new
+    return reached
+
+
+def last_name(node: ast.AST | None) -> str:
+    """The `f` of `f` and of `thing.f`."""
+    return str(getattr(node, "id", None) or getattr(node, "attr", ""))
+
+
+def called_names(node: ast.AST) -> set[str]:
+    return {last_name(part.func) for part in ast.walk(node) if isinstance(part, ast.Call)}
+
 
 class Program:
-    def __init__(self, cells: Cells, filename: str) -> None:
+    """The graded file's cells, and any of the student's other files that have been imported."""
+
+    def __init__(self, cells: list[tuple[str, int | None]], filename: str) -> None:
         self.filename = filename
-        self.cell_of: dict[str, int | None] = {}  # By the file name in a frame's code.
+        self.cell_of: dict[str, CellId] = {}  # By the file name in a frame's code.
+        self.syntax_errors: list[tuple[int, CellId, str]] = []
+        self.magics: list[tuple[int, CellId]] = []
+        self.written: dict[str, str] = {}  # What `%%writefile` cells hold, by path.
+        self.imports_plotting = False
         self._text_of: dict[str, str] = {}
-        self.statements: list[Statement] = []
-        self.syntax_errors: list[tuple[int, int | None, str]] = []
-        self.magics: list[tuple[int, int | None]] = []
-        self._flows = Flows()
-        self._guarding = Guarding(self._flows)
-        for text, cell in cells:
-            self._compile_cell(text, cell)
+        self._imported: list[Statement] = []
+        self.statements = self._compile_cells(cells)
         self._definitions = [
             found for statement in self.statements for found in _definitions(statement)
         ]
-        self._mentions: dict[str, set[str]] = {}
+        self._uses: dict[str, set[str]] = {}
         for code, _ in self._definitions:
-            self._mentions.setdefault(code.co_name, set()).update(_names_in(code))
+            self._uses.setdefault(code.co_name, set()).update(_names_in(code))
 
-    def _compile_cell(self, text: str, cell: int | None) -> None:
-        name = self.filename if cell is None else f"<cell {cell}>"
-        self.cell_of[name], self._text_of[name] = cell, text
+    def _compile_cells(self, cells: list[tuple[str, int | None]]) -> list[Statement]:
+        """A notebook never runs a `%%writefile` cell, so its code gives way to any other's."""
+        written: list[Statement] = []
+        ordinary: list[Statement] = []
+        for text, cell in cells:
+            path, content = ("", "") if cell is None else written_file(text, self.written)
+            if not path:
+                ordinary += self._compile_or_record(text, cell)
+                continue
+            self.written[path] = content
+            if path.endswith(".py") or "." not in path:
+                written += self._compile_or_record(text, cell)
+        drafted = {name for statement in written for name in statement.binds}
+        return written + [
+            it
+            for it in ordinary
+            if not (drafted and _is_unwritten(it.node) and it.binds <= drafted)
+        ]
+
+    def _compile_or_record(self, text: str, cell: int | None) -> list[Statement]:
         try:
-            tree, magics = parse_cell(text, name, in_notebook=cell is not None)
-            flags = _FLAGS | (0 if cell is None else ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-            may_plot = self._flows.study(tree, text)
-            statements = []
-            for node in _separate_imports(tree.body):
-                module = ast.Module([self._guarding.guard(node) if may_plot else node], [])
-                statements.append(Statement(node, compile(module, name, "exec", flags, True), cell))
+            return self._compile(text, self.filename if cell is None else f"<cell {cell}>", cell)
         except SyntaxError as error:
             self.syntax_errors.append((error.lineno or 1, cell, str(error.msg)))
         except ValueError as error:
             self.syntax_errors.append((text.count("\n", 0, text.find("\0")) + 1, cell, str(error)))
         except (RecursionError, MemoryError):
             self.syntax_errors.append((1, cell, "the code is too deeply nested to compile"))
-        else:
-            self.statements += statements
-            self.magics += [(line, cell) for line in magics]
+        return []
 
-    @cached_property
+    def _compile(self, text: str, filename: str, cell: CellId) -> list[Statement]:
+        self.cell_of[filename], self._text_of[filename] = cell, text
+        statements, magics = compile_cell(text, filename, cell)
+        self.magics += [(line, cell) for line in magics]
+        return statements
+
+    def compile_module(self, path: str, text: str) -> list[Statement]:
+        statements = self._compile(text, path, path)
+        self._imported += statements
+        return statements
+
     def names(self) -> set[str]:
-        return {name for statement in self.statements for name in _names_in(statement.code)}
+        return set().union(*(_names_in(it.code) for it in (*self.statements, *self._imported)))
 
     def line(self, code: CodeType, number: int | None) -> str:
         return "".join(self._text_of[code.co_filename].split("\n")[: number or 0][-1:])
 
     def unwritten(self) -> list[CodeType]:
         """The code of each function that still has only a placeholder for a body."""
-        return [
-            code
-            for statement in self.statements
-            if isinstance(statement.node, ast.FunctionDef)
-            and all(map(_is_placeholder, statement.node.body))
-            for code in _inner_code(statement.code)
-        ]
+        placeholders = (it for it in self.statements if _is_unwritten(it.node))
+        return [code for statement in placeholders for code in _inner_code(statement.code)]
 
     def functions(self, graded: list[str]) -> list[Any]:
-        """Line, cell, name, parameters, owner, whether it is a helper, whether it recurses."""
-        helpers = {used for user, uses in self._mentions.items() for used in uses if used != user}
+        """Line, cell, name, parameters, owner, whether it is a helper, whether it may recurse."""
+        helpers = {used for user, uses in self._uses.items() for used in uses if used != user}
         return [
             (
                 code.co_firstlineno,
@@ -102,55 +178,66 @@ class Program:
                 code.co_varnames[: code.co_argcount][:MAX_LISTED],
                 owner,
                 code.co_name in helpers,
-                code.co_name in graded and self._recurses(code.co_name),
+                code.co_name in graded and self._may_recurse(code.co_name),
             )
             for code, owner in self._definitions
             if code.co_flags & _IS_FUNCTION and code.co_name.isidentifier()
         ][:MAX_LISTED]
 
-    def demos(self, graded: list[str]) -> list[int]:
+    def demos(self, graded: list[str]) -> list[Statement]:
         """The statements that call a graded function, directly or through another."""
         return [
-            index
-            for index, statement in enumerate(self.statements)
+            statement
+            for statement in self.statements
             if not statement.is_definition
             and not _is_main_block(statement.node)
-            and not self._reach(_called_names(statement.node)).isdisjoint(graded)
-            and not _binds_any(statement.node, graded)
+            and not reachable(called_names(statement.node), self._uses).isdisjoint(graded)
+            and not _defines_any(statement.node, graded)
         ]
 
-    def clashes(self, graded: list[str]) -> list[int]:
+    def clashes(self, graded: list[str]) -> list[Statement]:
         """The definitions that replace a helper which more than one graded function uses."""
         seen: set[str] = set()
         again = []
-        for index, statement in enumerate(self.statements):
+        for statement in self.statements:
             if isinstance(node := statement.node, ast.FunctionDef) and node.name not in graded:
-                again += [(index, node.name)] * (node.name in seen)
+                again += [(statement, node.name)] * (node.name in seen)
                 seen.add(node.name)
-        reached = [self._reach({name}) for name in graded] if again else []
-        return [index for index, name in again if sum(name in names for names in reached) > 1]
+        reached = [reachable([name], self._uses) for name in graded] if again else []
+        return [it for it, name in again if sum(name in names for names in reached) > 1]
 
-    def actions(self) -> list[int]:
+    def actions(self) -> list[Statement]:
         """The statements that do more than define something or give it a starting value."""
         return [
-            index
-            for index, statement in enumerate(self.statements)
+            statement
+            for statement in self.statements
             if not statement.is_definition
             and not isinstance(statement.node, ast.Assign | ast.AnnAssign)
+            and statement.code.co_names
         ]
 
-    def _reach(self, names: set[str]) -> set[str]:
-        reached, waiting = set(names), list(names)
-        while waiting:
-            new = self._mentions.get(waiting.pop(), set()) - reached
-            reached |= new
-            waiting += new
-        return reached
+    def rebinders(self, graded: list[str], namespace: Mapping[str, Any]) -> list[Statement]:
+        """Once loaded: the statements that left data in the name of something that is called."""
+        others = [it for it in self.statements if not it.is_definition]
+        definitions = [it for it in self.statements if it.is_definition] if others else []
+        defined = {name for statement in definitions for name in statement.binds}
+        lost = {
+            name
+            for statement in others
+            for name in statement.binds
+            if name in defined or name in vars(builtins)
+            if not callable(value := namespace.get(name, getattr(builtins, name, None)))
+            and not isinstance(value, ModuleType)
+        }
+        if lost:
+            imported = (it.binds for it in definitions if it.is_import)
+            lost &= set(graded).union(*imported, *(called_names(it.node) for it in definitions))
+        return [statement for statement in others if lost and statement.binds & lost]
 
-    def _recurses(self, name: str) -> bool:
+    def _may_recurse(self, name: str) -> bool:
         functions = {code.co_name for code, _ in self._definitions if code.co_flags & _IS_FUNCTION}
-        reached = sorted(self._reach({name}) & functions)[:MAX_LISTED]
-        return any(other in self._reach(self._mentions[other]) for other in reached)
+        reached = sorted(reachable([name], self._uses) & functions)[:MAX_LISTED]
+        return any(other in reachable(self._uses[other], self._uses) for other in reached)
 
 
 def _separate_imports(body: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -185,15 +272,15 @@ def _is_main_block(node: ast.stmt) -> bool:
     )
 
 
-def _called_names(node: ast.stmt) -> set[str]:
-    return {last_name(part.func) for part in ast.walk(node) if isinstance(part, ast.Call)}
-
-
-def _binds_any(node: ast.stmt, names: list[str]) -> bool:
-    """Whether it defines one of them. `f = f(3)` does not: that is a demo overwriting it."""
+def _defines_any(node: ast.stmt, names: list[str]) -> bool:
+    """`f = f(3)` does not: that is a demo overwriting it."""
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda | ast.Attribute):
         return True
     return any(isinstance(part, ast.FunctionDef) and part.name in names for part in ast.walk(node))
+
+
+def _is_unwritten(node: ast.stmt) -> bool:
+    return isinstance(node, ast.FunctionDef) and all(map(_is_placeholder, node.body))
 
 
 def _is_placeholder(node: ast.stmt) -> bool:

@@ -99,7 +99,7 @@ def apply_file_rules(packages: dict[str, str]) -> None:
             folder = normal("." if args[0] is None or isinstance(args[0], int) else args[0])
             return folder in listable or folder.startswith(readable)
         if event == "sqlite3.connect":
-            return bool(args[0] == ":memory:")
+            return bool(args[0] == ":memory:" or str(args[0]).endswith("?mode=memory&cache=shared"))
         return event not in _REFUSED
 
     def hook(event: str, args: tuple[Any, ...]) -> None:

@@ -1,177 +1,179 @@
-"""What student code finds around it: output that is kept, input that stops, limited imports."""
+"""Loads a submission statement by statement, and times, seeds and watches whatever it runs."""
 
 import builtins
-import io
+import os
+import signal
 import sys
 import time
-from collections.abc import Callable
+import warnings
+from _thread import get_ident
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
-from .plot_stubs import NOTEBOOK, PLOTTING, Stub
-from .program import Program
-from .shielding import SHIELD_NAME, Shield
-from .wire import MAX_OUTPUT
+from . import versions
+from .imports import Importer, patch_on_import
+from .plot_stubs import STUB_NAME, Stub
+from .private_files import FOLDER, HOME
+from .program import CellId, Program, Statement
+from .seeding import Seeder
+from .stdio import Console
+from .stdlib_patches import PATCHES
+from .tracebacks import ChildStop, describe_error, describe_stack
 
 _DEEPEST_REQUEST = 60_000  # Any deeper, and an endless recursion looks like a slow function.
-# Absent where the class is graded, so they must not work at home either.
-_NOT_ON_LINUX = frozenset(("msvcrt", "winreg", "winsound", "nt", "_winapi", "msilib"))
+_set_recursion_limit, _sleep = sys.setrecursionlimit, time.sleep  # Student code gets stand-ins.
 
 
-class Prompted(BaseException):
-    """Not an `Exception`, so that a menu's `except Exception` does not ask again."""
-
-
-class NotAllowed(ImportError):
-    pass
-
-
-class _Output(io.TextIOBase):
-    encoding = "utf-8"
-
-    def __init__(self, notice: Callable[[str], None]) -> None:
-        self.room = MAX_OUTPUT
-        self.pieces: list[str] = []
-        self._notice = notice
-
-    def write(self, text: str | bytes) -> int:
-        self._notice("print")
-        if self.room > 0:
-            piece = text[: self.room]
-            self.pieces.append(piece if isinstance(piece, str) else piece.decode(errors="replace"))
-            self.room -= len(piece)
-        return len(text)
-
-    @property
-    def buffer(self) -> "_Output":
-        return self
-
-    def writable(self) -> bool:
-        return True
-
-    def fileno(self) -> int:
-        return 1
-
-    def reconfigure(self, **options: object) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
-
-
-class _Input(io.TextIOBase):
-    def __init__(self, prompt: Callable[..., NoReturn]) -> None:
-        vars(self).update(read=prompt, readline=prompt, readlines=prompt, buffer=self)
-
-
-def _hold_recursion_limit(promised: int) -> None:
-    """Student code may raise the limit a little, and cannot lower it."""
-    really_set = sys.setrecursionlimit
-
-    def set_limit(depth: int, /) -> None:
-        really_set(max(promised, min(depth, _DEEPEST_REQUEST)))
-
-    sys.setrecursionlimit = set_limit
-    set_limit(promised)
-
-
-def _numpy_in_pylab(wanted: set[str]) -> dict[str, Any]:
-    """pylab also hands out numpy, which a solution may compute with."""
-    numpy = __import__("numpy.random")
-    found = {"np": numpy, "numpy": numpy}
-    for module in (numpy.random, numpy):
-        found.update((name, getattr(module, name)) for name in wanted.intersection(module.__all__))
-    return found
+def set_timer(seconds: float) -> None:
+    """Zero switches it off."""
+    if sys.platform != "win32":  # There, the grader's own watch ends a call.
+        signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
 class Runtime:
-    """`give_up` ends the process with a stop of the given kind."""
+    """One for each process, made in its main thread. `end` reports a stop, and exits."""
 
-    def __init__(
-        self,
-        program: Program,
-        limits: dict[str, Any],
-        give_up: Callable[[str], NoReturn],
-    ) -> None:
-        self.noticed: dict[str, tuple[int, int | None]] = {}  # Where each thing first happened.
-        self.imported: set[str] = set()
-        self._program = program
-        self._imports = limits["imports"]
-        self._blocked_seconds = limits["blocked_seconds"]
-        self._give_up = give_up
-        self._output = _Output(self._notice)
-        self._really_sleep, time.sleep = time.sleep, self._sleep
-        _hold_recursion_limit(limits["recursion_depth"])
-        self.start_turn()
-        sys.stdout = sys.stderr = self._output
-        sys.stdin = _Input(self._prompt)
-        sys.argv = [program.filename]
-        self._quiet = Stub(lambda: None)
-        vars(builtins).update(
-            print=self._print,
-            input=self._prompt,
-            exit=sys.exit,
-            quit=sys.exit,
-            **dict.fromkeys(("help", "breakpoint", "display", "get_ipython"), self._quiet),
-        )
-        shield = Shield(Stub(lambda: self._notice("plot")), program.cell_of)
-        self.builtins = {**vars(builtins), "__import__": self._import, SHIELD_NAME: shield}
+    def __init__(self, end: Callable[[ChildStop], NoReturn]) -> None:
+        self.namespace: dict[str, Any] = {}
+        self.noticed: dict[str, tuple[int, CellId]] = {}  # Where each thing first happened.
+        self.console = Console(self._notice, self.give_up)
+        self._end = end
+        self._reserve = bytes(4 << 20)  # Untouched, so free. Given back to report a MemoryError.
+        self._request: dict[str, Any] = {}
+        self._remarks: list[Any] | None = None  # None unless a file is being loaded.
+        self._running: Statement | None = None
+        if sys.platform != "win32":
+            signal.signal(signal.SIGPROF, lambda *_: self.give_up("timeout"))
 
-    def start_turn(self) -> None:
-        """Called before each top-level statement and each call."""
-        self._slept = 0.0
-        self._prompts = 0
+    def compile(self, request: dict[str, Any]) -> Program:
+        """Takes a load request, whose program replaces any earlier one. Runs none of it."""
+        if not self._request:
+            self._install(request)
+        self._request = request
+        text = "\n".join(text for text, _ in request["cells"])
+        everything = "\n".join([text, *request["modules"].values()])
+        versions.hold_to_version(request["python"], everything, request["imports"])
+        self.program = self._importer.program = Program(request["cells"], request["file"])
+        texts: Mapping[str, str] = {request["file"]: text, **request["modules"]}
+        self._files = {
+            path: text.encode(errors="replace")
+            for path, text in {**texts, **self.program.written}.items()
+        } | request["files"]
+        return self.program
 
-    def take_output(self) -> str:
-        text = "".join(self._output.pieces)
-        self._output.pieces.clear()
-        return text
+    def _install(self, limits: dict[str, Any]) -> None:
+        def set_recursion_limit(depth: int, /) -> None:
+            _set_recursion_limit(max(limits["recursion_depth"], min(depth, _DEEPEST_REQUEST)))
+
+        self._thread = get_ident()
+        set_recursion_limit(0)
+        sys.setrecursionlimit, time.sleep = set_recursion_limit, self._sleep
+        sys.argv = [limits["file"]]
+        warnings.simplefilter("ignore")
+        FOLDER.install()
+        self.console.install()
+        self._seeder = Seeder()
+        self._stub = Stub(lambda: self._notice("plot"))
+        self._importer = Importer(limits["imports"], self._stub, self._run_file)
+        quiet = ("help", "breakpoint", "display", "get_ipython")
+        vars(builtins).update(dict.fromkeys(quiet, self._importer.quiet_stub))
+        vars(builtins).update({"exit": sys.exit, "quit": sys.exit, STUB_NAME: self._stub})
+        patch_on_import(PATCHES | self._seeder.patches)
+
+    def load(self, announce: Callable[[Statement], None] = lambda statement: None) -> list[Any]:
+        """Runs the program in a new module. Returns a remark on each statement that did more."""
+        FOLDER.reset(self._files)
+        self.namespace = self._importer.start(list(self._files))
+        self._seeder.restart(0)
+        remarks: list[Any] = []
+        self._announce, self._remarks = announce, remarks
+        noticed_in_calls, self.noticed = self.noticed, {}
+        self._run_statements(self.program.statements, self.namespace)
+        self._remarks, self.noticed = None, noticed_in_calls
+        self._seeder.find_numpy_generators()
+        if sys.platform != "win32":
+            signal.alarm(0)  # One left by a demo would go off in some later call.
+        return remarks
+
+    def _run_file(self, path: str, namespace: dict[str, Any]) -> None:
+        """Loads another file of the student's, as forgivingly as the first."""
+        text = (FOLDER.read(os.path.join(HOME, path)) or b"").decode(errors="replace")
+        importing = self._running
+        self._run_statements(self.program.compile_module(path, text), namespace)
+        if importing and self._remarks is not None:
+            self._start_statement(importing)
+
+    def _run_statements(self, statements: list[Statement], namespace: dict[str, Any]) -> None:
+        for statement in statements:
+            if self._remarks is None:  # Imported during a call, whose own timer is running.
+                self._run(statement, namespace)
+                continue
+            self._start_statement(statement)
+            stop = self._run(statement, namespace)
+            set_timer(0)
+            if stop or self.noticed:
+                self._remarks.append((statement.span, stop, list(self.noticed)))
+                self.noticed = {}
+
+    def _start_statement(self, statement: Statement) -> None:
+        self._running = statement
+        self._announce(statement)
+        # A large package may be slow to import, so only the grader's looser watch times that.
+        self._start_timers(0 if statement.is_import else self._request["top_level_seconds"])
+
+    def _run(self, statement: Statement, namespace: dict[str, Any]) -> ChildStop | None:
+        try:
+            try:
+                exec(statement.code, namespace)
+            except Exception:
+                if not statement.is_function_or_class:
+                    raise
+                # From Python 3.14 a faulty annotation is harmless, so it is in every version here.
+                exec(statement.code_without_annotations(), namespace)
+        except BaseException as error:
+            stop = self.describe(error)
+            if stop.kind != "exception" or not stop.stubs:
+                return stop
+            for name in statement.binds:  # It worked on a plot, so what it makes is a stub too.
+                namespace.setdefault(name, self._stub)
+            self.noticed["plot"] = statement.node.lineno, statement.cell
+        return None
+
+    def start_call(self, seconds: float, seed: int) -> None:
+        """Call `set_timer(0)` once the student's code has returned."""
+        self._seeder.restart(seed)
+        self._start_timers(seconds)
+
+    def _start_timers(self, seconds: float) -> None:
+        self._slept, self.console.prompts = 0.0, 0
+        set_timer(seconds)
+
+    def describe(self, error: BaseException) -> ChildStop:
+        """Does not return if memory ran out, since the process cannot be trusted after that."""
+        if isinstance(error, MemoryError):
+            set_timer(0)
+            self._reserve = b""
+            self._end(describe_error(error, self.program))
+        return describe_error(error, self.program)
+
+    def give_up(self, kind: str) -> NoReturn:
+        """Ends the process, since an exception could be caught."""
+        set_timer(0)
+        sys.settrace(None)
+        _set_recursion_limit(sys.getrecursionlimit() + 1000)
+        self._end(describe_stack(kind, sys._current_frames()[self._thread], self.program))
 
     def _notice(self, what: str) -> None:
         frame: Any = None if what in self.noticed else sys._getframe()
         while frame:
-            if frame.f_code.co_filename in self._program.cell_of:
-                self.noticed[what] = frame.f_lineno, self._program.cell_of[frame.f_code.co_filename]
+            if frame.f_code.co_filename in self.program.cell_of:
+                self.noticed[what] = frame.f_lineno, self.program.cell_of[frame.f_code.co_filename]
                 return
             frame = frame.f_back
 
-    def _print(self, *values: object, _print: Any = print, **options: Any) -> None:
-        # Once nothing more is kept, skip turning the values into text: that is printing's cost.
-        if self._output.room <= 0 and (options.get("file") or sys.stdout) is self._output:
-            self._notice("print")
-        else:
-            _print(*values, **options)
-
-    def _prompt(self, *_: object) -> NoReturn:
-        self._notice("prompt")
-        self._prompts += 1
-        if self._prompts > 10:  # A bare `except` keeps asking.
-            self._give_up("prompt")
-        raise Prompted
-
     def _sleep(self, seconds: Any) -> None:
-        self._slept += seconds
-        if self._slept > self._blocked_seconds:  # No need to wait and see.
-            self._give_up("blocked")
-        self._really_sleep(seconds)
-
-    def _import(
-        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
-    ) -> Any:
-        package = name.partition(".")[0]
-        if package in NOTEBOOK:
-            return self._quiet
-        if package in PLOTTING:
-            stand_in = Stub(lambda: self._notice("plot"), lambda: self._unbound_names(globals))
-            if name.endswith("pylab") and "numpy" in self._imports:
-                vars(stand_in).update(_numpy_in_pylab(self._program.names))
-            return stand_in
-        is_standard = package in sys.stdlib_module_names and package not in _NOT_ON_LINUX
-        if level or not (is_standard or package in self._imports):
-            allowed = ", ".join(["the standard library", *self._imports])
-            raise NotAllowed(f"{name or 'Another file'} cannot be imported. Allowed: {allowed}")
-        self.imported.add(package)
-        return __import__(name, globals, locals, fromlist)
-
-    def _unbound_names(self, namespace: dict[str, Any]) -> list[str]:
-        """What `from matplotlib.pyplot import *` might have been expected to bring."""
-        return sorted(self._program.names - namespace.keys() - self.builtins.keys())
+        if get_ident() == self._thread:  # Other threads may sleep side by side, or for ever.
+            self._slept += seconds
+            if self._slept > self._request["blocked_seconds"]:  # No need to wait and see.
+                self.give_up("blocked")
+        _sleep(seconds)

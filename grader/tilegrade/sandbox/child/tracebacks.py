@@ -1,24 +1,38 @@
-"""Describes why student code stopped, with its own frames and none of ours."""
+"""Describes why student code stopped, with its own stack frames and none of ours."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from types import FrameType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-from .program import Program
-from .runtime import Prompted
+from .plot_stubs import names_holding_stubs
+from .program import MAX_LISTED, Program
+from .stdio import Prompted
+from .tracing import OutOfSteps
 from .values import short_repr
 
 _OUTER_FRAMES, _INNER_FRAMES, _VALUES = 4, 1, 12
 Visit = tuple[FrameType, int]
 
 
-def describe_error(error: BaseException, program: Program) -> list[Any]:
+class ChildStop(NamedTuple):
+    """The grader reads it as a `RawStop`."""
+
+    kind: str
+    error: str = ""
+    message: str = ""
+    frames: Sequence[Any] = ()
+    stubs: Sequence[str] = ()
+
+
+def describe_error(error: BaseException, program: Program) -> ChildStop:
     visits = []
     entry = error.__traceback__
     while entry:
         visits.append((entry.tb_frame, entry.tb_lineno))
         entry = entry.tb_next
+    if isinstance(error, OutOfSteps):
+        return _stop("timeout", "", "", visits, program)
     kind = "exception"
     if isinstance(error, Prompted):
         kind = "prompt"
@@ -30,19 +44,30 @@ def describe_error(error: BaseException, program: Program) -> list[Any]:
         message = str(error)[:400]
     except Exception:
         message = ""
-    return [kind, type(error).__name__[:80], message, _frames(visits, program)]
+    return _stop(kind, type(error).__name__[:80], message, visits, program)
 
 
-def describe_stack(kind: str, frame: FrameType | None, program: Program) -> list[Any]:
+def describe_stack(kind: str, frame: FrameType | None, program: Program) -> ChildStop:
     visits = []
     while frame:
         visits.append((frame, frame.f_lineno))
         frame = frame.f_back
-    return [kind, "", "", _frames(reversed(visits), program)]
+    return _stop(kind, "", "", reversed(visits), program)
 
 
-def _frames(visits: Iterable[Visit], program: Program) -> list[list[Any]]:
+def _stop(
+    kind: str, error: str, message: str, visits: Iterable[Visit], program: Program
+) -> ChildStop:
     own = [visit for visit in visits if visit[0].f_code.co_filename in program.cell_of]
+    stubs: list[str] = []
+    for frame, _ in reversed(own[-4:] if program.imports_plotting else []):
+        stubs += names_holding_stubs(frame)
+        if frame.f_code.co_name.isidentifier():  # Not a comprehension or a lambda within it.
+            break
+    return ChildStop(kind, error, message, _frames(own, program), stubs[:MAX_LISTED])
+
+
+def _frames(own: list[Visit], program: Program) -> list[list[Any]]:
     left_out = max(len(own) - _OUTER_FRAMES - _INNER_FRAMES, 0)
     del own[_OUTER_FRAMES : _OUTER_FRAMES + left_out]
     return [

@@ -15,6 +15,7 @@ BELL = b"\x06"
 HEADER = struct.Struct("<cI")  # The frame's kind, and the length of what follows.
 
 STATEMENT = b"T"  # A top-level statement is about to run.
+OUTLINE = b"O"  # What the text shows, sent before any of it runs.
 LOADED = b"L"
 VALUE = b"V"
 GRID = b"G"  # Describes the PACKED frame that follows it.

@@ -3,7 +3,6 @@
 It never sees a submission, a case or a result, so no child can find one in its memory.
 """
 
-import _thread
 import gc
 import json
 import os
@@ -15,10 +14,10 @@ from typing import Any, NoReturn
 
 from . import guards, rules
 from .preparing import prepare_guards
+from .private_files import FOLDER
 from .serve import Server, rehearse
 from .wire import KILLED, PAIR, Channel
 
-_THREAD_STACK_BYTES = 16 << 20
 _DESCRIPTORS = struct.Struct("3i")
 
 
@@ -28,6 +27,7 @@ class Zygote:
         ruleset, self._filter, self.lacking = prepare_guards(setup)
         rehearse()
         rules.restrict_imports(setup["packages"])
+        FOLDER.install()
         for name in setup["preload"]:
             __import__(name)
         self._limits = guards.resource_limits(guards.address_space() + (setup["memory_mb"] << 20))
@@ -37,7 +37,6 @@ class Zygote:
         if ruleset is not None:
             guards.enforce(ruleset)  # Every child inherits it.
         os.environ.clear()
-        _thread.stack_size(_THREAD_STACK_BYTES)
         gc.freeze()  # Or each child's collector would copy every page that it looks at.
         gc.enable()
 

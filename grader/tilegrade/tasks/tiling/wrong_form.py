@@ -110,7 +110,7 @@ def not_a_board(call: Call, value: object, trials: Trials) -> Finding:
         return Finding(f"{call} returned {found}, but it needs {needed}.", hint, "wrong-size")
     shown = "a board inside another list" if isinstance(value, Grid) else brief(value)
     if isinstance(value, Opaque):
-        shown = "a plot" if value.type_name == "Inert" else f"an object of type {value.type_name}"
+        shown = "a plot" if value.type_name == "Stub" else f"an object of type {value.type_name}"
     hint = "Return the board alone, as a list of rows, each a list of integers."
     return Finding(f"{call} returned {shown}, not a list of {needed} integers.", hint, "wrong-type")
 

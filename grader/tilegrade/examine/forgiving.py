@@ -1,0 +1,59 @@
+"""Looks for a copy of a submission, without its debugging code, that gets past a failure."""
+
+import re
+from collections.abc import Callable
+
+from tilegrade.examine.caller import Caller
+from tilegrade.examine.edits import parse
+from tilegrade.examine.leftovers import output_edits, stub_edits, waiting_edits
+from tilegrade.examine.loading import Loader
+from tilegrade.examine.trying import Step, try_copy
+from tilegrade.model.calls import Stop, StopKind
+from tilegrade.model.task import Trial
+
+MAX_STUB_EDITS = 200
+
+
+def without_output(
+    caller: Caller, spare: Caller, step: Step, stop: Stop, fails: Callable[[Trial], bool]
+) -> Loader | None:
+    """For a call that passed a limit: a copy that prints and plots nothing, if that passes."""
+    loader = caller.loader
+    if not (caller.noticed or stop.stubs or re.search(r"logging|open\(", loader.source.text)):
+        return None
+    trees = parse(loader.running)
+    edits = output_edits(trees)
+    if stop.frames:
+        edits += list(waiting_edits(trees, stop.frames[-1].place, stop.stubs))[-1:]
+    if not edits or fails(next(try_copy(spare, copy := loader.edited(edits), [step]))):
+        return None
+    caller.noticed["slow output"] = edits[0].span.place
+    return copy
+
+
+def without_plot_crashes(
+    caller: Caller, spare: Caller, step: Step, stop: Stop | None
+) -> Loader | None:
+    """For a call that crashed while it held a stub: a copy that gets past each such statement."""
+    loader = caller.loader
+    while stop and is_near_a_plot(stop) and loader.times_edited < MAX_STUB_EDITS:
+        place = stop.frames[-1].place
+        for edit, lines in stub_edits(parse(loader.running), place, stop.stubs):
+            copy = loader.edited([edit])
+            later = next(try_copy(spare, copy, [step])).stop
+            if not copy.load_error(step.suite.function) and not _is_within(later, lines):
+                caller.noticed.setdefault("plot", place)
+                loader, stop = copy, later
+                break
+        else:
+            break
+    return None if loader is caller.loader else loader
+
+
+def is_near_a_plot(stop: Stop) -> bool:
+    is_crash = stop.kind is StopKind.EXCEPTION and stop.error != "RecursionError"
+    return is_crash and bool(stop.stubs and stop.frames)
+
+
+def _is_within(stop: Stop | None, lines: range) -> bool:
+    return stop is not None and bool(stop.frames) and stop.frames[-1].place.line in lines

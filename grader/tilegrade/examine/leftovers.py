@@ -1,0 +1,245 @@
+"""Proposes edits that take out debugging code. They are only guesses, until a copy is run."""
+
+import ast
+from collections.abc import Collection, Iterator, Sequence
+
+from tilegrade.examine.edits import Edit, Tree, bracketed, dropping
+from tilegrade.model.source import Place, Span
+from tilegrade.sandbox.child.plot_stubs import PLOTTING, STUB_NAME
+from tilegrade.sandbox.child.program import FUNCTIONS, called_names, last_name, reachable
+
+_OUTPUT = {
+    *("print", "pprint", "pp", "display", "write", "writelines", "writerow", "writerows", "dump"),
+    *("flush", "close", "debug", "info", "warning", "savetxt"),
+}
+_MUTATORS = {
+    *("append", "appendleft", "extend", "insert", "add", "update", "setdefault", "pop", "popleft"),
+    *("remove", "discard", "clear", "sort", "reverse", "next"),
+}
+_COMPOUND = ast.For | ast.While | ast.If | ast.With | ast.Try
+_ASSIGNMENT = ast.Assign | ast.AugAssign | ast.AnnAssign
+_MAX_PASSES, _MAX_EXPRESSIONS = 10, 12
+
+
+def output_edits(trees: Sequence[Tree]) -> list[Edit]:
+    """Drops each statement of a function that only prints, logs or plots, or prepares to."""
+    analysis = _OutputAnalysis(trees)
+    return [
+        dropping(tree.span(statement))
+        for tree in trees
+        for function in ast.walk(tree.root)
+        if isinstance(function, FUNCTIONS)
+        for statement in analysis.leftovers(function)
+    ]
+
+
+class _OutputAnalysis:
+    """Goes by names alone. A wrong guess gives a copy that fails, and that copy is not used."""
+
+    def __init__(self, trees: Sequence[Tree]) -> None:
+        nodes = [node for tree in trees for node in ast.walk(tree.root)]
+        self._plots = _plotting_names(nodes)
+        functions = [node for node in nodes if isinstance(node, FUNCTIONS)]
+        self._defined = {function.name for function in functions}
+        callers: dict[str, set[str]] = {}
+        for function in functions:
+            for name in called_names(function):
+                callers.setdefault(name, set()).add(function.name)
+        changing = (f.name for f in functions if self._changes_outside(f))
+        self._impure = reachable(changing, callers)
+        printing = (f.name for f in functions if any(map(self._is_output, ast.walk(f))))
+        self._printers = reachable(printing, callers) - self._impure
+
+    def leftovers(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> list[ast.stmt]:
+        """Starts from every local that feeds output, and gives up those that other code reads."""
+        sources: dict[str, set[str]] = {}
+        printed: set[str] = set()
+        for node in ast.walk(function):
+            if self._is_output(node) or self._calls_printer(node):
+                printed |= _read(node)
+            elif isinstance(node, _ASSIGNMENT | ast.Expr):
+                for name in _assigned(node) | self._mutated(node):
+                    sources.setdefault(name, set()).update(_read(node))
+        spare = (reachable(printed, sources) | self._plots) & _own_names(function)
+        for _ in range(_MAX_PASSES):
+            found = list(self._outermost(function, spare))
+            if not (needed := spare & _read(function, skipping=found)):
+                return found
+            spare -= needed
+        return list(self._outermost(function, set()))
+
+    def _outermost(self, node: ast.AST, spare: set[str]) -> Iterator[ast.stmt]:
+        for statement in _statements_in(node):
+            if self._is_leftover(statement, spare):
+                yield statement
+            elif not isinstance(statement, FUNCTIONS | ast.ClassDef):
+                yield from self._outermost(statement, spare)
+
+    def _is_leftover(self, node: ast.stmt, spare: set[str]) -> bool:
+        if not self._mutated(node) <= spare or called_names(node) & self._impure:
+            return False
+        if isinstance(node, _COMPOUND):
+            inside = [it for it in _statements_in(node) if not isinstance(it, ast.Pass)]
+            # A loop that cannot end is a fault, whatever it prints.
+            can_end = not isinstance(node, ast.While) or _read(node.test) & _assigned(node)
+            return bool(inside and can_end) and all(self._is_leftover(it, spare) for it in inside)
+        if isinstance(node, ast.Expr):
+            is_output = self._is_output(node.value) or self._calls_printer(node.value)
+            return is_output or bool(self._mutated(node))
+        return isinstance(node, _ASSIGNMENT) and _assigned(node) <= spare
+
+    def _is_output(self, node: ast.AST) -> bool:
+        if not isinstance(node, ast.Call) or last_name(node.func) in self._defined:
+            return False
+        return last_name(node.func) in _OUTPUT or not self._plots.isdisjoint(_names(node.func))
+
+    def _calls_printer(self, node: ast.AST) -> bool:
+        return isinstance(node, ast.Call) and last_name(node.func) in self._printers
+
+    def _changes_outside(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
+        for node in ast.walk(function):
+            if isinstance(node, ast.Global | ast.Nonlocal) and _assigned(function) & {*node.names}:
+                return True
+            if isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
+                is_known = last_name(call.func) in self._defined | _MUTATORS
+                if not is_known and not self._is_output(call):
+                    return True  # Such as `random.shuffle(items)`.
+        return not self._mutated(function) <= _own_names(function)
+
+    def _mutated(self, node: ast.AST) -> set[str]:
+        """The variables in `name[i] = x`, `name.field = x`, `name.append(x)` and `next(name)`."""
+        targets: list[ast.expr] = []
+        for part in ast.walk(node):
+            if isinstance(part, ast.Subscript | ast.Attribute):
+                targets += [] if isinstance(part.ctx, ast.Load) else [part]
+            elif isinstance(part, ast.Call) and last_name(part.func) in _MUTATORS:
+                targets += [part.func] if isinstance(part.func, ast.Attribute) else part.args[:1]
+        return {root_name(it) for it in targets if self._plots.isdisjoint(_names(it))}
+
+
+def _plotting_names(nodes: Sequence[ast.AST]) -> set[str]:
+    """What is imported from a plotting library, and what is assigned its objects."""
+    imported: set[str] = set()
+    receivers: dict[str, set[str]] = {}
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names:
+                if (getattr(node, "module", None) or alias.name).partition(".")[0] in PLOTTING:
+                    imported.add(alias.asname or alias.name.partition(".")[0])
+        elif isinstance(node, ast.Assign):
+            targets = (part for target in node.targets for part in ast.walk(target))
+            bound = (it for it in targets if isinstance(getattr(it, "ctx", None), ast.Store))
+            receivers.setdefault(root_name(node.value), set()).update(map(last_name, bound))
+    return reachable(imported | {STUB_NAME}, receivers) - {""}
+
+
+def root_name(node: ast.AST) -> str:
+    """The `a` of `a.b[0].c()`."""
+    while isinstance(node, ast.Subscript | ast.Attribute | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return last_name(node)
+
+
+def _names(node: ast.AST) -> set[str]:
+    return set(map(last_name, ast.walk(node))) - {""}
+
+
+def _read(node: ast.AST, skipping: Collection[ast.stmt] = ()) -> set[str]:
+    if node in skipping:
+        return set()
+    if isinstance(node, ast.Name):
+        return {node.id} if isinstance(node.ctx, ast.Load) else set()
+    return set().union(*(_read(child, skipping) for child in ast.iter_child_nodes(node)))
+
+
+def _assigned(node: ast.AST) -> set[str]:
+    names = (part for part in ast.walk(node) if isinstance(part, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def _own_names(function: ast.AST) -> set[str]:
+    """The local variables that cannot be another name for something of the caller's."""
+    shared: set[str] = set()
+    for node in ast.walk(function):
+        if isinstance(node, ast.arg):
+            shared.add(node.arg)
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            shared.update(node.names)
+    return _assigned(function) - shared
+
+
+def _statements_in(node: ast.AST) -> Iterator[ast.stmt]:
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt):
+            yield child
+        elif isinstance(child, ast.ExceptHandler | ast.match_case):
+            yield from child.body
+
+
+def stub_edits(
+    trees: Sequence[Tree], place: Place, stubs: Collection[str]
+) -> Iterator[tuple[Edit, range]]:
+    """For a crash at `place`: ways to put a stub in for what was made from one, smallest first.
+
+    A stub cannot know that a palette has twenty colours, so `list(palette)[7]` fails here though
+    it runs at home. Each edit comes with the lines of its statement.
+    """
+    nodes = (node for tree in trees for node in ast.walk(tree.root))
+    defined = {node.name for node in nodes if isinstance(node, FUNCTIONS)}
+    for tree, statement in _statements_at(trees, place):
+        header = [it for it in ast.iter_child_nodes(statement) if isinstance(it, ast.expr)]
+        header += [item.context_expr for item in getattr(statement, "items", ())]
+        is_simple = not any(_statements_in(statement))
+        ends = [it.end_lineno or 0 for it in ([statement] if is_simple else header)]
+        lines = range(statement.lineno, max(ends, default=0) + 1)
+        if place.line not in lines:
+            continue
+        candidates: list[ast.expr | ast.stmt] = [part for it in header for part in _values_in(it)]
+        suspects = [
+            node
+            for node in [*candidates, statement]
+            if _touches(node, stubs) and not called_names(node) & defined
+        ]
+        for node in [it for it in suspects if it is not statement][:_MAX_EXPRESSIONS]:
+            yield _stubbed(tree.span(node)), lines
+        if is_simple and statement in suspects:
+            receivers = "".join(f"{name} = " for name in sorted(_assigned(statement)))
+            span = tree.span(statement)
+            yield Edit(span, receivers + bracketed(span, STUB_NAME)), lines
+
+
+def waiting_edits(trees: Sequence[Tree], place: Place, stubs: Collection[str]) -> Iterator[Edit]:
+    """For a timeout at `place`: drops a loop around it that may be waiting on a window."""
+    for tree, statement in _statements_at(trees, place):
+        if isinstance(statement, ast.While) and _touches(statement, stubs):
+            yield dropping(tree.span(statement))
+
+
+def _stubbed(span: Span) -> Edit:
+    return Edit(span, bracketed(span, STUB_NAME))
+
+
+def _statements_at(trees: Sequence[Tree], place: Place) -> Iterator[tuple[Tree, ast.stmt]]:
+    for tree in trees:
+        if (tree.start.cell, tree.start.file) == (place.cell, place.file):
+            statements = (node for node in ast.walk(tree.root) if isinstance(node, ast.stmt))
+            yield from ((tree, s) for s in statements if s.lineno <= place.line <= s.end_lineno)  # type: ignore[operator]
+
+
+def _values_in(node: ast.AST) -> Iterator[ast.expr]:
+    """Each expression that could be replaced by a name, after those that it holds."""
+    if not isinstance(node, ast.JoinedStr):  # Older Pythons misplace what is inside an f-string.
+        for child in ast.iter_child_nodes(node):
+            yield from _values_in(child)
+    is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+    stands_alone = not isinstance(node, ast.Starred | ast.Slice)
+    if isinstance(node, ast.expr) and is_read and stands_alone and last_name(node) != STUB_NAME:
+        yield node
+
+
+def _touches(node: ast.AST, stubs: Collection[str]) -> bool:
+    return any(
+        (part.id if isinstance(part, ast.Name) else f".{part.attr}") in stubs
+        for part in ast.walk(node)
+        if isinstance(part, ast.Name | ast.Attribute)
+    )

@@ -1,0 +1,86 @@
+"""Captures a submission's output, and blocks `input()`."""
+
+import builtins
+import io
+import sys
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+from .wire import MAX_OUTPUT
+
+_MAX_PROMPTS = 10  # A bare `except` keeps asking.
+
+
+class Prompted(BaseException):
+    """Not an `Exception`, so that a menu's `except Exception` does not ask again."""
+
+
+class _Output(io.TextIOBase):
+    encoding = "utf-8"
+
+    def __init__(self, notice: Callable[[str], None]) -> None:
+        self.room = MAX_OUTPUT
+        self.pieces: list[str] = []
+        self._notice = notice
+
+    def write(self, text: str | bytes) -> int:
+        self._notice("print")
+        if self.room > 0:
+            piece = text[: self.room]
+            self.pieces.append(piece if isinstance(piece, str) else piece.decode(errors="replace"))
+            self.room -= len(piece)
+        return len(text)
+
+    @property
+    def buffer(self) -> "_Output":
+        return self
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return 1
+
+    def reconfigure(self, **options: object) -> None:
+        pass
+
+    def close(self) -> None:
+        pass
+
+
+class _Input(io.TextIOBase):
+    def __init__(self, prompt: Callable[..., NoReturn]) -> None:
+        vars(self).update(read=prompt, readline=prompt, readlines=prompt, buffer=self)
+
+
+class Console:
+    """`notice` is told of each "print" and "prompt". `give_up` ends the process."""
+
+    def __init__(self, notice: Callable[[str], None], give_up: Callable[[str], NoReturn]) -> None:
+        self.output = _Output(notice)
+        self.prompts = 0
+        self._notice, self._give_up = notice, give_up
+
+    def install(self) -> None:
+        sys.stdout = sys.stderr = self.output
+        sys.stdin = _Input(self._prompt)
+        vars(builtins).update(print=self._print, input=self._prompt)
+
+    def take_output(self) -> str:
+        text = "".join(self.output.pieces)
+        self.output.pieces.clear()
+        return text
+
+    def _print(self, *values: object, _print: Any = print, **options: Any) -> None:
+        # Once nothing more is kept, skip turning the values into text: that is printing's cost.
+        if self.output.room <= 0 and (options.get("file") or sys.stdout) is self.output:
+            self._notice("print")
+        else:
+            _print(*values, **options)
+
+    def _prompt(self, *_: object) -> NoReturn:
+        self._notice("prompt")
+        self.prompts += 1
+        if self.prompts > _MAX_PROMPTS:
+            self._give_up("prompt")
+        raise Prompted

@@ -1,0 +1,54 @@
+"""Follows a call line by line, to bound its work exactly and to see whether it recurses."""
+
+import sys
+from collections.abc import Container
+from types import FrameType
+from typing import Any
+
+
+class OutOfSteps(BaseException):
+    """Unlike a timeout, it comes at the same line on any machine, and the process lives on."""
+
+
+class Tracer:
+    """A step is one line of the submission's own code."""
+
+    def __init__(self, own_files: Container[str], max_steps: int) -> None:
+        self._own_files = own_files
+        self.steps_left = max_steps
+        self.has_recursed = False
+
+    def __enter__(self) -> None:
+        self._set(self._on_call)
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        self._set(None)
+        if self.steps_left < 0 and kind is not OutOfSteps:
+            raise OutOfSteps  # The code caught the first.
+
+    def _set(self, function: Any) -> None:
+        if threading := sys.modules.get("threading"):
+            threading.settrace(function)
+        sys.settrace(function)
+
+    def _on_call(self, frame: FrameType, event: str, value: object) -> Any:
+        if frame.f_code.co_filename not in self._own_files:
+            return None
+        caller = None if self.has_recursed else frame.f_back
+        while caller and not self.has_recursed:
+            self.has_recursed = _run_the_same_function(frame, caller)
+            caller = caller.f_back
+        return self._on_line
+
+    def _on_line(self, frame: FrameType, event: str, value: object) -> Any:
+        self.steps_left -= 1
+        if self.steps_left < 0:
+            raise OutOfSteps
+        return self._on_line
+
+
+def _run_the_same_function(first: FrameType, second: FrameType) -> bool:
+    """One decorator's wrappers share their code, but not the functions that they hold."""
+    return first.f_code is second.f_code and all(
+        first.f_locals.get(name) is second.f_locals.get(name) for name in first.f_code.co_freevars
+    )
