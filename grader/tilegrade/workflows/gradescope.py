@@ -14,6 +14,7 @@ from tilegrade.examine.caller import Caller
 from tilegrade.gradebook.encoding import digest, encode, text_digest
 from tilegrade.intake.download import folder_attempt
 from tilegrade.intake.file_choice import load_source, pick_file
+from tilegrade.intake.starter_detection import is_untouched
 from tilegrade.model.calls import Call, Stopped
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.files import write_file
@@ -63,34 +64,43 @@ def rehearse(root: Path, assignment: Assignment) -> None:
 
 
 def _results(root: Path, assignment: Assignment) -> bytes:
-    wanted = assignment.settings.file
-    attempt = folder_attempt(root / "submission")
-    pick = pick_file(attempt, assignment)
-    _log(pick.reason)
-    if pick.file is None:
-        is_unclear = pick.status is Status.AMBIGUOUS  # Its reason is worded for a TA.
-        reason = "Several files could be your work." if is_unclear else pick.reason
-        return nothing_to_grade_json(
-            pick.status, reason.removesuffix(f" Ask for {wanted}."), wanted
-        )
-    try:
-        source = load_source(pick.file, attempt)
-    except InputError as error:
-        return nothing_to_grade_json(Status.UNREADABLE, str(error), wanted)
+    settings, metadata = assignment.settings, _metadata(root, assignment)
+    dates = student_dates(metadata, settings.dates)
+    _log(f"This work was due at {clock(dates.due, dates)}.")
+    earlier = earlier_score(metadata, dates, settings.attempt)
+    times = first_submitted(metadata)
+    source = _upload(root, assignment)
+    if not isinstance(source, Source):
+        return nothing_to_grade_json(*source, settings.file, earlier, times)
     # The public cases go first, so that nothing from a secret case can find its way into them.
     public = _checked(source, assignment, public_plan(assignment))
     secret = _checked(source, assignment, decode_plan((BUILT_IN / SECRET_PLAN_FILE).read_bytes()))
     for note in secret.notes:
         _log(note.message if note.for_staff else "")
-    metadata = _metadata(root, assignment)
-    dates = student_dates(metadata, assignment.settings.dates)
-    _log(f"This work was due at {clock(dates.due, dates)}.")
-    text = digest(text_digest(source) + encode(source.modules))
-    times = first_submitted(metadata, text)  # The same work, handed in again, keeps its time.
-    lateness = lateness_at(times[text], dates) if text in times else Lateness()
+    lateness = Lateness()
+    if metadata.created_at:  # The same work, handed in again, keeps its time.
+        text = digest(text_digest(source) + encode(source.modules))
+        lateness = lateness_at(times.setdefault(text, metadata.created_at), dates)
     graded = apply_late_rule(secret, assignment, lateness, dates)
-    earlier = earlier_score(metadata, graded, assignment.settings.attempt)
+    is_work = graded.status is not Status.TOO_LATE and not is_untouched(source, assignment)
+    if (is_work and settings.attempt == "last") or (earlier or 0) <= (graded.score or 0):
+        earlier = None
     return graded_json(assignment, public, graded, earlier, times)
+
+
+def _upload(root: Path, assignment: Assignment) -> Source | tuple[Status, str]:
+    """The code to grade, or else the status and the reason to give the student."""
+    attempt = folder_attempt(root / "submission")
+    pick = pick_file(attempt, assignment)
+    _log(pick.reason)
+    if pick.status is Status.AMBIGUOUS:  # Its reason is worded for a TA.
+        return pick.status, "Several files could be your work."
+    if pick.file is None:
+        return pick.status, pick.reason.removesuffix(f" Ask for {assignment.settings.file}.")
+    try:
+        return load_source(pick.file, attempt)
+    except InputError as error:
+        return Status.UNREADABLE, str(error)
 
 
 def _checked(source: Source, assignment: Assignment, plan: Plan) -> Result:

@@ -11,9 +11,8 @@ from msgspec.structs import replace
 
 from tilegrade.assignment.settings import OTHER_TERM
 from tilegrade.model.errors import InputError
-from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Dates
-from tilegrade.scoring.lateness import extended
+from tilegrade.scoring.lateness import Timing, extended, lateness_at
 from tilegrade.scoring.points import rounded
 
 Moment = Annotated[datetime, Meta(tz=True)]
@@ -60,22 +59,24 @@ class Metadata(Struct, frozen=True):
         return sorted(before, key=lambda it: it.submission_time)
 
 
-def first_submitted(metadata: Metadata, text: str) -> dict[str, datetime]:
+def first_submitted(metadata: Metadata) -> dict[str, datetime]:
     """When each text, by its digest, first came in. Each results.json hands this on to the next."""
-    times = {text: metadata.created_at} if metadata.created_at else {}
+    times: dict[str, datetime] = {}
     for earlier in reversed(metadata.earlier):
         if earlier.results and earlier.results.extra_data:
             times |= earlier.results.extra_data.first_submitted
     return times
 
 
-def earlier_score(metadata: Metadata, graded: Result, policy: str) -> Decimal | None:
-    """An earlier submission's score, where that counts in place of this one's."""
-    scores = [it.score for it in metadata.earlier if not it.autograder_error and it.score]
-    if not scores or not (policy == "best" or graded.status is Status.TOO_LATE):
-        return None
-    score = max(scores) if policy == "best" else scores[-1]
-    return rounded(score) if score > (graded.score or 0) else None
+def earlier_score(metadata: Metadata, dates: Dates, policy: str) -> Decimal | None:
+    """The score that the student had before this submission. `dates` are their own."""
+    scores = [
+        it.score
+        for it in metadata.earlier
+        if it.score is not None and not it.autograder_error
+        if lateness_at(it.submission_time, dates).timing is not Timing.TOO_LATE
+    ]
+    return rounded(max(scores) if policy == "best" else scores[-1]) if scores else None
 
 
 def read_metadata(path: Path) -> Metadata:

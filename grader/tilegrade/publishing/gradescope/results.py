@@ -43,8 +43,7 @@ def graded_json(
     if graded.late_penalty:
         tests.append(_points_line("Late penalty", lateness, -graded.late_penalty))
     if earlier_score is not None:
-        why = f"An earlier submission counts, with its score of {amount(earlier_score)}."
-        tests.append(_points_line("Earlier submission", why, earlier_score - graded.score))
+        tests.append(_earlier_line(earlier_score, graded.score))
     best = _BEST_COUNTS if assignment.settings.attempt == "best" else ""
     return _document(
         "\n\n".join(filter(None, [lateness, best, _TWO_SETS])),
@@ -53,16 +52,26 @@ def graded_json(
         extra_data={
             "status": graded.status.value,
             "guarded": graded.guarded,
-            "first_submitted": {text: time.isoformat() for text, time in first_submitted.items()},
+            "first_submitted": first_submitted,
         },
     )
 
 
-def nothing_to_grade_json(status: Status, reason: str, file: str) -> bytes:
+def nothing_to_grade_json(
+    status: Status,
+    reason: str,
+    file: str,
+    earlier_score: Decimal | None,
+    first_submitted: Mapping[str, datetime],
+) -> bytes:
     """Gradescope needs a number here, and the student can put it right at once."""
     message = printable(f"Nothing was graded. {reason}\n\nUpload {file}, and nothing else.")
     tests = [_test(f"Handing in {file}", message, "visible", passed=False)]
-    return _document(message, tests, score=0, extra_data={"status": status.value})
+    if earlier_score is not None:
+        tests.append(_earlier_line(earlier_score, Decimal(0)))
+        message += " Until then, your earlier submission counts."
+    extra_data = {"status": status.value, "first_submitted": first_submitted}
+    return _document(message, tests, score=float(earlier_score or 0), extra_data=extra_data)
 
 
 def unfinished_json() -> bytes:
@@ -81,7 +90,7 @@ def _document(output: str, tests: Sequence[dict[str, Any]], **fields: Any) -> by
         "stdout_visibility": "hidden",
         "tests": tests,
     }
-    return json.dumps(document, indent=2).encode() + b"\n"
+    return json.dumps(document, indent=2, default=datetime.isoformat).encode() + b"\n"
 
 
 def _test(name: str, output: str, visibility: str, *, passed: bool) -> dict[str, Any]:
@@ -99,6 +108,11 @@ def _graded_check(check: CheckResult) -> dict[str, Any]:
         "max_score": 0 if check.extra else float(check.max_points),
         "tags": [check.part, check.id],
     }
+
+
+def _earlier_line(earlier_score: Decimal, score: Decimal) -> dict[str, Any]:
+    why = f"An earlier submission counts, with its score of {amount(earlier_score)}."
+    return _points_line("Earlier submission", why, earlier_score - score)
 
 
 def _points_line(name: str, output: str, points: Decimal) -> dict[str, Any]:
