@@ -1,6 +1,9 @@
 """A gradebook of format 1 must open in every later release. Never write format-1.sql again."""
 
+import signal
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -48,6 +51,42 @@ def test_format_1_can_be_regraded_from_itself_alone(old):
     graded = old.adjust(download, "student,file\ncy,one.py\n", named=False)
     assert graded.scores == {**SCORES, "cy": 100, "gus": 100}
     assert "1 result moved" in graded.said
+
+
+KILLED_AT = """
+import os, signal, sys
+from tilegrade.cli import tilegrade
+from tilegrade.gradebook.store import Gradebook
+
+setattr(Gradebook, sys.argv[1], lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+tilegrade(sys.argv[2:])
+"""
+
+
+@pytest.mark.parametrize(
+    ("step", "left_as"), [("add_adjustment", 1), ("start_run", 1), ("finish_run", 2)]
+)
+def test_a_migration_that_is_killed_loses_nothing(old, step, left_as):
+    tables = ("texts", "runs", "students", "evidence", "results")
+    before = {table: old.query(f"SELECT * FROM {table}") for table in tables}
+    download = old.download({"gus/": "", "hal/PA2.py": b"\0"})
+    command = [sys.executable, "-c", KILLED_AT, step, *old.arguments(download, named=False)]
+
+    assert subprocess.run(command, capture_output=True).returncode == -signal.SIGKILL
+    assert old.query("PRAGMA user_version") == [(left_as,)]
+    graded = old.grade(download, named=False)
+
+    assert graded.scores == {**SCORES, "gus": None, "hal": None}
+    assert "0 results moved" in graded.said
+    for table, rows in before.items():
+        assert old.query(f"SELECT * FROM {table}")[: len(rows)] == rows
+    assert old.query("SELECT student, field, value FROM adjustments ORDER BY student, field") == [
+        ("ada", "comment", "Neat"),
+        ("ada", "points", "2.5"),
+        ("ed", "excused", "true"),
+        ("fi", "due", "2028-11-07T05:00:00+00:00"),
+        ("fi", "file", "/no-such-course/repaired.py"),
+    ]
 
 
 @pytest.mark.parametrize(
