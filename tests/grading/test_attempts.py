@@ -126,7 +126,7 @@ def test_a_value_that_is_stored_for_an_earlier_attempt_is_pointed_out(course):
     download = course.download({"ada.py": SIXTY})
     course.adjust(download, "student,score\nada,70\n")
     back = course.adjust(download, "student,score\nada,30\n")
-    assert back.scores == {"ada": 70} and "ada's `score`" in back.said
+    assert back.scores == {"ada": 70} and "ada's score" in back.said
 
 
 def test_a_new_zone_says_that_stored_times_stay_as_they_were_read(course):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tilegrade.cli import FAULT_OF_GRADER
-from tilegrade.cli.options import PATH, assignment_option, json_option
+from tilegrade.cli.options import PATH, assignment_option, json_option, sandbox_option
 from tilegrade.model.text import printable, shorten
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ MAX_NOTICE_CHARACTERS = 300  # The class page has the rest.
 )
 @click.option("--student", "students", metavar="ID", multiple=True, help="Run this one again.")
 @click.option("--times-from-mtime", is_flag=True, help="Take files' times as submission times.")
+@sandbox_option
 @click.option("--no-sandbox", is_flag=True, help="Grade even where the guards do not work.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 @assignment_option
@@ -54,6 +55,8 @@ def command(as_json: bool, **options: Any) -> None:
     from tilegrade.workflows.grade import grade
     from tilegrade.workflows.grading.request import Request
 
+    if options["sandbox"] and options["no_sandbox"]:
+        raise click.UsageError("Give either --sandbox or --no-sandbox.")
     request, console = Request(**options), _Console(to_stderr=as_json)
     try:
         report = grade(request, console)

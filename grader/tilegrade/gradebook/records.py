@@ -139,6 +139,7 @@ class Run(Struct, frozen=True, kw_only=True):
     roster: str | None
     no_sandbox: bool
     page_design: str  # A digest of all that a feedback page depends on, but for its result.
+    zone: str = ""  # In which this run read times that name none.
 
 
 class Score(Struct, frozen=True):

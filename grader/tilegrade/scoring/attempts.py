@@ -57,8 +57,11 @@ class Version(Struct, frozen=True, eq=False):
 
     @property
     def lateness(self) -> Lateness:
-        """Handing the same work in again never makes it later."""
-        return min(self.times.values(), key=lambda time: (time.timing, time.percent))
+        """Handing the same work in again never makes it later, nor undoes a time that is known."""
+        times = list(self.times.values())
+        first_known = next((place for place, it in enumerate(times) if it.submitted), len(times))
+        times[first_known:] = [time for time in times[first_known:] if time.submitted]
+        return min(times, key=lambda time: (time.timing, time.percent))
 
     @property
     def is_accepted(self) -> bool:

@@ -66,9 +66,11 @@ def _grade(result: Result) -> str:
 
 
 def _work_causes(old: Result, new: Result, is_new_file: bool) -> Iterator[str]:
-    if not is_new_file and old.attempt not in (0, new.attempt):
+    if 0 < new.attempt < old.attempt:
+        yield "an earlier attempt now counts"
+    elif not is_new_file and old.attempt not in (0, new.attempt):
         yield "another attempt now counts"
-    if is_new_file and new.checks:
+    elif is_new_file and new.checks:
         yield "a different file was graded" if old.checks else "there is now a file to grade"
     if not old.checks or not new.checks:
         return

@@ -30,7 +30,7 @@ from tilegrade.workflows.grading.folder import (
     open_gradebook,
 )
 from tilegrade.workflows.grading.grader import Grader
-from tilegrade.workflows.grading.notices import check_term, class_notices
+from tilegrade.workflows.grading.notices import check_term, class_notices, zone_notices
 from tilegrade.workflows.grading.request import Listener, Report, Request
 
 SEED_BITS = 53  # Every JSON reader keeps a number of this size exact.
@@ -80,7 +80,7 @@ def grade(request: Request, listener: Listener) -> Report:
         withdrawn = _withdraw_others(book, folder, ids)
         grader = Grader(book, assignment, plan, folder, guarded=not request.no_sandbox)
         grader.grade(enrolment.students, enrolment.forced, request, listener)
-        notices = list(class_notices(grader.results, enrolment, download))
+        notices = [*zone_notices(last, run), *class_notices(grader.results, enrolment, download)]
         folder.write_class(grader.results, plan, notices)
         book.finish_run(notices)
         folder.update_similar_page(book)
@@ -154,6 +154,7 @@ def _describe_run(
         roster=roster,
         no_sandbox=request.no_sandbox,
         page_design=digest(repr((__version__, assignment.text, files, templates))),
+        zone=assignment.settings.dates.zone,
     )
 
 

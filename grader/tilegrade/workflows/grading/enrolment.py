@@ -38,6 +38,7 @@ class Enrolment(Struct, frozen=True):
     match: RosterMatch
     adjusted: list[AdjustmentEntry]  # What this run adds to the log.
     superseded: list[str]  # The cells that were passed over, such as "ada's proof.step".
+    outdated: list[str]  # Those whose value is stored, but only for an earlier attempt.
 
 
 def enrol(
@@ -76,7 +77,8 @@ def enrol(
     adjusted = _store(book, students, stored)
     left_out = [id for id in left_out if not students[id].attempts]
     members = [students[id] for id in sorted(set(listed) - set(left_out))]
-    return Enrolment(members, forced, left_out, match, adjusted, superseded)
+    outdated = [cell for it in members for cell in _outdated(it, cells[it.identity.id])]
+    return Enrolment(members, forced, left_out, match, adjusted, superseded, outdated)
 
 
 def _check_origin(request: Request, download: Download, stored: Iterable[Student]) -> None:
@@ -211,6 +213,12 @@ def login_name() -> str:
         return printable(getuser())
     except (KeyError, OSError):  # A container's user may have no name.
         return ""
+
+
+def _outdated(student: Student, cells: Cells) -> list[str]:
+    latest = {entry.field: entry.value for entry in student.adjustments}
+    fields = (field for field, given in cells.items() if given[-1][0] != latest.get(field))
+    return [f"{student.identity.id}'s {field}" for field in fields]
 
 
 def _signed(entry: AdjustmentEntry) -> AdjustmentEntry:

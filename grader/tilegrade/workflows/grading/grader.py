@@ -146,6 +146,7 @@ class Grader:
             jobs(),
             workers=request.jobs,
             require_guards=self._guarded,
+            sandbox=request.sandbox,
             scheduler=request.scheduler,
         )
         listener.progress(0, total)

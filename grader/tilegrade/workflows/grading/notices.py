@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.settings import OTHER_TERM
-from tilegrade.gradebook.records import Student
+from tilegrade.gradebook.records import Run, Student
 from tilegrade.intake.matching import StudentIndex
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
@@ -42,6 +42,14 @@ def check_term(students: Sequence[Student], assignment: Assignment) -> None:
     )
 
 
+def zone_notices(last: Run | None, run: Run) -> Iterator[str]:
+    if last and last.zone not in ("", run.zone):
+        yield (
+            f"The zone was {last.zone}, and the stored times of downloads, rosters and adjustments "
+            "were read in it. To read them all in the new zone, grade into a new folder."
+        )
+
+
 def class_notices(
     results: Sequence[Result], enrolment: Enrolment, download: Download
 ) -> Iterator[str]:
@@ -58,6 +66,12 @@ def class_notices(
     ):
         if items:
             yield f"{counted(len(items), noun)} {problem}: {listed(items, MAX_LISTED)}."
+    if enrolment.outdated:
+        yield (
+            "A value that is stored for an earlier attempt changes nothing. To give it to the "
+            "later one, `clear` it, and give it again in the next run: "
+            f"{listed(enrolment.outdated, MAX_LISTED)}."
+        )
     yield from enrolment.match.doubts
     if download.strays:
         yield from _likely_owners(enrolment.students, download.strays[:MAX_LISTED])

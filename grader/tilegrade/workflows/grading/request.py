@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -22,6 +22,7 @@ class Request(Struct, frozen=True, kw_only=True, dict=True):
     seed: int | None = None
     jobs: int | None = None
     times_from_mtime: bool = False
+    sandbox: Literal["kernel", "wasm"] | None = None
     no_sandbox: bool = False
     scheduler: str | None = None
 
