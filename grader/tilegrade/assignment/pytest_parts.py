@@ -16,8 +16,10 @@ from tilegrade.assignment.course_files import (
     read_given,
 )
 from tilegrade.assignment.settings import ALL_TESTS, mistake
+from tilegrade.assignment.tested_names import tested_names
 from tilegrade.model.settings import Part, PartSettings, Settings
 from tilegrade.model.task import Check, Task
+from tilegrade.model.text import as_title
 
 
 def load_pytest_part(name: str, settings: Settings, path: Path) -> Part:
@@ -41,9 +43,9 @@ def load_pytest_part(name: str, settings: Settings, path: Path) -> Part:
         Check(id=test.id, title=test.title, suites=(), judge=_no_judge, hidden=test.hidden)
         for test in collected
     )
-    title = own.title or name[:1].upper() + name[1:].replace("_", " ").replace("-", " ")
-    task = Task(title=title, functions=(), checks=checks)
-    return Part(name, own, task, path.parent / tests, checks, files)
+    tested = tested_names(files, settings.file.removesuffix(".py")).names
+    task = Task(title=own.title or as_title(name), functions=(), checks=checks)
+    return Part(name, own, task, path.parent / tests, checks, files, tested)
 
 
 def _test_file(name: str, settings: Settings, path: Path, key: str) -> str:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
+from msgspec.structs import replace
+
 from tilegrade.examine.edits import Edit, apply_edits, dropping
 from tilegrade.model.calls import Frame, Function, Stop, StopKind
 from tilegrade.model.errors import GraderError
@@ -19,7 +21,7 @@ _NO_MORE_DEMOS, _DEFINITIONS_ONLY, _GIVE_UP = (4, 2.0), (20, 9.0), (60, 18.0)
 class Loader:
     """One for each text. It remembers what it left out, so that no later load pays again.
 
-    `files` are placed in the child's private folder, by relative path.
+    `files` are placed in the child's private folder, by relative path, with the given ones.
     """
 
     def __init__(
@@ -29,7 +31,9 @@ class Loader:
         sandbox: Sandbox,
         files: Mapping[str, bytes] | None = None,
     ) -> None:
-        self.source, self.assignment, self.sandbox, self.files = source, assignment, sandbox, files
+        source = _without_given(source, assignment)
+        self.source, self.assignment, self.sandbox = source, assignment, sandbox
+        self.files = {**(files or {}), **assignment.given}
         self.running = source  # With edits made. Messages quote `source`, as it was handed in.
         self.times_edited = 0
         self.outline: Outline | None = None  # Of the text before anything was left out.
@@ -40,7 +44,7 @@ class Loader:
         self._failure: RawStop | None = None
         self._failed_loads = 0
         self._wasted_seconds = 0.0
-        self._graded = [f.__name__ for part in assignment.parts for f in part.task.functions]
+        self._graded = assignment.graded_names
 
     def edited(self, edits: Iterable[Edit]) -> "Loader":
         """A loader of a copy. The edits' spans are in `running`."""
@@ -144,3 +148,16 @@ class Loader:
                 culprits.append(reply.statement)
                 self.left_out.append(Remark(reply.statement, stop))
             self.running = apply_edits(self.running, (dropping(it.span) for it in culprits))
+
+
+def _without_given(source: Source, assignment: Assignment) -> Source:
+    """A student's copy of a given module is never used, nor is a package that would hide it."""
+    if not assignment.given:
+        return source
+    given = {_import_path(name) for name in assignment.given if name.endswith(".py")}
+    own = tuple(it for it in source.modules if _import_path(it.path) not in given)
+    return replace(source, modules=own)
+
+
+def _import_path(file: str) -> str:
+    return file.removesuffix(".py").removesuffix("/__init__")

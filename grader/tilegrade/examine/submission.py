@@ -9,6 +9,7 @@ from tilegrade.examine.caller import Caller
 from tilegrade.examine.examination import Examination
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.notes import call_notes, loading_notes, time_limit_notes
+from tilegrade.examine.rules import apply_rules
 from tilegrade.examine.verdicts import give_verdicts
 from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, Verdict
@@ -66,12 +67,20 @@ def _with_sandbox(evidence: Evidence, sandbox: Sandbox) -> Evidence:
 def _examine_with_retries(loader: Loader, part: Part, plan: Plan) -> Evidence:
     for _ in range(_TRIES):
         try:
-            return _examine_part(loader, part, plan)
+            return _examine_within_rules(loader, part, plan)
         except (GraderError, OSError) as error:
             reason = str(error)
         except Exception as error:
             return unexamined(part, describe_task_error(error, part.code))
     return unexamined(part, reason)
+
+
+def _examine_within_rules(loader: Loader, part: Part, plan: Plan) -> Evidence:
+    ruling = apply_rules(loader, part)
+    if ruling.verdicts:
+        return ruling
+    evidence = _examine_part(loader, part, plan)
+    return replace(evidence, notes=evidence.notes + ruling.notes)
 
 
 def _examine_part(loader: Loader, part: Part, plan: Plan) -> Evidence:

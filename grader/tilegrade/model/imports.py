@@ -19,6 +19,10 @@ def without_comments_or_strings(text: str) -> str:
     return _COMMENT_OR_STRING.sub("", text).replace("\\\n", " ")
 
 
+def without_comments(text: str) -> str:
+    return _COMMENT_OR_STRING.sub(lambda found: "" if found[0][0] == "#" else found[0], text)
+
+
 def from_imports(text: str) -> set[str]:
     """The names that `from ... import ...` binds, with `*` as it is written."""
     matches = _IMPORT.finditer(without_comments_or_strings(text))

@@ -102,6 +102,12 @@ class Part(Struct, frozen=True, eq=False):
     code: Path  # The task's file or package folder, or the file of tests.
     checks: tuple[Check, ...]  # Those that the settings list, in the task's order.
     files: dict[str, bytes] = {}  # The tests and all that they need, by path. Never a solution.
+    tested: tuple[str, ...] = ()  # What its tests take from the student's file by name.
+
+    @property
+    def names(self) -> list[str]:
+        """What the student's file must define."""
+        return [*(function.__name__ for function in self.task.functions), *self.tested]
 
     @property
     def has_tests(self) -> bool:
@@ -140,6 +146,10 @@ class Assignment(Struct, frozen=True, eq=False):
     def max_score(self) -> Decimal:
         """Of the automatic parts, which are all that `check` and Gradescope can score."""
         return sum((part.points for part in self.parts if not part.extra), Decimal(0))
+
+    @property
+    def graded_names(self) -> list[str]:
+        return list(dict.fromkeys(name for part in self.parts for name in part.names))
 
     @property
     def full_score(self) -> Decimal:

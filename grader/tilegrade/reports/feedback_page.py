@@ -13,7 +13,7 @@ from tilegrade.model.result import CheckResult, Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Place
 from tilegrade.model.text import printable, shorten
-from tilegrade.reports.squares import dark_square, marked_squares
+from tilegrade.reports.picture_layout import dark_square, marked_squares
 from tilegrade.reports.summary import (
     FURTHER_CASES,
     MAX_NOTES,

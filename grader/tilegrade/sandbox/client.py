@@ -14,12 +14,13 @@ from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
 from tilegrade.model.source import Source
 from tilegrade.sandbox.backend import Ending, Process, State
-from tilegrade.sandbox.replies import RawStop, Reply, read_reply
+from tilegrade.sandbox.replies import ForbiddenUse, RawStop, Reply, read_reply
 from tilegrade.sandbox.watch import BUSY_MARGIN, GRACE_SECONDS, INTERVAL, Watch
 
 LOAD_BUDGET = 3  # All the top-level statements together get this many times the limit for one.
 _START_SECONDS = 120
 _EXIT_SECONDS = 2
+_SEARCH_SECONDS = 30
 _WINDOWS_CRASH = 0xC0000000  # And above.
 _KILL_SIGNALS = (9, signal.SIGTERM)  # A guarded child cannot send these, even to itself.
 
@@ -53,16 +54,29 @@ class Child:
         """May be asked again, for an edited copy. `files` are put in the child's private folder."""
         seconds = self._limits.top_level_seconds * BUSY_MARGIN
         request = {
-            "cells": [(cell.text, cell.number) for cell in source.cells],
-            "file": file,
+            **self._describe(source, file),
             "graded": list(graded),
-            "modules": {module.path: module.text for module in source.modules},
             "files": dict(files or {}),
             "python": python,
-            **asdict(self._limits),
             "top_level_seconds": seconds,
         }
         return self._exchange(request, 0, seconds, LOAD_BUDGET * seconds + GRACE_SECONDS)
+
+    def find_forbidden(
+        self, source: Source, file: str, rule: dict[str, Any]
+    ) -> list[ForbiddenUse] | None:
+        """Runs none of the code. None if the search did not finish."""
+        request = {**self._describe(source, file), "files": {}, "python": None, "rule": rule}
+        reply = self._exchange(request, 1, _SEARCH_SECONDS, _SEARCH_SECONDS)
+        return [ForbiddenUse(*use) for use in reply.values[0]] if reply.values else None
+
+    def _describe(self, source: Source, file: str) -> dict[str, Any]:
+        return {
+            "cells": [(cell.text, cell.number) for cell in source.cells],
+            "file": file,
+            "modules": {module.path: module.text for module in source.modules},
+            **asdict(self._limits),
+        }
 
     def call(
         self,

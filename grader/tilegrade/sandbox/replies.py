@@ -54,6 +54,11 @@ class SyntaxFault(Spot, frozen=True):
     message: Text
 
 
+class ForbiddenUse(Spot, frozen=True):
+    name: Text
+    is_certain: bool
+
+
 class RawFrame(Spot, frozen=True):
     function: Text
     values: Annotated[tuple[tuple[Text, Text], ...], Meta(max_length=20)]

@@ -190,7 +190,7 @@ class Program:
             statement
             for statement in self.statements
             if not statement.is_definition
-            and not _is_main_block(statement.node)
+            and not is_main_block(statement.node)
             and not reachable(called_names(statement.node), self._uses).isdisjoint(graded)
             and not _defines_any(statement.node, graded)
         ]
@@ -258,7 +258,7 @@ def _names_in(code: CodeType) -> set[str]:
 
 
 def _definitions(statement: Statement) -> Iterator[tuple[CodeType, str | None]]:
-    waiting = [(statement.code, "__main__" if _is_main_block(statement.node) else None)]
+    waiting = [(statement.code, "__main__" if is_main_block(statement.node) else None)]
     for outer, owner in waiting:
         for code in _inner_code(outer):
             yield code, owner
@@ -266,7 +266,7 @@ def _definitions(statement: Statement) -> Iterator[tuple[CodeType, str | None]]:
             waiting.append((code, f"{kind} {code.co_name}"))
 
 
-def _is_main_block(node: ast.stmt) -> bool:
+def is_main_block(node: ast.stmt) -> bool:
     return isinstance(node, ast.If) and any(
         isinstance(part, ast.Constant) and part.value == "__main__" for part in ast.walk(node.test)
     )

@@ -8,6 +8,7 @@ from time import process_time
 from typing import Any, NoReturn
 
 from . import wire
+from .forbidden import find_uses
 from .grids import grid_frames
 from .program import MAX_LISTED, Program, Statement
 from .runtime import Runtime, set_timer
@@ -33,7 +34,10 @@ class Server:
     def answer_next(self) -> None:
         request = self._channel.receive()
         self._has_recursed = False
-        if isinstance(request, dict):
+        if isinstance(request, dict) and "rule" in request:
+            uses = find_uses(self._runtime.compile(request), request["modules"], request["rule"])
+            self._channel.send_json(wire.VALUE, to_json(uses))
+        elif isinstance(request, dict):
             self._load(request)
         else:
             self._call(*request)

@@ -1,0 +1,54 @@
+"""Reads from a part's test files which of the student's names they use."""
+
+import ast
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+
+from msgspec import Struct
+
+_RUNS_A_SCRIPT = {"runpy", "run_path", "run_module", "exec", "reload", "subprocess"}
+
+
+class TestedNames(Struct, frozen=True):
+    names: tuple[str, ...]  # What the tests take from the module by name.
+    possible: tuple[str, ...]  # With all that they might, where they use `import *` or `getattr`.
+    attributes: tuple[str, ...]  # What they might call on any object.
+    runs_as_script: bool
+
+
+def tested_names(files: Mapping[str, bytes], module: str) -> TestedNames:
+    return _read(tuple(data for name, data in files.items() if name.endswith(".py")), module)
+
+
+@lru_cache(maxsize=64)
+def _read(texts: tuple[bytes, ...], module: str) -> TestedNames:
+    nodes: list[ast.AST] = []
+    for data in texts:
+        with suppress(SyntaxError, ValueError):  # Collecting the tests reports it.
+            nodes += ast.walk(ast.parse(data))
+    aliases = {it.asname or it.name for it in nodes if type(it) is ast.alias and it.name == module}
+    names, variables, attributes, strings = [], set(), set(), set()
+    for node in nodes:
+        match node:
+            case ast.ImportFrom() if node.module == module:
+                names += [alias.name for alias in node.names]
+            case ast.Attribute(value=owner, attr=name):
+                attributes.add(name)
+                names += [name] * (getattr(owner, "id", None) in aliases and name[:2] != "__")
+            case ast.Name(id=name):
+                variables.add(name)
+            case ast.Constant(value=str(text)) if text.isidentifier():
+                strings.add(text)
+    words = variables | attributes
+    looks_up = not words.isdisjoint(("getattr", "import_module", "__import__", "importorskip"))
+    is_open = "*" in names or looks_up or not names
+    names = [name for name in dict.fromkeys(names) if name != "*"]
+    # A bare `import greeting`, inside a test, is there to run the file.
+    is_only_imported = bool(aliases) and not names and aliases.isdisjoint(variables)
+    return TestedNames(
+        tuple(names),
+        tuple(sorted({*names, *words, *strings}) if is_open else names),
+        tuple(sorted(attributes | strings | variables & {"str", "repr", "print", "format"})),
+        is_only_imported or not words.isdisjoint(_RUNS_A_SCRIPT),
+    )

@@ -1,0 +1,107 @@
+"""Fails a whole part without running it: for using what is forbidden, or for being the starter."""
+
+from contextlib import closing
+from importlib.util import decode_source
+from typing import Any
+
+from tilegrade.examine.loading import Loader
+from tilegrade.model.errors import GraderError
+from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, SuspectLine, Verdict
+from tilegrade.model.imports import without_comments
+from tilegrade.model.settings import Assignment, Part
+from tilegrade.model.source import Source
+from tilegrade.sandbox.replies import ForbiddenUse
+
+FORBIDDEN = "forbidden"
+_UNTOUCHED = Finding(
+    "This is still the starter, with none of your own code in it.",
+    "Write your code, and save the file.",
+)
+
+
+def apply_rules(loader: Loader, part: Part) -> Evidence:
+    """Evidence with verdicts if a rule decides the part. Otherwise it holds at most notes."""
+    if is_starter(loader.running, loader.assignment):
+        return _failing(part, Outcome.NOT_ATTEMPTED, _UNTOUCHED)
+    uses = _forbidden_uses(loader, part) if part.settings.forbid else []
+    if certain := [use for use in uses if use.is_certain]:
+        return _failing(part, Outcome.FAILED, _finding(certain, loader))
+    return Evidence(part.name, (), tuple(_doubt(use, loader) for use in uses[:3]))
+
+
+def is_starter(source: Source, assignment: Assignment) -> bool:
+    """Whether it is the file that `starter` names, or the handout's notebook, as it came."""
+    if not assignment.starter or any(it.path not in assignment.given for it in source.modules):
+        return False
+    [starter] = assignment.starter.values()
+    cells = (cell.text for cell in source.cells if "tilegrade.notebook.check()" not in cell.text)
+    return _code_lines("\n".join(cells)) == _code_lines(decode_source(starter))
+
+
+def _code_lines(text: str) -> list[str]:
+    return list(filter(None, map(str.rstrip, without_comments(text).split("\n"))))
+
+
+def _failing(part: Part, outcome: Outcome, finding: Finding) -> Evidence:
+    return Evidence(
+        part.name, tuple(Verdict(it.id, outcome, finding=finding) for it in part.checks)
+    )
+
+
+def _forbidden_uses(loader: Loader, part: Part) -> list[ForbiddenUse]:
+    settings = loader.assignment.settings
+    with closing(loader.sandbox.start("")) as child:
+        uses = child.find_forbidden(loader.running, settings.file, _rule(loader, part))
+    if uses is None:
+        raise GraderError("The code is too large or deeply nested to search for forbidden names.")
+    return uses
+
+
+def _rule(loader: Loader, part: Part) -> dict[str, Any]:
+    """What is forbidden, and where the part's calls enter the student's code."""
+    main = loader.assignment.settings.file.removesuffix(".py")
+    rule = {"forbid": part.settings.forbid, "attributes": (), "runs_as_script": False}
+    if not part.has_tests:
+        return {**rule, "entries": {main: [suite.function for suite in part.suites]}}
+    from tilegrade.assignment.tested_names import tested_names
+
+    tests = {name: data for name, data in part.files.items() if name not in loader.assignment.given}
+    tested = tested_names(tests, main)
+    others = (it.path.removesuffix(".py").replace("/", ".") for it in loader.running.modules)
+    return {
+        **rule,
+        "entries": {**{it: tested_names(tests, it).names for it in others}, main: tested.possible},
+        "attributes": tested.attributes,
+        "runs_as_script": tested.runs_as_script,
+    }
+
+
+def forbidden_thing(name: str) -> str:
+    loops = {"for": "a `for` loop or comprehension", "while": "a `while` loop"}
+    return loops.get(name, f"`{name}`")
+
+
+def _finding(uses: list[ForbiddenUse], loader: Loader) -> Finding:
+    first = uses[0]
+    by_place = {use.place: use for use in reversed(uses)}
+    places = tuple(dict.fromkeys(use.place for use in uses))
+    lines = (
+        SuspectLine(place, "rule", f"It uses {forbidden_thing(by_place[place].name)}.")
+        for place in places[:3]
+    )
+    return Finding(
+        f"Your code uses {forbidden_thing(first.name)} at {first.place}, and this part forbids "
+        f"that: `{loader.line_at(first.place)}`",
+        "The part scores 0 until you solve it without that.",
+        FORBIDDEN,
+        places=places[:20],
+        lines=tuple(lines),
+    )
+
+
+def _doubt(use: ForbiddenUse, loader: Loader) -> Note:
+    message = (
+        f"The text does not show whether {use.place} uses something that is forbidden, so it "
+        f"cost no points: `{loader.line_at(use.place)}`"
+    )
+    return Note("may-be-forbidden", message, use.place, for_staff=True)
