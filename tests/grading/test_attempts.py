@@ -134,3 +134,19 @@ def test_a_new_zone_says_that_stored_times_stay_as_they_were_read(course):
     course.grade(download)
     course.edit("America/Denver", "America/Chicago")
     assert "The zone was America/Denver" in course.grade(download).said
+
+
+def test_going_back_to_earlier_work_counts_if_a_time_shows_it_and_is_otherwise_pointed_out(course):
+    def graded(text, name, hour):
+        header = "Identifier,Full name,Grade,Last modified (submission),Last modified (grade)"
+        sheet = course.table(f"{header}\nParticipant 7,Ada,,2028-11-02 {hour}:00,-\n")
+        download = course.download({"Ada_7_assignsubmission_file/PA2.py": text}, name)
+        return course.grade(download, "--roster", sheet)
+
+    graded(RIGHT, "first", 10)
+    second = graded(SIXTY, "second", 11)
+    copy = graded(RIGHT, "copy of first", 11)
+    third = graded(RIGHT, "third", 12)
+
+    assert [it.scores["7"] for it in (second, copy, third)] == [60, 60, 100]
+    assert ["passed over: 7" in it.said for it in (second, copy, third)] == [False, True, False]

@@ -10,15 +10,21 @@ from tilegrade.intake.names import base_name, may_hold_code
 
 
 def with_download(
-    student: Student, download: str, found: Sequence[StoredAttempt], *, is_plain: bool
+    student: Student,
+    download: str,
+    found: Sequence[StoredAttempt],
+    *,
+    is_plain: bool,
+    has_resubmitted: bool,
 ) -> Student:
     """Where no times are known, the attempt that was found last is the latest.
 
     So an old download that is graded again, even from another place, must add nothing. But if
     the download at one path changes back to what it held before, the student has gone back too.
+    So they have if this run's roster shows that they have resubmitted.
     """
     attempts, held = list(student.attempts), []
-    held_before = student.downloads.get(download)
+    held_before = student.downloads.get(download, () if has_resubmitted else None)
     for new in found:
         same = [number for number, old in enumerate(attempts, 1) if _is_same(old, new)]
         if held_before is not None and not new.stated_time:
@@ -31,6 +37,14 @@ def with_download(
             held.append(len(attempts))
     downloads = {**student.downloads, download: tuple(held)}
     return replace(student, attempts=tuple(attempts), downloads=downloads)
+
+
+def lacks_latest_work(student: Student, download: str) -> bool:
+    """Whether the download holds only earlier work, with no time to show that it is earlier."""
+    held = [student.attempts[number - 1] for number in student.downloads.get(download, ())]
+    readable = [attempt for attempt in student.attempts if attempt.is_readable]
+    untimed = [it for it in held if it.is_readable and not it.stated_time]
+    return bool(untimed) and all(it.content != readable[-1].content for it in held)
 
 
 def with_roster_time(student: Student, time: datetime) -> Student:

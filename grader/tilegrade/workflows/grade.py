@@ -80,7 +80,8 @@ def grade(request: Request, listener: Listener) -> Report:
         withdrawn = _withdraw_others(book, folder, ids)
         grader = Grader(book, assignment, plan, folder, guarded=not request.no_sandbox)
         grader.grade(enrolment.students, enrolment.forced, request, listener)
-        notices = [*zone_notices(last, run), *class_notices(grader.results, enrolment, download)]
+        notices = list(zone_notices(last, run))
+        notices += class_notices(grader.results, enrolment, download, run.download)
         folder.write_class(grader.results, plan, notices)
         book.finish_run(notices)
         folder.update_similar_page(book)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tilegrade.gradebook.encoding import adjustment_cells
 from tilegrade.gradebook.history import with_download, with_roster_time
-from tilegrade.gradebook.records import AdjustmentEntry, Student
+from tilegrade.gradebook.records import AdjustmentEntry, StoredAttempt, Student
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.file_choice import pick_named
 from tilegrade.intake.matching import StudentIndex, match_roster
@@ -65,7 +65,13 @@ def enrol(
     for id, student in students.items():
         if id in submissions and id not in left_out:
             store = FileStore(book, assignment, student)
-            student = _with_submission(student, submissions[id], cells[id], store, request)
+            student = with_download(
+                student,
+                request.download_name,
+                _stored_attempts(student, submissions[id], cells[id], store, request),
+                is_plain=submissions[id].identity.origin == "plain",
+                has_resubmitted=_has_resubmitted(student, stored.get(id)),
+            )
         if student.roster and student.roster.submitted:
             student = with_roster_time(student, student.roster.submitted)
         shown = 0
@@ -181,17 +187,20 @@ def _drop_superseded(cells: dict[str, Cells], students: Students) -> list[str]:
     return [f"{id}'s {field}" for id, field in dropped]
 
 
-def _with_submission(
+def _has_resubmitted(student: Student, stored: Student | None) -> bool:
+    was, now = (it.roster.submitted if it and it.roster else None for it in (stored, student))
+    return bool(was and now and now > was)
+
+
+def _stored_attempts(
     student: Student, submission: Submission, cells: Cells, store: FileStore, request: Request
-) -> Student:
+) -> list[StoredAttempt]:
     named = [entry.value for entry in student.adjustments if entry.field == "file"]
     named += [value for value, _ in cells.get("file", [])]
-    found = [
+    return [
         store.attempt(attempt, list(filter(None, named)), mtimes=request.times_from_mtime)
         for attempt in submission.attempts
     ]
-    is_plain = submission.identity.origin == "plain"
-    return with_download(student, request.download_name, found, is_plain=is_plain)
 
 
 def _with_cells(student: Student, cells: Cells, dates: Dates, shown: int) -> Student:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.settings import OTHER_TERM
+from tilegrade.gradebook.history import lacks_latest_work
 from tilegrade.gradebook.records import Run, Student
 from tilegrade.intake.matching import StudentIndex
 from tilegrade.model.errors import InputError
@@ -51,9 +52,9 @@ def zone_notices(last: Run | None, run: Run) -> Iterator[str]:
 
 
 def class_notices(
-    results: Sequence[Result], enrolment: Enrolment, download: Download
+    results: Sequence[Result], enrolment: Enrolment, download: Download, name: str
 ) -> Iterator[str]:
-    """`results` are in the order of the enrolment's students."""
+    """`results` are in the order of the enrolment's students. `name` is the download's."""
     everyone = list(zip(enrolment.students, results, strict=True))
     yield from _about_times(everyone, download)
     extended = [it.identity.id for it in enrolment.students if it.roster and it.roster.due]
@@ -66,6 +67,12 @@ def class_notices(
     ):
         if items:
             yield f"{counted(len(items), noun)} {problem}: {listed(items, MAX_LISTED)}."
+    if behind := [it.identity.id for it in enrolment.students if lacks_latest_work(it, name)]:
+        yield (
+            "This download holds earlier work than was already graded, which is passed over: "
+            f"{listed(behind, MAX_LISTED)}. If a student went back to it, save a copy, and give "
+            "its path in the `file` column of the adjustments."
+        )
     if enrolment.outdated:
         yield (
             "A value that is stored for an earlier attempt changes nothing. To give it to the "
