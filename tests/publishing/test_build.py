@@ -32,7 +32,7 @@ def test_the_same_inputs_give_the_same_bytes(course, built, tmp_path):
 
     assert "The reference earns 127.5 of 107.5" in result.stdout, result.stderr
     assert contents(tmp_path) == contents(built)
-    assert len(contents(built)) == 6
+    assert len(contents(built)) == 7
 
 
 def test_without_a_seed_one_is_made_and_kept_for_the_next_build(tmp_path, monkeypatch):

@@ -10,13 +10,18 @@ from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
 from tilegrade.cli.options import PATH, assignment_option
 from tilegrade.model.settings import Assignment
 from tilegrade.model.text import printable
+from tilegrade.publishing.check_page import PAGE
 from tilegrade.publishing.formats import PDF
 from tilegrade.publishing.wording import deadline, number, worth
 from tilegrade.workflows.build import BUNDLE, KIT, Built, build
 
 _USUAL_MINUTES, _MOST_MINUTES, _USUAL_MB = 10, 40, 768  # Gradescope's, with half a CPU.
 _GRADER_MB = 256
-_USES = {KIT: "post this", BUNDLE: "STAFF ONLY: it holds the secret cases"}
+_USES = {
+    KIT: "post this",
+    BUNDLE: "STAFF ONLY: it holds the secret cases",
+    PAGE: "checks work in a browser; it is in the kit too",
+}
 
 
 @click.command("build")
@@ -41,6 +46,8 @@ def command(out: Path, references: tuple[Path, ...], assignment_folder: Path | N
         lines.append(
             f"For {PDF}, install tilegrade[all], or just the package typst, and build again."
         )
+    if built.why_no_page:
+        lines.append(f"{PAGE} was not written, and the kit lacks it. {built.why_no_page}")
     if built.is_new_seed:
         lines.append(f"A new secret seed is in {built.seed_path}. Keep it from students.")
     click.echo(printable("\n".join(lines)))

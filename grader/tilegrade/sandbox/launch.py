@@ -52,7 +52,7 @@ def make_setup(limits: Limits, without: Collection[str], user: str | None) -> di
         account = pwd.getpwnam(user)[2:4]
     guard_libraries = filter(None, map(_location, ("landlockpy", "pyseccomp")))
     return {
-        "packages": _packages(real_packages(limits)),
+        "packages": locate_packages(real_packages(limits)),
         "guard_folders": [os.path.dirname(location) for location in guard_libraries],
         "memory_mb": limits.memory_mb,
         "without": sorted(without),
@@ -74,7 +74,7 @@ def _location(name: str) -> str | None:
     return spec.origin if spec and spec.has_location else None
 
 
-def _packages(names: list[str]) -> dict[str, str]:
+def locate_packages(names: list[str]) -> dict[str, str]:
     """Where each allowed package is installed, with the packages that it depends on."""
     for name in names:
         if not _location(name):

@@ -15,9 +15,10 @@ from tilegrade.assignment.folder import secret_seed
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.public import public_plan
 from tilegrade.intake.source import read_source
-from tilegrade.model.errors import InputError
+from tilegrade.model.errors import InputError, RuntimeUnavailable
 from tilegrade.model.settings import Assignment
-from tilegrade.publishing.archive import Files
+from tilegrade.publishing.archive import Files, with_file
+from tilegrade.publishing.check_page import PAGE, check_page
 from tilegrade.publishing.formats import PDF, handout_files
 from tilegrade.publishing.gradescope.bundle import gradescope_bundle
 from tilegrade.publishing.kit import student_kit
@@ -39,6 +40,7 @@ class Built(Struct, frozen=True):
     is_new_seed: bool
     reference_score: Decimal | None
     untried: tuple[str, ...]  # Titles of the extra-credit parts not wholly attempted.
+    why_no_page: str  # Empty if check.html was written.
 
 
 def build(assignment: Assignment, out: Path, references: Sequence[Path], own_folder: Path) -> Built:
@@ -63,29 +65,36 @@ def build(assignment: Assignment, out: Path, references: Sequence[Path], own_fol
     score, untried = check_references(assignment, sources, (public, secret))
     for reference in references:
         check_packed_tasks(assignment, files[KIT], reference, public)
+    why_no_page = ""
+    try:
+        files[PAGE] = check_page(assignment, files[KIT])
+        files[KIT] = with_file(files[KIT], PAGE, files[PAGE])
+    except RuntimeUnavailable as error:
+        why_no_page = str(error)
     is_new_seed = stored_seed is None and create(seed_path, seed_file(seed))
     _write(out, files)
-    return Built(tuple(files), seed_path, is_new_seed, score, untried)
+    return Built(tuple(files), seed_path, is_new_seed, score, untried, why_no_page)
 
 
 def _write(out: Path, files: Files) -> None:
     """All are written in full before any replaces an older file."""
     out.mkdir(parents=True, exist_ok=True)
-    is_pdf_stale = PDF not in files and _has_built_pdf(out)  # It may give other dates.
+    # An earlier build's may give other dates or cases.
+    stale = [name for name in (PDF, PAGE) if name not in files and _was_built(out, name)]
     with TemporaryDirectory(dir=out, prefix=".") as scratch:
         for name, data in files.items():
             Path(scratch, name).write_bytes(data)
         Path(scratch, BUNDLE).chmod(0o600)
         for name in files:
             os.replace(Path(scratch, name), out / name)
-    if is_pdf_stale:
-        (out / PDF).unlink()
+    for name in stale:
+        (out / name).unlink()
 
 
-def _has_built_pdf(out: Path) -> bool:
-    """Whether the PDF there is an earlier build's, which also put it in that build's kit."""
+def _was_built(out: Path, name: str) -> bool:
+    """Whether that file is an earlier build's, which also put it in that build's kit."""
     try:
         with zipfile.ZipFile(out / KIT) as kit:
-            return kit.read(PDF) == (out / PDF).read_bytes()
+            return kit.read(name) == (out / name).read_bytes()
     except (OSError, KeyError, zipfile.BadZipFile):
         return False

@@ -51,7 +51,8 @@ vars(random).update(len=_length)
 
 from .serve import Server, rehearse  # noqa: E402  It must find the replacements.
 
-_server: Server
+_server: Server | None = None
+_LONGEST_BATCH_SECONDS = 0.25
 
 
 def warm_up() -> None:
@@ -90,23 +91,32 @@ def _use_python_lru_cache() -> None:
     del sys.modules["_functools"]
 
 
-def _channel() -> Channel:
+def _channel(kind: type[Channel]) -> Channel:
     random.seed()
-    return Channel(_devices["wait"], _devices["exchange"], _devices["notify"])
+    return kind(_devices["wait"], _devices["exchange"], _devices["notify"])
 
 
 def serve() -> NoReturn:
     """For Deno, where a child can block until the next request."""
-    channel = _channel()
+    channel = _channel(Channel)
     channel.notify()
     Server(channel).serve()
 
 
-def begin() -> None:
-    """For a browser, where it cannot. Answers the first request, and `step` each later one."""
-    global _server
-    _server = Server(_channel())
+class _BriefChannel(Channel):
+    """Keeps batches short, since in a browser the grader can look at the time only between them."""
+
+    def receive(self) -> Any:
+        self._deadline = _process_time() + _LONGEST_BATCH_SECONDS
+        return super().receive()
+
+    @property
+    def is_full(self) -> bool:
+        return super().is_full or _process_time() > self._deadline
 
 
 def step() -> None:
-    pass
+    """For a browser, where it cannot. Answers one request."""
+    global _server
+    _server = _server or Server(_channel(_BriefChannel))
+    _server.answer_next()

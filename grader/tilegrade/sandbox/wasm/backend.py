@@ -7,6 +7,8 @@ import struct
 import subprocess
 import sys
 import threading
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -40,6 +42,21 @@ for pid in running:
 """
 
 
+def child_setup(
+    setup: dict[str, Any], bundles: Mapping[str, Path], small_stack: bool = False
+) -> dict[str, Any]:
+    """What `Interpreter` in interpreter.js is given. It names no path of this machine."""
+    return {
+        "memory_mb": setup["memory_mb"],
+        "without": setup["without"],
+        "bundles": [path.name for path in bundles.values()],
+        "packages": {name: f"/packages/{name}" for name in bundles},
+        "preload": NUMPY_MODULES if "numpy" in bundles else (),
+        "slowdown": SLOWDOWN,
+        "small_stack": small_stack,
+    }
+
+
 class WasmBackend:
     name = "wasm"
     python = runtime.PYTHON
@@ -51,7 +68,6 @@ class WasmBackend:
         self._setup, self.packages = setup, packages
         self._bundles = runtime.packages(setup["packages"])
         self.missing = runtime.missing_modules(setup["packages"], self._bundles)
-        self._preloaded = NUMPY_MODULES if "numpy" in packages else ()
         self._running: list[DenoProcess] = []
         self._idle: list[DenoProcess] = []
         self._reaper = start_process(
@@ -74,17 +90,8 @@ class WasmBackend:
         return WasmProcess(process, self)
 
     def _task(self, preload: bool) -> dict[str, Any]:
-        bundles = self._bundles if preload else {}
-        setup = {
-            **self._setup,
-            "packages": {name: f"/packages/{name}" for name in bundles},
-            "preload": self._preloaded if preload else (),
-            "slowdown": SLOWDOWN,
-            "small_stack": False,
-        }
-        names = [path.name for path in bundles.values()]
-        snapshot = self._snapshot.name
-        return {"setup": setup, "bundles": names, "snapshot": snapshot, "stdlib": runtime.STDLIB}
+        setup = child_setup(self._setup, self._bundles if preload else {})
+        return {"setup": setup, "snapshot": self._snapshot.name, "stdlib": runtime.STDLIB}
 
     def keep(self, process: "DenoProcess") -> None:
         """Its child has ended, and it can start the same submission's next."""

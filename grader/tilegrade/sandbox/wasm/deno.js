@@ -59,7 +59,7 @@ async function runScript(runtime) {
 
 async function serveChildren(runtime) {
   const python = await startPyodide(runtime, { _loadSnapshot: readFileSync(task.snapshot) });
-  for (const name of task.bundles) mount(python.pyodide, "/packages", unbundle(readFileSync(name)));
+  for (const name of task.setup.bundles) mount(python.pyodide, "/packages", unbundle(readFileSync(name)));
   permissions.revokeSync({ name: "read" });
   // For `doctor`, which shows that the guards hold even against code that has reached JavaScript.
   if (task.setup.without.includes("rules")) python.pyodide.registerJsModule("javascript", everything);
@@ -83,7 +83,7 @@ async function serveChildren(runtime) {
   while (true) {
     interpreter.reset();
     const status = await interpreter.runOnNewStack("serve");
-    const ending = Int32Array.of(status, interpreter.grownBytes >>> 20, interpreter.canReset);
+    const ending = Int32Array.of(status, interpreter.usedBytes >>> 20, interpreter.canReset);
     send(ENDED, new Uint8Array(ending.buffer));
     while (receive()[0] !== REQUEST); // An empty request asks for the next child.
   }

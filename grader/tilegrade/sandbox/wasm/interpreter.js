@@ -68,9 +68,12 @@ export class Ended {}
  *   notify()        the reply is complete
  *   cpuSeconds()    a clock that stands still while the child waits
  *   sleep(seconds)
+ * A browser's also has:
+ *   expectWithin(seconds)   the child has set its timer, and must be heard from in that time
+ *   isCancelled()           whether to make the timer go off now
  */
 export class Interpreter {
-  #pyodide; #module; #heap; #grader; #slowdown; #saved;
+  #pyodide; #module; #heap; #grader; #slowdown; #fresh; #functions; #stack;
   #request = new Uint8Array();
   #cpuAtStart = 0;
   #deadline = null;
@@ -85,17 +88,14 @@ export class Interpreter {
     this.#slowdown = setup.slowdown;
     this.#addDevices();
     pyodide.runPython(`child.webassembly.prepare(${JSON.stringify(JSON.stringify(setup))})`);
-    for (const name of ["serve", "begin", "step"]) {
+    for (const name of ["serve", "step"]) {
       this.#commands.set(name, this.#module.stringToNewUTF8(`child.webassembly.${name}()`));
     }
     this.#watchClock();
-    this.#saved = {
-      memory: this.#module.HEAPU8.slice(),
-      stack: heap.exports.emscripten_stack_get_current(),
-      functions: heap.exports.__indirect_function_table.length,
-      streams: pyodide.FS.streams.slice(),
-    };
-    heap.limit = this.#saved.memory.length + setup.memory_mb * MB;
+    this.#stack = heap.exports.emscripten_stack_get_current();
+    this.#functions = heap.exports.__indirect_function_table.length;
+    this.#fresh = { ...this.save(), seconds: 0 };
+    heap.limit = this.#fresh.memory.length + setup.memory_mb * MB;
   }
 
   /** Runs a function of `child.webassembly`. Gives the exit status if the child ended, or null. */
@@ -113,27 +113,38 @@ export class Interpreter {
     return run(this.#commands.get(name)).then(() => 1, exitStatus);
   }
 
-  get grownBytes() {
-    return this.#module.HEAPU8.length - this.#saved.memory.length;
+  /** The most that this child has allocated. */
+  get usedBytes() {
+    return this.#heapEnd - this.#fresh.memory.length;
+  }
+
+  get #heapEnd() {
+    return this.#module.HEAPU32[this.#heap.exports.emscripten_get_sbrk_ptr() >>> 2];
   }
 
   /** A library that was linked after the memory was saved cannot be unlinked. */
   get canReset() {
-    const linked = this.#heap.exports.__indirect_function_table.length > this.#saved.functions;
-    return !linked && this.grownBytes <= MOST_GROWTH_KEPT;
+    const linked = this.#heap.exports.__indirect_function_table.length > this.#functions;
+    return !linked && this.#module.HEAPU8.length - this.#fresh.memory.length <= MOST_GROWTH_KEPT;
   }
 
-  /** Makes it a new child. */
-  reset() {
+  /** The state of a child that is between requests. */
+  save() {
+    const memory = this.#module.HEAPU8.slice(0, this.#heapEnd);
+    return { memory, streams: this.#pyodide.FS.streams.slice(), seconds: this.seconds };
+  }
+
+  /** Makes it a new child, or one that was saved. */
+  reset({ memory, streams, seconds } = this.#fresh) {
     const { FS } = this.#pyodide;
-    this.#module.HEAPU8.set(this.#saved.memory);
-    this.#heap.exports._emscripten_stack_restore(this.#saved.stack);
-    FS.streams.splice(0, Infinity, ...this.#saved.streams);
+    this.#module.HEAPU8.set(memory);
+    this.#heap.exports._emscripten_stack_restore(this.#stack);
+    FS.streams.splice(0, Infinity, ...streams);
     FS.streams.forEach((stream, descriptor) => stream && (stream.fd = descriptor));
     FS.chdir(WORKING_FOLDER);
     for (const folder of [WORKING_FOLDER, "/tmp"]) emptyFolder(FS, folder);
     this.#deadline = null;
-    this.#cpuAtStart = this.#grader.cpuSeconds();
+    this.#cpuAtStart = this.#grader.cpuSeconds() - seconds * this.#slowdown;
   }
 
   /** The child's own clock. It runs slow, so that every limit is scaled in this one place. */
@@ -177,6 +188,7 @@ export class Interpreter {
   #setTimer(seconds) {
     const wall = performance.now() + 1000 * seconds * this.#slowdown;
     this.#deadline = seconds ? { wall, cpu: this.seconds + seconds } : null;
+    if (seconds) this.#grader.expectWithin?.(seconds * this.#slowdown);
   }
 
   /** Python polls element 0 for a signal. Both clocks must agree, as the compiler uses CPU too. */
@@ -184,7 +196,8 @@ export class Interpreter {
     let polls = 0;
     const isLate = () => performance.now() > this.#deadline.wall && this.seconds > this.#deadline.cpu;
     const signal = () => {
-      if (!this.#deadline || ++polls % POLLS_PER_LOOK || !isLate()) return 0;
+      if (!this.#deadline || ++polls % POLLS_PER_LOOK) return 0;
+      if (!isLate() && !this.#grader.isCancelled?.()) return 0;
       this.#deadline = null;
       return SIGPROF;
     };

@@ -1,0 +1,1 @@
+"""What runs inside check.html. `publishing/check_page.py` packs it."""
