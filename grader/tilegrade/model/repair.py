@@ -24,15 +24,21 @@ class Repair(Struct, frozen=True):
 
 def apply_changes(source: Source, changes: Iterable[Change]) -> Source:
     """Every other line stays as it is. The changes must not overlap."""
-    last_first = sorted(set(changes), key=lambda it: (it.place.line, len(it.old)), reverse=True)
+    changes = set(changes)
 
-    def changed(text: str, cell: int | None) -> str:
-        lines = text.split("\n")
-        for change in last_first:
-            if change.place.cell == cell:
-                start = change.place.line - 1
-                lines[start : start + len(change.old)] = change.new
-        return "\n".join(lines)
+    def changed(text: str, cell: int | None, file: str | None) -> str:
+        own = [it for it in changes if (it.place.cell, it.place.file) == (cell, file)]
+        return "\n".join(changed_lines(text.split("\n"), own)) if own else text
 
-    cells = (replace(it, text=changed(it.text, it.number)) for it in source.cells)
-    return replace(source, cells=tuple(cells))
+    cells = (replace(it, text=changed(it.text, it.number, None)) for it in source.cells)
+    modules = (replace(it, text=changed(it.text, None, it.path)) for it in source.modules)
+    return replace(source, cells=tuple(cells), modules=tuple(modules))
+
+
+def changed_lines(lines: list[str], changes: Iterable[Change], first: int = 1) -> list[str]:
+    """`first` is the number of the first of `lines`."""
+    lines = lines.copy()
+    for change in sorted(changes, key=lambda it: (it.place.line, len(it.old)), reverse=True):
+        start = change.place.line - first
+        lines[start : start + len(change.old)] = change.new
+    return lines

@@ -26,7 +26,7 @@ ASSIGNMENT_FOLDER = "tilegrade/data/assignment"
 _CHECKING = (
     *("*.py", "model/*.py", "assignment/*.py", "sandbox/**/*.py", "examine/*.py"),
     *("intake/*.py", "scoring/*.py", "reports/*.py", "tasks/__init__.py"),
-    "cases/*.py",
+    *("cases/*.py", "repair/**/*.py"),
     *("workflows/__init__.py", "workflows/check.py"),
 )
 

@@ -70,8 +70,8 @@ def _repaired(result: Result) -> dict[str, str | None]:
         return {"repaired": None, "repaired_file": None}
     changes = [change for repair in result.repairs for change in repair.changes]
     source, place = apply_changes(result.source, changes), changes[0].place
-    text = source.cells[0].text if place.cell is None else _notebook(source)
-    return {"repaired": text, "repaired_file": source.name}
+    text = source.text_at(place) if place.cell is None else _notebook(source)
+    return {"repaired": text, "repaired_file": place.file or source.name}
 
 
 def _notebook(source: Source) -> str:
@@ -107,6 +107,7 @@ def _line(line: SuspectLine) -> dict[str, Any]:
     return {
         "line": line.place.line,
         "cell": line.place.cell,
+        "file": line.place.file,
         "evidence": line.evidence,
         "reason": line.reason,
     }

@@ -20,6 +20,7 @@ from tilegrade.sandbox.watch import BUSY_MARGIN, GRACE_SECONDS, INTERVAL, Watch
 LOAD_BUDGET = 3  # All the top-level statements together get this many times the limit for one.
 _START_SECONDS = 120
 _EXIT_SECONDS = 2
+_BATCH_SECONDS = 2
 _SEARCH_SECONDS = 30
 _WINDOWS_CRASH = 0xC0000000  # And above.
 _KILL_SIGNALS = (9, signal.SIGTERM)  # A guarded child cannot send these, even to itself.
@@ -100,6 +101,19 @@ class Child:
             self.close()
             reply.stop = RawStop(StopKind.REPLY)
         return reply
+
+    def try_variants(
+        self,
+        variants: Sequence[Any],
+        calls: Sequence[Any],
+        seconds: float,
+        max_steps: int,
+        surveys: bool = False,
+    ) -> Reply:
+        """Makes the calls on each edited copy of what is loaded. See `child/variants.py`."""
+        options = {"seconds": seconds, "max_steps": max_steps, "surveys": surveys}
+        request = {"variants": variants, "calls": calls, **options}
+        return self._exchange(request, len(variants) * len(calls), seconds, _BATCH_SECONDS)
 
     def _exchange(self, request: Any, calls: int, seconds: float, budget: float) -> Reply:
         """Sends a request, and waits while each step takes under `seconds`, and all `budget`."""

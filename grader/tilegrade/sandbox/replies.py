@@ -117,8 +117,24 @@ class Report(Row, frozen=True):
     recursed: bool = False  # Known only of calls whose steps were counted.
 
 
+class Survey(Row, frozen=True):
+    """The lines that one call ran, and each variable with the name of a type that it held."""
+
+    lines: tuple[Spot, ...]
+    types: Annotated[tuple[tuple[Text, Text], ...], Few]
+
+
+class Tried(Row, frozen=True):
+    """What one edited copy did. `child/variants.py` describes the outcomes."""
+
+    steps: Number
+    outcomes: tuple[int, ...]  # One for each call, up to any that ended the copy's turn.
+    surveys: tuple[Survey, ...] = ()
+
+
 class Reply(Struct):
     values: list[Any] = []
+    tried: list[Tried] = []
     outline: Outline | None = None
     statement: RawSpan | None = None  # The last that was started.
     loaded: Loaded | None = None
@@ -168,6 +184,8 @@ def _read_frames(data: bytes, most_values: int, reply: Reply) -> None:
             reply.outline = _record(payload, Outline)
         elif kind == wire.LOADED:
             reply.loaded = _record(payload, Loaded)
+        elif kind == wire.TRIED:
+            reply.tried.append(_record(payload, Tried))
         elif kind == wire.STOP:
             reply.stop = _record(payload, RawStop)
         elif kind == wire.REPORT:

@@ -15,6 +15,7 @@ from .runtime import Runtime, set_timer
 from .tracebacks import ChildStop
 from .tracing import Tracer
 from .values import to_json
+from .variants import Batch
 
 _HAS_TIMER = sys.platform != "win32"
 
@@ -26,6 +27,7 @@ class Server:
         self._channel = channel
         self._runtime = Runtime(self._end_with)
         self._has_recursed = False
+        self._loaded: dict[str, Any] = {}  # The last request to load.
 
     def serve(self) -> NoReturn:
         while True:
@@ -37,6 +39,8 @@ class Server:
         if isinstance(request, dict) and "rule" in request:
             uses = find_uses(self._runtime.compile(request), request["modules"], request["rule"])
             self._channel.send_json(wire.VALUE, to_json(uses))
+        elif isinstance(request, dict) and "variants" in request:
+            Batch(self._runtime, self._loaded, self._channel, self._send).run(request)
         elif isinstance(request, dict):
             self._load(request)
         else:
@@ -46,7 +50,7 @@ class Server:
 
     def _load(self, request: dict[str, Any]) -> None:
         runtime, send, graded = self._runtime, self._channel.send_json, request["graded"]
-        program = runtime.compile(request)
+        program, self._loaded = runtime.compile(request), request
         outline = {
             "syntax_errors": program.syntax_errors[:MAX_LISTED],
             "magics": program.magics[:1],

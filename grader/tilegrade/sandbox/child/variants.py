@@ -1,0 +1,169 @@
+"""Makes the same calls on many edited copies of the loaded program, in one request.
+
+Most copies act like one that came before. So a call's outcome goes back as a number, and its
+value only the first time that number is seen.
+"""
+
+import __future__
+
+import marshal
+import sys
+from collections.abc import Callable, Container
+from types import FrameType
+from typing import Any
+from zlib import crc32
+
+from . import wire
+from .program import MAX_LISTED, CellId, Statement
+from .runtime import Runtime, set_timer
+from .tracing import OutOfSteps, Tracer
+from .values import to_json
+
+OUT_OF_STEPS = -1  # Any other outcome is negative for an exception, and positive for a value.
+_LARGEST_VARIABLE = 1 << 18  # In bytes.
+_TYPED_STEPS = 400
+_MAX_LINES = 2000
+_FLAGS = __future__.annotations.compiler_flag
+
+
+class _SizeTracer(Tracer):
+    """Also stops a loop that doubles a list, which would fill the memory within a few steps."""
+
+    def _on_call(self, frame: FrameType, event: str, value: object) -> Any:
+        return self._on_line if frame.f_code.co_filename in self._own_files else None
+
+    def _on_line(self, frame: FrameType, event: str, value: object) -> Any:
+        self.steps_left = left = self.steps_left - 1
+        if (
+            left & 15 == 1
+            and max(map(_size, frame.f_locals.values()), default=0) > _LARGEST_VARIABLE
+        ):
+            self.steps_left = left = -1
+        if left < 0:
+            raise OutOfSteps
+        return self._on_line
+
+
+_size = sys.getsizeof
+
+
+class _Surveyor(_SizeTracer):
+    """Records the lines that run, and the types that each variable holds."""
+
+    def __init__(self, own_files: Container[str], max_steps: int) -> None:
+        super().__init__(own_files, max_steps)
+        self.lines: set[tuple[str, int]] = set()
+        self.types: set[tuple[str, str]] = set()
+        self._typed_until = max_steps - _TYPED_STEPS
+
+    def _on_line(self, frame: FrameType, event: str, value: object) -> Any:
+        self.lines.add((frame.f_code.co_filename, frame.f_lineno or 0))
+        for name, held in frame.f_locals.items() if self.steps_left > self._typed_until else ():
+            self.types.add((name, type(held).__name__))
+            while type(held) in (list, tuple) and held and not name.endswith("[][]"):
+                name, held = f"{name}[]", held[0]
+                self.types.add((name, type(held).__name__))
+        return super()._on_line(frame, event, value)
+
+
+class Batch:
+    """`loaded` is the request that loaded the program. `send_value` says whether it could."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        loaded: dict[str, Any],
+        channel: wire.Channel,
+        send_value: Callable[[object, bool], bool],
+    ) -> None:
+        self._runtime, self._loaded = runtime, loaded
+        self._channel, self._send_value = channel, send_value
+
+    def run(self, request: dict[str, Any]) -> None:
+        self._request, self._statements = request, self._runtime.program.statements
+        # Each copy gets arguments of its own, since a call may change them.
+        calls: list[Any] = [(it[0], marshal.dumps(it[1]), *it[2:]) for it in request["calls"]]
+        for variant in request["variants"]:
+            self._steps, self._outcomes = 0, list[int]()
+            self._surveys: list[Any] = []
+            if self._load(variant):
+                all(self._call(*call) for call in calls)
+            if variant and isinstance(variant[0], str):
+                self._runtime.compile(self._loaded)
+            self._runtime.program.statements = self._statements
+            self._channel.send_json(wire.TRIED, [self._steps, self._outcomes, self._surveys])
+            if self._channel.is_full:
+                break
+
+    def _load(self, variant: tuple[CellId, int, int, str] | None) -> bool:
+        runtime, max_steps = self._runtime, self._request["max_steps"]
+        try:
+            if variant:
+                self._replace_lines(*variant)
+            with (tracer := _SizeTracer(runtime.program.cell_of, max_steps)):
+                runtime.load()
+        except (SyntaxError, ValueError, RecursionError):
+            return False
+        except OutOfSteps:
+            self._steps += max_steps
+            return False
+        self._steps += max_steps - tracer.steps_left
+        return True
+
+    def _replace_lines(self, cell: CellId, first: int, last: int, text: str) -> None:
+        """They hold whole top-level statements. In the graded file, no other is compiled again."""
+        if isinstance(cell, str):
+            lines = self._loaded["modules"][cell].split("\n")
+            lines[first - 1 : last] = [text]
+            modules = self._loaded["modules"] | {cell: "\n".join(lines)}
+            self._runtime.compile(self._loaded | {"modules": modules})
+            return
+        statements: list[Statement] = []
+        code = None
+        for old in self._statements:
+            if old.cell != cell or not first <= old.node.lineno <= last:
+                statements.append(old)
+            elif not code:
+                code = compile(
+                    "\n" * (first - 1) + text, old.code.co_filename, "exec", _FLAGS, True
+                )
+                statements.append(Statement(old.node, code, cell))
+        self._runtime.program.statements = statements
+
+    def _call(
+        self, name: str, packed: bytes, seed: int, must_return: bool, form: str, known: set[int]
+    ) -> bool:
+        """Says whether to go on. `form` is "grid" or "value" if the value is wanted."""
+        runtime, request = self._runtime, self._request
+        kind = _Surveyor if request["surveys"] else _SizeTracer
+        tracer, args = kind(runtime.program.cell_of, request["max_steps"]), marshal.loads(packed)
+        function: Any = runtime.namespace.get(name)
+        runtime.start_call(request["seconds"], seed)
+        try:
+            with tracer:
+                value = function(*args)
+            printed = runtime.console.take_output()
+            outcome = 1 + crc32(_packed(value if form else (value, args, printed)))
+        except (OutOfSteps, MemoryError):
+            outcome = OUT_OF_STEPS
+        except BaseException as error:
+            outcome = -2 - crc32(f"{type(error).__name__}{getattr(error, 'name', '')}".encode())
+        set_timer(0)
+        if form and outcome > 0 and outcome not in known:
+            if not self._send_value(value, form == "grid"):
+                self._channel.hang_up()
+            known.add(outcome)
+        self._steps += request["max_steps"] - tracer.steps_left
+        self._outcomes.append(outcome)
+        if isinstance(tracer, _Surveyor):
+            lines = [(line, runtime.program.cell_of[file]) for file, line in sorted(tracer.lines)]
+            self._surveys.append((lines[:_MAX_LINES], sorted(tracer.types)[:MAX_LISTED]))
+            return True
+        return outcome > 0 or not (must_return or outcome == OUT_OF_STEPS)
+
+
+def _packed(value: Any) -> bytes:
+    try:
+        return marshal.dumps(value, 2)  # Later versions depend on how objects are shared.
+    except ValueError:
+        return marshal.dumps(to_json(value), 2)
