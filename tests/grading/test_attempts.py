@@ -113,6 +113,8 @@ def test_a_blank_row_keeps_an_extension_and_replaced_points_are_listed(course):
     [
         ("student,points\nada,-5\nada,-2\n", "disagrees with row 2"),
         ("student,proof\nada,15\n", "no column 'proof'"),
+        ("student,section,proof (TA)\nada,2,15\n", "no column 'proof (TA)'"),
+        ("student,student number,section 2 proof\nada,417,15\n", "no column 'section 2 proof'"),
         ("student,score\nada,850\n", "all that can be earned is 100"),
     ],
 )
@@ -150,3 +152,20 @@ def test_going_back_to_earlier_work_counts_if_a_time_shows_it_and_is_otherwise_p
 
     assert [it.scores["7"] for it in (second, copy, third)] == [60, 60, 100]
     assert ["passed over: 7" in it.said for it in (second, copy, third)] == [False, True, False]
+
+
+def test_another_assignments_download_is_refused(course):
+    course.grade(course.download({f"ada_{n}_{n}_PA2.py": RIGHT for n in (1, 2, 3)}))
+    other = {f"ada_{n}_1{n}_PA3.py": "def other():\n    return 3\n" for n in (1, 2, 3)}
+    said = course.grade(course.download(other, "PA3"), status=2).said
+    assert "another assignment's download" in said
+    misnamed = course.download({**other, "ada_3_13_PA3.py": SIXTY}, "misnamed")
+    assert course.grade(misnamed).scores == {"1": 0, "2": 0, "3": 60}
+
+
+def test_points_beside_a_score_and_a_time_in_another_year_are_pointed_out(course):
+    download = course.download({"ada.py": RIGHT, "bo.py": RIGHT})
+    sheet = "student,submitted,score,points\nada,2028-11-02 21:00,50,5\nbo,2027-11-03 09:00,,\n"
+    graded = course.adjust(download, sheet)
+    assert graded.scores == {"ada": 50, "bo": 100} and "check the year: bo." in graded.said
+    assert "not added to a `score`" in graded.notes("ada")["unused-adjustment"]

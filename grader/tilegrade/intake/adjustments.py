@@ -25,9 +25,11 @@ _NO = {"no", "n", "false", "0"}
 _MEANT = {"extension": "due", "deadline": "due", "date": "submitted or due", "time": "submitted"}
 _MEANT |= {"grade": "score", "override": "score", "exempt": "excused", "feedback": "comment"}
 _MEANT |= dict.fromkeys(("bonus", "penalty", "pts", "adjustment", "mark", "marks"), "points")
+# A title's last word says what it holds: "lab section" is harmless, and "section 2 proof" is not.
 _HARMLESS_TITLE = re.compile(
-    r"\b(\w*names?|(s|u|user|net|student|orgdefined)?ids?|identifier|student|login|e ?mail|phone"
-    r"|sections?|group|team|notes|remarks?|reason|ta|marker|grader)\b"
+    r"\b(notes|remarks?|reason)\b|\b(\w*names?|(s|u|user|net|student|orgdefined)?ids?|identifier"
+    r"|student|login|e ?mail|phone|sections?|group|team|ta|marker|grader)"
+    r"( (number|num|no|code|address|\d+))?$"
 )
 # Such as 15, -2,5, 15/20, 75%, 5 pts, 2028-11-05 22:00 and Sun 5 Nov at 10pm.
 _MARK_OR_DATE_WORD = re.compile(
@@ -102,7 +104,8 @@ def _check_unknown_column(table: Table, column: int, known: Sequence[str]) -> No
     for word in words if filled else ():
         if meant := _MEANT.get(word) or nearest(word, COLUMNS, cutoff=0.75):
             raise InputError(f"{problem}. Did you mean {meant}? Rename it so, {otherwise}")
-    for row in () if _HARMLESS_TITLE.search(" ".join(words)) else filled:
+    subject = " ".join(re.findall(r"[^\W_]+", title[:100].lower().partition("(")[0]))
+    for row in () if _HARMLESS_TITLE.search(subject) else filled:
         if _is_mark_or_date(row.text(column)):
             raise InputError(
                 f"{problem}, but row {row.number} has a mark or a date in it, "

@@ -47,8 +47,10 @@ def attention_lines(results: Sequence[Result]) -> Iterator[str]:
     listed = [result for status in NEED_A_PERSON for result in results if result.status is status]
     if listed:
         yield "For your attention:"
-    for result in listed[:MAX_LISTED]:
-        yield f"  {label(result)}: {result.status.value}. {shorten(result.reason, 500)}"
+    for before, result in zip([None, *listed], listed[:MAX_LISTED], strict=False):
+        is_repeat = before and before.reason == result.reason and len(result.reason) > 100
+        reason = "As above." if is_repeat else shorten(result.reason, 500)
+        yield f"  {label(result)}: {result.status.value}. {reason}"
     if len(listed) > MAX_LISTED:
         yield f"  The class page lists {len(listed) - MAX_LISTED:,} more."
     noted: dict[str, list[str]] = {}

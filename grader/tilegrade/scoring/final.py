@@ -54,6 +54,8 @@ def final_result(
     notes, doubts = list(result.notes), list(_replaced_adjustments(student))
     if result.status is Status.EXCUSED or result.overridden:  # A person has seen to it.
         notes = [note for note in notes if not note.for_staff]
+        if result.status is Status.GRADED and counted.adjustment.points:
+            doubts.append(("unused-adjustment", "`points` are not added to a `score`."))
     else:
         doubts += _doubts(student, counted, result, dates)
     if result.status is not Status.EXCUSED:

@@ -30,7 +30,12 @@ from tilegrade.workflows.grading.folder import (
     open_gradebook,
 )
 from tilegrade.workflows.grading.grader import Grader
-from tilegrade.workflows.grading.notices import check_term, class_notices, zone_notices
+from tilegrade.workflows.grading.notices import (
+    check_same_assignment,
+    check_term,
+    class_notices,
+    zone_notices,
+)
 from tilegrade.workflows.grading.request import Listener, Report, Request
 
 SEED_BITS = 53  # Every JSON reader keeps a number of this size exact.
@@ -60,6 +65,8 @@ def grade(request: Request, listener: Listener) -> Report:
         check_term(enrolment.students, assignment)
         for key in damaged:
             book.text(key)  # Raises an error, unless this run's inputs have mended it.
+        if not request.students:
+            check_same_assignment(enrolment.students, run, book, assignment)
         close_to_outsiders(request.out)
 
         if last:  # A first run commits only once code has run, so it can still leave nothing.

@@ -1,12 +1,16 @@
 """Tells the TA about the run as a whole: unknown times, stray files, and another term's dates."""
 
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.settings import OTHER_TERM
 from tilegrade.gradebook.history import lacks_latest_work
-from tilegrade.gradebook.records import Run, Student
+from tilegrade.gradebook.records import Run, StoredFile, Student
+from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.matching import StudentIndex
+from tilegrade.intake.names import likeness
+from tilegrade.intake.starter_detection import Effort, effort_in
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
@@ -18,6 +22,8 @@ from tilegrade.scoring.lateness import clock
 from tilegrade.workflows.grading.enrolment import Enrolment
 
 MAX_LISTED = 5_000
+_TOO_MANY_FOR_CHANCE = 3
+_ANOTHER_YEAR = timedelta(days=300)
 
 
 def check_term(students: Sequence[Student], assignment: Assignment) -> None:
@@ -43,6 +49,27 @@ def check_term(students: Sequence[Student], assignment: Assignment) -> None:
     )
 
 
+def check_same_assignment(
+    students: Sequence[Student], run: Run, book: Gradebook, assignment: Assignment
+) -> None:
+    """Raises InputError for another assignment's download, which would replace everyone's work."""
+
+    def fits(file: StoredFile) -> bool:
+        is_named = likeness(file.name, assignment.settings.file)
+        return bool(is_named) or effort_in(book.source(file.source), assignment) != Effort.EDITED
+
+    held = [(it, number) for it in students for number in it.downloads.get(run.download, ())]
+    files = [file for it, number in held if (file := it.attempts[number - 1].file) and file.source]
+    replaced = {it.identity.id for it, number in held if number > 1}
+    if len(replaced) >= _TOO_MANY_FOR_CHANCE and files and not any(map(fits, files)):
+        raise InputError(
+            f"{run.download}: no file here is called {assignment.settings.file} or has a function "
+            "that is graded, so it looks like another assignment's download. It would replace the "
+            f"work of {counted(len(replaced), 'student')}. Choose another --out folder, or name "
+            "the students with --student. Nothing was changed."
+        )
+
+
 def zone_notices(last: Run | None, run: Run) -> Iterator[str]:
     if last and last.zone not in ("", run.zone):
         yield (
@@ -58,7 +85,10 @@ def class_notices(
     everyone = list(zip(enrolment.students, results, strict=True))
     yield from _about_times(everyone, download)
     extended = [it.identity.id for it in enrolment.students if it.roster and it.roster.due]
+    timed = ((it.student, it.submitted - it.due) for it in results if it.submitted and it.due)
+    mistyped = [student for student, span in timed if abs(span) > _ANOTHER_YEAR]
     for items, noun, problem in (
+        (mistyped, "student", "handed in a year or so from their deadline, so check the year"),
         (extended, "extension", "came from Moodle's worksheet"),
         (enrolment.superseded, "cell", "of the adjustments gave way to a later change in `review`"),
         (download.strays, "file", "could not be traced to a student"),
