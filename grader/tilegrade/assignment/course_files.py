@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from importlib.util import decode_source
 from pathlib import Path, PurePosixPath
 
 from tilegrade.assignment.settings import mistake
@@ -34,7 +35,12 @@ def read_starter(settings: Settings, path: Path) -> Files:
     name = named_file(settings.starter, path, "starter")
     if not name.endswith(".py") or not (path.parent / name).is_file():
         raise mistake(path, "starter", f'name a .py file, such as "starter/{settings.file}".')
-    return read_files([name], path, "starter")
+    files = read_files([name], path, "starter")
+    try:
+        decode_source(files[name])
+    except (SyntaxError, UnicodeDecodeError):
+        raise mistake(path, "starter", f"{name} is not UTF-8 text. Save it as UTF-8.") from None
+    return files
 
 
 def read_given(settings: Settings, path: Path) -> Files:

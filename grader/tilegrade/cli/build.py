@@ -9,9 +9,10 @@ import click
 from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
 from tilegrade.cli.options import PATH, assignment_option
 from tilegrade.model.settings import Assignment
-from tilegrade.model.text import printable
+from tilegrade.model.text import listed, printable
 from tilegrade.publishing.check_page import PAGE
 from tilegrade.publishing.formats import PDF
+from tilegrade.publishing.public_tests import public_files
 from tilegrade.publishing.wording import deadline, number, worth
 from tilegrade.workflows.build import BUNDLE, KIT, Built, build
 
@@ -41,6 +42,8 @@ def command(out: Path, references: tuple[Path, ...], assignment_folder: Path | N
     built = build(assignment, out, references, Path(click.get_app_dir("tilegrade")))
     lines = [*_about(assignment), "", *_proved(assignment, built), "", f"Wrote in {out}:"]
     lines += [f"  {name:<17}{_USES.get(name, '')}".rstrip() for name in built.names]
+    if shared := sorted(public_files(assignment)):
+        lines.append(f"From your folder, students get {listed(shared, 20)}.")
     lines += _gradescope_advice(assignment)
     if PDF not in built.names:
         lines.append(
@@ -69,6 +72,9 @@ def _about(assignment: Assignment) -> list[str]:
 
 def _proved(assignment: Assignment, built: Built) -> list[str]:
     starter = "The starter earns 0."
+    if built.starter_score:
+        score = number(built.starter_score)
+        starter = f"The untouched starter earns 0, but it passes tests worth {score}."
     if built.reference_score is None:
         return [f"{starter} Add --reference FILE to prove that a solution earns full marks."]
     score = f"{number(built.reference_score)} of {number(assignment.max_score)}"

@@ -1,15 +1,13 @@
 """Fails a whole part without running it: for using what is forbidden, or for being the starter."""
 
 from contextlib import closing
-from importlib.util import decode_source
 from typing import Any
 
 from tilegrade.examine.loading import Loader
+from tilegrade.intake.starter_detection import is_starter
 from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, SuspectLine, Verdict
-from tilegrade.model.imports import without_comments
-from tilegrade.model.settings import Assignment, Part
-from tilegrade.model.source import Source
+from tilegrade.model.settings import Part
 from tilegrade.sandbox.replies import ForbiddenUse
 
 FORBIDDEN = "forbidden"
@@ -27,19 +25,6 @@ def apply_rules(loader: Loader, part: Part) -> Evidence:
     if certain := [use for use in uses if use.is_certain]:
         return _failing(part, Outcome.FAILED, _finding(certain, loader))
     return Evidence(part.name, (), tuple(_doubt(use, loader) for use in uses[:3]))
-
-
-def is_starter(source: Source, assignment: Assignment) -> bool:
-    """Whether it is the file that `starter` names, or the handout's notebook, as it came."""
-    if not assignment.starter or any(it.path not in assignment.given for it in source.modules):
-        return False
-    [starter] = assignment.starter.values()
-    cells = (cell.text for cell in source.cells if "tilegrade.notebook.check()" not in cell.text)
-    return _code_lines("\n".join(cells)) == _code_lines(decode_source(starter))
-
-
-def _code_lines(text: str) -> list[str]:
-    return list(filter(None, map(str.rstrip, without_comments(text).split("\n"))))
 
 
 def _failing(part: Part, outcome: Outcome, finding: Finding) -> Evidence:

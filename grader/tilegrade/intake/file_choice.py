@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 from msgspec import Struct
 
@@ -103,7 +104,9 @@ def _pick(files: list[HandedFile], assignment: Assignment) -> Pick:
     wanted = assignment.settings.file
     if not files:
         return Pick(None, Status.MISSING, "No file was handed in.")
+    from_kit = set(map(base_name, chain(assignment.given, *(it.files for it in assignment.parts))))
     own = [it for it in files if _is_own(it.name, wanted)] or files
+    own = [it for it in own if base_name(it.name) not in from_kit - {wanted}] or own
     code = [file for file in own if _looks_like_work(file.name, wanted)]
     if len(code) > MAX_CANDIDATES:
         code = [file for file in code if likeness(file.name, wanted)] or code

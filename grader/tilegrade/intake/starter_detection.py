@@ -2,8 +2,9 @@
 
 import re
 from enum import IntEnum
+from importlib.util import decode_source
 
-from tilegrade.model.imports import from_imports, without_comments_or_strings
+from tilegrade.model.imports import from_imports, without_comments, without_comments_or_strings
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
 
@@ -23,7 +24,9 @@ class Effort(IntEnum):
 
 
 def effort_in(source: Source, assignment: Assignment) -> Effort:
-    graded = {stub.__name__ for part in assignment.parts for stub in part.task.functions}
+    if is_starter(source, assignment):
+        return Effort.NONE
+    graded = set(assignment.graded_names)
     texts = [cell.text for cell in source.cells]
     effort = _effort(texts, graded)
     if effort is Effort.EDITED and from_imports("\n".join(texts)) & {"*", *graded}:
@@ -35,13 +38,27 @@ def is_untouched(source: Source, assignment: Assignment) -> bool:
     return effort_in(source, assignment) is Effort.NONE
 
 
+def is_starter(source: Source, assignment: Assignment) -> bool:
+    """Whether it is the file that `starter` names, or the handout's notebook, as it came."""
+    if not assignment.starter or any(it.path not in assignment.given for it in source.modules):
+        return False
+    [starter] = assignment.starter.values()
+    cells = (cell.text for cell in source.cells if "tilegrade.notebook.check()" not in cell.text)
+    return _code_lines("\n".join(cells)) == _code_lines(decode_source(starter))
+
+
+def _code_lines(text: str) -> list[str]:
+    return list(filter(None, map(str.rstrip, without_comments(text).split("\n"))))
+
+
 def _effort(texts: list[str], graded: set[str]) -> Effort:
     code = "\n".join(map(without_comments_or_strings, texts))
     for _ in range(_MAX_BRACKET_DEPTH):
         code = _INNERMOST_BRACKETS.sub(" ", code)
     functions = _FUNCTION.findall(code)
     written = {name for name, body in functions if _PLACEHOLDER.sub("", body)}
-    if written & graded or any(re.search(rf"^{name} *=", code, re.MULTILINE) for name in graded):
+    other_ways = (rf"(?m)^(?:{name} *=|class +{name}\b)" for name in graded)
+    if written & graded or any(re.search(pattern, code) for pattern in other_ways):
         return Effort.ATTEMPTED
-    is_starter = not written and any(name in graded for name, _ in functions)
-    return Effort.NONE if is_starter or not code.strip() else Effort.EDITED
+    is_blank = not written and any(name in graded for name, _ in functions)
+    return Effort.NONE if is_blank or not code.strip() else Effort.EDITED

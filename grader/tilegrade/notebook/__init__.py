@@ -53,14 +53,10 @@ def show(function: Callable[..., Any], *args: int) -> None:
 
 def _only_parts_of(assignment: Assignment, functions: tuple[Callable[..., Any], ...]) -> Assignment:
     if not all(map(callable, functions)):
-        example = assignment.parts[0].task.functions[0].__name__
+        example = next(iter(assignment.graded_names), "solve")
         raise InputError(f"Give the function itself, with no brackets after it: {example}")
     names = {getattr(function, "__name__", "") for function in functions}
-    parts = tuple(
-        part
-        for part in assignment.parts
-        if any(stub.__name__ in names for stub in part.task.functions)
-    )
+    parts = tuple(part for part in assignment.parts if names.intersection(part.names))
     return replace(assignment, parts=parts or assignment.parts)
 
 

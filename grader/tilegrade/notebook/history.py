@@ -134,7 +134,7 @@ def current_source(assignment: Assignment, functions: Sequence[Callable[..., Any
             return read_source(Path(code.co_filename))  # It was imported, or came from %run.
     if not shell:
         raise InputError("This is for notebooks. To check a file, run `tilegrade check`.")
-    names = [stub.__name__ for part in assignment.parts for stub in part.task.functions]
+    names = assignment.graded_names
     names += [getattr(function, "__name__", "") for function in functions]
     cells = _cells(history, statements, shell.user_ns, names)
     return with_modules_in(Path.cwd(), Source("This notebook", cells))

@@ -1,7 +1,8 @@
 """Fills in the handout's templates from the settings, and gives the result as blocks."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,22 +11,26 @@ from jinja2 import ChoiceLoader, Environment, FunctionLoader
 
 from tilegrade.assignment.parts import import_task
 from tilegrade.assignment.settings import read_text
+from tilegrade.examine.rules import forbidden_thing
 from tilegrade.model.errors import InputError
 from tilegrade.model.picture import Picture
 from tilegrade.model.settings import Assignment, Dates, Part
+from tilegrade.model.task import Check
 from tilegrade.model.text import as_title
 from tilegrade.publishing.document import Block, Code, Figure, Prose, as_typed, fenced
 from tilegrade.publishing.examples import example_helpers
 from tilegrade.publishing.formulas import FormulaBraces
 from tilegrade.publishing.images import embed_images
-from tilegrade.publishing.starter import part_stubs
+from tilegrade.publishing.starter import part_stubs, starter_text
 from tilegrade.publishing.wording import counted, deadline, listed, number, python_version, worth
 from tilegrade.reports.templates import template_environment, template_mistakes
 from tilegrade.scoring.lateness import late_rule
+from tilegrade.scoring.points import rounded
 
 SECTION_FILE = "handout.md"  # In a task's folder.
 MAIN = "handout/handout.md"
 BY_HAND = "handout/by-hand.md"  # Stands in where a part marked by hand has no text of its own.
+PYTEST = "handout/pytest.md"  # The same, for a part made of tests.
 _MARK = "\ue000"  # Surrounds the number of a block that is not prose. No font assigns it.
 
 
@@ -45,7 +50,8 @@ def handout_blocks(assignment: Assignment, *, notebook: bool) -> list[Block]:
         parts = []
         for position, part in enumerate(assignment.parts, start=1):
             facts = _part_variables(part, position)
-            text = _section(part, templates, {**variables, "part": facts}, inserts)
+            starter = _starter_code(assignment, part)
+            text = _section(part, starter, templates, {**variables, "part": facts}, inserts)
             parts.append({**facts, "text": text})
         for name in assignment.hand_parts:
             facts = _hand_part_variables(assignment, name, len(parts) + 1)
@@ -73,6 +79,7 @@ def _check_late_rule(markdown: str, assignment: Assignment) -> None:
 def _course_variables(assignment: Assignment) -> dict[str, Any]:
     settings = assignment.settings
     dates, limits = settings.dates, settings.limits
+    given = [f"`{name}`" for name in settings.given]
     return {
         "course": as_typed(settings.course),
         "title": as_typed(settings.title),
@@ -84,6 +91,10 @@ def _course_variables(assignment: Assignment) -> dict[str, Any]:
         "best_attempt_counts": settings.attempt == "best",
         "accepts_late_work": dates.late_until.timestamp() > dates.due.timestamp(),
         "late_penalty_percent": number(dates.late_penalty_percent),
+        "given": listed(given) if given else "",
+        "has_tasks": any(not part.has_tests for part in assignment.parts),
+        "has_tests": any(part.has_tests for part in assignment.parts),
+        "has_hidden_tests": any(part.settings.hidden_tests for part in assignment.parts),
         "max_score": counted(assignment.full_score, "point"),
         "imports": listed(["the standard library", *(f"`{name}`" for name in limits.imports)]),
         "limits": {
@@ -104,20 +115,38 @@ def _part_variables(part: Part, position: int) -> dict[str, Any]:
         "by_hand": False,
         "points": number(part.points),
         "worth": worth(settings),
+        "tests": settings.tests,
+        "names": listed(f"`{name}`" for name in part.names) if part.names else "",
         "checks": [
             {
-                "title": as_typed(check.title),
-                "points": number(settings.points[check.id]),
-                "counts": settings.points[check.id] > 0,
+                "title": as_typed(title),
+                "points": number(rounded(points)),
+                "counts": points > 0,
             }
-            for check in part.checks
+            for title, points in _rubric(part)
         ],
         "counts": lambda check: settings.points.get(check, 0) > 0,
         "has_large_calls": any(suite.large for suite in part.suites),
+        "seconds_per_test": counted(settings.seconds_per_test, "second"),
         "seconds_per_call": counted(settings.seconds_per_call, "second"),
         "seconds_per_large_call": counted(settings.seconds_per_large_call, "second"),
         "seconds_in_all": counted(settings.seconds_in_all, "second"),
     }
+
+
+def _rubric(part: Part) -> Iterator[tuple[str, Decimal]]:
+    """A row for each check. The cases of one test share a row, and so do all the hidden tests."""
+    rows: dict[str, list[Check]] = {}
+    for check in sorted(part.checks, key=lambda check: check.hidden):
+        row = check.id.partition("[")[0] if part.has_tests else check.id
+        rows.setdefault("" if check.hidden else row, []).append(check)
+    for row, checks in rows.items():
+        title = checks[0].title
+        if not row:
+            title = "Hidden tests"
+        elif len(checks) > 1:
+            title = f"{title.partition('[')[0].strip()} ({len(checks)} cases)"
+        yield title, sum((part.settings.points[check.id] for check in checks), Decimal(0))
 
 
 def _hand_part_variables(assignment: Assignment, name: str, position: int) -> dict[str, Any]:
@@ -138,21 +167,30 @@ def _hand_part_variables(assignment: Assignment, name: str, position: int) -> di
     }
 
 
+def _starter_code(assignment: Assignment, part: Part) -> str:
+    """A starter file is for all the parts, so it stands once, after the last."""
+    if assignment.starter:
+        return starter_text(assignment).strip("\n") if part is assignment.parts[-1] else ""
+    return part_stubs(part)
+
+
 def _section(
-    part: Part, templates: Environment, variables: dict[str, Any], inserts: "_Inserts"
+    part: Part, starter: str, templates: Environment, variables: dict[str, Any], inserts: "_Inserts"
 ) -> str:
-    """The part's text. Its stubs come last, unless the text places them itself."""
-    stubs = inserts.add(Code(part_stubs(part)))
+    """The part's text and its rule. Its starter code comes last, unless the text places that."""
+    stubs = inserts.add(Code(starter)) if starter else ""
     own: dict[str, Callable[..., Any]] = {"starter": lambda: stubs, **example_helpers(part.task)}
     if (part.code / "handout.py").is_file():
         own |= import_task(part.code, "handout").variables(part.suites)
     assert templates.loader
     loader = ChoiceLoader([templates.loader, FunctionLoader(partial(_task_section, part))])
-    text = (
-        templates.overlay(loader=loader)
-        .get_template(section_template(part.code))
-        .render(variables, **own)
-    )
+    names = [f"handout/{part.name}.md", PYTEST] if part.has_tests else [section_template(part.code)]
+    text = templates.overlay(loader=loader).select_template(names).render(variables, **own)
+    if forbidden := [forbidden_thing(name) for name in part.settings.forbid]:
+        text += (
+            f"\n\n**Not allowed in this part:** {listed(forbidden)}. Any use, in a helper too, "
+            "scores 0 for the whole part. The checker names the line.\n"
+        )
     return text if stubs in text else f"{text}\n\n### What to write{stubs}"
 
 

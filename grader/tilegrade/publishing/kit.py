@@ -1,14 +1,17 @@
 """student-kit.zip: the starter, the handout and a checker that runs on any laptop."""
 
 import re
+import shlex
 import sys
 
 from tilegrade.assignment.folder import BUILT_IN, DATA, SETTINGS_FILE
 from tilegrade.assignment.settings import mistake
+from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
 from tilegrade.publishing.archive import Files, zipped
 from tilegrade.publishing.checker import ASSIGNMENT_FOLDER, SCRIPTS, checker_files
+from tilegrade.publishing.public_tests import public_files
 from tilegrade.publishing.requirements import requirements
 from tilegrade.publishing.starter import starter_text
 from tilegrade.reports.templates import FOLDER
@@ -21,6 +24,12 @@ _MODULES = (
     *(f"workflows/{name}.py" for name in ("find_file", "student_tests")),
     "notebook/*.py",
 )
+_PYTEST_SETTINGS = """[pytest]
+testpaths = {paths}
+norecursedirs = tilegrade .*
+pythonpath = .
+markers = points(n): this test's share of its part's points
+"""
 # Added to the kit's copy of tilegrade/__init__.py.
 _ACTIVATE = b"\n\nfrom tilegrade import kit_packages\n\nkit_packages.activate()\n"
 # Stands in for the gradebook's reader, which `check --results` asks for.
@@ -32,7 +41,8 @@ raise InputError("--results is for TAs, and needs the whole of tilegrade.")
 
 def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> bytes:
     file = assignment.settings.file
-    required = requirements(assignment, ("jinja2", "pillow"))
+    course_files = public_files(assignment)
+    required = requirements(assignment, ("jinja2", "pillow"), course_files)
     # Python looks in the kit's folder first, so the student's file would stand in for these.
     taken = {
         "check",
@@ -47,8 +57,8 @@ def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> bytes:
         **checker_files(assignment, public, _MODULES),
         **_page_templates(assignment),
         **handouts,
-        file: starter_text(assignment).encode(),
-        f"test_{file}": _for_file(f"test_{_TEMPLATE_NAME}.py", file),
+        **_pytest_files(assignment, course_files),
+        file: next(iter(assignment.starter.values()), None) or starter_text(assignment).encode(),
         "README.md": _for_file("README.md", file),
         "check.py": (SCRIPTS / "check.py").read_bytes(),
         "tilegrade/workflows/stored.py": _NO_GRADEBOOK,
@@ -56,7 +66,26 @@ def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> bytes:
         "tilegrade/requirements.txt": required,
     }
     files["tilegrade/__init__.py"] += _ACTIVATE
-    return zipped(files)
+    used = {name.casefold() for name in (*files, *(f"{module}.py" for module in taken))}
+    for name in course_files:
+        if name.casefold() in used or name.startswith("tilegrade/"):
+            raise InputError(
+                f"{assignment.folder / name}: the student kit has a file of this name, or its "
+                "checker imports a module that has. Rename it."
+            )
+    return zipped(files | course_files)
+
+
+def _pytest_files(assignment: Assignment, course_files: Files) -> Files:
+    """What makes plain `pytest` run the course's tests, and one test for each check of a task."""
+    file, files = assignment.settings.file, {}
+    if not all(part.has_tests for part in assignment.parts):
+        name = f"test_checks_{file}" if f"test_{file}" in course_files else f"test_{file}"
+        files[name] = _for_file(f"test_{_TEMPLATE_NAME}.py", file)
+    if tests := [part.settings.tests for part in assignment.parts if part.settings.tests]:
+        paths = shlex.join(dict.fromkeys([*files, *tests]))
+        files["pytest.ini"] = _PYTEST_SETTINGS.format(paths=paths).encode()
+    return files
 
 
 def _for_file(name: str, file: str) -> bytes:

@@ -5,7 +5,7 @@ import secrets
 from pathlib import Path
 
 from tilegrade.assignment.course_files import SEED_FILE
-from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE
+from tilegrade.assignment.folder import BUILT_IN, DATA, SETTINGS_FILE
 from tilegrade.assignment.settings import (
     BUILT_IN_TASKS,
     TASK_SETTINGS_FILE,
@@ -22,19 +22,27 @@ from tilegrade.reports.templates import FOLDER
 _CREDIT = {"required": "required", "extra": "extra credit", "off": "switched off"}
 
 
-def write_folder(folder: Path) -> dict[str, bool]:
+def write_folder(folder: Path, template: str = "tasks") -> dict[str, bool]:
     """Each file's name, and whether it was written. One that is already there is kept."""
-    return {name: create(folder / name, data) for name, data in _files().items()}
+    files = _pytest_files() if template == "pytest" else _task_files()
+    files[SETTINGS_FILE] = _with_python(files[SETTINGS_FILE].decode()).encode()
+    files[SEED_FILE] = seed_file(new_seed())
+    files[".gitignore"] = f"{SEED_FILE}\ngradescope.zip\n".encode()
+    return {name: create(folder / name, data) for name, data in files.items()}
 
 
-def _files() -> Files:
+def _pytest_files() -> Files:
+    top = DATA / "pytest_template"
+    paths = (path for path in top.rglob("*") if path.suffix in (".toml", ".ini", ".py", ".md"))
+    return {path.relative_to(top).as_posix(): read_text(path).encode() for path in sorted(paths)}
+
+
+def _task_files() -> Files:
     templates = sorted(path for path in (BUILT_IN / FOLDER).rglob("*.*") if path.is_file())
     sections = BUILT_IN_TASKS.glob(f"*/{SECTION_FILE}")
     return {
-        SETTINGS_FILE: _with_python(settings_text()).encode(),
+        SETTINGS_FILE: settings_text().encode(),
         PUBLIC_PLAN_FILE: (BUILT_IN / PUBLIC_PLAN_FILE).read_bytes(),
-        SEED_FILE: seed_file(new_seed()),
-        ".gitignore": f"{SEED_FILE}\ngradescope.zip\n".encode(),
         **{path.relative_to(BUILT_IN).as_posix(): path.read_bytes() for path in templates},
         **{f"{FOLDER}/{section_template(path.parent)}": path.read_bytes() for path in sections},
     }

@@ -35,6 +35,8 @@ class PublicTask(Struct, frozen=True):
 
 
 def public_task(part: Part) -> PublicTask:
+    if part.has_tests:
+        return PublicTask({}, set(), set())
     solvers: set[str] = set()
     texts: dict[Path, str] = {}
     units: dict[Path, list[ast.stmt]] = {}

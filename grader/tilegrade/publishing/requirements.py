@@ -4,12 +4,15 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import metadata
+from pathlib import PurePosixPath
 
 from packaging.requirements import Requirement
 from packaging.version import Version
 
 from tilegrade.model.errors import InputError
+from tilegrade.model.imports import imported_paths
 from tilegrade.model.settings import Assignment
+from tilegrade.publishing.archive import Files
 from tilegrade.publishing.public_task import public_task
 from tilegrade.sandbox.child.plot_stubs import PLOTTING
 
@@ -25,15 +28,25 @@ _PACKAGES = (
 )
 
 
-def requirements(assignment: Assignment, further: Iterable[str]) -> bytes:
+def requirements(assignment: Assignment, further: Iterable[str], test_files: Files) -> bytes:
     """Each range is the one that this package declares."""
     declared = {Requirement(line).name: line for line in metadata.requires("tilegrade") or ()}
     names = {*_PACKAGES, *further}
     imports = set(assignment.settings.limits.imports) - set(PLOTTING)
     for part in assignment.parts:
-        imports |= public_task(part).packages
+        imports |= {"pytest"} if part.has_tests else public_task(part).packages
+    imports |= _imported_packages(test_files, assignment)
     names |= _distributions(imports - names, assignment)
     return "".join(f"{declared.get(name, name)}\n" for name in sorted(names)).encode()
+
+
+def _imported_packages(files: Files, assignment: Assignment) -> set[str]:
+    """Any other import is of the course's own files or the student's."""
+    texts = (data.decode(errors="replace") for name, data in files.items() if name.endswith(".py"))
+    paths = {path for text in texts for path in imported_paths(text)}
+    own = {PurePosixPath(name).name for name in (*files, assignment.settings.file)}
+    names = {path.removesuffix(".py") for path in paths - own} - {"gradescope_utils", *PLOTTING}
+    return names & metadata.packages_distributions().keys() if names else set()
 
 
 def constraints(required: bytes) -> bytes:

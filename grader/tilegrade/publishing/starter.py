@@ -1,15 +1,24 @@
-"""Writes the file that a student starts from, out of the tasks' stubs."""
+"""Gives the file that a student starts from: the course's own, or one made from the stubs."""
 
 import inspect
 from collections.abc import Callable
+from importlib.util import decode_source
 from typing import Any
 
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.text import printable
-from tilegrade.publishing.wording import deadline, worth
+from tilegrade.publishing.wording import deadline, listed, worth
+
+_ADVICE = (
+    "Replace each `raise NotImplementedError` with your code. Add any helpers that you like,",
+    "but keep the names and parameters below. To check your work, run check.py.",
+)
+_SHORT_ADVICE = ("To check your work, run check.py.",)
 
 
 def starter_text(assignment: Assignment) -> str:
+    for data in assignment.starter.values():
+        return decode_source(data)
     settings = assignment.settings
     # Python looks for "coding:" in the first two lines, so the instructor's words come later.
     heading = _comments(
@@ -19,8 +28,7 @@ def starter_text(assignment: Assignment) -> str:
         settings.title,
         f"Due {deadline(settings.dates.due)}",
         "",
-        "Replace each `raise NotImplementedError` with your code. Add any helpers that you like,",
-        "but keep the names and parameters below. To check your work, run check.py.",
+        *(_ADVICE if any(part.task.functions for part in assignment.parts) else _SHORT_ADVICE),
     )
     sections = [
         _comments(f"Part {number}: {part.task.title} ({worth(part.settings)})")
@@ -32,6 +40,8 @@ def starter_text(assignment: Assignment) -> str:
 
 
 def part_stubs(part: Part) -> str:
+    if part.has_tests:  # Tests give no signature.
+        return _comments(f"Write {listed(part.names or ['your program'])} here.")
     return "\n\n\n".join(_stub(function) for function in part.task.functions)
 
 

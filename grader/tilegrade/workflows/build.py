@@ -24,11 +24,13 @@ from tilegrade.publishing.gradescope.bundle import gradescope_bundle
 from tilegrade.publishing.kit import student_kit
 from tilegrade.publishing.leaks import refuse_leaks
 from tilegrade.publishing.new_folder import create, new_seed, seed_file
+from tilegrade.publishing.public_tests import refuse_secrets
 from tilegrade.workflows.build_checks import (
     check_judges,
     check_packed_tasks,
     check_references,
     check_starter,
+    check_tests,
 )
 
 KIT, BUNDLE = "student-kit.zip", "gradescope.zip"
@@ -41,6 +43,7 @@ class Built(Struct, frozen=True):
     reference_score: Decimal | None
     untried: tuple[str, ...]  # Titles of the extra-credit parts not wholly attempted.
     why_no_page: str  # Empty if check.html was written.
+    starter_score: Decimal  # What the tests give the starter once anything is added to it.
 
 
 def build(assignment: Assignment, out: Path, references: Sequence[Path], own_folder: Path) -> Built:
@@ -57,11 +60,13 @@ def build(assignment: Assignment, out: Path, references: Sequence[Path], own_fol
     secret = draw_plan(assignment, seed)
     if seed == public.seed:
         raise InputError(f"{seed_path}: this is the public cases' seed. Delete the file.")
+    refuse_secrets(assignment)
     for part in assignment.parts:
         refuse_leaks(part, public.parts[part.name])
     files[KIT] = student_kit(assignment, public, dict(files))
     files[BUNDLE] = gradescope_bundle(assignment, public, secret)
     check_starter(assignment, files[KIT])
+    starter_score = check_tests(assignment, sources, public)
     score, untried = check_references(assignment, sources, (public, secret))
     for reference in references:
         check_packed_tasks(assignment, files[KIT], reference, public)
@@ -73,7 +78,7 @@ def build(assignment: Assignment, out: Path, references: Sequence[Path], own_fol
         why_no_page = str(error)
     is_new_seed = stored_seed is None and create(seed_path, seed_file(seed))
     _write(out, files)
-    return Built(tuple(files), seed_path, is_new_seed, score, untried, why_no_page)
+    return Built(tuple(files), seed_path, is_new_seed, score, untried, why_no_page, starter_score)
 
 
 def _write(out: Path, files: Files) -> None:

@@ -12,6 +12,8 @@ from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from msgspec.structs import replace
+
 from tilegrade.assignment.parts import describe_task_error, task_files
 from tilegrade.intake.source import read_source
 from tilegrade.model.calls import Call
@@ -54,16 +56,49 @@ def check_starter(assignment: Assignment, kit: bytes) -> None:
         )
 
 
+def check_tests(assignment: Assignment, references: Sequence[Source], public: Plan) -> Decimal:
+    """Runs the tests on each solution and on the starter. Gives the starter's score.
+
+    A test that cannot be judged would leave every student without a score.
+    """
+    if not (parts := tuple(part for part in assignment.parts if part.has_tests)):
+        return Decimal(0)
+    tested, folder = replace(assignment, parts=parts, starter={}), assignment.folder
+    starters = [folder / name for name in assignment.starter]
+    homes = dict.fromkeys([folder, *(part.code.parent for part in parts)])
+    beside = filter(Path.is_file, (home / assignment.settings.file for home in homes))
+    sources = [*(references or map(read_source, beside)), *map(read_source, starters)]
+    with Sandbox(assignment.settings.limits) as sandbox:
+        results = [check_source(source, tested, public, sandbox) for source in sources]
+    for check in (check for result in results for check in result.checks):
+        if check.outcome is Outcome.GRADER_ERROR and check.finding:
+            raise InputError(
+                f"{folder}: parts.{check.part}: {check.id} cannot be used for grading. "
+                f"{check.finding.text} {_NOTHING_WRITTEN}"
+            )
+    if not starters:
+        return Decimal(0)
+    if not any(check.is_failure for check in results[-1].checks):
+        raise InputError(
+            f"{starters[0]}: the starter passes every test, so students would get a solution. "
+            f"Name another file in `starter`, or make the tests stricter. {_NOTHING_WRITTEN}"
+        )
+    return results[-1].score or Decimal(0)
+
+
 def check_packed_tasks(assignment: Assignment, kit: bytes, reference: Path, public: Plan) -> None:
     """An instructor's task is cut down for the kit and the bundle, and must still judge alike."""
     if not task_files(assignment):
         return
     whole = check_source(read_source(reference), assignment, public)
-    earning = [check.id for check in whole.checks if check.points]
+    hidden = {(part.name, it.id) for part in assignment.parts for it in part.checks if it.hidden}
+    earning = [it.id for it in whole.checks if it.points and (it.part, it.id) not in hidden]
     if _earning_in_kit(assignment, kit, reference.resolve()) != earning:
+        remedy = "Make the task's judges depend on nothing but the case, its answer and the value."
+        if any(part.has_tests for part in assignment.parts):
+            remedy = "Make sure that no test depends on the hidden tests, or on chance."
         raise InputError(
-            f"{reference}: it scores differently in the student kit. Make the task's judges depend "
-            f"on nothing but the case, its answer and the returned value. {_NOTHING_WRITTEN}"
+            f"{reference}: it scores differently in the student kit. {remedy} {_NOTHING_WRITTEN}"
         )
 
 

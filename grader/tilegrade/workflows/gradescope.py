@@ -23,7 +23,7 @@ from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source
 from tilegrade.model.text import printable
-from tilegrade.publishing.gradescope import SECRET_PLAN_FILE
+from tilegrade.publishing.gradescope import PUBLIC_SETTINGS_FILE, SECRET_PLAN_FILE
 from tilegrade.publishing.gradescope.metadata import (
     Metadata,
     earlier_score,
@@ -73,7 +73,7 @@ def _results(root: Path, assignment: Assignment) -> bytes:
     if not isinstance(source, Source):
         return nothing_to_grade_json(*source, settings.file, earlier, times)
     # The public cases go first, so that nothing from a secret case can find its way into them.
-    public = _checked(source, assignment, public_plan(assignment))
+    public = _checked(source, _without_hidden_tests(assignment), public_plan(assignment))
     secret = _checked(source, assignment, decode_plan((BUILT_IN / SECRET_PLAN_FILE).read_bytes()))
     for note in secret.notes:
         _log(note.message if note.for_staff else "")
@@ -86,6 +86,12 @@ def _results(root: Path, assignment: Assignment) -> bytes:
     if (is_work and settings.attempt == "last") or (earlier or 0) <= (graded.score or 0):
         earlier = None
     return graded_json(assignment, public, graded, earlier, times)
+
+
+def _without_hidden_tests(assignment: Assignment) -> Assignment:
+    if not any(part.settings.hidden_tests for part in assignment.parts):
+        return assignment
+    return load_assignment(BUILT_IN, (BUILT_IN / PUBLIC_SETTINGS_FILE).read_text(encoding="utf-8"))
 
 
 def _upload(root: Path, assignment: Assignment) -> Source | tuple[Status, str]:

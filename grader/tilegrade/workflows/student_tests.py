@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
 from tilegrade.intake.source import read_source
@@ -23,7 +24,9 @@ class Checks:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._assignment = load_assignment(folder if (folder / SETTINGS_FILE).is_file() else None)
+        whole = load_assignment(folder if (folder / SETTINGS_FILE).is_file() else None)
+        # pytest runs a part's own tests itself.
+        self._assignment = replace(whole, parts=tuple(it for it in whole.parts if not it.has_tests))
         self.names = [
             f"{part.name}/{check.id}"
             for part in self._assignment.parts

@@ -1,11 +1,17 @@
 """gradescope.zip: the checker, both plans, and the two scripts that Gradescope runs."""
 
+from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.cases.storage import encode_plan
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
 from tilegrade.publishing.archive import zipped
-from tilegrade.publishing.checker import ASSIGNMENT_FOLDER, SCRIPTS, checker_files
-from tilegrade.publishing.gradescope import SECRET_PLAN_FILE
+from tilegrade.publishing.checker import (
+    SCRIPTS,
+    checker_files,
+    in_assignment_folder,
+    packed_settings,
+)
+from tilegrade.publishing.gradescope import PUBLIC_SETTINGS_FILE, SECRET_PLAN_FILE
 from tilegrade.publishing.gradescope.results import unfinished_json
 from tilegrade.publishing.requirements import constraints, requirements
 from tilegrade.publishing.wording import python_version
@@ -20,11 +26,19 @@ _GUARDS = ("landlockpy", "pyseccomp")
 
 
 def gradescope_bundle(assignment: Assignment, public: Plan, secret: Plan) -> bytes:
-    without_seed = Plan(0, secret.parts)  # The seed may decide other assignments' cases too.
-    required = requirements(assignment, _GUARDS)
+    tests = {name: data for part in assignment.parts for name, data in part.files.items()}
+    # The seed may decide other assignments' cases too, so it goes in only where tests draw from it.
+    plan = Plan(secret.seed if tests else 0, secret.parts)
+    required = requirements(assignment, _GUARDS, tests)
+    staff_only = {
+        **tests,
+        SETTINGS_FILE: packed_settings(assignment, with_hidden_tests=True),
+        PUBLIC_SETTINGS_FILE: packed_settings(assignment),
+        SECRET_PLAN_FILE: encode_plan(plan),
+    }
     files = {
         **checker_files(assignment, public, _MODULES),
-        f"{ASSIGNMENT_FOLDER}/{SECRET_PLAN_FILE}": encode_plan(without_seed),
+        **in_assignment_folder(staff_only),
         "requirements.txt": required,
         "constraints.txt": constraints(required),
         "python-version.txt": f"{python_version(assignment.settings)}\n".encode(),

@@ -22,6 +22,10 @@ _TWO_SETS = (
     "What follows is for the public cases, the ones that check.py uses. Your grade comes from the "
     "same checks on further cases, and appears here once grades are published."
 )
+_HIDDEN_TESTS = (
+    "What follows is for the tests that check.py runs. Your grade also counts hidden tests, and "
+    "appears here once grades are published."
+)
 
 
 def graded_json(
@@ -45,8 +49,9 @@ def graded_json(
     if earlier_score is not None:
         tests.append(_earlier_line(earlier_score, graded.score))
     best = _BEST_COUNTS if assignment.settings.attempt == "best" else ""
+    has_hidden = any(part.settings.hidden_tests for part in assignment.parts)
     return _document(
-        "\n\n".join(filter(None, [lateness, best, _TWO_SETS])),
+        "\n\n".join(filter(None, [lateness, best, _HIDDEN_TESTS if has_hidden else _TWO_SETS])),
         tests,
         score=float(earlier_score or graded.score),
         extra_data={
