@@ -1,0 +1,110 @@
+"""Finds where a recorded call of any task goes wrong: a loop, a None, or a wrong value's return."""
+
+import ast
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+
+from tilegrade.examine.slicing import Slicer, Statement, Syntax
+from tilegrade.model.calls import StopKind
+from tilegrade.model.recording import Aspect, Fault, Invocation, Observation, Recording
+
+_LONG_LOOP = 300  # Rounds. No small failing call of a right program needs so many.
+
+
+def general_fault(
+    failing: Recording,
+    wrong: Sequence[Recording],
+    right: Sequence[Recording],
+    syntax: Syntax,
+    got_none: bool,
+) -> Fault | None:
+    """`wrong` and `right` are other calls. `got_none` says that the complaint is about a None."""
+    if not failing.steps:
+        return None
+    if failing.stop and failing.stop.kind is StopKind.TIMEOUT:
+        return endless_loop(failing, syntax) or endless_recursion(failing)
+    if got_none and (fault := none_returned(failing, syntax)):
+        return fault
+    call = _last_call(failing)
+    if failing.stop or not call.returned:
+        return None
+    return Fault(
+        f"is where {call} returns {call.returned.text}.",
+        [_result(failing)],
+        [_result(it) for it in wrong if it.steps and not it.stop],
+        [_result(it) for it in right if it.steps],
+    )
+
+
+def endless_loop(recording: Recording, syntax: Syntax) -> Fault | None:
+    """Of the loops that were still running when the steps ran out, the one with most rounds."""
+    rounds: Counter[int] = Counter()
+    own: dict[Invocation, list[tuple[int, Statement]]] = {
+        call: [] for call in recording.steps[-1].invocation.stack()
+    }
+    for index, step in enumerate(recording.steps):
+        if step.invocation in own and not step.resumes and (statement := syntax.at.get(step.place)):
+            own[step.invocation].append((index, statement))
+    for steps in filter(None, own.values()):
+        for loop in steps[-1][1].loops:
+            inside = takewhile(lambda it: loop in it[1].loops, reversed(steps))  # noqa: B023
+            if starts := [index for index, _ in inside if recording.steps[index].place == loop]:
+                rounds[starts[0]] = len(starts)
+    for step, count in rounds.most_common(1):
+        if count >= _LONG_LOOP:
+            text = f"starts a loop that had gone round {count // 100 * 100:,} times and not ended."
+            return Fault(text, [Observation(recording, step)])
+    return None
+
+
+def endless_recursion(recording: Recording) -> Fault | None:
+    stack = list(recording.steps[-1].invocation.stack())[::-1]
+    if len(stack) < _LONG_LOOP:
+        return None
+    callers = Counter(recording.steps[it.start - 1].place for it in stack[1:])
+    place = callers.most_common(1)[0][0]
+    chain = [it for it in stack[1:] if recording.steps[it.start - 1].place == place]
+    shown = ", then ".join(map(str, chain[:3]))
+    text = f"calls {shown}, and so on. Hundreds of calls later, none had reached a base case."
+    step = chain[min(2, len(chain) - 1)].start - 1
+    return Fault(text, [Observation(recording, step, Aspect.ALL, tuple(chain[0].arguments))])
+
+
+def none_returned(recording: Recording, syntax: Syntax) -> Fault | None:
+    """Follows a None that was returned, or that a crash met, back to the call that made it."""
+    call: Invocation | None = _last_call(recording)
+    if recording.stop:
+        crash = Observation(recording, len(recording.steps) - 1)
+        behind = Slicer(recording, syntax).slice(crash).values()
+        ends = ((it.step, recording.steps[it.step].invocation) for it in behind)
+        call = next((it for step, it in ends if step == it.end and _is_none(it)), None)
+    if not (call and _is_none(call)):
+        return None
+    while True:
+        statement = syntax.at.get(recording.steps[call.end].place)
+        node, last = statement and statement.node, call.children[-1] if call.children else None
+        is_passed_on = isinstance(node, ast.Return) and isinstance(node.value, ast.Call)
+        if not (is_passed_on and last and last.end == call.end - 1 and _is_none(last)):
+            break
+        call = last
+    if isinstance(node, ast.Return):
+        text = f"is where {call} returns None."
+        return Fault(text, [Observation(recording, call.end)])
+    text = (
+        f"is the last line that {call} runs. The function then ends without reaching a `return`, "
+        "so it gives back None."
+    )
+    return Fault(text, [Observation(recording, call.end, Aspect.PATH)])
+
+
+def _is_none(call: Invocation) -> bool:
+    return call.returned is not None and call.returned.text == "None"
+
+
+def _last_call(recording: Recording) -> Invocation:
+    return next(it for it in reversed(recording.invocations) if not it.caller)
+
+
+def _result(recording: Recording) -> Observation:
+    return Observation(recording, _last_call(recording).end)

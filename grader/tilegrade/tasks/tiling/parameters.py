@@ -1,0 +1,199 @@
+"""Works out what the parameters of a student's recursive function mean, whatever their names.
+
+The first call is for the whole board, so a parameter that always equals 2**n there may be the
+size, one that equals the removed row may be the missing square's row, and so on. Of the readings
+that this allows, the one that best fits the later calls and writes is taken.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, permutations, product
+from typing import NamedTuple
+
+from tilegrade.tasks import Invocation, Recording, Square
+
+from .regions import Region
+
+Slot = tuple[str, int]  # A parameter, and which of the numbers in it.
+_MAX_READINGS = 150
+# A slot's value in the first call, from n and the removed square.
+_ROLES: dict[str, Callable[[int, int, int], int]] = {
+    "side": lambda n, row, column: 2**n,
+    "exponent": lambda n, row, column: n,
+    "last": lambda n, row, column: 2**n - 1,
+    "middle": lambda n, row, column: 2 ** (n - 1),
+    "before middle": lambda n, row, column: 2 ** (n - 1) - 1,
+    "zero": lambda n, row, column: 0,
+    "row": lambda n, row, column: row,
+    "column": lambda n, row, column: column,
+}
+
+
+class Extent(NamedTuple):
+    """One way for a call to say which part of the board is its own."""
+
+    corner_role: str  # Of `corner`. "view" for a slice of an array, and "" for a board of its own.
+    corner: tuple[Slot, ...]
+    size_role: str  # Of `size`, which has one slot, or one for each axis. "view" as above.
+    size: tuple[Slot, ...]
+
+    def of(self, call: Invocation) -> Region:
+        if self.size_role == "view":
+            view = _view(call, self.size[0])
+            sizes = [view.height, view.width]
+        else:
+            sizes = [_number(call, slot) for slot in self.size]
+        if self.size_role in ("exponent", "middle"):
+            sizes = [2 * it if self.size_role == "middle" else _power(it) for it in sizes]
+        if self.corner_role == "view":
+            top, left, *_ = _view(call, self.corner[0])
+        elif self.corner:
+            back = {"zero": 0, "middle": sizes[0] // 2, "before middle": sizes[0] // 2 - 1}
+            top, left = (_number(call, slot) - back[self.corner_role] for slot in self.corner)
+        else:
+            top = left = 0
+        if len(self.size) == 1:
+            return Region(top, left, sizes[0], sizes[-1])
+        extra = self.size_role == "last"
+        return Region(top, left, sizes[0] + extra - top, sizes[1] + extra - left)
+
+
+class Reading(NamedTuple):
+    function: str
+    extent: Extent
+    hole: tuple[Slot, ...]  # Empty if it looks on the board for the missing square.
+    is_relative: bool  # The missing square is counted from the call's own corner.
+
+    @property
+    def has_own_boards(self) -> bool:
+        return not self.extent.corner_role
+
+    def region(self, call: Invocation) -> Region:
+        return self.extent.of(call)
+
+    def missing(self, call: Invocation) -> Square | None:
+        if not self.hole:
+            return None
+        top, left, *_ = self.region(call) if self.is_relative else (0, 0)
+        return top + _number(call, self.hole[0]), left + _number(call, self.hole[1])
+
+    def owner(self, call: Invocation) -> Invocation | None:
+        """The innermost call of the recursive function that this one is part of."""
+        return next((it for it in call.stack() if it.function == self.function), None)
+
+    def root(self, recording: Recording) -> Invocation | None:
+        return next((it for it in recording.invocations if it.function == self.function), None)
+
+    def subcalls(self, call: Invocation) -> Iterator[Invocation]:
+        """Its recursive calls, even those made through a helper."""
+        for child in call.children:
+            yield from [child] if child.function == self.function else self.subcalls(child)
+
+
+def read_parameters(recordings: Sequence[Recording]) -> Reading | None:
+    """From calls of at least two sizes, with the removed square in various places."""
+    name = _recursive_function(recordings)
+    roots = [
+        (recording, root)
+        for recording in recordings
+        if (root := next((it for it in recording.invocations if it.function == name), None))
+    ]
+    if len({asked_in(recording)[0] for recording, _ in roots}) < 2:
+        return None
+    slots = _slots_by_role(roots)
+    holes = [*product(slots["row"], slots["column"]), ()]
+    readings = (
+        Reading(name, extent, hole, is_relative)
+        for extent in _extents(slots, roots)
+        for hole in holes
+        for is_relative in ((False, True) if hole and extent.corner else (False,))
+    )
+    tried = sorted(roots, key=lambda it: asked_in(it[0])[0] == 1)[:7]
+    fits = {it: _fit(it, tried) for it in islice(readings, _MAX_READINGS)}
+    best = max(fits, key=lambda it: fits[it], default=None)
+    return best if best and fits[best] > 0 else None
+
+
+def asked_in(recording: Recording) -> tuple[int, int, int]:
+    assert recording.call
+    n, row, column = (*recording.call.args, 0, 0)[:3]
+    return n, row, column
+
+
+def _recursive_function(recordings: Sequence[Recording]) -> str:
+    """Of several that call each other, the outermost."""
+    recursive = Counter(
+        call.function
+        for recording in recordings
+        for call in recording.invocations[:100]
+        if any(it.function == call.function for it in islice(call.stack(), 1, 4))
+    )
+    calls = (call for recording in recordings for call in recording.invocations[:100])
+    return next((it.function for it in calls if it.function in recursive and it.arguments), "")
+
+
+def _slots_by_role(roots: Sequence[tuple[Recording, Invocation]]) -> dict[str, list[Slot]]:
+    arguments = roots[0][1].arguments
+    slots = [(name, at) for name, value in arguments.items() for at in range(len(value.numbers))]
+    return {
+        role: [
+            slot
+            for slot in slots
+            if all(_number(root, slot) == value(*asked_in(it)) for it, root in roots)
+        ]
+        for role, value in _ROLES.items()
+    }
+
+
+def _extents(
+    slots: dict[str, list[Slot]], roots: Sequence[tuple[Recording, Invocation]]
+) -> Iterator[Extent]:
+    views = [
+        (name, 0)
+        for name in roots[0][1].arguments
+        if all(_view(root, (name, 0)).height == 2 ** asked_in(it)[0] for it, root in roots)
+    ]
+    sizes = [(role, slot) for role in ("side", "exponent", "middle") for slot in slots[role]]
+    for role, slot in [*sizes, *(("view", view) for view in views)]:
+        for corner_role in ("zero", "middle", "before middle"):
+            for corner in permutations([it for it in slots[corner_role] if it != slot], 2):
+                yield Extent(corner_role, corner, role, (slot,))
+        yield Extent("", (), role, (slot,))
+        yield from (Extent("view", (view,), role, (slot,)) for view in views)
+    for role in ("side", "last"):
+        for corner, ends in product(permutations(slots["zero"], 2), permutations(slots[role], 2)):
+            yield Extent("zero", corner, role, ends)
+
+
+def _fit(reading: Reading, roots: Sequence[tuple[Recording, Invocation]]) -> float:
+    """Counts the calls and writes that are as the proof has them."""
+    fit = 0.0
+    for recording, root in roots:
+        region, hole = reading.region(root), asked_in(recording)[1:]
+        quarters, taken = region.quarters(), region.taken(hole)
+        free = dict(zip(quarters, taken, strict=True))
+        for call in islice(reading.subcalls(root), 4):
+            own, missing = reading.region(call), reading.missing(call)
+            written = [it.square for it in recording.writes if call.start <= it.step <= call.end]
+            if reading.has_own_boards:
+                is_own = call.returned and call.returned.table and call.returned.table.height
+                if own == quarters[0] and is_own != region.height:
+                    fit += 0.9 + (missing in [(r % own.height, c % own.height) for r, c in taken])
+            elif own in free:
+                fit += 1 + (missing == free.pop(own)) + bool(written) * all(map(own.holds, written))
+    return fit
+
+
+def _number(call: Invocation, slot: Slot) -> int:
+    """-1 where the call has no whole number there."""
+    numbers = call.arguments[slot[0]].numbers if slot[0] in call.arguments else ()
+    return numbers[slot[1]] if slot[1] < len(numbers) else -1
+
+
+def _view(call: Invocation, slot: Slot) -> Region:
+    table = call.arguments[slot[0]].table if slot[0] in call.arguments else None
+    return Region(table.top, table.left, table.height, table.width) if table else Region(0, 0, 0, 0)
+
+
+def _power(exponent: int) -> int:
+    return int(2**exponent) if 0 <= exponent < 30 else 0

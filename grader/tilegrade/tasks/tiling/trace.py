@@ -1,0 +1,84 @@
+"""Follows a student's own recursion on the smallest failing board, to its first mistake."""
+
+from collections.abc import Sequence
+
+from tilegrade.tasks import Call, Fault, Record, Recording
+
+from .boards import follows_proof
+from .parameters import Reading, asked_in, read_parameters
+from .replay import replay_in_place, replay_merge
+from .review import Mistake, Review, misfit_squares
+from .wrong_calls import check_calls
+from .wrong_merges import check_merges
+from .wrong_writes import check_writes, main_table
+
+MAX_TRACED_N = 4
+# Each corner of the base case, then a square in each quarter, with and without the centre's.
+_PROBES = (
+    *((1, 0, 0), (1, 0, 1), (1, 1, 0), (1, 1, 1)),
+    *((2, 0, 1), (2, 1, 3), (2, 3, 0), (2, 2, 3), (2, 1, 1), (2, 2, 1), (2, 0, 2), (2, 3, 3)),
+)
+
+
+def trace(call: Call, record: Record) -> Fault | None:
+    if call.args[0] > MAX_TRACED_N or len(call.args) < 3:
+        return None
+    failing = record(call)
+    others = [record(Call(call.function, args)) for args in _PROBES if args != call.args]
+    reading = read_parameters([*others, failing])
+    review = _review(failing, reading)
+    mistake = review.first_mistake
+    if review.is_tiled or not mistake or not _follows_the_proof(failing, others, reading):
+        return None
+    wrong, right = [], [it for it in review.right if it.step < mistake.time]
+    for other in (_review(recording, reading) for recording in others):
+        first = None if other.is_tiled else other.first_mistake
+        wrong += first.seen[:1] if first else ()
+        right += [it for it in other.right if other.is_tiled or (first and it.step < first.time)]
+    if mistake.within:
+        replay = replay_merge(review, mistake.within, mistake)
+    else:
+        replay = replay_in_place(review, main_table(review), mistake)
+    return Fault(mistake.text, mistake.seen, wrong, right, replay)
+
+
+def _follows_the_proof(
+    failing: Recording, others: Sequence[Recording], reading: Reading | None
+) -> bool:
+    """A board of 4 by 4 has only one tiling. A larger one may be tiled by another method."""
+    grid = failing.value and failing.value.grid
+    return bool(asked_in(failing)[0] <= 2 or reading or (grid and follows_proof(grid)))
+
+
+def _review(recording: Recording, reading: Reading | None) -> Review:
+    review = Review(recording, reading)
+    root = reading and reading.root(recording)
+    table = main_table(review)
+    if reading and root and reading.has_own_boards:
+        check_merges(review, root)
+        if review.mistakes or any(reading.subcalls(root)):
+            return review
+    if not recording.stop and (mistake := _wrong_frame(review)):
+        review.mistakes.append(mistake)
+        return review
+    wrong = set(review.board.squares())
+    if table and not recording.stop:
+        wrong = misfit_squares(recording.rows(table, len(recording.steps)), review.hole)
+        check_writes(review, table)
+    if reading and root and not reading.has_own_boards:
+        check_calls(review, root, review.board, review.hole, wrong)
+    return review
+
+
+def _wrong_frame(review: Review) -> Mistake | None:
+    """A board that was the wrong size, or had one list for all its rows, from the start."""
+    recording, value = review.recording, review.recording.value
+    returned = recording.invocations[0].returned
+    if not (returned and returned.table) or (value.grid and not value.grid.shares_rows):
+        return None
+    step, rows = recording.tables[returned.table.number]
+    side = review.board.height
+    text = f"makes a board of {len(rows)} by {len(rows[0])} squares, where {side} by {side} is needed."
+    if value.grid:
+        text = "makes a board whose rows are all one and the same list."
+    return Mistake(step, text, [review.at(step)])

@@ -1,0 +1,187 @@
+"""Checks what is written on a board that is filled in place.
+
+Right programs also write over squares, and put markers on them for a time. So the writes are
+taken a piece at a time, and a piece is at fault only if it leaves the finished board wrong.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from tilegrade.tasks import Aspect, Invocation, Rows, Square, Table, Write
+
+from .regions import Region, square_text
+from .review import Mistake, Review, commonest, is_l, listed, misfit_squares
+
+
+class Stroke(NamedTuple):
+    """The writes of one ID by one recursive call."""
+
+    owner: Invocation | None
+    label: str
+    writes: dict[Square, Write]
+
+
+def main_table(review: Review) -> Table | None:
+    """Of the tables that are the board's size, the one most written to."""
+    side, recording = review.board.height, review.recording
+    numbers = [n for n, (_, rows) in enumerate(recording.tables) if len(rows) == len(rows[0]) == side]
+    written = [write.table for write in recording.writes]
+    return Table(max(numbers, key=written.count), 0, 0, side, side) if numbers else None
+
+
+def check_writes(review: Review, table: Table) -> None:
+    recording, hole = review.recording, review.hole
+    final = recording.rows(table, len(recording.steps))
+    made_at, start = recording.tables[table.number]
+    blank = commonest(start) if len(set().union(*start)) <= 2 else None
+    wrong = misfit_squares(final, hole)
+    if any(final[r][c] == final[hole[0]][hole[1]] for r, c in set(review.board.squares()) - {hole}):
+        wrong.add(hole)
+    laid: dict[str, list[Stroke]] = {}
+    for stroke in _strokes(review, table):
+        mistake = _mistake(review, stroke, laid, final, wrong)
+        if mistake:
+            review.mistakes.append(mistake)
+            break
+        if len(stroke.writes) > 1 or hole in stroke.writes:
+            laid.setdefault(stroke.label, []).append(stroke)
+            steps = {write.step for write in stroke.writes.values()}
+            review.right += [review.at(step) for step in sorted(steps)]
+    if blank is not None:
+        review.mistakes += _never_laid(review, table, final, blank, made_at)
+
+
+def _strokes(review: Review, table: Table) -> list[Stroke]:
+    strokes: list[Stroke] = []
+    current: dict[tuple[Invocation | None, str], Stroke] = {}
+    for write in review.recording.writes:
+        if write.table == table.number:
+            call = review.recording.steps[write.step].invocation
+            key = review.reading and review.reading.owner(call), write.label
+            stroke = current.get(key)
+            if not stroke or (is_l(stroke.writes) and not _is_one_block([*stroke.writes, write.square])):
+                stroke = current[key] = Stroke(*key, {})
+                strokes.append(stroke)
+            stroke.writes.setdefault(write.square, write)
+    return strokes
+
+
+def _is_one_block(squares: list[Square]) -> bool:
+    return all(max(along) - min(along) <= 1 for along in zip(*squares, strict=True))
+
+
+def _centre_holding(review: Review, square: Square) -> tuple[Region, set[Square]]:
+    """The part of the board whose central triomino the proof lays on this square."""
+    region, hole = review.board, review.hole
+    while square != hole and square not in (taken := region.taken(hole)):
+        region, hole = next(it for it in zip(region.quarters(), taken, strict=True) if it[0].holds(square))
+    return region, set() if square == hole else set(region.taken(hole)) - {hole}
+
+
+def _meant(review: Review, stroke: Stroke) -> tuple[Region, set[Square]]:
+    """The proof's triomino that it is most like. A tie goes to its own call's."""
+    own = review.reading and stroke.owner and review.reading.region(stroke.owner)
+    pieces = (_centre_holding(review, square) for square in stroke.writes)
+    return max(pieces, key=lambda it: (len(it[1] & set(stroke.writes)), it[0] == own))
+
+
+def _mistake(
+    review: Review, stroke: Stroke, laid: dict[str, list[Stroke]], final: Rows, wrong: set[Square]
+) -> Mistake | None:
+    label, writes = stroke.label, stroke.writes
+    kept = {square for square in writes if final[square[0]][square[1]] == label}
+    region, piece = _meant(review, stroke)
+    if not (wrong & {*writes, *piece}) or (not kept and len(writes) < 3) or {*writes} == {review.hole}:
+        if kept == {review.hole} and label in laid and review.hole in wrong:
+            return _reused(review, stroke, laid[label][-1])
+        return None
+    lacking = piece - set(writes)
+    strays = [it for it in writes if it not in piece and (it in kept or lacking)]
+    if strays:
+        return _stray(review, writes[strays[0]], region, piece, laid)
+    if lacking:
+        return _unfinished(review, stroke, region, lacking, final)
+    earlier = [it for it in laid.get(label, ()) if any(final[r][c] == label for r, c in it.writes)]
+    return _reused(review, stroke, earlier[-1]) if earlier and kept else None
+
+
+def _stray(
+    review: Review, write: Write, region: Region, piece: set[Square], laid: dict[str, list[Stroke]]
+) -> Mistake:
+    square = write.square
+    under = [it for strokes in laid.values() for it in strokes if square in it.writes]
+    text = f"writes ID {write.label} on {square_text(square)}"
+    if square == review.hole:
+        text += ", which is the removed square."
+    elif under:
+        step = under[-1].writes[square].step
+        text += f", which {review.line(step)} has already covered with ID {under[-1].label}."
+    else:
+        text += f". That square is not part of the triomino that the proof lays at {listed(piece)}."
+    return Mistake(write.step, text, [review.at(write.step, Aspect.SQUARE)], [square], region)
+
+
+def _unfinished(
+    review: Review, stroke: Stroke, region: Region, lacking: set[Square], final: Rows
+) -> Mistake:
+    last = max(write.step for write in stroke.writes.values())
+    within = stroke.owner or review.recording.steps[last].invocation
+    for write in review.recording.writes:
+        call = review.recording.steps[write.step].invocation
+        is_own = (review.reading and review.reading.owner(call)) is stroke.owner
+        if write.square in lacking and is_own and within.start <= write.step <= within.end:
+            text = (
+                f"writes ID {write.label} on {square_text(write.square)}, but the same triomino "
+                f"has ID {stroke.label} on {listed(stroke.writes)}."
+            )
+            seen = [review.at(write.step, Aspect.VALUE), review.at(last, Aspect.VALUE)]
+            return Mistake(max(last, write.step), text, seen, [write.square], region)
+    count = len(stroke.writes)
+    text = (
+        f"writes ID {stroke.label} on only {count} square{'s' * (count > 1)}, "
+        f"{listed(stroke.writes)}. A triomino covers three."
+    )
+    if len({review.recording.steps[it.step].place for it in stroke.writes.values()}) > 1:
+        text = f"is the last to write ID {stroke.label}, which is then only on {listed(stroke.writes)}."
+    return Mistake(last, text, [review.at(last, Aspect.SQUARE)], sorted(lacking), region)
+
+
+def _reused(review: Review, stroke: Stroke, earlier: Stroke) -> Mistake:
+    first, before = (next(iter(it.writes.values())) for it in (stroke, earlier))
+    other = "the triomino at " + listed(earlier.writes)
+    if set(earlier.writes) == {review.hole}:
+        other = "the removed square"
+    text = (
+        f"writes ID {stroke.label} on {square_text(first.square)}, but {review.line(before.step)} "
+        f"has already given that ID to {other}."
+    )
+    seen = [review.at(first.step, Aspect.VALUE), review.at(before.step, Aspect.VALUE)]
+    return Mistake(first.step, text, seen, [first.square, *earlier.writes])
+
+
+def _never_laid(
+    review: Review, table: Table, final: Rows, blank: str, made_at: int
+) -> Iterator[Mistake]:
+    """For each call that leaves the whole of its own triomino unwritten."""
+    recording, reading = review.recording, review.reading
+    if not reading or review.is_tiled:
+        return
+    for call in recording.invocations:
+        region = reading.region(call) if call.function == reading.function else None
+        if not (region and region.height > 1 and all(map(review.board.holds, region.centre()))):
+            continue
+        pieces = (_centre_holding(review, square) for square in region.centre())
+        piece = next((squares for its, squares in pieces if its == region), set())
+        own = [
+            write
+            for write in recording.writes
+            if write.table == table.number and write.square != review.hole
+            if reading.owner(recording.steps[write.step].invocation) is call
+        ]
+        is_harmed = len({final[r][c] for r, c in piece}) > 1 or any(final[r][c] == blank for r, c in piece)
+        if piece and is_harmed and not own:
+            step = next((it.start - 1 for it in reading.subcalls(call)), call.end)
+            name = "the triomino" if region.height == 2 else "the central triomino"
+            does = "ends" if step == call.end else "is the first recursive call of"
+            text = f"{does} {call}, which never writes an ID on {name} of its part, at {listed(piece)}."
+            yield Mistake(step, text, [review.at(step, Aspect.PATH)], sorted(piece), region)
