@@ -42,7 +42,10 @@ BUGS = [
     *_in(
         "plain",
         corner_not_added=("top + down * half, left + right * half", "down * half, right * half"),
-        centre_not_moved=("top + half - 1 + down, left + half - 1 + right", "half - 1 + down, half - 1 + right"),
+        centre_not_moved=(
+            "top + half - 1 + down, left + half - 1 + right",
+            "half - 1 + down, half - 1 + right",
+        ),
         same_hole_for_all=("half, r, c, last_id)", "half, hole_row, hole_column, last_id)"),
         counter_copied=("r, c, last_id)", "r, c, last_id[:])"),
         counter_read_late=("board[r][c] = piece", "board[r][c] = last_id[0]"),
@@ -56,11 +59,20 @@ BUGS = [
     ),
     *_in(
         "four_branches",
-        pasted_place=("place(grid, mx - 1, my - 1, mx - 1, my, mx, my)", "place(grid, mx - 1, my - 1, mx, my - 1, mx, my)"),
+        pasted_place=(
+            "place(grid, mx - 1, my - 1, mx - 1, my, mx, my)",
+            "place(grid, mx - 1, my - 1, mx, my - 1, mx, my)",
+        ),
         pasted_call=("solve(grid, h, mx, y, hx, hy)", "solve(grid, h, mx, y, mx, my - 1)"),
         call_left_out=("        solve(grid, h, x, my, hx, hy)\n", ""),
-        base_case_at_origin=("range(x, x + 2):\n            for j in range(y, y + 2)", "range(2):\n            for j in range(2)"),
-        id_for_each_square=("                    grid[i][j] = count\n", "                    grid[i][j] = count\n                    count += 1\n"),
+        base_case_at_origin=(
+            "range(x, x + 2):\n            for j in range(y, y + 2)",
+            "range(2):\n            for j in range(2)",
+        ),
+        id_for_each_square=(
+            "                    grid[i][j] = count\n",
+            "                    grid[i][j] = count\n                    count += 1\n",
+        ),
         base_keeps_id=("        global count\n        count += 1\n        for", "        for"),
         base_runs_on=("        return\n", ""),
         middle_without_corner=("mx = x + h\n    my = y + h", "mx = h\n    my = h"),
@@ -74,20 +86,35 @@ BUGS = [
         holes_in_wrong_order=("(m - 1, 0), (0, m - 1)", "(0, m - 1), (m - 1, 0)"),
         holes_of_whole_board=("(m - 1, 0), (0, m - 1), (0, 0)", "(m - 1, m), (m, m - 1), (m, m)"),
         ids_not_shifted=("1 + k * per_quadrant", "1"),
-        joined_by_columns=("quads[1])]\n    lower = [a + b for a, b in zip(quads[2]", "quads[2])]\n    lower = [a + b for a, b in zip(quads[1]"),
+        joined_by_columns=(
+            "quads[1])]\n    lower = [a + b for a, b in zip(quads[2]",
+            "quads[2])]\n    lower = [a + b for a, b in zip(quads[1]",
+        ),
         halves_swapped=("upper + lower", "lower + upper"),
         centre_never_laid=("        quad[i][j] = 0 if k == which else 1\n", ""),
         rows_not_joined=("[a + b for a, b in zip(quads[0], quads[1])]", "quads[0] + quads[1]"),
-        quadrant_numbered_by_column=("2 * (removed_row // m) + removed_column // m", "removed_row // m + 2 * (removed_column // m)"),
+        quadrant_numbered_by_column=(
+            "2 * (removed_row // m) + removed_column // m",
+            "removed_row // m + 2 * (removed_column // m)",
+        ),
         base_hole_fixed=("tiny[removed_row][removed_column]", "tiny[0][0]"),
     ),
     *_in(
         "board_class",
-        home_not_aligned=("(gap[0] - gap[0] % step, gap[1] - gap[1] % step)", "(gap[0] // step * step, gap[0] // step * step)"),
+        home_not_aligned=(
+            "(gap[0] - gap[0] % step, gap[1] - gap[1] % step)",
+            "(gap[0] // step * step, gap[0] // step * step)",
+        ),
         home_not_tiled=("        self.tile(home, step, gap)\n", ""),
         gap_for_all=("self.tile(start, step, square)", "self.tile(start, step, gap)"),
-        inner_is_corner=("(row + step, col): (row + step, col + step - 1)", "(row + step, col): (row + step, col)"),
-        label_for_each_square=("self.cells[row][col] = label", "self.cells[row][col] = next(self.labels)"),
+        inner_is_corner=(
+            "(row + step, col): (row + step, col + step - 1)",
+            "(row + step, col): (row + step, col)",
+        ),
+        label_for_each_square=(
+            "self.cells[row][col] = label",
+            "self.cells[row][col] = next(self.labels)",
+        ),
         stops_early=("width < 2", "width <= 2"),
     ),
     *_in(
@@ -104,7 +131,10 @@ BUGS = [
         corner_dropped=("tiles[y0 + sub][x0 + sub - 1]", "tiles[sub][sub - 1]"),
         looks_in_wrong_quarter=("occupied(y0 + sub, x0, sub)", "occupied(y0, x0 + sub, sub)"),
         call_repeated=("recurse(y0 + sub, x0, sub)", "recurse(y0, x0 + sub, sub)"),
-        elif_chain=("        if not occupied(y0 + sub, x0 + sub", "        elif not occupied(y0 + sub, x0 + sub"),
+        elif_chain=(
+            "        if not occupied(y0 + sub, x0 + sub",
+            "        elif not occupied(y0 + sub, x0 + sub",
+        ),
         never_counts=("        current = current + 1\n", "        current = 2\n"),
     ),
     *_in(
@@ -121,7 +151,10 @@ BUGS = [
     *_in(
         "inclusive_bounds",
         middle_shared=("fill(mr + 1, r2, c1, mc,", "fill(mr, r2, c1, mc,"),
-        holes_crossed=('holes["ne"])\n    fill(mr + 1, r2, c1, mc, holes["sw"])', 'holes["sw"])\n    fill(mr + 1, r2, c1, mc, holes["ne"])'),
+        holes_crossed=(
+            'holes["ne"])\n    fill(mr + 1, r2, c1, mc, holes["sw"])',
+            'holes["sw"])\n    fill(mr + 1, r2, c1, mc, holes["ne"])',
+        ),
         lays_on_all_four=("        if name != own:\n", "        if name:\n"),
         compass_mixed=('("w" if hole[1] <= mc else "e")', '("e" if hole[1] <= mc else "w")'),
         hole_not_kept=("    holes[own] = hole\n", ""),
@@ -133,12 +166,18 @@ BUGS = [
         id_not_returned=("piece = cover(", "cover("),
         offset_is_level=("half = 2 ** (level - 1)", "half = level"),
         relative_not_reduced=("(y - dy, x - dx)", "(y, x)"),
-        centre_without_origin=("middle.append((oy + dy + inner[0], ox + dx + inner[1]))", "middle.append((dy + inner[0], dx + inner[1]))"),
+        centre_without_origin=(
+            "middle.append((oy + dy + inner[0], ox + dx + inner[1]))",
+            "middle.append((dy + inner[0], dx + inner[1]))",
+        ),
     ),
     *_in(
         "numpy_blocks",
         blocks_transposed=("[[nw, ne], [sw, se]]", "[[nw, sw], [ne, se]]"),
-        id_not_threaded=("sw, free = build(h, *holes[2], free)", "sw, _ = build(h, *holes[2], free)"),
+        id_not_threaded=(
+            "sw, free = build(h, *holes[2], free)",
+            "sw, _ = build(h, *holes[2], free)",
+        ),
         centre_on_all_four=("        if i != own:\n", "        if i >= 0:\n"),
         not_translated=("(r % h, c % h)", "(r - h, c - h)"),
         base_keeps_id=("return block, free + 1", "return block, free"),
@@ -149,6 +188,9 @@ BUGS = [
         offset_forgotten=("board[top + i][left + j]", "board[top + i][j]"),
         corner_flipped=("0 if left else half - 1", "half - 1 if left else 0"),
         not_translated=("row - top, column - left", "row, column"),
-        centre_id_late=("board[top + r][left + c] = centre", "board[top + r][left + c] = next(ids)"),
+        centre_id_late=(
+            "board[top + r][left + c] = centre",
+            "board[top + r][left + c] = next(ids)",
+        ),
     ),
 ]

@@ -9,6 +9,7 @@ from tilegrade.examine.loading import Loader
 from tilegrade.examine.stop_messages import explain_stop
 from tilegrade.model.calls import Call, Stop, StopKind, Stopped
 from tilegrade.model.evidence import Finding
+from tilegrade.model.recording import Recording
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
@@ -142,6 +143,18 @@ class Caller:
             for what, spot in reply.report.noticed.items():
                 self.noticed.setdefault(what, spot.place)
         return reply.values, self.loader.stop(reply.stop) if reply.stop else None
+
+    def start_recording(self, max_steps: int, with_tables: bool = False) -> None:
+        """Records the calls that follow. Together, they time out after that many lines of code."""
+        if child := self._ready_child():
+            child.switch_recorder(max_steps, with_tables)
+
+    def end_recording(self) -> Recording:
+        """Empty, if the process has ended."""
+        from tilegrade.sandbox.recordings import read_recording  # A right file never needs it.
+
+        child = self._child
+        return read_recording(child.switch_recorder(0) if child and child.is_alive else None)
 
     def _ready_child(self) -> Child | None:
         if not (self._child and self._child.is_alive and self._is_loaded):

@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from tilegrade.examine.slicing import Slicer, Statement, Syntax
 from tilegrade.model.calls import StopKind
+from tilegrade.model.evidence import Finding
 from tilegrade.model.recording import Aspect, Fault, Invocation, Observation, Recording
 
 _LONG_LOOP = 300  # Rounds. No small failing call of a right program needs so many.
@@ -14,31 +15,30 @@ _LONG_LOOP = 300  # Rounds. No small failing call of a right program needs so ma
 
 def general_fault(
     failing: Recording,
-    wrong: Sequence[Recording],
-    right: Sequence[Recording],
+    finding: Finding,
     syntax: Syntax,
-    got_none: bool,
+    others: tuple[Sequence[Recording], Sequence[Recording]] | None = None,
 ) -> Fault | None:
-    """`wrong` and `right` are other calls. `got_none` says that the complaint is about a None."""
-    if not failing.steps:
-        return None
+    """A wrong value is blamed on its `return` only if given `others`: wrong calls, and right."""
     if failing.stop and failing.stop.kind is StopKind.TIMEOUT:
-        return endless_loop(failing, syntax) or endless_recursion(failing)
-    if got_none and (fault := none_returned(failing, syntax)):
+        return endless_recursion(failing) or endless_loop(failing, finding, syntax)
+    about_none = "None" in (failing.stop.message if failing.stop else finding.problem)
+    if about_none and (fault := none_returned(failing, syntax)):
         return fault
     call = _last_call(failing)
-    if failing.stop or not call.returned:
+    if failing.stop or not (others and call.returned) or _is_none(call):
         return None
-    return Fault(
-        f"is where {call} returns {call.returned.text}.",
-        [_result(failing)],
-        [_result(it) for it in wrong if it.steps and not it.stop],
-        [_result(it) for it in right if it.steps],
-    )
+    wrong, right = ([_result(it) for it in group if it.steps] for group in others)
+    return Fault(f"is where {call} returns {call.returned.text}.", [_result(failing)], wrong, right)
 
 
-def endless_loop(recording: Recording, syntax: Syntax) -> Fault | None:
-    """Of the loops that were still running when the steps ran out, the one with most rounds."""
+def endless_loop(recording: Recording, finding: Finding, syntax: Syntax) -> Fault | None:
+    """Of the loops that were still running when the steps ran out, the one with most rounds.
+
+    It must also be one that the graded call was in when it was stopped, far later.
+    """
+    stopped_at = filter(None, (syntax.at.get(frame.place) for frame in finding.frames))
+    unfinished = {loop for statement in stopped_at for loop in statement.loops}
     rounds: Counter[int] = Counter()
     own: dict[Invocation, list[tuple[int, Statement]]] = {
         call: [] for call in recording.steps[-1].invocation.stack()
@@ -47,14 +47,14 @@ def endless_loop(recording: Recording, syntax: Syntax) -> Fault | None:
         if step.invocation in own and not step.resumes and (statement := syntax.at.get(step.place)):
             own[step.invocation].append((index, statement))
     for steps in filter(None, own.values()):
-        for loop in steps[-1][1].loops:
+        for loop in (it for it in steps[-1][1].loops if it in unfinished or not finding.frames):
             inside = takewhile(lambda it: loop in it[1].loops, reversed(steps))  # noqa: B023
             if starts := [index for index, _ in inside if recording.steps[index].place == loop]:
                 rounds[starts[0]] = len(starts)
-    for step, count in rounds.most_common(1):
+    for start, count in rounds.most_common(1):
         if count >= _LONG_LOOP:
             text = f"starts a loop that had gone round {count // 100 * 100:,} times and not ended."
-            return Fault(text, [Observation(recording, step)])
+            return Fault(text, [Observation(recording, start)])
     return None
 
 

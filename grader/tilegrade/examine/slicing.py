@@ -122,7 +122,7 @@ class Slicer:
         lines = {statement.place: Link(0, "", seen.step)}
         waiting = list(self._links(seen.step, seen.about, seen.parameters))
         heapq.heapify(waiting)
-        visited = set()
+        visited: set[tuple[int, tuple[str, ...]]] = set()
         while waiting and len(visited) < _MAX_VISITS:
             distance, name, step, parameters = heapq.heappop(waiting)
             if distance > MAX_DISTANCE or (step, parameters) in visited:
@@ -140,7 +140,8 @@ class Slicer:
         """For each step that this one depends on: how far, by what name, and any parameter."""
         statement, invocation = self._statements[step], self._steps[step].invocation
         assert statement
-        node, links = statement.node, []
+        node = statement.node
+        links: list[tuple[float, str, int, tuple[str, ...]]] = []
         parts: Collection[ast.AST] = [node]
         if parameters:
             parts = _passed(node, self._steps[step + 1].invocation, parameters)
@@ -162,7 +163,9 @@ class Slicer:
                 links.append((_CONTROL, "", ran[before - 1], ()))
         return links
 
-    def _definitions(self, name: str, step: int) -> Iterator[tuple[float, str, int, tuple[str, ...]]]:
+    def _definitions(
+        self, name: str, step: int
+    ) -> Iterator[tuple[float, str, int, tuple[str, ...]]]:
         """The step that last set the name, and those that have changed it since."""
         invocation = self._steps[step].invocation
         owner = next((it for it in invocation.stack() if self._is_local(name, it)), None)
@@ -186,7 +189,9 @@ class Slicer:
     def _is_local(self, name: str, invocation: Invocation) -> bool:
         statement = self._statements[invocation.start]
         function = statement and statement.function
-        return name in invocation.arguments or bool(function and name in self._syntax.locals(function))
+        return name in invocation.arguments or bool(
+            function and name in self._syntax.locals(function)
+        )
 
     def _callees(self, step: int, functions: Collection[str]) -> list[Invocation]:
         """Those that this run of the statement called, and that have ended."""

@@ -8,6 +8,7 @@ from msgspec import Struct
 from tilegrade.model.calls import Call, Frame
 from tilegrade.model.picture import Picture
 from tilegrade.model.repair import Repair
+from tilegrade.model.replay import Replay
 from tilegrade.model.source import Place
 
 
@@ -63,12 +64,23 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     cases: int = 0  # How many it judged.
     call: Call | None = None  # The plan's least failing call.
     finding: Finding | None = None  # Present unless it passed.
+    charged_to: str = ""  # It passed, but a mistake that it met fails this other check.
+
+
+class Trace(Struct, frozen=True, omit_defaults=True):
+    """What a recording of a failing call showed."""
+
+    checks: tuple[str, ...]  # Those whose failure it explains.
+    lines: tuple[SuspectLine, ...]  # Best first.
+    summary: str = ""  # Where the call first goes wrong, if the task can say.
+    replay: Replay | None = None
 
 
 class Search(Struct, frozen=True, omit_defaults=True):
     """What a search for a repair found. It comes after the verdicts, and changes none."""
 
     repair: Repair | None = None
+    traces: tuple[Trace, ...] = ()
     lines: tuple[SuspectLine, ...] = ()  # Best first.
 
 

@@ -10,7 +10,9 @@ class Moment(Struct, frozen=True, array_like=True):
     place: Place  # The line to show beside the board.
     text: str  # Follows "Line 3 ".
     writes: tuple[tuple[int, int, str], ...] = ()  # Row, column and label. "" empties a square.
-    outline: tuple[int, int, int, int] | None = None  # Top, left, height, width of the part in hand.
+    outline: tuple[int, int, int, int] | None = (
+        None  # Top, left, height, width of the part in hand.
+    )
     dot: Square | None = None  # One square to point out.
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 from tilegrade.model.calls import Call
 from tilegrade.model.evidence import Finding, Note, Outcome, SuspectLine
 from tilegrade.model.repair import Repair
+from tilegrade.model.replay import Replay
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import as_title
 
@@ -46,6 +47,10 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     @property
     def column(self) -> str:
         return f"{self.part}.{self.id}"
+
+    mistake: str = ""  # Where the call first goes wrong, from a trace.
+    replay: Replay | None = None
+    caveat: str = ""  # Of a pass: that a mistake which it met costs points elsewhere.
 
     @property
     def is_failure(self) -> bool:

@@ -11,6 +11,7 @@ from msgspec import Struct
 from tilegrade.model.calls import Call, Function, Grid, Stop
 from tilegrade.model.evidence import Finding
 from tilegrade.model.picture import Picture
+from tilegrade.model.recording import Fault, Record
 
 if TYPE_CHECKING:
     from hypothesis.strategies import SearchStrategy
@@ -87,6 +88,7 @@ class Trials(Struct, frozen=True):
     by_suite: Mapping[Suite, Sequence[Trial]]
     functions: Sequence[Function]
     printed: bool  # Whether any call printed.
+    record: Record | None = None  # Given to `explain` alone.
     _cache: dict[object, Any] = {}
 
     def of(self, *suites: Suite) -> list[Trial]:
@@ -140,6 +142,8 @@ class Task(Struct, frozen=True, kw_only=True, eq=False):
     checks: Sequence[Check]  # The first that fails is the one to fix first.
     # Improves a failure's finding from everything seen, or from further calls. It moves no points.
     explain: Callable[[Trial, Finding, Trials, Ask], Finding] | None = None
+    # Finds where a failing call first goes wrong, in recordings of it and of any others.
+    trace: Callable[[Call, Record], Fault | None] | None = None
     show: Show | None = None
     diagnoses: Mapping[str, str] = {}  # A heading on the class page for each `Finding.diagnosis`.
     handout: str = ""  # Its section, as Markdown with Jinja. A task's folder may hold handout.md.

@@ -9,7 +9,7 @@ from tilegrade.model.picture import Square
 from tilegrade.model.replay import Moment, Replay
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import printable, shorten
-from tilegrade.reports.outlines import PALETTE
+from tilegrade.reports.picture_layout import PALETTE
 
 _CONTEXT = 8  # Lines of code on each side of the current one.
 

@@ -102,6 +102,12 @@ class Child:
             reply.stop = RawStop(StopKind.REPLY)
         return reply
 
+    def switch_recorder(self, max_steps: int, with_tables: bool = False) -> object:
+        """Gives what was recorded, for `read_recording`. Zero steps switches the recorder off."""
+        request = {"record": (max_steps, with_tables)}
+        reply = self._exchange(request, 1, _SEARCH_SECONDS, _SEARCH_SECONDS)
+        return reply.values[0] if reply.values else None
+
     def try_variants(
         self,
         variants: Sequence[Any],

@@ -5,7 +5,16 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
-from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, Search, SuspectLine, Verdict
+from tilegrade.model.evidence import (
+    Evidence,
+    Finding,
+    Note,
+    Outcome,
+    Search,
+    SuspectLine,
+    Trace,
+    Verdict,
+)
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
@@ -13,6 +22,7 @@ from tilegrade.model.task import Check
 from tilegrade.scoring.points import rounded
 
 MAX_LINES = 3
+_CAVEAT = 'Some calls here were wrong, but that mistake costs points only once, under "{}".'
 _NOT_RUN = Finding("The grader did not finish this check.")
 
 
@@ -91,6 +101,9 @@ def _forgive_absence(check: Check, verdict: Verdict, untried: dict[str, Finding 
 
 def _check_result(part: Part, check: Check, verdict: Verdict, search: Search) -> CheckResult:
     worth = rounded(part.settings.points[check.id])
+    trace = next((it for it in search.traces if check.id in it.checks), Trace((), ()))
+    lines = search.lines + trace.lines + verdict.finding.lines if verdict.finding else ()
+    charged = next((it.title for it in part.checks if it.id == verdict.charged_to), "")
     return CheckResult(
         id=check.id,
         part=part.name,
@@ -102,7 +115,10 @@ def _check_result(part: Part, check: Check, verdict: Verdict, search: Search) ->
         cases=verdict.cases,
         call=verdict.call,
         finding=verdict.finding,
-        lines=_best_lines(search.lines + verdict.finding.lines) if verdict.finding else (),
+        lines=_best_lines(lines),
+        mistake=trace.summary,
+        replay=trace.replay if trace.checks[:1] == (check.id,) else None,
+        caveat=charged and _CAVEAT.format(charged),
     )
 
 

@@ -125,8 +125,9 @@ class _Tables:
 
     def see(self, table: Any, step: int) -> tuple[int, int, int, int, int] | None:
         """Notes any change. Gives its number, and the top, left, height and width of this view."""
+        whole: Any
         whole, top, left = (table, 0, 0) if type(table) is list else _base_of(table)
-        rows = whole if type(whole) is list else whole.tolist()
+        rows = whole if whole is table and type(table) is list else whole.tolist()
         number, before, _ = self._seen.get(id(whole), (-1, [], None))
         try:
             is_changed = rows != before
@@ -179,8 +180,10 @@ def _items(value: Any) -> list[Any]:
     kind = type(value)
     if kind is slice or kind is range:
         return [value.start, value.stop]
-    if kind is list or issubclass(kind, tuple):
-        return list(islice(tuple.__iter__(value) if kind is not list else value, _FEW))
+    if kind is list:
+        return list(value[:_FEW])
+    if issubclass(kind, tuple):
+        return list(islice(tuple.__iter__(value), _FEW))
     if kind is not dict:
         try:
             value = object.__getattribute__(value, "__dict__")

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from time import process_time
 from typing import Any, NoReturn
 
@@ -11,6 +11,7 @@ from . import wire
 from .forbidden import find_uses
 from .grids import grid_frames
 from .program import MAX_LISTED, Program, Statement
+from .recorder import Recorder
 from .runtime import Runtime, set_timer
 from .tracebacks import ChildStop
 from .tracing import Tracer
@@ -27,6 +28,7 @@ class Server:
         self._channel = channel
         self._runtime = Runtime(self._end_with)
         self._has_recursed = False
+        self._recorder: Recorder | None = None
         self._loaded: dict[str, Any] = {}  # The last request to load.
 
     def serve(self) -> NoReturn:
@@ -41,6 +43,8 @@ class Server:
             self._channel.send_json(wire.VALUE, to_json(uses))
         elif isinstance(request, dict) and "variants" in request:
             Batch(self._runtime, self._loaded, self._channel, self._send).run(request)
+        elif isinstance(request, dict) and "record" in request:
+            self._switch_recorder(*request["record"])
         elif isinstance(request, dict):
             self._load(request)
         else:
@@ -77,6 +81,14 @@ class Server:
         }
         send(wire.LOADED, loaded)
 
+    def _switch_recorder(self, max_steps: int, with_tables: bool) -> None:
+        """Sends what has been recorded. Later calls are recorded too, if given steps."""
+        if self._recorder:
+            with suppress(wire.ReplyTooLarge):
+                self._channel.send_json(wire.VALUE, json.dumps(self._recorder.recording()))
+        cell_of = self._runtime.program.cell_of
+        self._recorder = Recorder(cell_of, max_steps, with_tables) if max_steps else None
+
     def _call(
         self,
         calls: list[tuple[str, Any, int]],
@@ -91,7 +103,7 @@ class Server:
             if reload:
                 runtime.load()
             function: Any = runtime.namespace.get(name)
-            tracer = Tracer(runtime.program.cell_of, max_steps) if max_steps else None
+            tracer = Tracer(runtime.program.cell_of, max_steps) if max_steps else self._recorder
             started = 0 if _HAS_TIMER else process_time()
             runtime.start_call(seconds, seed)
             try:

@@ -4,6 +4,7 @@ from tilegrade.tasks import Show, Task
 
 from .checks import CHECKS
 from .diagnoses import DIAGNOSIS_TITLES, draw, explain, refuse
+from .tracing import trace
 
 
 def triominoes(n: int, removed_row: int = 0, removed_column: int = 0) -> list[list[int]]:
@@ -26,6 +27,7 @@ TASK = Task(
     functions=(triominoes,),
     checks=CHECKS,
     explain=explain,
+    trace=trace,
     diagnoses=DIAGNOSIS_TITLES,
     show=Show(function="triominoes", draw=draw, refuse=refuse, as_grid=True, example=(3, 2, 5)),
 )

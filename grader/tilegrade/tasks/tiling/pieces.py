@@ -9,6 +9,7 @@ from tilegrade.tasks import Grid, Square
 
 from .boards import labels, square_left_over
 from .pictures import name_of
+from .regions import square_text
 
 _STARTING_VALUES = ("0", "-1", "0.0", "-1.0", "None", "nan", "''", "' '", "'.'", "'0'", "False")
 _MAX_IDS, _MAX_SQUARES, _MAX_STEPS = 30, 4096, 20_000
@@ -29,10 +30,6 @@ class Fault(NamedTuple):
     squares: list[Square]
     hint: str = ""
     diagnosis: str | None = None
-
-
-def square_text(square: Square) -> str:
-    return f"row {square[0]}, column {square[1]}"
 
 
 def misfits(grid: Grid, hole: Square) -> list[Misfit]:

@@ -33,7 +33,9 @@ class Region(NamedTuple):
 
     def centre(self) -> list[Square]:
         """One square from each quarter."""
-        return Region(self.top + self.height // 2 - 1, self.left + self.width // 2 - 1, 2, 2).squares()
+        return Region(
+            self.top + self.height // 2 - 1, self.left + self.width // 2 - 1, 2, 2
+        ).squares()
 
     def taken(self, hole: Square) -> list[Square]:
         """The square that each quarter lacks, once the central triomino is laid."""

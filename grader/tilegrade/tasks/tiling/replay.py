@@ -30,7 +30,9 @@ def replay_merge(review: Review, call: Invocation, mistake: Mistake) -> Replay:
         at = meant[subcall] if subcall in meant else free.pop(0)
         quarter, place = region.quarters()[at], review.recording.steps[subcall.start - 1].place
         if (rows := returned_rows(review, subcall)) and subcall.returned and subcall.returned.table:
-            text = f"calls {subcall}, and gets back this board, drawn in the {QUARTERS[at]} quarter."
+            text = (
+                f"calls {subcall}, and gets back this board, drawn in the {QUARTERS[at]} quarter."
+            )
             timed.append((subcall.end, Moment(place, text, _painted(rows, quarter), quarter)))
             places[subcall.returned.table.number] = quarter
     if call.returned and (table := call.returned.table):
@@ -70,7 +72,9 @@ def _replay(
     last = Moment(place, mistake.text, writes, mistake.outline, mistake.dot)
     moments = (*(moment for _, moment in earlier), last)
     marked = tuple(filter(board.holds, mistake.marked))
-    return Replay(title, board.height, board.width, moments, marked, hole, REMOVED, "said to be taken")
+    return Replay(
+        title, board.height, board.width, moments, marked, hole, REMOVED, "said to be taken"
+    )
 
 
 def _calls(review: Review) -> Iterator[Timed]:
@@ -90,7 +94,9 @@ def _writes(review: Review, table: Table) -> Iterator[Timed]:
     recording, reading = review.recording, review.reading
     made_at, start = recording.tables[table.number]
     blank = commonest(start) if len(start) > 2 or commonest(start) in ("0", "-1", "None") else None
-    made = tuple(it for it in _painted(start, Region(0, 0, len(start), len(start[0]))) if it[2] != blank)
+    made = tuple(
+        it for it in _painted(start, Region(0, 0, len(start), len(start[0]))) if it[2] != blank
+    )
     text = "makes the board." if blank is None else f"makes the board, filled with {blank}."
     yield made_at, Moment(recording.steps[made_at].place, text, made)
     own = (write for write in recording.writes if write.table == table.number)
@@ -98,7 +104,9 @@ def _writes(review: Review, table: Table) -> Iterator[Timed]:
         writes = [(it.row, it.column, it.label) for it in group]
         line = recording.steps[step]
         owner = reading.owner(line.invocation) if reading and not reading.has_own_boards else None
-        outline, dot = (reading.region(owner), reading.missing(owner)) if reading and owner else (None, None)
+        outline, dot = (
+            (reading.region(owner), reading.missing(owner)) if reading and owner else (None, None)
+        )
         yield step, Moment(line.place, _writing(writes), tuple(writes), outline, dot)
 
 
@@ -106,7 +114,9 @@ def _writing(writes: list[tuple[int, int, str]]) -> str:
     squares, labels = [it[:2] for it in writes], {it[2] for it in writes}
     if len(labels) > 1 or len(squares) > 4:
         return f"writes on {len(squares)} squares."
-    return f"writes {labels.pop()} on {listed(squares) if squares[1:] else square_text(squares[0])}."
+    return (
+        f"writes {labels.pop()} on {listed(squares) if squares[1:] else square_text(squares[0])}."
+    )
 
 
 def _painted(rows: Rows, at: Region) -> tuple[tuple[int, int, str], ...]:

@@ -65,11 +65,15 @@ def _wrong_region(
     if own in whole.quarters():
         name = QUARTERS[whole.quarters().index(own)]
         text = f"calls {call}, for the {name} quarter ({own}). An earlier call was for it too."
-        twin = next(it for it in reading.subcalls(_parent(reading, call)) if reading.region(it) == own)
+        twin = next(
+            it for it in reading.subcalls(_parent(reading, call)) if reading.region(it) == own
+        )
         seen.append(review.passing(twin, seen[0].parameters))
     else:
         part = own if min(own.height, own.width) > 0 else "no squares at all"
-        text = f"calls {call}, which is for {part}. That is not a quarter of {_whole(review, whole)}."
+        text = (
+            f"calls {call}, which is for {part}. That is not a quarter of {_whole(review, whole)}."
+        )
     return Mistake(call.start - 1, text, seen, outline=own)
 
 
@@ -105,7 +109,11 @@ def _missing_call(
         return Mistake(call.end, text, [review.at(call.end, Aspect.PATH)], quarter.squares(), whole)
     # The calls on either side of where the missing one would go.
     near = [*subcalls[at : at + 1], *subcalls[:at][-1:], subcalls[-1]]
-    text = f"is one of only {len(subcalls)} recursive calls" if subcalls[1:] else "is the only recursive call"
+    text = (
+        f"is one of only {len(subcalls)} recursive calls"
+        if subcalls[1:]
+        else "is the only recursive call"
+    )
     text += f" that {call} makes. When it ends, {lack}."
     seen = [review.at(it.start - 1, Aspect.PATH) for it in near]
     return Mistake(call.end, text, seen, quarter.squares(), whole)

@@ -31,10 +31,14 @@ def check_merges(review: Review, call: Invocation) -> None:
     rows = returned_rows(review, call)
     if len(review.mistakes) > found or not rows:
         return
-    if _is_tiled(rows, region, hole) and not (call is reading.root(review.recording) and _shares_id(rows, hole) and not review.is_tiled):
+    if _is_tiled(rows, region, hole) and not (
+        call is reading.root(review.recording) and _shares_id(rows, hole) and not review.is_tiled
+    ):
         review.right += [review.at(call.end), *(_asking(review, reading, it) for it in subcalls)]
     elif len(rows) == len(rows[0]) == region.height:
-        mistake = _wrong_join(review, reading, call, subcalls, rows) or _wrong_board(review, call, rows, hole)
+        mistake = _wrong_join(review, reading, call, subcalls, rows) or _wrong_board(
+            review, call, rows, hole
+        )
         review.mistakes.append(mistake._replace(within=call))
     else:
         text = (
@@ -84,7 +88,9 @@ def _asking(review: Review, reading: Reading, call: Invocation):  # type: ignore
     return review.passing(call, (name for name, _ in reading.hole))
 
 
-def _impossible(review: Review, reading: Reading, call: Invocation, whole: Region) -> Mistake | None:
+def _impossible(
+    review: Review, reading: Reading, call: Invocation, whole: Region
+) -> Mistake | None:
     own, missing = reading.region(call), reading.missing(call)
     half = whole.height // 2
     if review.is_tiled:
@@ -111,15 +117,20 @@ def _wrong_join(
     parts = [[row[it.left :][: it.width] for row in rows[it.top :][: it.height]] for it in quarters]
     unmeant = [it for it in subcalls if it not in meant]
     for at in set(range(4)) - set(meant.values()):
-        for subcall in unmeant:  # It lies there as it was returned, so it was not meant to be turned.
+        for (
+            subcall
+        ) in unmeant:  # It lies there as it was returned, so it was not meant to be turned.
             missing = reading.missing(subcall)
             if missing and not misfit_squares(parts[at], missing):
                 text = (
-                    f"calls {subcall}, and that board becomes the {QUARTERS[at]} quarter. It leaves "
-                    f"out its own {square_text(missing)}, but the proof leaves out another square there."
+                    f"calls {subcall}, and that board becomes the {QUARTERS[at]} quarter. It "
+                    f"leaves out its own {square_text(missing)}, but the proof leaves out another "
+                    "square there."
                 )
                 marked = quarters[at].top + missing[0], quarters[at].left + missing[1]
-                slots = (s for s, a, b in zip(reading.hole, missing, holes[at], strict=True) if a != b)
+                slots = (
+                    s for s, a, b in zip(reading.hole, missing, holes[at], strict=True) if a != b
+                )
                 seen = [review.passing(subcall, (name for name, _ in slots))]
                 return Mistake(call.end, text, seen, [marked], quarters[at])
     if unmeant:
@@ -157,8 +168,11 @@ def _wrong_board(review: Review, call: Invocation, rows: Rows, hole: Square) -> 
     label = rows[wrong[0][0]][wrong[0][1]]
     count = sum(row.count(label) for row in rows)
     shape = "do not make an L" if count == 3 else "is not the three of a triomino"
-    text = f"returns a board from {call} in which ID {label} is on {count} square{'s' * (count > 1)}, which {shape}."
+    squares = f"{count} square{'s' * (count > 1)}"
+    text = f"returns a board from {call} in which ID {label} is on {squares}, which {shape}."
     if review.reading and any(review.reading.subcalls(call)):
         text += " Each smaller board that it was made from is right."
     marked = [(r, c) for r, row in enumerate(rows) for c, it in enumerate(row) if it == label]
-    return Mistake(call.end, text, [review.at(call.end, Aspect.ALL), *_own_writes(review, call)], marked)
+    return Mistake(
+        call.end, text, [review.at(call.end, Aspect.ALL), *_own_writes(review, call)], marked
+    )

@@ -24,7 +24,9 @@ class Stroke(NamedTuple):
 def main_table(review: Review) -> Table | None:
     """Of the tables that are the board's size, the one most written to."""
     side, recording = review.board.height, review.recording
-    numbers = [n for n, (_, rows) in enumerate(recording.tables) if len(rows) == len(rows[0]) == side]
+    numbers = [
+        n for n, (_, rows) in enumerate(recording.tables) if len(rows) == len(rows[0]) == side
+    ]
     written = [write.table for write in recording.writes]
     return Table(max(numbers, key=written.count), 0, 0, side, side) if numbers else None
 
@@ -59,7 +61,9 @@ def _strokes(review: Review, table: Table) -> list[Stroke]:
             call = review.recording.steps[write.step].invocation
             key = review.reading and review.reading.owner(call), write.label
             stroke = current.get(key)
-            if not stroke or (is_l(stroke.writes) and not _is_one_block([*stroke.writes, write.square])):
+            if not stroke or (
+                is_l(stroke.writes) and not _is_one_block([*stroke.writes, write.square])
+            ):
                 stroke = current[key] = Stroke(*key, {})
                 strokes.append(stroke)
             stroke.writes.setdefault(write.square, write)
@@ -74,7 +78,9 @@ def _centre_holding(review: Review, square: Square) -> tuple[Region, set[Square]
     """The part of the board whose central triomino the proof lays on this square."""
     region, hole = review.board, review.hole
     while square != hole and square not in (taken := region.taken(hole)):
-        region, hole = next(it for it in zip(region.quarters(), taken, strict=True) if it[0].holds(square))
+        region, hole = next(
+            it for it in zip(region.quarters(), taken, strict=True) if it[0].holds(square)
+        )
     return region, set() if square == hole else set(region.taken(hole)) - {hole}
 
 
@@ -91,7 +97,11 @@ def _mistake(
     label, writes = stroke.label, stroke.writes
     kept = {square for square in writes if final[square[0]][square[1]] == label}
     region, piece = _meant(review, stroke)
-    if not (wrong & {*writes, *piece}) or (not kept and len(writes) < 3) or {*writes} == {review.hole}:
+    if (
+        not (wrong & {*writes, *piece})
+        or (not kept and len(writes) < 3)
+        or {*writes} == {review.hole}
+    ):
         if kept == {review.hole} and label in laid and review.hole in wrong:
             return _reused(review, stroke, laid[label][-1])
         return None
@@ -142,7 +152,7 @@ def _unfinished(
         f"{listed(stroke.writes)}. A triomino covers three."
     )
     if len({review.recording.steps[it.step].place for it in stroke.writes.values()}) > 1:
-        text = f"is the last to write ID {stroke.label}, which is then only on {listed(stroke.writes)}."
+        text = f"last writes ID {stroke.label}, which is then only on {listed(stroke.writes)}."
     return Mistake(last, text, [review.at(last, Aspect.SQUARE)], sorted(lacking), region)
 
 
@@ -178,10 +188,12 @@ def _never_laid(
             if write.table == table.number and write.square != review.hole
             if reading.owner(recording.steps[write.step].invocation) is call
         ]
-        is_harmed = len({final[r][c] for r, c in piece}) > 1 or any(final[r][c] == blank for r, c in piece)
+        is_harmed = len({final[r][c] for r, c in piece}) > 1 or any(
+            final[r][c] == blank for r, c in piece
+        )
         if piece and is_harmed and not own:
             step = next((it.start - 1 for it in reading.subcalls(call)), call.end)
             name = "the triomino" if region.height == 2 else "the central triomino"
             does = "ends" if step == call.end else "is the first recursive call of"
-            text = f"{does} {call}, which never writes an ID on {name} of its part, at {listed(piece)}."
+            text = f"{does} {call}, which never lays {name} at {listed(piece)}."
             yield Mistake(step, text, [review.at(step, Aspect.PATH)], sorted(piece), region)

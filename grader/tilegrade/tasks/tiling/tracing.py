@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from tilegrade.tasks import Call, Fault, Record, Recording
+from tilegrade.tasks import Call, Fault, Observation, Record, Recording
 
 from .boards import follows_proof
 from .parameters import Reading, asked_in, read_parameters
@@ -30,7 +30,8 @@ def trace(call: Call, record: Record) -> Fault | None:
     mistake = review.first_mistake
     if review.is_tiled or not mistake or not _follows_the_proof(failing, others, reading):
         return None
-    wrong, right = [], [it for it in review.right if it.step < mistake.time]
+    wrong: list[Observation] = []
+    right = [it for it in review.right if it.step < mistake.time]
     for other in (_review(recording, reading) for recording in others):
         first = None if other.is_tiled else other.first_mistake
         wrong += first.seen[:1] if first else ()
@@ -78,7 +79,9 @@ def _wrong_frame(review: Review) -> Mistake | None:
         return None
     step, rows = recording.tables[returned.table.number]
     side = review.board.height
-    text = f"makes a board of {len(rows)} by {len(rows[0])} squares, where {side} by {side} is needed."
+    text = (
+        f"makes a board of {len(rows)} by {len(rows[0])} squares, where {side} by {side} is needed."
+    )
     if value.grid:
         text = "makes a board whose rows are all one and the same list."
     return Mistake(step, text, [review.at(step)])

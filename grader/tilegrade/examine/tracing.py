@@ -1,0 +1,138 @@
+"""Runs a part's failing calls again under a recorder, and names the lines where they go wrong."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from tilegrade.examine.caller import Caller
+from tilegrade.examine.faults import general_fault
+from tilegrade.examine.loading import Loader
+from tilegrade.examine.recording import Recorder
+from tilegrade.examine.slicing import Syntax
+from tilegrade.examine.suspects import suspect_lines
+from tilegrade.model.calls import Call, StopKind
+from tilegrade.model.evidence import Outcome, Trace, Verdict
+from tilegrade.model.plan import SuitePlan
+from tilegrade.model.recording import Fault, Recording
+from tilegrade.model.replay import Moment, Replay
+from tilegrade.model.settings import Part
+from tilegrade.model.task import Check
+
+_OTHER_CASES = 10  # Recorded beside a failing one, to tell the lines that right calls also run.
+_MAX_MOMENTS = 60
+_TRACED = (Outcome.FAILED, Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
+
+
+def trace_failures(
+    loader: Loader, part: Part, plans: Mapping[str, SuitePlan], verdicts: Sequence[Verdict]
+) -> tuple[Trace, ...]:
+    """Never raises. Lines move no score, so a failure to find them must not cost one either."""
+    failed = [verdict for verdict in verdicts if verdict.outcome in _TRACED]
+    traces: list[Trace] = []
+    with suppress(Exception):
+        traces.extend(traces_of(loader, part, plans, failed))
+    return tuple(traces)
+
+
+def traces_of(
+    loader: Loader, part: Part, plans: Mapping[str, SuitePlan], failed: Sequence[Verdict]
+) -> Iterator[Trace]:
+    failed = [verdict for verdict in failed if verdict.call]
+    if not failed:
+        return
+    with Caller(loader.source, loader.assignment, part, loader.sandbox, loader) as caller:
+        caller.load_error(part.suites[0].function)
+        caller.switch_to(loader.without_demos())
+        recorder, syntax = Recorder(caller, plans), Syntax(loader.source)
+        if trace := _by_the_task(part, recorder, syntax, failed):
+            yield trace
+        checks = {check.id: check for check in part.checks}
+        for verdict in failed:
+            if not (trace and verdict.check in trace.checks):
+                fault = _general(part, checks[verdict.check], verdict, recorder, plans, syntax)
+                if fault:
+                    yield Trace((verdict.check,), suspect_lines(fault, f"It {fault.text}", syntax))
+
+
+def _by_the_task(
+    part: Part, recorder: Recorder, syntax: Syntax, failed: Sequence[Verdict]
+) -> Trace | None:
+    """Of the first failure. Later checks that fail in the same way share it."""
+    first = failed[0]
+    assert first.call
+    if not (part.task.trace and _fails_alike(recorder.record(first.call), first)):
+        return None
+    fault = part.task.trace(first.call, recorder.record)
+    if not fault:
+        return None
+    recording, step = fault.seen[0].recording, fault.seen[0].step
+    return Trace(
+        tuple(verdict.check for verdict in failed if _kind(verdict) == _kind(first)),
+        suspect_lines(fault, "This is where the call first goes wrong.", syntax),
+        f"In {recording.call}, {recording.steps[step].place} {fault.text}",
+        fault.replay and _shortened(fault.replay),
+    )
+
+
+def _kind(verdict: Verdict) -> tuple[Outcome, bool]:
+    diagnosis = verdict.finding and verdict.finding.diagnosis
+    return verdict.outcome, diagnosis in ("wrong-type", "wrong-default", "state-between-calls")
+
+
+def _shortened(replay: Replay) -> Replay:
+    """The moments before the last few become one."""
+    early, late = replay.moments[:-_MAX_MOMENTS], replay.moments[-_MAX_MOMENTS:]
+    if not early:
+        return replay
+    board = {(row, column): label for moment in early for row, column, label in moment.writes}
+    text = f"is the last of {len(early)} earlier steps, which leave the board like this."
+    first = Moment(early[-1].place, text, tuple((*at, label) for at, label in board.items()))
+    return replace(replay, moments=(first, *late))
+
+
+def _fails_alike(recording: Recording, verdict: Verdict) -> bool:
+    """Whether it ended as the graded call did. A long call may only have run out of steps."""
+    if not recording.steps:
+        return False
+    if recording.stop and recording.stop.kind is StopKind.TIMEOUT:
+        return never_ended(verdict)
+    return (recording.stop is None) == (verdict.outcome is Outcome.FAILED)
+
+
+def never_ended(verdict: Verdict) -> bool:
+    is_recursion = verdict.finding and verdict.finding.diagnosis == "endless-recursion"
+    return bool(is_recursion) or verdict.outcome in (Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
+
+
+def _general(
+    part: Part,
+    check: Check,
+    verdict: Verdict,
+    recorder: Recorder,
+    plans: Mapping[str, SuitePlan],
+    syntax: Syntax,
+) -> Fault | None:
+    def is_wrong(recording: Recording) -> bool:
+        assert recording.call
+        return check.judge(recorder.step_of(recording.call).case, recording.value) is not None
+
+    assert verdict.call and verdict.finding
+    failing = recorder.record(verdict.call)
+    if not _fails_alike(failing, verdict):
+        return None
+    if failing.stop:
+        return general_fault(failing, verdict.finding, syntax)
+    if any(suite.play for suite in check.suites) or not is_wrong(failing):
+        return None
+    if part.task.trace:  # The task knows better than to blame the return of a whole structure.
+        return general_fault(failing, verdict.finding, syntax)
+    cases = [
+        Call(suite.function, case.args)
+        for suite in check.suites
+        for case in plans[suite.name].cases[: _OTHER_CASES * (not suite.large)]
+    ]
+    others = [it for it in map(recorder.record, cases[:_OTHER_CASES]) if not it.stop]
+    wrong = [it for it in others if it is not failing and is_wrong(it)]
+    right = [it for it in others if not is_wrong(it)]
+    return general_fault(failing, verdict.finding, syntax, (wrong, right))
