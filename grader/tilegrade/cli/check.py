@@ -14,6 +14,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.text import printable
+from tilegrade.reports.terminal_support import Terminal
 from tilegrade.sandbox.runner import Kind, Sandbox
 
 
@@ -77,7 +78,7 @@ def command(
     with Sandbox(limits, kind=sandbox) as box:
         from tilegrade.cases.public import public_plan
         from tilegrade.intake.source import read_source
-        from tilegrade.workflows.check import check_source
+        from tilegrade.workflows.check import check_with_lines
         from tilegrade.workflows.find_file import find_file
 
         if not results:
@@ -94,10 +95,11 @@ def command(
                 source = read_among_classmates(work, assignment, students)
             else:
                 source = read_source(work)
-            result = check_source(source, assignment, plan, box)
+            report = _Report(assignment, as_json, is_practice=not results)
+            result = check_with_lines(source, assignment, plan, box, report.print_scores)
             if page:
                 _write_page(page, work, result, assignment, is_practice=not results)
-            _print(result, assignment, as_json, is_practice=not results)
+            report.print_rest(result)
             return result
 
         if watch:
@@ -121,18 +123,31 @@ def _write_page(
     page.write_bytes(html.encode())
 
 
-def _print(result: Result, assignment: Assignment, as_json: bool, is_practice: bool) -> None:
-    if as_json:
-        from tilegrade.reports.json_report import result_json
+class _Report:
+    """Prints the scores before a search for lines, and the rest after it. JSON comes whole."""
 
-        click.echo(result_json(result), nl=False)
-    else:
-        from tilegrade.reports.terminal import result_text
-        from tilegrade.reports.terminal_support import Terminal
+    def __init__(self, assignment: Assignment, as_json: bool, is_practice: bool) -> None:
+        self._assignment, self._as_json, self._is_practice = assignment, as_json, is_practice
+        self._printed = ""
 
-        click.echo(
-            result_text(result, assignment, Terminal.of(sys.stdout), is_practice=is_practice)
-        )
+    def print_scores(self, result: Result) -> None:
+        if not self._as_json:
+            from tilegrade.reports.terminal import scores_text
+
+            self._printed = scores_text(result, self._assignment, Terminal.of(sys.stdout)) + "\n"
+            click.echo(self._printed, nl=False)
+
+    def print_rest(self, result: Result) -> None:
+        if self._as_json:
+            from tilegrade.reports.json_report import result_json
+
+            click.echo(result_json(result), nl=False)
+        else:
+            from tilegrade.reports.terminal import result_text
+
+            terminal = Terminal.of(sys.stdout)
+            text = result_text(result, self._assignment, terminal, is_practice=self._is_practice)
+            click.echo(text.removeprefix(self._printed))
 
 
 def _watch(file: Path, assignment: Assignment, check: Callable[[], Result]) -> None:

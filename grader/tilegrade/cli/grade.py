@@ -99,6 +99,7 @@ class _Console:
         self._drawn_at = 0.0
 
     def say(self, message: str) -> None:
+        self.end_progress()
         click.echo(printable(message), err=self._to_stderr)
 
     def paragraph(self, lines: Iterable[str]) -> None:
@@ -123,3 +124,4 @@ class _Console:
     def end_progress(self) -> None:
         if self._bar is not None:
             self._bar.render_finish()
+            self._bar = None

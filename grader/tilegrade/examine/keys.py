@@ -10,7 +10,7 @@ from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment, Part
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-_ENGINE = ("assignment", "examine", "sandbox", "mathematics")
+_ENGINE = ("assignment", "examine", "repair", "sandbox", "mathematics")
 
 
 def evidence_key(assignment: Assignment, part: Part, plan: Plan) -> str:

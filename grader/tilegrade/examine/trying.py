@@ -22,6 +22,10 @@ class Step(NamedTuple):
     case: Case
 
 
+def seed_of(suite: Suite, position: int) -> int:
+    return zlib.crc32(suite.name.encode()) + position
+
+
 def try_cases(
     caller: Caller, suite: Suite, cases: Sequence[Case], first: int = 0, max_steps: int = 0
 ) -> Iterator[list[Trial]]:
@@ -29,7 +33,7 @@ def try_cases(
 
     `first` is the first case's position in its suite.
     """
-    seed = zlib.crc32(suite.name.encode()) + first
+    seed = seed_of(suite, first)
     cases = [case.copy() for case in cases]  # The plan's own are shared with every other student.
     if suite.play:
         for offset, case in enumerate(cases):
@@ -42,7 +46,7 @@ def try_cases(
         values, stop = caller.run(calls[done:], seeds, suite.as_grid, suite.large, max_steps)
         returned = slice(done, done + len(values))
         trials = list(
-            map(Trial, cases[returned], calls[returned], _facts(suite, cases[returned], values))
+            map(Trial, cases[returned], calls[returned], facts_of(suite, cases[returned], values))
         )
         if stop:
             trials.append(Trial(cases[returned.stop], calls[returned.stop], stop=stop))
@@ -66,7 +70,7 @@ def try_copy(
     return (try_step(caller, step, max_steps) for step in steps)
 
 
-def _facts(suite: Suite, cases: Sequence[Case], values: list[Any]) -> Sequence[Any]:
+def facts_of(suite: Suite, cases: Sequence[Case], values: list[Any]) -> Sequence[Any]:
     if not (suite.study and values):
         return values
     facts = suite.study([case.copy() for case in cases], values)
@@ -88,4 +92,4 @@ def _play(caller: Caller, suite: Suite, case: Case, seed: int) -> Trial:
         happened = suite.play(case.copy(), ask)
     except Stopped as stopped:
         return Trial(case, stopped.call, stop=stopped.stop)
-    return Trial(case, last, _facts(suite, [case], [happened])[0])
+    return Trial(case, last, facts_of(suite, [case], [happened])[0])

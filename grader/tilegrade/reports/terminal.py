@@ -35,9 +35,7 @@ def result_text(
     result: Result, assignment: Assignment, terminal: Terminal = PLAIN, *, is_practice: bool = True
 ) -> str:
     """`is_practice` is false for a replay of the very cases that the class was graded on."""
-    parts = part_results(result, assignment)
-    blocks = [terminal.style(wrapped(assignment.settings.title), bold=True)]
-    blocks += ["\n".join(_rubric(part, terminal)) for part in parts]
+    blocks = [scores_text(result, assignment, terminal)]
     blocks += [wrapped(f"Note: {note.message}") for note in result.notes[:MAX_NOTES]]
     if len(result.notes) > MAX_NOTES:
         blocks.append(f"And {counted(len(result.notes) - MAX_NOTES, 'more note')}.")
@@ -47,6 +45,13 @@ def result_text(
         blocks.append(terminal.style(f"── {lead_in(first)} ".ljust(COLUMNS, "─"), bold=True))
         blocks.append(check_text(first, terminal))
     blocks.append(_closing(result, terminal, is_practice))
+    return terminal.encodable("\n\n".join(blocks))
+
+
+def scores_text(result: Result, assignment: Assignment, terminal: Terminal = PLAIN) -> str:
+    """The start of `result_text`, which a search for lines does not change."""
+    blocks = [terminal.style(wrapped(assignment.settings.title), bold=True)]
+    blocks += ["\n".join(_rubric(part, terminal)) for part in part_results(result, assignment)]
     return terminal.encodable("\n\n".join(blocks))
 
 

@@ -120,6 +120,7 @@ class Report(Row, frozen=True):
 class Survey(Row, frozen=True):
     """The lines that one call ran, and each variable with the name of a type that it held."""
 
+    steps: Number
     lines: tuple[Spot, ...]
     types: Annotated[tuple[tuple[Text, Text], ...], Few]
 
@@ -128,6 +129,7 @@ class Tried(Row, frozen=True):
     """What one edited copy did. `child/variants.py` describes the outcomes."""
 
     steps: Number
+    is_whole: bool  # It compiled, and no call ended its turn.
     outcomes: tuple[int, ...]  # One for each call, up to any that ended the copy's turn.
     surveys: tuple[Survey, ...] = ()
 

@@ -1,5 +1,6 @@
 """Runs one student's file: all of its checks, or a single call whose result is drawn."""
 
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
 from msgspec.structs import replace
@@ -10,13 +11,14 @@ from tilegrade.examine.older_python import older_python_note
 from tilegrade.examine.submission import examine
 from tilegrade.model.calls import Call, Stopped
 from tilegrade.model.errors import InputError
-from tilegrade.model.evidence import Finding
+from tilegrade.model.evidence import Evidence, Finding
 from tilegrade.model.picture import Picture
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
 from tilegrade.model.task import Args, Case
+from tilegrade.repair.lines import wants_lines, with_lines
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.scoring.rubric import score_evidence
 
@@ -27,14 +29,33 @@ def check_source(
     """Its result on the public plan, or on `plan`, with no regard to dates."""
     with nullcontext(sandbox) if sandbox else Sandbox(assignment.settings.limits) as box:
         evidence = examine(source, assignment, plan or public_plan(assignment), box)
-    evidence = tuple(
+    return _scored(source, assignment, evidence)
+
+
+def check_with_lines(
+    source: Source,
+    assignment: Assignment,
+    plan: Plan,
+    sandbox: Sandbox,
+    before_search: Callable[[Result], None] = lambda result: None,
+) -> Result:
+    """With lines to look at. If that takes a search, `before_search` is given the score first."""
+    evidence = examine(source, assignment, plan, sandbox)
+    if wants_lines(assignment, evidence):
+        before_search(_scored(source, assignment, evidence))
+        evidence = with_lines(source, assignment, plan, sandbox, evidence)
+    return replace(_scored(source, assignment, evidence), repairs=())  # It goes to a student.
+
+
+def _scored(source: Source, assignment: Assignment, evidence: Sequence[Evidence]) -> Result:
+    noted = [
         replace(seen, notes=(note, *seen.notes))
         if (note := older_python_note(seen, assignment))
         else seen
         for seen in evidence
-    )
+    ]
     student = source.name.rpartition(".")[0] or source.name
-    return score_evidence(assignment, evidence, student, source)
+    return score_evidence(assignment, noted, student, source)
 
 
 def show_call(

@@ -91,6 +91,8 @@ def grade(request: Request, listener: Listener) -> Report:
         notices += class_notices(grader.results, enrolment, download, run.download)
         folder.write_class(grader.results, plan, notices)
         book.finish_run(notices)
+        if grader.add_lines(request, listener):
+            folder.write_class(grader.results, plan, notices)
         folder.update_similar_page(book)
     return Report(
         results=grader.results,

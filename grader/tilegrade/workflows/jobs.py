@@ -8,6 +8,7 @@ from tilegrade.model.evidence import Evidence
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
+from tilegrade.repair.lines import with_lines
 from tilegrade.sandbox.runner import Sandbox
 
 
@@ -15,6 +16,7 @@ class Job(Struct, frozen=True):
     key: str
     source: Source
     parts: tuple[str, ...]
+    evidence: tuple[Evidence, ...] = ()  # If given, the job is to add lines to it.
 
 
 Done = tuple[str, tuple[Evidence, ...]]
@@ -22,6 +24,8 @@ Done = tuple[str, tuple[Evidence, ...]]
 
 def run_job(job: Job, assignment: Assignment, plan: Plan, sandbox: Sandbox) -> tuple[Evidence, ...]:
     """A failure that this machine's older Python may have caused gives no score, not a low one."""
+    if job.evidence:
+        return with_lines(job.source, assignment, plan, sandbox, job.evidence)
     parts = {part.name: part for part in assignment.parts}
     evidence = []
     for seen in examine(job.source, assignment, plan, sandbox, job.parts):

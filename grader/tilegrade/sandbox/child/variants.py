@@ -21,6 +21,7 @@ from .values import to_json
 
 OUT_OF_STEPS = -1  # Any other outcome is negative for an exception, and positive for a value.
 _LARGEST_VARIABLE = 1 << 18  # In bytes.
+_MAX_ITEMS, _ITEMS_PER_LEVEL = 20_000, 500
 _TYPED_STEPS = 400
 _MAX_LINES = 2000
 _FLAGS = __future__.annotations.compiler_flag
@@ -86,12 +87,13 @@ class Batch:
         for variant in request["variants"]:
             self._steps, self._outcomes = 0, list[int]()
             self._surveys: list[Any] = []
-            if self._load(variant):
-                all(self._call(*call) for call in calls)
+            is_whole = self._load(variant) and all(self._call(*call) for call in calls)
             if variant and isinstance(variant[0], str):
                 self._runtime.compile(self._loaded)
             self._runtime.program.statements = self._statements
-            self._channel.send_json(wire.TRIED, [self._steps, self._outcomes, self._surveys])
+            self._channel.send_json(
+                wire.TRIED, [self._steps, is_whole, self._outcomes, self._surveys]
+            )
             if self._channel.is_full:
                 break
 
@@ -153,16 +155,22 @@ class Batch:
             if not self._send_value(value, form == "grid"):
                 self._channel.hang_up()
             known.add(outcome)
-        self._steps += request["max_steps"] - tracer.steps_left
+        steps = request["max_steps"] - tracer.steps_left
+        self._steps += steps
         self._outcomes.append(outcome)
         if isinstance(tracer, _Surveyor):
             lines = [(line, runtime.program.cell_of[file]) for file, line in sorted(tracer.lines)]
-            self._surveys.append((lines[:_MAX_LINES], sorted(tracer.types)[:MAX_LISTED]))
+            self._surveys.append((steps, lines[:_MAX_LINES], sorted(tracer.types)[:MAX_LISTED]))
             return True
         return outcome > 0 or not (must_return or outcome == OUT_OF_STEPS)
 
 
 def _packed(value: Any) -> bytes:
+    level, room = [value], _MAX_ITEMS
+    while level := [it for it in level if type(it) in (list, tuple, dict)]:
+        if (room := room - _ITEMS_PER_LEVEL - sum(map(len, level))) < 0:
+            raise OutOfSteps  # As for a list that holds itself, which could be packed for ever.
+        level = [it for outer in level for it in (outer.values() if type(outer) is dict else outer)]
     try:
         return marshal.dumps(value, 2)  # Later versions depend on how objects are shared.
     except ValueError:

@@ -1,7 +1,7 @@
 """Gives students their results, running only the code for which there is no evidence yet."""
 
 from collections import Counter
-from collections.abc import Collection, Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 
 from msgspec.structs import replace
@@ -14,6 +14,8 @@ from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
+from tilegrade.repair.lines import wants_lines
+from tilegrade.reports.summary import counted
 from tilegrade.scoring.attempts import contenders, versions_of
 from tilegrade.scoring.changes import ScoreChange, score_change
 from tilegrade.scoring.final import final_result
@@ -45,6 +47,7 @@ class Grader:
         self._keys = {part.name: evidence_key(assignment, part, plan) for part in assignment.parts}
         self.results: list[Result] = []
         self.changes: list[ScoreChange] = []
+        self._unsearched: dict[str, tuple[Student, str]] = {}  # With the source that counts.
         self.ran = self.reused = self.added = 0
 
     def grade(
@@ -76,6 +79,27 @@ class Grader:
         self.results.sort(key=lambda result: result.student)
         self.changes.sort(key=lambda change: change.student)
 
+    def add_lines(self, request: Request, listener: Listener) -> bool:
+        """Searches the work that failed, and records it again. Says whether there was any."""
+        waiting, self._unsearched = self._unsearched, {}
+        if not waiting:
+            return False
+        number = counted(len(waiting), "submission")
+        listener.say(f"Every score is stored. Looking for the faulty lines of {number}.")
+        jobs = (
+            Job(id, self._book.source(source), (), tuple(self.gather(student)[source]))
+            for id, (student, source) in waiting.items()
+        )
+        with closing(self._run(jobs, len(waiting), request, listener)) as finished:
+            for id, searched in finished:
+                student, source = waiting[id]
+                self._store(id, source, [evidence for evidence in searched if evidence.search])
+                self.record(student, self.gather(student))
+                self._book.commit()
+        latest = {result.student: result for result in self.results}
+        self.results = [latest[id] for id in sorted(latest)]
+        return True
+
     def gather(self, student: Student, *, afresh: bool = False) -> Gathered:
         """The stored evidence that still holds."""
         versions = contenders(versions_of(student, self._assignment.settings.dates))
@@ -101,6 +125,9 @@ class Grader:
         if is_changed:
             self._note_change(result)
             self._book.add_result(result, student.listed_as)
+        source = source_digest(result)
+        if source and result.checks and wants_lines(self._assignment, gathered.get(source, ())):
+            self._unsearched[id] = student, source
         if is_changed or self._folder.lacks_page(id):
             self._folder.write_page(result)
         # A class's code and output could fill the memory, so they go no further than the page.
@@ -121,8 +148,6 @@ class Grader:
         self, pending: list[tuple[Student, Gathered]], request: Request, listener: Listener
     ) -> Generator[tuple[Student, Gathered], None, None]:
         """Commits evidence as it comes, and yields each student once theirs is all there."""
-        from tilegrade.workflows.executors import examine_all
-
         wanted = {
             f"{student.identity.id} {source}": (student, gathered, source)
             for student, gathered in pending
@@ -139,11 +164,27 @@ class Grader:
                 parts = tuple(part for part in self._keys if part not in seen)
                 yield Job(key, self._book.source(source), parts)
 
-        total = len(wanted)
-        finished: Generator[Done, None, None] = examine_all(
+        with closing(self._run(jobs(), len(wanted), request, listener)) as finished:
+            for key, fresh in finished:
+                student, gathered, source = wanted.pop(key)
+                id = student.identity.id
+                self._store(id, source, fresh)
+                self._book.commit()
+                gathered[source] += fresh
+                self.ran += 1
+                awaited[id] -= 1
+                if not awaited[id]:
+                    yield student, gathered
+
+    def _run(
+        self, jobs: Iterator[Job], total: int, request: Request, listener: Listener
+    ) -> Generator[Done, None, None]:
+        from tilegrade.workflows.executors import examine_all
+
+        finished = examine_all(
             self._assignment,
             self._plan,
-            jobs(),
+            jobs,
             workers=request.jobs,
             require_guards=self._guarded,
             sandbox=request.sandbox,
@@ -151,16 +192,11 @@ class Grader:
         )
         listener.progress(0, total)
         with closing(finished):
-            for key, fresh in finished:
-                student, gathered, source = wanted.pop(key)
-                id = student.identity.id
-                for evidence in fresh:
-                    if evidence.is_complete:  # A fault of ours is tried again next time.
-                        self._book.add_evidence(id, source, self._keys[evidence.part], evidence)
-                self._book.commit()
-                gathered[source] += fresh
-                self.ran += 1
-                listener.progress(self.ran, total)
-                awaited[id] -= 1
-                if not awaited[id]:
-                    yield student, gathered
+            for count, done in enumerate(finished, 1):
+                listener.progress(count, total)
+                yield done
+
+    def _store(self, student: str, source: str, fresh: Iterable[Evidence]) -> None:
+        for evidence in fresh:
+            if evidence.is_complete:  # A fault of ours is tried again next time.
+                self._book.add_evidence(student, source, self._keys[evidence.part], evidence)

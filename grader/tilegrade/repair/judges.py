@@ -1,0 +1,128 @@
+"""What the search needs of a part's checks, and how a part made of suites provides it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import Any, Protocol, TypeVar
+
+from msgspec import Struct
+
+from tilegrade.examine.caller import Caller
+from tilegrade.examine.loading import Loader
+from tilegrade.examine.stop_messages import is_over_a_limit
+from tilegrade.examine.trying import Step, facts_of, seed_of, try_step
+from tilegrade.model.calls import Call
+from tilegrade.model.plan import Plan
+from tilegrade.model.settings import Part
+from tilegrade.model.source import Place
+from tilegrade.model.task import Suite, Trial
+from tilegrade.repair.work import CALL, GAME, VALUE, Work
+
+T = TypeVar("T")
+MAX_STEPS = 100_000  # For one call. One that needs more is too slow to try on thousands of copies.
+_SMALL_SUITES = 5
+
+
+class Probe(Struct, eq=False):
+    """A case or test that every copy is tried on."""
+
+    subject: Any
+    calls: list[tuple[Call, int]]  # With their seeds. None at all if it does more than call.
+    form: str = ""  # "value" or "grid" if it is judged from the value that its one call returns.
+    verdicts: dict[tuple[int, ...], bool] = {}  # Whether it passes, by its calls' outcomes.
+    lines: frozenset[Place] = frozenset()  # Those that it runs, where it has no calls to survey.
+
+
+class Judge(Protocol):
+    def first_probes(self, loader: Loader) -> list[Probe]:
+        """A few that this code fails, and then some that it passes. None if none fails."""
+
+    def passes(self, probe: Probe, copy: Loader, max_steps: int) -> bool:
+        """Runs the probe on the copy. That may show more of the calls that it makes."""
+
+    def accepts(self, probe: Probe, values: list[Any]) -> list[bool]:
+        """Judges the values that were returned to a probe which has a `form`."""
+
+    def counterexample(self, copy: Loader) -> Probe | None:
+        """For a copy that passes every probe: another that it fails."""
+
+
+def spread(items: Sequence[T], most: int) -> list[T]:
+    """At most that many, evenly spaced."""
+    count = min(most, len(items))
+    return [items[index * len(items) // count] for index in range(count)]
+
+
+class SuiteJudge:
+    """A case fails if any check that carries points faults it."""
+
+    def __init__(self, caller: Caller, part: Part, plan: Plan, work: Work) -> None:
+        self._caller, self._plans, self._work = caller, plan.parts[part.name], work
+        scored = [check for check in part.checks if part.settings.points[check.id]]
+        self._judges = {
+            suite: list(
+                dict.fromkeys(it.judge for it in scored if suite in (*it.suites, *it.watches))
+            )
+            for suite in part.suites
+            if not suite.large and any(suite in it.suites for it in scored)
+        }
+
+    def first_probes(self, loader: Loader) -> list[Probe]:
+        self._load(loader)
+        failing: list[Probe] = []
+        passing: list[Probe] = []
+        for steps in self._samples():
+            tried = list(self._until_too_slow(steps))
+            failing += spread([probe for probe, passed in tried if not passed], 6 - len(failing))
+            passing += spread([probe for probe, passed in tried if passed], 2)
+            if len(failing) >= 4 or len(tried) < len(steps):
+                break
+        return failing and failing + passing[:4]
+
+    def counterexample(self, copy: Loader) -> Probe | None:
+        self._load(copy)
+        for step in chain.from_iterable(self._samples()):
+            trial = self._try(step)
+            if not self._is_right(step.suite, trial):
+                # It may only be slow, which is for the real limits to decide.
+                return None if trial.stop and is_over_a_limit(trial.stop) else _probe(step, trial)
+        return None
+
+    def passes(self, probe: Probe, copy: Loader, max_steps: int) -> bool:
+        self._load(copy)
+        return self._is_right(probe.subject.suite, self._try(probe.subject))
+
+    def accepts(self, probe: Probe, values: list[Any]) -> list[bool]:
+        suite, _, case = probe.subject
+        self._work.add(VALUE * len(values))
+        facts = facts_of(suite, [case] * len(values), values)
+        return [self._is_right(suite, Trial(case, probe.calls[0][0], it)) for it in facts]
+
+    def _load(self, loader: Loader) -> None:
+        self._caller.switch_to(loader)
+        self._work.add_load(loader.running)
+
+    def _samples(self) -> Iterator[list[Step]]:
+        """Some cases of each suite, smallest first."""
+        for index, suite in enumerate(self._judges):
+            steps = [Step(suite, *it) for it in enumerate(self._plans[suite.name].cases)]
+            yield spread(steps, 1 if suite.play else 16 if index < _SMALL_SUITES else 2)
+
+    def _until_too_slow(self, steps: list[Step]) -> Iterator[tuple[Probe, bool]]:
+        for step in steps:
+            trial = self._try(step)
+            yield _probe(step, trial), self._is_right(step.suite, trial)
+            if trial.stop and is_over_a_limit(trial.stop):
+                return
+
+    def _try(self, step: Step) -> Trial:
+        self._work.add(GAME if step.suite.play else CALL)
+        return try_step(self._caller, step, MAX_STEPS)
+
+    def _is_right(self, suite: Suite, trial: Trial) -> bool:
+        judges = self._judges[suite]
+        return not (trial.stop or any(judge(trial.case, trial.facts) for judge in judges))
+
+
+def _probe(step: Step, trial: Trial) -> Probe:
+    form = "" if step.suite.play else "grid" if step.suite.as_grid else "value"
+    return Probe(step, [(trial.call, seed_of(step.suite, step.position))], form)

@@ -1,0 +1,64 @@
+"""The second pass over a submission. It comes after the score, and names lines to look at."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from tilegrade.examine.loading import Loader
+from tilegrade.examine.rules import FORBIDDEN
+from tilegrade.model.errors import GraderError
+from tilegrade.model.evidence import Evidence, Outcome, Search
+from tilegrade.model.plan import Plan
+from tilegrade.model.settings import Assignment, Part
+from tilegrade.model.source import Source
+from tilegrade.sandbox.runner import Sandbox
+
+_RAN_AND_FAILED = (Outcome.FAILED, Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
+_NEVER_RAN = ("missing-function", "syntax-error", FORBIDDEN)
+
+
+def wants_lines(assignment: Assignment, evidence: Sequence[Evidence]) -> bool:
+    """Whether a part that calls for a search has not had one."""
+    return any(not seen.search for _, seen in _failing_parts(assignment, evidence))
+
+
+def with_lines(
+    source: Source,
+    assignment: Assignment,
+    plan: Plan,
+    sandbox: Sandbox,
+    evidence: Sequence[Evidence],
+) -> tuple[Evidence, ...]:
+    """The same evidence, with a search for each failing part. If the machine fails, with none."""
+    from tilegrade.repair.proving import Prover  # A right file never pays for this import.
+
+    prover, searches = Prover(Loader(source, assignment, sandbox), plan), {}
+    for part, _ in _failing_parts(assignment, evidence):
+        try:
+            with sandbox.one_submission():
+                searches[part.name] = prover.search(part)
+        except (GraderError, OSError):
+            return tuple(evidence)
+        except Exception:  # A task's judge, or a parser, met something that no student wrote.
+            searches[part.name] = Search()
+    return tuple(replace(seen, search=searches.get(seen.part)) for seen in evidence)
+
+
+def _failing_parts(
+    assignment: Assignment, evidence: Sequence[Evidence]
+) -> list[tuple[Part, Evidence]]:
+    by_part = {seen.part: seen for seen in evidence}
+    if not (assignment.settings.feedback.lines and all(seen.is_complete for seen in evidence)):
+        return []
+    parts = (part for part in assignment.parts if part.name in by_part)
+    return [(part, by_part[part.name]) for part in parts if _has_failed(part, by_part[part.name])]
+
+
+def _has_failed(part: Part, evidence: Evidence) -> bool:
+    """Hidden tests do not count, as a line that they led to would say something of them."""
+    shown = {it.id for it in part.checks if part.settings.points[it.id] and not it.hidden}
+    return any(
+        it.check in shown and it.finding and it.finding.diagnosis not in _NEVER_RAN
+        for it in evidence.verdicts
+        if it.outcome in _RAN_AND_FAILED
+    )

@@ -1,0 +1,361 @@
+"""Edits of one expression: its operator, its constant, its order, or what is wrapped round it."""
+
+import ast
+import re
+from collections.abc import Iterator
+from itertools import combinations, pairwise
+
+from tilegrade.model.repair import Change
+from tilegrade.repair.proposals.code import Code, Level, Proposal, level_of
+from tilegrade.repair.proposals.scope import scope_at
+
+Edits = Iterator[tuple[float, str, Change]]  # Each with its cost and kind.
+
+# For each sign, those that it is most often written for, likeliest first.
+_COMPARISONS = {
+    "<": ("<=", ">", ">=", "!=", "=="),
+    "<=": ("<", ">=", ">", "==", "!="),
+    ">": (">=", "<", "<=", "!=", "=="),
+    ">=": (">", "<=", "<", "==", "!="),
+    "==": ("!=", "<=", ">=", "<", ">", "in", "is"),
+    "!=": ("==", "<", ">", "<=", ">=", "not in", "is not"),
+    "is": ("is not", "=="),
+    "is not": ("is", "!="),
+    "in": ("not in", "=="),
+    "not in": ("in", "!="),
+}
+OPERATORS = {
+    "+": ("-", "*"),
+    "-": ("+", "//"),
+    "*": ("+", "**", "//", "-"),
+    "**": ("*",),
+    "/": ("//", "*"),
+    "//": ("/", "%", "*", "-"),
+    "%": ("//", "-"),
+    "<<": (">>",),
+    ">>": ("<<",),
+    "&": ("|", "and"),
+    "|": ("&", "or"),
+    "^": ("**", "|", "&"),
+    "and": ("or",),
+    "or": ("and",),
+}
+_SIGN = re.compile(r"[^\s()]+(?: +(?:not|in)\b)?")
+
+
+def expression_edits(code: Code, node: ast.expr) -> Iterator[Proposal]:
+    makers = [_own_edits]
+    if _is_value(code, node):
+        makers += [_arithmetic, _conversions, _replacements, _conditions]
+    for maker in makers:
+        for cost, kind, change in maker(code, node):
+            yield Proposal(cost, kind, node.lineno, (change,))
+
+
+def _is_value(code: Code, node: ast.expr) -> bool:
+    """Whether it is worked out for its value, so that any other expression may stand there."""
+    parent = code.parents.get(node)
+    return not (
+        isinstance(node, ast.Slice | ast.Starred)
+        or isinstance(getattr(node, "ctx", None), ast.Store | ast.Del)
+        or isinstance(parent, ast.Expr | ast.Attribute)
+        or node is getattr(parent, "func", None)
+    )
+
+
+def sign_edits(code: Code, left: ast.expr, right: ast.expr, ending: str = "") -> Edits:
+    """Other signs for the one between two operands. `ending` is the "=" of "+="."""
+    start = left.end_col_offset or 0
+    if left.end_lineno != right.lineno:
+        return
+    if not (found := _SIGN.search(code.between(right.lineno, start, right.col_offset))):
+        return
+    sign = " ".join(found[0].removesuffix(ending).split())
+    kind = "comparison" if sign in _COMPARISONS else "operator"
+    for rank, other in enumerate(_COMPARISONS.get(sign) or OPERATORS.get(sign, ())):
+        is_pointless = code.text(right) == "1" and other in ("*", "**", "/", "//")
+        is_cramped = other[0].isalpha() and found.start() == 0
+        text = f" {other} " if is_cramped else other + ending
+        piece = start + found.start(), start + found.end(), text
+        yield 1.5 + 0.4 * rank + 4 * is_pointless, kind, code.splice(right.lineno, piece)
+
+
+def _own_edits(code: Code, node: ast.expr) -> Edits:
+    match node:
+        case ast.Compare():
+            yield from _comparison_edits(code, node)
+        case ast.BinOp(left, _, right):
+            yield from sign_edits(code, left, right)
+            is_offset = isinstance(node.op, ast.Add | ast.Sub)
+            yield 2, "offset" if is_offset else "operator", _reduced(code, node, left)
+            yield 3.5, "arithmetic", _reduced(code, node, right)
+            yield 3, "order", code.swap(left, right)
+            if isinstance(right, ast.BinOp) and level_of(right) > level_of(node):
+                head = code.between(node.lineno, node.col_offset, right.left.end_col_offset)
+                tail = code.between(
+                    node.lineno, right.left.end_col_offset or 0, node.end_col_offset
+                )
+                yield 3.5, "arithmetic", code.put(node, f"({head}){tail}", level_of(right))
+        case ast.BoolOp(_, operands):
+            for left, right in pairwise(operands):
+                yield from sign_edits(code, left, right)
+                yield 3.5, "order", code.swap(left, right)
+            yield from ((3.2, "condition", _reduced(code, node, it)) for it in operands)
+        case ast.UnaryOp(_, operand):
+            yield 2, "operator", _reduced(code, node, operand)
+        case ast.IfExp(_, body, otherwise):
+            yield 3, "order", code.swap(body, otherwise)
+        case ast.Constant():
+            yield from _constant_edits(code, node)
+        case ast.Call():
+            yield from _call_edits(code, node)
+        case ast.Subscript():
+            yield from _subscript_edits(code, node)
+        case ast.Attribute(ctx=ast.Load()):
+            if node is not getattr(code.parents.get(node), "func", None):
+                yield 2, "call", code.put(node, f"{code.text(node)}()")
+        case ast.Tuple(items) | ast.List(items):
+            yield from _swaps(code, items)
+            if isinstance(node.ctx, ast.Load):
+                listed = ", ".join(map(code.text, items))
+                other = f"({listed}{',' * (len(items) == 1)})"
+                yield (
+                    2.5,
+                    "type",
+                    code.put(node, other if type(node) is ast.List else f"[{listed}]"),
+                )
+            if len(items) == 1:
+                yield 3, "type", _reduced(code, node, items[0])
+                yield 3, "value", code.put(node, "[]" if type(node) is ast.List else "()")
+
+
+def _reduced(code: Code, node: ast.expr, part: ast.expr) -> Change:
+    return code.put(node, code.text(part), level_of(part))
+
+
+def _swaps(code: Code, items: list[ast.expr]) -> Edits:
+    for (i, first), (j, second) in combinations(enumerate(items[:10]), 2):
+        yield 2.5 if j == i + 1 else 4, "order", code.swap(first, second)
+
+
+def _comparison_edits(code: Code, node: ast.Compare) -> Edits:
+    left, right = node.left, node.comparators[-1]
+    is_misread = len(node.ops) > 1 and code.text(right) in ("True", "False")  # a in b == True
+    for first, second in pairwise([left, *node.comparators[: -is_misread or None]]):
+        yield from sign_edits(code, first, second)
+    if len(node.ops) > 1:
+        inner = node.comparators[0]
+        head = code.between(node.lineno, node.col_offset, node.comparators[-2].end_col_offset)
+        tail = code.between(node.lineno, inner.col_offset, node.end_col_offset)
+        yield from ((3, "condition", code.put(node, it, Level.COMPARISON)) for it in (head, tail))
+        if is_misread:
+            meant = head if code.text(right) == "True" else f"not {head}"
+            yield 1, "condition", code.put(node, meant, Level.NOT)
+        return
+    one, other = code.text(left, Level.ATOM), code.text(right, Level.ATOM)
+    sign = code.between(node.lineno, left.end_col_offset or 0, right.col_offset).strip("() ")
+    if isinstance(node.ops[0], ast.In | ast.NotIn):
+        yield 3, "order", code.swap(left, right)
+    elif other in ("[]", "()", "None", '""', "''", "0", "False"):
+        is_equal = isinstance(node.ops[0], ast.Eq | ast.Is)
+        yield 2, "condition", code.put(node, f"not {one}" if is_equal else one, Level.NOT)
+    elif code.may_be(left, "sequence") and code.may_be(right, "sequence"):
+        for both in ("{}[0]", "{}[1]", "{}[-1]", "len({})"):
+            text = f"{both.format(one)} {sign} {both.format(other)}"
+            yield 3.5, "index", code.put(node, text, Level.COMPARISON)
+    if isinstance(right, ast.Constant) and type(right.value) is int:
+        for new in _COMPARISONS.get(sign, ())[:5]:
+            for number in (right.value - 1, right.value + 1):
+                yield 4.2, "condition", code.put(node, f"{one} {new} {number}", Level.COMPARISON)
+
+
+def _constant_edits(code: Code, node: ast.Constant) -> Edits:
+    value = node.value
+    nearby = [it.value for it in scope_at(code, node).nodes if isinstance(it, ast.Constant)]
+    if isinstance(value, bool):
+        yield 2, "operator", code.put(node, str(not value))
+    elif isinstance(value, int) and value.bit_length() < 64:
+        is_operand = isinstance(code.parents.get(node), ast.BinOp)
+        for other in (value + 1, value - 1):
+            yield (
+                2 + 0.5 * (is_operand and not other),
+                "offset",
+                code.put(node, str(other), Level.SIGN if other < 0 else Level.ATOM),
+            )
+        numbers = (it for it in (0, 1, 2, -value, *nearby) if type(it) is int and abs(it) < 1000)
+        for other in dict.fromkeys(it for it in numbers if abs(it - value) > 1):
+            yield 3.3, "value", code.put(node, str(other), Level.SIGN)
+        for name in scope_at(code, node).holding("number"):
+            yield 4, "value", code.put(node, name)
+    elif isinstance(value, str):
+        for text in dict.fromkeys(it for it in nearby if isinstance(it, str) and it != value):
+            yield 4, "value", code.put(node, repr(text))
+
+
+def _call_edits(code: Code, node: ast.Call) -> Edits:
+    function, args = code.text(node.func, Level.ATOM), node.args
+    texts = [code.text(it) for it in (*args, *node.keywords)]
+
+    def with_arguments(*new: str) -> Change:
+        return code.put(node, f"{function}({', '.join(new)})")
+
+    yield from _swaps(code, args)
+    for index in range(len(texts)):
+        yield 3.5, "call", with_arguments(*texts[:index], *texts[index + 1 :])
+    if len(args) == 1 and not isinstance(code.parents.get(node), ast.Expr):
+        yield 3, "call", _reduced(code, node, args[0])
+        yield 3, "call", code.put(node, f"{function}[{texts[0]}]")
+    match node:
+        case ast.Call(ast.Name("range"), [stop]):
+            yield 3, "offset", with_arguments("1", texts[0])
+            backwards = with_arguments(f"{code.text(stop, Level.SUM)} - 1", "-1", "-1")
+            yield 4, "order", backwards
+        case ast.Call(ast.Name("range"), [_, _]):
+            yield 3.5, "call", with_arguments(*texts, "-1")
+        case ast.Call(ast.Name("sorted") | ast.Attribute(attr="sort")):
+            yield 3, "order", with_arguments(*texts, "reverse=True")
+        case ast.Call(ast.Name(outer), [ast.Call(ast.Name(inner), [innermost])]):
+            yield 2.5, "order", code.put(node, f"{inner}({outer}({code.text(innermost)}))")
+        case ast.Call(ast.Attribute(owner, method), []):
+            yield 3.5, "call", _reduced(code, node, owner)
+            yield 3.5, "call", code.put(node, f"{method}({code.text(owner)})")
+            if method == "copy":
+                yield 3, "call", code.put(node, f"list({code.text(owner)})")
+            if method == "pop":
+                yield 3, "index", with_arguments("0")
+        case ast.Call(ast.Attribute(_, "append"), [_]):
+            yield 3.5, "order", code.put(node, f"{function[:-6]}insert(0, {texts[0]})")
+    scope = scope_at(code, node)
+    called = scope.bound.get(function)
+    if isinstance(called, ast.FunctionDef) and len(texts) < len(called.args.args):
+        for name in scope.variables:
+            for index in range(len(args) + 1):
+                yield 3, "call", with_arguments(*texts[:index], name, *texts[index:])
+
+
+def _subscript_edits(code: Code, node: ast.Subscript) -> Edits:
+    owner, index = code.text(node.value, Level.ATOM), node.slice
+    yield 3, "index", code.put(node, owner)
+    if isinstance(index, ast.Slice):
+        start, stop = (code.text(it) if it else "" for it in (index.lower, index.upper))
+        if not index.step:
+            yield 3, "index", code.put(index, f"{stop}:{start}")
+            for ends in (start or "1", stop), (start, stop or "-1"), (start, ""), ("", stop):
+                yield 3.5, "index", code.put(index, ":".join(ends))
+            yield 3.5, "index", code.put(index, start or stop or "0")
+        return
+    inside = code.text(index)
+    yield 3, "index", _reduced(code, node, index)
+    yield 3.5, "call", code.put(node, f"{owner}({inside})")
+    yield from ((4, "index", code.put(index, it)) for it in (f":{inside}", f"{inside}:"))
+    if not isinstance(index, ast.Constant):
+        yield from ((4, "index", code.put(index, it)) for it in ("0", "-1"))
+    if isinstance(node.value, ast.Subscript):
+        yield 2.5, "order", code.swap(node.value.slice, index)
+
+
+def _arithmetic(code: Code, node: ast.expr) -> Edits:
+    if isinstance(node, ast.Constant) or not code.may_be(node, "number"):
+        return
+    parent = code.parents.get(node)
+    if isinstance(parent, ast.Subscript) and node is parent.value:
+        return
+    is_bound = isinstance(parent, ast.Call) and code.text(parent.func) == "range"
+    is_position = is_bound or isinstance(parent, ast.Subscript | ast.Slice | ast.Return)
+    cost = 2.3 if is_position else 4.5 if isinstance(parent, ast.BinOp) else 3.2
+    term, factor = code.text(node, Level.SUM), code.text(node, Level.PRODUCT)
+    for sign in "+-":
+        yield cost, "offset", code.put(node, f"{term} {sign} 1", Level.SUM)
+    if isinstance(parent, ast.BinOp):
+        return
+    for name in scope_at(code, node).holding("number"):
+        for sign in "+-":
+            yield 5, "arithmetic", code.put(node, f"{term} {sign} {name}", Level.SUM)
+        yield 5.3, "arithmetic", code.put(node, f"{factor} % {name}", Level.PRODUCT)
+    for ending in (" // 2", " * 2"):
+        yield 5, "arithmetic", code.put(node, factor + ending, Level.PRODUCT)
+    yield 5, "arithmetic", code.put(node, f"-{code.text(node, Level.SIGN)}", Level.SIGN)
+
+
+def _conversions(code: Code, node: ast.expr) -> Edits:
+    """Wraps a value, as where a list is used for its length, or a position for its item."""
+    parent, scope = code.parents.get(node), scope_at(code, node)
+    if isinstance(node, ast.Constant) or code.sorts(node) == {"truth"}:
+        return
+    is_looped = node is getattr(parent, "iter", None)
+    is_result = isinstance(parent, ast.Return | ast.Assign | ast.AugAssign)
+    forms = {"[{}]": 3.3, "({},)": 3.8} if is_result or isinstance(parent, ast.BinOp) else {}
+    if code.may_be(node, "number"):
+        forms |= {"int({})": 4.5, "str({})": 5, "abs({})": 5}
+        if is_looped:
+            forms["range({})"] = 1.5
+        for name in scope.holding("sequence") if isinstance(node, ast.Name | ast.BinOp) else ():
+            forms |= {f"{name}[{{}}]": 3.8, f"{name}.index({{}})": 4.5}
+    if code.may_be(node, "sequence"):
+        forms |= {"len({})": 3.5, "{}[0]": 3.8, "{}[1]": 3.8, "{}[-1]": 4.3, "list({})": 4.3}
+        forms |= {"{}[1:]": 4.5, "{}[:-1]": 4.8, "int({})": 5}
+        if is_looped or is_result:
+            forms |= {"list({})": 2.8, "{}[::-1]": 3, "tuple({})": 4}
+            for name in scope.holding("number"):
+                forms |= {f"{{}}[:{name}]": 4, f"{{}}[{name}:]": 4.5}
+        for name in scope.holding("number") if isinstance(node, ast.Name) else ():
+            forms[f"{{}}[{name}]"] = 4.3
+        if isinstance(parent, ast.Compare):
+            for name in scope.holding("number"):
+                forms |= {f"{{}}[:{name}]": 4.8, f"{{}}[{name} + 1:]": 5}
+        if is_looped:
+            forms |= {"range(len({}))": 2.5, "enumerate({})": 3}
+    plain, tight = code.text(node, Level.OR), code.text(node, Level.ATOM)
+    for form, cost in forms.items():
+        text = form.format(tight if form.startswith("{") else plain)
+        yield (
+            cost,
+            "index" if form[0] not in "[(" and form[-1] == "]" else "type",
+            code.put(node, text),
+        )
+
+
+def _replacements(code: Code, node: ast.expr) -> Edits:
+    """Puts another of the function's own values in the place of a whole one."""
+    parent, scope = code.parents.get(node), scope_at(code, node)
+    if isinstance(parent, ast.Return | ast.Assign):
+        base, kind = (2.7, "result") if isinstance(parent, ast.Return) else (4, "value")
+        for cost, text, level in scope.values:
+            yield base + cost, kind, code.put(node, text, level)
+        return
+    sorts = code.sorts(node)
+    if isinstance(node, ast.Name | ast.Subscript | ast.Call | ast.BinOp):
+        for text, other in scope.expressions.items():
+            if sorts & code.sorts(other) and text not in code.line(node.lineno):
+                yield 5, "value", code.put(node, text, level_of(other))
+    if isinstance(node, ast.Subscript | ast.Call | ast.BinOp):
+        for name in scope.variables:
+            if name in scope.own and (not sorts or sorts & code.sorts(name)):
+                yield 4.5, "value", code.put(node, name)
+    is_listed = isinstance(parent, ast.Call | ast.Compare | ast.Tuple)
+    if is_listed and isinstance(node, ast.Name) and code.may_be(node, "number"):
+        yield 4.5, "value", code.put(node, "0")
+        for name in scope.holding("sequence"):
+            yield 4.8, "value", code.put(node, f"len({name})")
+
+
+def _conditions(code: Code, node: ast.expr) -> Edits:
+    parent = code.parents.get(node)
+    is_test = node is getattr(parent, "test", None)
+    if is_test or isinstance(parent, ast.BoolOp) or code.sorts(node) == {"truth"}:
+        cost = 4 if isinstance(node, ast.Compare) else 2.5
+        yield cost, "condition", code.put(node, f"not {code.text(node, Level.NOT)}", Level.NOT)
+    if not is_test:
+        return
+    scope, text = scope_at(code, node), code.text(node, Level.AND)
+    for name in scope.holding("sequence"):
+        cost = 3.3 if name in scope.parameters else 4.8
+        yield cost, "condition", code.put(node, f"not {name} or {text}", Level.OR)
+        yield cost + 0.3, "condition", code.put(node, f"{name} and {text}", Level.AND)
+        yield cost + 0.5, "condition", code.put(node, f"not {name}", Level.NOT)
+        for index in scope.holding("number") if isinstance(parent, ast.While) else ():
+            yield 4.5, "condition", code.put(node, f"{index} < len({name}) and {text}", Level.AND)
+    for other, test in scope.expressions.items():
+        if isinstance(test, ast.Compare) and other not in text:
+            yield 5.5, "condition", code.put(node, f"{text} and {other}", Level.AND)
+            yield 5.5, "condition", code.put(node, f"{text} or {other}", Level.OR)

@@ -1,0 +1,180 @@
+"""Edits that put one name for another, or that define a name which is missing."""
+
+import ast
+import builtins
+import sys
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher, get_close_matches
+from functools import lru_cache
+from importlib import import_module
+
+from tilegrade.model.repair import Change
+from tilegrade.repair.proposals.code import FUNCTIONS, Code, Proposal, is_docstring
+from tilegrade.repair.proposals.scope import Scope, scope_at
+
+_CONFUSED = (
+    ("min", "max"),
+    ("any", "all"),
+    ("list", "tuple", "set"),
+    ("int", "float", "round", "str"),
+    ("len", "sum", "range"),
+    ("range", "enumerate"),
+    ("sorted", "reversed", "list"),
+    ("floor", "ceil"),
+    ("copy", "deepcopy"),
+    ("append", "extend", "add"),
+    ("append", "remove", "pop"),
+    ("pop", "popleft"),
+    ("index", "count", "find"),
+    ("sort", "reverse"),
+    ("keys", "values", "items"),
+    ("upper", "lower"),
+    ("strip", "lstrip", "rstrip", "split"),
+    ("startswith", "endswith"),
+)
+_BUILT_IN = tuple(name for name in vars(builtins) if name.islower() and name[0] != "_")
+_METHODS = tuple(
+    sorted({it for kind in (list, dict, set, str) for it in dir(kind) if it[0] != "_"})
+)
+_COMMON_MODULES = ("math", "collections", "itertools", "functools", "copy", "random", "operator")
+_ALIASES = {"np": "numpy"}
+
+
+def name_edits(code: Code, node: ast.AST) -> Iterator[Proposal]:
+    if isinstance(node, ast.Attribute) and node.lineno == node.end_lineno:
+        yield from _attribute_edits(code, node)
+    elif isinstance(node, ast.Name):
+        scope = scope_at(code, node)
+        for cost, other in _other_names(code, scope, node):
+            yield Proposal(cost, "name", node.lineno, (code.put(node, other),))
+            yield from _renamings(code, scope, node, other, cost)
+        yield from _exchanges(code, scope, node)
+        if scope.is_undefined(node) or (node.id in scope.own and not code.sorts(node)):
+            yield from _definitions(code, scope, node)
+    elif isinstance(node, ast.arg):
+        scope = scope_at(code, node)
+        missing = (it.id for it in scope.names if scope.is_undefined(it))
+        for name in dict.fromkeys(missing if node.arg not in scope.read else ()):
+            yield Proposal(1.5, "name", node.lineno, (code.put(node, name),))
+
+
+def _other_names(code: Code, scope: Scope, node: ast.Name) -> Iterator[tuple[float, str]]:
+    is_called = node is getattr(code.parents.get(node), "func", None)
+    others = [it for it in (scope.functions if is_called else scope.variables) if it != node.id]
+    if scope.is_undefined(node):
+        others += _spelt_like(node.id, (*_BUILT_IN, "True", "False", "None"))
+        yield from ((2 - 1.5 * _likeness(node.id, other), other) for other in others)
+    elif is_called:
+        yield from ((2.5, other) for other in _confused_with(node.id))
+        yield from ((3.5, other) for other in others if node.id in scope.functions)
+    elif node.id in scope.variables:
+        sorts = code.sorts(node)
+        is_unread = node.id not in scope.read
+        for other in others:
+            cost = 3 - 0.8 * _likeness(node.id, other)
+            cost += 1.5 * bool(sorts and code.sorts(other) and not sorts & code.sorts(other))
+            cost += 1.5 * (other not in scope.own and other not in scope.read)
+            if isinstance(node.ctx, ast.Store):
+                cost += -1 if is_unread else 1
+            else:
+                cost -= other in scope.own and other not in scope.read
+                cost += 1.5 * (other in scope.own and _line_of(scope.own[other]) > node.lineno)
+            yield cost, other
+        if isinstance(node.ctx, ast.Store):
+            missing = (it.id for it in scope.names if scope.is_undefined(it))
+            yield from ((2 - is_unread, name) for name in dict.fromkeys(missing))
+
+
+def _line_of(node: ast.AST) -> int:
+    return getattr(node, "lineno", 0)
+
+
+def _renamings(
+    code: Code, scope: Scope, node: ast.Name, other: str, cost: float
+) -> Iterator[Proposal]:
+    """The same change to every use on the line, or to every use of a name that is not defined."""
+    uses = [it for it in scope.names if it.id == node.id]
+    here = [it for it in uses if it.lineno == node.lineno]
+    if len(here) > 1 and node is here[0]:
+        yield Proposal(cost + 0.3, "name", node.lineno, _renamed(code, here, {node.id: other}))
+    if len(uses) > len(here) and node is uses[0] and scope.is_undefined(node):
+        yield Proposal(cost + 0.5, "name", node.lineno, _renamed(code, uses, {node.id: other}))
+
+
+def _exchanges(code: Code, scope: Scope, node: ast.Name) -> Iterator[Proposal]:
+    """Two variables change places throughout a line."""
+    here = [it for it in scope.names if it.lineno == node.lineno and it.id in scope.variables]
+    if node is next((it for it in here if it.id == node.id), None):
+        for other in dict.fromkeys(it.id for it in here if it.id > node.id):
+            changes = _renamed(code, here, {node.id: other, other: node.id})
+            yield Proposal(3.8, "order", node.lineno, changes)
+
+
+def _renamed(code: Code, uses: list[ast.Name], new: dict[str, str]) -> tuple[Change, ...]:
+    pieces: dict[int, list[tuple[int, int | None, str]]] = {}
+    for use in uses:
+        piece = use.col_offset, use.end_col_offset, new.get(use.id, use.id)
+        pieces.setdefault(use.lineno, []).append(piece)
+    return tuple(code.splice(line, *pieces[line]) for line in sorted(pieces))
+
+
+def _attribute_edits(code: Code, node: ast.Attribute) -> Iterator[Proposal]:
+    owner = code.text(node.value)
+    siblings = {
+        it.attr
+        for it in code.parents
+        if isinstance(it, ast.Attribute) and code.text(it.value) == owner
+    }
+    others = {name: 3.5 - 2 * _likeness(name, node.attr) for name in sorted(siblings)}
+    if node.attr not in _METHODS:
+        others |= dict.fromkeys(_spelt_like(node.attr, _METHODS), 2)
+    others |= dict.fromkeys(_confused_with(node.attr), 2.5)
+    others.pop(node.attr, None)
+    end = node.end_col_offset or 0
+    for other, cost in others.items():
+        change = code.splice(node.lineno, (end - len(node.attr.encode()), end, other))
+        yield Proposal(cost, "name", node.lineno, (change,))
+
+
+def _definitions(code: Code, scope: Scope, node: ast.Name) -> Iterator[Proposal]:
+    """An import, a declaration or a starting value, at the top of the function."""
+    name, owner = node.id, scope.owner
+    if not isinstance(owner, FUNCTIONS) or name in scope.parameters:
+        return
+    if node is not min((it for it in scope.names if it.id == name), key=_line_of):
+        return
+    first = next((it for it in owner.body if not is_docstring(it)), owner.body[0])
+    surprise = 0 if scope.is_undefined(node) else 2
+    statements = [(2.5 + surprise, f"{name} = {value}") for value in ("0", "[]")]
+    statements += [(4 + surprise, f"{name} = {value}") for value in ("1", "-1", "()", "{}", '""')]
+    if name in scope.outer:
+        statements.append((1, f"{'global' if name in code.shared else 'nonlocal'} {name}"))
+    if name not in scope.bound:
+        statements += [(1, statement) for statement in _imports_of(name)]
+    for cost, statement in statements:
+        change = code.rewrite(first.lineno, first.lineno - 1, code.indent(first) + statement)
+        yield Proposal(cost, "definition", node.lineno, (change,))
+
+
+def _imports_of(name: str) -> Iterator[str]:
+    if name in sys.stdlib_module_names:
+        yield f"import {name}"
+    if name in _ALIASES:
+        yield f"import {_ALIASES[name]} as {name}"
+    for module in _COMMON_MODULES:
+        if hasattr(import_module(module), name):
+            yield f"from {module} import {name}"
+
+
+def _confused_with(name: str) -> Iterable[str]:
+    return dict.fromkeys(it for group in _CONFUSED if name in group for it in group if it != name)
+
+
+@lru_cache(maxsize=1024)
+def _spelt_like(name: str, known: tuple[str, ...]) -> list[str]:
+    return get_close_matches(name, known, n=2, cutoff=0.7)
+
+
+@lru_cache(maxsize=8192)
+def _likeness(first: str, second: str) -> float:
+    return SequenceMatcher(None, first, second).quick_ratio()

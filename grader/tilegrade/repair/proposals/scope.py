@@ -1,0 +1,119 @@
+"""The names and expressions that an edit may use: only those that the student wrote nearby."""
+
+import ast
+import builtins
+from collections.abc import Iterable
+from functools import cached_property
+
+from tilegrade.repair.proposals.code import FUNCTIONS, Code, Level, Sort, level_of
+
+_MAX_BORROWED_CHARACTERS = 40
+
+
+def bound_names(body: Iterable[ast.AST]) -> dict[str, ast.AST]:
+    """Each name that this code binds, outside any inner function, with the first node that does."""
+    names: dict[str, ast.AST] = {}
+    for node in body:
+        match node:
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                names.setdefault(name, node)
+                continue
+            case ast.Name(name, ast.Store()) | ast.arg(name) | ast.ExceptHandler(name=str(name)):
+                names.setdefault(name, node)
+            case ast.alias(name, other):
+                names.setdefault(other or name.partition(".")[0], node)
+        names |= bound_names(ast.iter_child_nodes(node)) | names
+    return names
+
+
+def scope_at(code: Code, node: ast.AST) -> "Scope":
+    """Of the function that holds the node, or else of the whole top-level statement."""
+    owner = next((it for it in code.ancestors(node) if isinstance(it, FUNCTIONS)), None)
+    return scope_of(code, owner or code.root)
+
+
+def scope_of(code: Code, owner: ast.AST) -> "Scope":
+    if owner not in code.scopes:
+        code.scopes[owner] = Scope(code, owner)
+    return code.scopes[owner]  # type: ignore[no-any-return]
+
+
+class Scope:
+    def __init__(self, code: Code, owner: ast.AST) -> None:
+        self._code, self.owner = code, owner
+        self.nodes = [it for it in ast.walk(owner) if it in code.parents]
+        self.own = bound_names(ast.iter_child_nodes(owner))
+        self.bound = dict(code.shared)
+        for outer in code.ancestors(owner):
+            if isinstance(outer, FUNCTIONS):
+                self.bound |= bound_names(ast.iter_child_nodes(outer))
+        self.outer = set(self.bound)
+        self.bound |= self.own
+        self.names = [it for it in self.nodes if isinstance(it, ast.Name)]
+        self.read = {it.id for it in self.names if isinstance(it.ctx, ast.Load)}
+        self.variables = [k for k, v in self.bound.items() if isinstance(v, ast.Name | ast.arg)]
+        self.functions = [k for k, v in self.bound.items() if isinstance(v, FUNCTIONS)]
+        self.parameters = [it.arg for it in owner.args.args] if isinstance(owner, FUNCTIONS) else []
+
+    def holding(self, sort: Sort) -> list[str]:
+        """The variables that may hold such a value, apart from globals that it never reads."""
+        near = (it for it in self.variables if it in self.own or it in self.read)
+        return [name for name in near if self._code.may_be(name, sort)]
+
+    def is_undefined(self, node: ast.Name) -> bool:
+        """A built-in counts, if it stands where a variable would: `for item in list`."""
+        if node.id in self.bound:
+            return node.id in self.never_set
+        match self._code.parents.get(node):
+            case ast.For() | ast.Subscript() | ast.Return() | ast.Attribute():
+                return True
+            case ast.Call(ast.Name("len"), [argument]) if argument is node:
+                return True
+        return not hasattr(builtins, node.id)
+
+    @cached_property
+    def never_set(self) -> set[str]:
+        """Local variables whose first assignment needs their own value, as in `count += 1`."""
+        declared = (it.names for it in self.nodes if isinstance(it, ast.Global | ast.Nonlocal))
+        found = set()
+        for name, node in self.own.items():
+            match self._code.parents.get(node):
+                case ast.AugAssign():
+                    found.add(name)
+                case ast.Assign(value=value):
+                    found |= {name} & {getattr(it, "id", "") for it in ast.walk(value)}
+        return found.difference(*declared) if isinstance(self.owner, FUNCTIONS) else set()
+
+    @cached_property
+    def is_recursive(self) -> bool:
+        return getattr(self.owner, "name", None) in self.read
+
+    @cached_property
+    def expressions(self) -> dict[str, ast.expr]:
+        """The short ones that are more than a name or a constant."""
+        kinds = ast.BinOp | ast.Subscript | ast.Call | ast.Compare | ast.Attribute
+        code = self._code
+        return {
+            text: node
+            for node in self.nodes
+            if isinstance(node, kinds)
+            and node is not getattr(code.parents[node], "func", None)
+            and not isinstance(code.parents[node], ast.Expr)
+            and len(text := code.text(node)) <= _MAX_BORROWED_CHARACTERS
+        }
+
+    @cached_property
+    def values(self) -> list[tuple[float, str, Level]]:
+        """What a `return` or an assignment might give instead, each with a cost."""
+        found: dict[str, tuple[float, Level]] = {}
+        for text, node in self.expressions.items():
+            found[text] = 1.5, level_of(node)
+        found |= dict.fromkeys(("1", "-1", "()", '""', "None"), (1.5, Level.SIGN))
+        found |= dict.fromkeys(("0", "[]", "True", "False"), (0.5, Level.ATOM))
+        for name in self.holding("number"):
+            found[f"{name} + 1"] = 1.5, Level.SUM
+        for name in self.holding("sequence"):
+            found[f"len({name})"] = 0.3 if name in self.parameters else 1, Level.ATOM
+        for name in self.variables:
+            found[name] = 0 if name in self.own else 2, Level.ATOM
+        return [(cost, text, level) for text, (cost, level) in found.items()]

@@ -1,0 +1,280 @@
+"""Edits of whole statements: rewording one, and dropping, moving or adding one."""
+
+import ast
+import re
+from collections.abc import Iterator
+from itertools import product
+
+from tilegrade.model.repair import Change
+from tilegrade.repair.proposals.code import (
+    FUNCTIONS,
+    JUMPS,
+    LOOPS,
+    Code,
+    Level,
+    Proposal,
+    is_docstring,
+)
+from tilegrade.repair.proposals.expressions import sign_edits
+from tilegrade.repair.proposals.scope import Scope, scope_at
+
+_SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Delete, *JUMPS)
+_DECLARATIONS = (ast.Global, ast.Nonlocal)
+_FARTHEST_MOVE = 8  # In lines.
+_WORD = re.compile(r"(\w+)")
+
+
+def statement_edits(code: Code, node: ast.stmt) -> Iterator[Proposal]:
+    """Those that leave it where it is."""
+    if isinstance(node, ast.AugAssign):
+        for cost, kind, change in sign_edits(code, node.target, node.value, "="):
+            yield Proposal(cost, kind, node.lineno, (change,))
+    if isinstance(node, _SIMPLE) and node.lineno == node.end_lineno and not is_docstring(node):
+        for cost, kind, text in _rewordings(code, node):
+            yield Proposal(cost, kind, node.lineno, (code.put(node, text),))
+    if isinstance(node, ast.If | ast.While):
+        line = code.line(node.lineno)
+        keyword = _WORD.split(line)[1]
+        for other in {"if": ("elif", "while"), "elif": ("if",), "while": ("if",)}.get(keyword, ()):
+            change = code.rewrite(node.lineno, node.lineno, line.replace(keyword, other, 1))
+            yield Proposal(3.2, "branch", node.lineno, (change,))
+        if keyword == "elif" and not node.orelse and node.body[0].lineno > node.lineno:
+            change = code.rewrite(node.lineno, node.lineno, f"{code.indent(node)}else:")
+            yield Proposal(3.5, "branch", node.lineno, (change,))
+
+
+def _rewordings(code: Code, node: ast.stmt) -> Iterator[tuple[float, str, str]]:
+    scope, text = scope_at(code, node), code.text
+    in_loop = any(isinstance(it, LOOPS) for it in code.ancestors(node))
+    for jump in ("break", "continue") if in_loop and isinstance(node, JUMPS) else ():
+        yield 3.3 if isinstance(node, ast.Return) else 2.5, "branch", jump
+    match node:
+        case ast.Return(None) | ast.Break() | ast.Continue():
+            base = 2 if isinstance(node, ast.Return) else 4
+            yield from ((base + cost, "result", f"return {it}") for cost, it, _ in scope.values)
+        case ast.Return(ast.Call(ast.Attribute(ast.Name(owner))) as call):
+            yield 2.5, "result", f"{text(call)}; return {owner}"
+        case ast.Return(ast.Call() as call):
+            yield 4, "result", text(call)
+        case ast.Expr(ast.Call(ast.Name("print"), [*_, value])):
+            yield 1.5, "result", f"return {text(value)}"
+        case ast.Expr(ast.Compare(left, [ast.Eq()], [right])):
+            yield 1, "assignment", f"{text(left)} = {text(right)}"
+        case ast.Assign([target], value):
+            if not isinstance(target, ast.Tuple):
+                for sign in "+-":
+                    yield 3, "assignment", f"{text(target)} {sign}= {text(value)}"
+            if isinstance(value, ast.Name | ast.Subscript | ast.Attribute):
+                yield 2.5, "order", f"{text(value)} = {text(target)}"
+            if isinstance(value, ast.Call):
+                yield 2.5, "assignment", text(value)
+            yield 4, "result", f"return {text(value)}"
+        case ast.AugAssign(target, _, value):
+            yield 3, "assignment", f"{text(target)} = {text(value)}"
+            yield 4, "order", f"{text(target)} = {text(value, Level.SUM)} + {text(target)}"
+            yield 4, "result", f"return {text(target)} + {text(value, Level.PRODUCT)}"
+    if isinstance(node, ast.Expr):  # Its value is thrown away.
+        yield 2.5, "result", f"return {text(node)}"
+        used = (it.id for it in ast.walk(node) if isinstance(it, ast.Name))
+        for name in dict.fromkeys(it for it in used if it in scope.variables):
+            yield 2.8, "assignment", f"{name} = {text(node)}"
+    match node:
+        case ast.Expr(ast.Call(ast.Attribute(items, "append"), [item])):
+            yield 4, "type", f"{text(items)} += ({text(item)},)"
+
+
+def block_edits(code: Code, node: ast.stmt) -> Iterator[Proposal]:
+    """Those that change which statements its block holds, or their order."""
+    parent = code.parents.get(node)
+    blocks = (getattr(parent, field, None) for field in ("body", "orelse", "finalbody"))
+    block = next((it for it in blocks if isinstance(it, list) and node in it), [node])
+    block = [it for it in block if not _is_idle(it)] or block[-1:]
+    if node not in block:
+        return
+    yield from _droppings(code, node, block)
+    if parent is None or not _has_own_lines(code, node) or _is_elif(code, node):
+        return
+    if isinstance(parent, FUNCTIONS) and node is _first_step(parent):
+        yield from _guards(code, node)
+    yield from _indentings(code, node, block)
+    if not isinstance(node, JUMPS):
+        yield from _additions(code, node, block)
+    if isinstance(node, _SIMPLE) and not is_docstring(node):
+        yield from _moves(code, node, block)
+        yield from _series_edits(code, node, block)
+
+
+def _is_idle(node: ast.stmt) -> bool:
+    return is_docstring(node) or isinstance(node, ast.Pass)
+
+
+def _end(node: ast.stmt) -> int:
+    return node.end_lineno or node.lineno
+
+
+def _has_own_lines(code: Code, node: ast.stmt) -> bool:
+    after = code.between(_end(node), node.end_col_offset or 0, None)
+    return node.col_offset == len(code.indent(node)) and not after.partition("#")[0].strip("; \t")
+
+
+def _is_elif(code: Code, node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and code.line(node.lineno).lstrip().startswith("elif")
+
+
+def _first_step(function: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.stmt:
+    return next((it for it in function.body if not is_docstring(it)), function.body[0])
+
+
+def _without(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Change:
+    kept = [f"{code.indent(node)}pass"] if len(block) == 1 and not _is_elif(code, node) else []
+    return code.rewrite(node.lineno, _end(node), *kept)
+
+
+def _droppings(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Iterator[Proposal]:
+    if isinstance(node, (*_SIMPLE, *_DECLARATIONS)) and not is_docstring(node):
+        if _has_own_lines(code, node):
+            change = _without(code, node, block)
+        elif node.lineno == node.end_lineno:
+            change = code.put(node, "pass")
+        else:
+            return
+        yield Proposal(3.3, "dropped-statement", node.lineno, (change,))
+    elif isinstance(node, (ast.If, *LOOPS)) and _end(node) <= node.lineno + 1:
+        yield Proposal(4.3, "dropped-branch", node.lineno, (_without(code, node, block),))
+
+
+def _shifted(code: Code, first: int, last: int, old: str, new: str) -> Change:
+    lines = (new + line.removeprefix(old) for line in code.lines[first - 1 : last])
+    return code.rewrite(first, last, *lines)
+
+
+def _indentings(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Iterator[Proposal]:
+    """Moves the end of a block out of it, or a statement into the block above."""
+    index, indent = block.index(node), code.indent(node)
+    inner: ast.stmt = block[-1]
+    for outer in code.ancestors(node) if index else ():
+        if not isinstance(outer, ast.stmt) or isinstance(outer, FUNCTIONS):
+            break
+        if _end(outer) == _end(inner):
+            change = _shifted(code, node.lineno, _end(inner), indent, code.indent(outer))
+            yield Proposal(2.2, "indentation", outer.lineno, (change,))
+    above = block[index - 1] if index else None
+    while isinstance(above, (ast.If, *LOOPS)):
+        header, above = above.lineno, (above.orelse or above.body)[-1]
+        if not _is_elif(code, above):
+            change = _shifted(code, node.lineno, _end(node), indent, code.indent(above))
+            yield Proposal(3, "indentation", header, (change,))
+    parent = code.parents[node]
+    if len(block) == 1 and block is getattr(parent, "orelse", None):  # The `else` moves with it.
+        line = node.lineno - 1
+        for outer in code.ancestors(parent):
+            if isinstance(outer, (ast.If, *LOOPS)) and _end(outer) == _end(node):
+                change = _shifted(code, line, _end(node), code.indent(parent), code.indent(outer))  # type: ignore[arg-type]
+                yield Proposal(3, "indentation", outer.lineno, (change,))
+
+
+def _moves(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Iterator[Proposal]:
+    """Moves or copies the statement to just before or after another nearby."""
+    if node.lineno != node.end_lineno:
+        return
+    gone, text = _without(code, node, block), code.text(node)
+    for other in scope_at(code, node).nodes:
+        if not isinstance(other, ast.stmt) or other is node or not _has_own_lines(code, other):
+            continue
+        for line in (other.lineno, _end(other) + 1) if not _is_elif(code, other) else ():
+            if (distance := abs(line - node.lineno)) <= _FARTHEST_MOVE:
+                added = code.rewrite(line, line - 1, code.indent(other) + text)
+                site = min(other.lineno, node.lineno) if line > node.lineno else other.lineno
+                yield Proposal(4 + distance / 8, "placement", site, (gone, added))
+                yield Proposal(5 + distance / 8, "missing-step", other.lineno, (added,))
+
+
+def _guards(code: Code, first: ast.stmt) -> Iterator[Proposal]:
+    """A case for an empty argument, or the base case of a recursion."""
+    scope = scope_at(code, first)
+    for name in scope.parameters:
+        tests = [f"not {name}"] if code.may_be(name, "sequence") else []
+        if scope.is_recursive:
+            tests += [f"len({name}) == 1"] if tests else [f"{name} == 0", f"{name} == 1"]
+        results = ("0", "[]", name, "False", "True", "None", "1", "-1", "()", '""')
+        for test, (rank, result) in product(tests, enumerate(results)):
+            line = f"{code.indent(first)}if {test}: return {result}"
+            change = code.rewrite(first.lineno, first.lineno - 1, line)
+            yield Proposal(3.4 + rank / 20, "missing-case", first.lineno, (change,))
+        if code.may_be(name, "sequence"):
+            line = f"{code.indent(first)}{name} = list({name})"
+            change = code.rewrite(first.lineno, first.lineno - 1, line)
+            yield Proposal(4, "definition", first.lineno, (change,))
+
+
+def _additions(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Iterator[Proposal]:
+    scope, line = scope_at(code, node), _end(node) + 1
+    for cost, kind, text in _missing_statements(code, scope, node, is_last=node is block[-1]):
+        if isinstance(node, ast.Pass):
+            yield Proposal(cost, kind, node.lineno, (code.put(node, text),))
+        else:
+            change = code.rewrite(line, line - 1, code.indent(node) + text)
+            yield Proposal(cost, kind, node.lineno, (change,))
+
+
+def _missing_statements(
+    code: Code, scope: Scope, after: ast.stmt, is_last: bool
+) -> Iterator[tuple[float, str, str]]:
+    parent = code.parents[after]
+    loop = next((it for it in code.ancestors(after) if isinstance(it, LOOPS)), None)
+    is_counting = isinstance(loop, ast.While) and is_last
+    for name in scope.holding("number"):
+        yield 3.3 if is_counting else 4.6, "missing-step", f"{name} += 1"
+        if loop and is_last:
+            yield 3.8 if is_counting else 5, "missing-step", f"{name} -= 1"
+    if not is_last:
+        return
+    if not isinstance(parent, LOOPS):
+        base = 1.8 if isinstance(parent, FUNCTIONS) else 4 if loop else 3.3
+        yield from ((base + cost, "missing-result", f"return {it}") for cost, it, _ in scope.values)
+    if loop and isinstance(parent, ast.If):
+        yield 3, "missing-step", "break"
+        yield 4.5, "missing-step", "continue"
+    for name in scope.holding("sequence") if loop else ():
+        for item in (it for it in scope.own if it != name):
+            yield 5.3, "missing-step", f"{name}.append({item})"
+            yield 5.5, "missing-step", f"{name}.remove({item})"
+
+
+def _series_edits(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Iterator[Proposal]:
+    """For neighbouring lines that differ only in their words, as four recursive calls do."""
+
+    def words(statement: ast.stmt) -> list[str]:
+        return _WORD.split(code.text(statement))
+
+    own, index = words(node), block.index(node)
+    series = [it for it in block if it.lineno == it.end_lineno and words(it)[::2] == own[::2]]
+    if node not in series or len(series) < 2 or len(own) < 7:
+        return
+    if (below := block[min(index + 1, len(block) - 1)]) in series and below is not node:
+        theirs = words(below)
+        for a, b in product(dict.fromkeys(own[1::2]), dict.fromkeys(theirs[1::2])):
+            if a not in theirs and b not in own and a.isdigit() == b.isdigit():
+                first = code.put(node, "".join(b if it == a else it for it in own))
+                second = code.put(below, "".join(a if it == b else it for it in theirs))
+                yield Proposal(4, "order", node.lineno, (first, second))
+    if node is series[-1]:
+        for text in _missing_members([words(it) for it in series], scope_at(code, node)):
+            change = code.rewrite(node.lineno, node.lineno - 1, code.indent(node) + text)
+            yield Proposal(4.3, "missing-case", node.lineno, (change,))
+
+
+def _missing_members(series: list[list[str]], scope: Scope) -> Iterator[str]:
+    """Other mixes of the words that vary. A word that is new on every line is new here too."""
+    columns = list(zip(*series, strict=True))
+    varying = [it for it in dict.fromkeys(columns) if len(set(it)) > 1]
+    choices = []
+    for column in varying:
+        is_always_new = len(set(column)) == len(column) > 2
+        pool = map(str, range(len(column) + 1)) if column[0].isdigit() else scope.own
+        choices.append(
+            [it for it in pool if it not in column] if is_always_new else sorted(set(column))
+        )
+    for _, chosen in zip(range(200), product(*choices), strict=False):
+        new = dict(zip(varying, chosen, strict=True))
+        yield "".join(new.get(column, column[0]) for column in columns)

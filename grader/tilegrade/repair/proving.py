@@ -1,0 +1,106 @@
+"""Finds candidate repairs of one part, and proves each by examining the edited file afresh."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing, contextmanager
+from itertools import combinations
+
+from msgspec.structs import replace
+
+from tilegrade.examine.caller import Caller
+from tilegrade.examine.loading import Loader
+from tilegrade.examine.submission import examine
+from tilegrade.model.evidence import Outcome, Search, SuspectLine
+from tilegrade.model.plan import Plan
+from tilegrade.model.repair import Change, Repair, apply_changes
+from tilegrade.model.settings import Part
+from tilegrade.repair.bench import Bench
+from tilegrade.repair.differences import differences, summary_of
+from tilegrade.repair.judges import Judge, SuiteJudge
+from tilegrade.repair.reasons import suspect_lines
+from tilegrade.repair.search import Copy, candidates
+from tilegrade.repair.work import PROOF, Work
+
+MAX_CHARACTERS = 50_000
+MAX_NAMED_LINES = 3
+_MAX_PROOFS = 4
+_PROOF_SECONDS = 2.0  # A part that takes longer, even when it is right, gets no repair.
+
+
+class Prover:
+    """One for each submission. Its parts share one budget, and their repairs must go together."""
+
+    def __init__(self, loader: Loader, plan: Plan) -> None:
+        self._loader, self._plan, self.work = loader, plan, Work()
+        self._repairs: list[Repair] = []
+
+    def search(self, part: Part) -> Search:
+        if len(self._loader.source.text) > MAX_CHARACTERS or self.work.left <= 0:
+            return Search()
+        repair, lines, proofs = None, list[SuspectLine](), 0
+        for copy, changes in self._candidates(part):
+            named = suspect_lines(self._loader.source, changes, copy.edits)
+            places = {it.place for it in (*lines, *named)}
+            is_new = len(lines) + len(named) == len(places) <= MAX_NAMED_LINES
+            if is_new and (proofs := proofs + 1) <= _MAX_PROOFS and self._passes([part], changes):
+                repair = repair or Repair(part.name, changes, summary_of(changes))
+                lines += named
+        if not (repair and self._suits_the_others(repair)):
+            return Search()
+        self._repairs.append(repair)
+        return Search(repair=repair, lines=tuple(lines))
+
+    def _candidates(self, part: Part) -> list[tuple[Copy, tuple[Change, ...]]]:
+        with self._judge(part) as judge:
+            base = self._loader.without_demos()
+            if not (probes := judge.first_probes(base)):
+                return []
+            with closing(Bench(base, judge, probes, self.work)) as bench:
+                found = candidates(base.running, bench, self.work)
+        return [(it, tuple(c for c, _ in differences(base.running, it.source))) for it in found]
+
+    @contextmanager
+    def _judge(self, part: Part) -> Iterator[Judge]:
+        loader = self._loader
+        with Caller(loader.source, loader.assignment, part, loader.sandbox, loader) as caller:
+            caller.load_error("")  # Loading shows which statements are demos.
+            yield SuiteJudge(caller, part, self._plan, self.work)
+
+    def _suits_the_others(self, repair: Repair) -> bool:
+        """Staff get one repaired file, so every repair must be in it, and hold there."""
+        repairs = [*self._repairs, repair]
+        changes = {change for it in repairs for change in it.changes}
+        if len({it.place.file for it in changes}) > 1:
+            return False
+        if all(changes == set(it.changes) for it in repairs):
+            return True
+        if any(_overlap(*pair) for pair in combinations(changes, 2)):
+            return False
+        names = [it.part for it in repairs]
+        return self._passes(
+            [it for it in self._loader.assignment.parts if it.name in names], changes
+        )
+
+    def _passes(self, parts: Sequence[Part], changes: Collection[Change]) -> bool:
+        """By the very path that gave the score, with every case, rule and limit."""
+        loader = self._loader
+        self.work.add(PROOF * len(parts))
+        assignment = replace(loader.assignment, parts=tuple(map(_hurried, loader.assignment.parts)))
+        source, names = apply_changes(loader.running, changes), [part.name for part in parts]
+        evidence = examine(source, assignment, self._plan, loader.sandbox, names)
+        return all(
+            verdict.outcome is Outcome.PASSED or not part.settings.points[verdict.check]
+            for part, seen in zip(parts, evidence, strict=True)
+            for verdict in seen.verdicts
+        )
+
+
+def _hurried(part: Part) -> Part:
+    own = part.settings
+    limits = ("seconds_in_all", "seconds_per_large_call", "seconds_per_test")
+    shorter = {name: min(getattr(own, name), _PROOF_SECONDS) for name in limits}
+    return replace(part, settings=replace(own, **shorter))
+
+
+def _overlap(first: Change, second: Change) -> bool:
+    gap = second.place.line - first.place.line
+    return first.place.cell == second.place.cell and -len(second.old) <= gap <= len(first.old)

@@ -1,0 +1,66 @@
+"""Tells a student what kind of thing to examine on a line, and never what to write there."""
+
+from tilegrade.model.evidence import SuspectLine
+from tilegrade.model.repair import Change
+from tilegrade.model.source import Place, Source
+from tilegrade.repair.proposals import Proposal
+
+_HINTS = {
+    "comparison": "Look at its comparison, and try it by hand on the failing call.",
+    "condition": "Ask when its condition is true, and when it should be.",
+    "operator": "Look at what it computes, one operation at a time.",
+    "arithmetic": "Work out its numbers by hand for the failing call.",
+    "offset": "Work out its numbers by hand for the failing call.",
+    "name": "Check that each name in it is the one that you mean.",
+    "order": "Check that everything in it is in the right order.",
+    "call": "Check what each call in it is given, and what that gives back.",
+    "index": "Ask which item or items it picks out, and which it should.",
+    "type": "Ask what type each value in it has, and what type is needed.",
+    "value": "Work out its values by hand for the failing call.",
+    "result": "Ask what the function should give back at this point.",
+    "assignment": "Ask what its variables hold just before it runs, and just after.",
+    "branch": "Ask which line runs next, and which should.",
+    "dropped-statement": "Ask what it does to the failing call.",
+    "dropped-branch": "Ask what it does to the failing call.",
+    "indentation": "Ask when it runs, and how many times.",
+    "placement": "Ask when it runs, and how many times.",
+    "definition": "Ask what each name in this function holds when it is first used.",
+    "missing-case": "Ask whether every case has been dealt with by this point.",
+    "missing-step": "Ask what else must happen around this point.",
+    "missing-result": "Ask what the function gives back once it is past this point.",
+}
+_ADDED_ABOVE = ("definition", "missing-case")
+
+
+def suspect_lines(
+    source: Source, changes: tuple[Change, ...], edits: tuple[Proposal, ...]
+) -> list[SuspectLine]:
+    """`edits` are those that led to `changes`."""
+    kinds: dict[Place, tuple[str, bool]] = {}
+    for change in changes:
+        kind = next((it for it in edits if _overlap(change, it.changes)), edits[-1]).kind
+        for place in _places(source, change, kind):
+            kinds.setdefault(place, (kind, bool(change.old)))
+    lines = []
+    for place, (kind, is_changed) in kinds.items():
+        where = "to this line" if is_changed else "next to this line"
+        others = "".join(f" and one at {other}" for other in kinds if other != place)
+        claim = f"A small change {where}{others} {'make' if others else 'makes'} this part pass."
+        lines.append(SuspectLine(place, "repair", f"{claim} {_HINTS[kind]}"))
+    return lines
+
+
+def _overlap(change: Change, others: tuple[Change, ...]) -> bool:
+    return any({*change.old} & {*it.old} or {*change.new} & {*it.new} for it in others)
+
+
+def _places(source: Source, change: Change, kind: str) -> list[Place]:
+    """New lines are shown by the line of code that they precede or follow."""
+    place = change.place
+    numbers = list(range(place.line, place.line + len(change.old)))
+    if not numbers:
+        lines = source.text_at(place).split("\n")
+        code = [n for n, line in enumerate(lines, 1) if line.strip()[:1] not in ("", "#")]
+        above, below = [n for n in code if n < place.line], [n for n in code if n >= place.line]
+        numbers = (below[:1] if kind in _ADDED_ABOVE else []) or above[-1:] or below[:1]
+    return [Place(number, place.cell, place.file) for number in numbers]

@@ -1,0 +1,180 @@
+"""A best-first search through edits, and edits of edits, that keeps within two lines.
+
+A copy's rank comes from the cost of its edits and from how much it still fails. So natural edits
+are tried first, and an edit that mends some of the probes is built on before the rest.
+"""
+
+import ast
+import heapq
+from collections import Counter
+from collections.abc import Iterator
+from itertools import count
+
+from msgspec import Struct
+
+from tilegrade.model.repair import Change, apply_changes
+from tilegrade.model.source import Place, Source
+from tilegrade.repair.bench import Behaviour, Bench, Edit, Survey
+from tilegrade.repair.differences import differences, size_of
+from tilegrade.repair.proposals import Code, Proposal, proposals_at, top_level
+from tilegrade.repair.work import PROPOSAL, Work
+
+MAX_LINES = 2
+_MAX_EDITS = 4
+_BATCH = 80
+_FURTHER_WORK = 150_000  # Once one copy passes, to look for a more natural one.
+
+# These are on the scale of `Proposal.cost`.
+_RIVAL_MARGIN = 1.0  # Another line is named too if its repair costs at most this much more.
+_NATURAL = 2.0  # Such an edit is built on even if it changes no outcome.
+_SECOND_EDIT = 2.0
+_FAILING, _STOPPING = 4.0, 2.0  # If every probe fails, and if no call returns.
+_NO_PROGRESS, _SEEN_BEFORE = 1.0, 1.5
+_NOT_IN_FAILURES, _IN_PASSES = 1.0, 0.7  # For a line, by the share of probes that ran it.
+_EARLIER_EDITS = 0.5  # The share of their cost that counts in a copy's rank.
+
+
+class Copy(Struct, eq=False):
+    source: Source
+    edits: tuple[Proposal, ...] = ()
+    rank: float = 0
+    survey: Survey | None = None
+    waiting: list[tuple[float, Edit]] = []  # Edits of it that are yet to be tried, best last.
+
+    @property
+    def cost(self) -> float:
+        return sum(edit.cost for edit in self.edits)
+
+    def edited(self, proposal: Proposal, rank: float = 0) -> "Copy":
+        return Copy(apply_changes(self.source, proposal.changes), (*self.edits, proposal), rank)
+
+
+def candidates(original: Source, bench: Bench, work: Work) -> list[Copy]:
+    """Copies that pass all that they were tried on: the most natural, and its near rivals."""
+    found: list[Copy] = []
+    explorer, end = _Explorer(original, bench, work), float("inf")
+    while work.left > 0 and work.done < end and explorer.queue:
+        for copy in sorted(explorer.step(), key=lambda it: it.cost):
+            if copy.cost <= explorer.ceiling and work.left > 0 and bench.confirms(copy.source):
+                found.append(copy)
+                explorer.ceiling = min(explorer.ceiling, copy.cost + _RIVAL_MARGIN)
+                end = min(end, work.done + _FURTHER_WORK)
+    return sorted((it for it in found if it.cost <= explorer.ceiling), key=lambda it: it.cost)
+
+
+class _Explorer:
+    def __init__(self, original: Source, bench: Bench, work: Work) -> None:
+        self._original, self._bench, self._work = original, bench, work
+        self._order = count()
+        # An entry with a proposal stands for a copy that is made only when its turn comes.
+        self.queue: list[tuple[float, int, Copy, Proposal | None]] = []
+        self.ceiling = float("inf")  # No copy that costs more is tried.
+        self._behaviours: Counter[Behaviour] = Counter()
+        self._texts: set[str] = set()
+        self._first_penalty: float | None = None
+        self._expand(Copy(original))
+
+    def step(self) -> list[Copy]:
+        """Takes the best of the queue. Gives any copies that then pass every probe."""
+        rank, _, copy, proposal = heapq.heappop(self.queue)
+        if proposal:
+            if copy.cost + proposal.cost + 1 < self.ceiling:
+                self._expand(copy.edited(proposal, rank - _NATURAL))
+            return []
+        assert copy.survey
+        room = self.ceiling - copy.cost
+        batch = [edit for _, edit in reversed(copy.waiting[-_BATCH:]) if edit[1].cost <= room]
+        del copy.waiting[-_BATCH:]
+        self._requeue(copy)
+        passing = []
+        for (_, tried), now in self._bench.try_edits(copy.source, copy.survey.behaviour, batch):
+            if all(now.passed):
+                passing.append(copy.edited(tried))
+            elif len(copy.edits) + 1 < _MAX_EDITS:
+                self._keep_if_promising(copy, tried, copy.survey.behaviour, now)
+        return [it for it in passing if self._room(it)[0] >= 0]
+
+    def _requeue(self, copy: Copy) -> None:
+        if copy.waiting:
+            entry = copy.rank + copy.waiting[-1][0], next(self._order), copy, None
+            heapq.heappush(self.queue, entry)
+
+    def _keep_if_promising(
+        self, parent: Copy, proposal: Proposal, before: Behaviour, now: Behaviour
+    ) -> None:
+        if now == before and proposal.cost > _NATURAL:
+            return
+        rank = _SECOND_EDIT + _EARLIER_EDITS * (parent.cost + proposal.cost)
+        rank += _penalty(now) - (self._first_penalty or 0)
+        rank += _NO_PROGRESS * (_penalty(now) >= _penalty(before))
+        rank += _SEEN_BEFORE * self._behaviours[now] ** 0.5
+        self._behaviours[now] += 1
+        heapq.heappush(self.queue, (rank + _NATURAL, next(self._order), parent, proposal))
+
+    def _room(self, copy: Copy) -> tuple[int, set[Place]]:
+        """How many more lines may be edited, and those of the copy that already are."""
+        changed = list(differences(self._original, copy.source))
+        size = sum(size_of(change) for change, _ in changed)
+        return MAX_LINES - size, {place for _, places in changed for place in places}
+
+    def _expand(self, copy: Copy) -> None:
+        if copy.source.text in self._texts:
+            return
+        self._texts.add(copy.source.text)
+        self._work.add_load(copy.source)
+        room, edited = self._room(copy)
+        if room < 0 or not (survey := self._bench.survey(copy.source)):
+            return
+        copy.survey = survey
+        if self._first_penalty is None:
+            self._first_penalty = _penalty(survey.behaviour)
+        penalties = _line_penalties(survey)
+        ranked = [
+            (rank, (code, proposal))
+            for code in top_level(copy.source, survey.types)
+            for rank, proposal in _proposals(code, penalties, edited, room, self._work)
+        ]
+        best: dict[tuple[Change, ...], tuple[float, Edit]] = {}
+        for rank, edit in sorted(ranked, key=lambda it: it[0]):
+            best.setdefault(edit[1].changes, (rank, edit))
+        copy.waiting = list(reversed(best.values()))
+        self._requeue(copy)
+
+
+def _penalty(behaviour: Behaviour) -> float:
+    return _FAILING * behaviour.share_failed + _STOPPING * behaviour.share_stopped
+
+
+def _line_penalties(survey: Survey) -> dict[Place, float]:
+    """For each line that a failing probe ran. Least where all of them did, and no other."""
+    runs = list(zip(survey.lines, survey.behaviour.passed, strict=True))
+    failing = Counter(place for lines, passed in runs if not passed for place in lines)
+    passing = Counter(place for lines, passed in runs if passed for place in lines)
+    failures = survey.behaviour.passed.count(False)
+    return {
+        place: _NOT_IN_FAILURES * (1 - number / failures)
+        + _IN_PASSES * passing[place] / max(len(runs) - failures, 1)
+        for place, number in failing.items()
+    }
+
+
+def _proposals(
+    code: Code, penalties: dict[Place, float], edited: set[Place], room: int, work: Work
+) -> Iterator[tuple[float, Proposal]]:
+    """Those on lines that ran, which change no more than `room` lines beyond the `edited` ones."""
+    places = map(code.place, range(code.first, code.last + 1))
+    ran = {place.line: penalties[place] for place in places if place in penalties}
+    if not ran:
+        return
+    ran.setdefault(code.first, 1)
+    free = {place.line for place in edited if place == code.place(place.line)}
+    for node in code.nodes:
+        if (room or node.lineno in free) and (node.lineno in ran or isinstance(node, ast.stmt)):
+            for proposal in proposals_at(code, node) if work.left > 0 else ():
+                work.add(PROPOSAL)
+                if proposal.line in ran and _new_lines(proposal, free) <= room:
+                    yield ran[proposal.line] + proposal.cost, proposal
+
+
+def _new_lines(proposal: Proposal, free: set[int]) -> int:
+    return sum(size_of(it) - (bool(it.old) and it.place.line in free) for it in proposal.changes)
