@@ -27,6 +27,7 @@ class Examination:
         self.load_errors = {suite: caller.load_error(suite.function) for suite in self.part.suites}
         self.log = TrialLog(caller.loader.functions)
         self.state: tuple[Call, Finding] | None = None  # Proof that calls affect each other.
+        self.isolated: set[Suite] = set()  # Those run again with their calls kept apart.
         self.cut_short: dict[Suite, Trial] = {}  # And the call, over a limit, that is the reason.
         self._too_slow: dict[str, tuple[int, Trial]] = {}  # The size at which a function was.
         self._history: list[Suite] = []  # Those run since the last change of text or isolation.
@@ -156,6 +157,7 @@ class Examination:
                 self.state = self.state or (call, describe_state(call, trials))
                 if self.part.catches_state:
                     self.caller.isolation = Isolation(isolation + 1)
+                    self.isolated.add(suite)
                     self._start_again(suite, loader)
                 return self.part.catches_state
         return False

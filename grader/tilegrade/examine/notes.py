@@ -1,5 +1,6 @@
 """Notes on what a submission does beside its job. None of it costs a point."""
 
+import re
 from collections.abc import Sequence
 
 from tilegrade.examine.loading import Loader
@@ -10,7 +11,7 @@ from tilegrade.sandbox.replies import Loaded, Outline, RawStop, Remark
 
 MAX_NOTES = 20
 _GUARD_IT = 'Put such code under `if __name__ == "__main__":`.'
-_LEAVE_OUT_PLOTS = "Leave plotting out of the file: `tilegrade show` draws for you."
+_LEAVE_OUT_PLOTS = "Leave plotting out of the file: `python -m tilegrade show` draws for you."
 _STOPS = {
     StopKind.PROMPT: ("top-level-input", "asks for input"),
     StopKind.EXIT: ("top-level-exit", "exits"),
@@ -42,13 +43,34 @@ def loading_notes(loader: Loader) -> list[Note]:
             said = "gives a value to the name of a function or module. Choose another name."
             notes.append(_note("name-reused", rebinder.place, said))
     remarks = {demo.place: Remark(demo, None) for demo in outline.demos}
-    for remark in loader.remarks:  # Of several on one line, a stop says the most.
+    for remark in _not_of_our_making(loader):  # Of several on one line, a stop says the most.
         earlier = remarks.get(remark.statement.place)
         if remark.stop or not (earlier and earlier.stop):
             remarks[remark.statement.place] = remark
     in_order = sorted(remarks, key=lambda place: (place.file or "", place.cell or 0, place.line))
     notes += [_remark_note(remarks[place], place in demos) for place in in_order]
     return _few_of_each(notes)
+
+
+def _not_of_our_making(loader: Loader) -> Sequence[Remark]:
+    """Leaves out the crashes that come from a name whose own statement was left out."""
+    stopped = [remark for remark in loader.remarks if remark.stop]
+    if len(stopped) < 2:
+        return loader.remarks
+    from tilegrade.examine.slicing import Syntax  # Few submissions need it.
+
+    syntax, ours = Syntax(loader.source), []
+    lacking: set[str] = set()
+    for remark in sorted(stopped, key=lambda it: (it.statement.place.cell or 0, it.statement.line)):
+        assert remark.stop
+        span = remark.statement.span
+        lines = loader.source.text_at(span.place).split("\n")[span.place.line - 1 : span.end_line]
+        words = re.findall(r"\w+", " ".join([*lines, remark.stop.message]))
+        if remark.stop.kind is StopKind.EXCEPTION and lacking.intersection(words):
+            ours.append(remark)
+        if statement := syntax.at.get(span.place):
+            lacking |= statement.sets | statement.changes
+    return [remark for remark in loader.remarks if remark not in ours]
 
 
 def call_notes(noticed: dict[str, Place]) -> list[Note]:

@@ -72,6 +72,8 @@ class Syntax:
             if isinstance(node, _BRANCHES):
                 changes |= _assigned(ast.walk(node))
             sets = _assigned(part for own in _own_parts(node) for part in ast.walk(own))
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                sets = {alias.asname or alias.name.partition(".")[0] for alias in node.names}
             loops = outer_loops + (place,) * isinstance(node, ast.For | ast.While)
             statement = Statement(
                 place, node, function, guards, loops, frozenset(sets), frozenset(changes)

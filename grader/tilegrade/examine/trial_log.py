@@ -61,6 +61,11 @@ class TrialLog:
         forgiven = sum(self._is_forgiven(check, trial) for trial in faulted)
         return sum(map(self.count, suites)) - len(faulted) + forgiven
 
+    def overlooked(self, check: Check) -> list[Failure]:
+        """The wrong calls in its own suites that it does not count."""
+        faulted = (failure for suite in check.suites for failure in self._faulted(check, suite))
+        return [failure for failure in faulted if self._is_excused(check, failure.trial)]
+
     def fails(self, check: Check, trial: Trial) -> bool:
         """Judges a trial that is not in the log."""
         faulty = trial.stop or check.judge(trial.case, trial.facts)

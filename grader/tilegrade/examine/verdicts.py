@@ -1,34 +1,64 @@
 """Gives each check its verdict, once a part's trials are in."""
 
+from collections import Counter
+from contextlib import suppress
+
 from msgspec.structs import replace
 
 from tilegrade.cases.order import arguments_key
+from tilegrade.examine.caller import Caller
 from tilegrade.examine.division import blame_division
 from tilegrade.examine.examination import Examination
+from tilegrade.examine.recording import Recorder
 from tilegrade.examine.stop_messages import explain_stop, outcome_of
 from tilegrade.examine.trial_log import Failure
-from tilegrade.examine.trying import Step, try_cases
-from tilegrade.model.calls import Call, StopKind, Stopped
+from tilegrade.examine.trying import Step, try_cases, try_copy
+from tilegrade.model.calls import Call, Stop, StopKind, Stopped
 from tilegrade.model.evidence import Finding, Outcome, Verdict
 from tilegrade.model.task import Check, Suite, Trial
 
 
 def give_verdicts(examination: Examination) -> tuple[Verdict, ...]:
-    judging = _Judging(examination)
-    for check in examination.part.checks:
-        judging.verdicts[check.id] = judging.verdict(check)
-    return tuple(judging.verdicts.values())
+    with examination.spare.fresh() as recording_caller:
+        judging = _Judging(examination, recording_caller)
+        for check in examination.part.checks:
+            judging.verdicts[check.id] = judging.verdict(check)
+    return tuple(map(judging.with_charge, examination.part.checks))
 
 
 class _Judging:
     """The spare process makes the further calls that explain a failure. They move no points."""
 
-    def __init__(self, examination: Examination) -> None:
+    def __init__(self, examination: Examination, recording_caller: Caller) -> None:
         self._examination, self._spare = examination, examination.spare
         self._spare.isolation = examination.caller.isolation
         self._spare.switch_to(examination.caller.loader.without_demos())
         self._log, self._loader = examination.log, examination.loader
+        recording_caller.switch_to(self._spare.loader)
+        self._record = Recorder(recording_caller, examination.plans).record
         self.verdicts: dict[str, Verdict] = {}
+
+    def with_charge(self, check: Check) -> Verdict:
+        """A pass in spite of wrong calls names the check that they fail."""
+        verdict, examination = self.verdicts[check.id], self._examination
+        if verdict.outcome is not Outcome.PASSED:
+            return verdict
+        failed = [
+            other
+            for other in examination.part.checks
+            if self.verdicts[other.id].outcome not in (Outcome.PASSED, Outcome.SKIPPED)
+        ]
+        if not failed:
+            return verdict
+        if overlooked := self._log.overlooked(check):
+            trial = overlooked[0].trial
+            met = (it for it in failed if self._log.fails(it, trial))
+            return replace(verdict, charged_to=next(met, failed[0]).id)
+        if examination.isolated.intersection(check.suites):
+            return replace(
+                verdict, charged_to=next((it.id for it in failed if it.catches_state), "")
+            )
+        return verdict
 
     def verdict(self, check: Check) -> Verdict:
         if verdict := self._obstructed(check) or self._lacks_prerequisite(check):
@@ -86,7 +116,21 @@ class _Judging:
             finding = self._explain(suite, smaller, judged)
             problem = f"A smaller call fails too: {smaller.call}. {finding.problem}"
             return Verdict(check.id, outcome, passes, trial.call, replace(finding, problem=problem))
+        trial, finding = self._as_first_call(check, failure)
         return Verdict(check.id, outcome, passes, trial.call, self._explain(suite, trial, finding))
+
+    def _as_first_call(self, check: Check, failure: Failure) -> tuple[Trial, Finding | None]:
+        """Shows what the student gets by running the call, and not what earlier calls led to."""
+        suite, _, trial, finding = failure
+        stop = trial.stop
+        if suite.play or suite.large or (stop and not _is_quick(stop)):
+            return trial, finding
+        again = next(try_copy(self._spare, self._spare.loader, [failure.step]))
+        if (again.stop and again.stop.error) != (stop and stop.error):
+            return trial, finding
+        if not self._log.fails(check, again):
+            return trial, finding
+        return again, None if again.stop else check.judge(again.case, again.facts)
 
     def _shrink(self, check: Check, suite: Suite, trial: Trial, outcome: Outcome) -> Trial | None:
         """The least of the suite's spare cases that is smaller, and fails in the same way."""
@@ -109,13 +153,32 @@ class _Judging:
             )
             finding = blame_division(Step(suite, 0, trial.case), trial.stop, finding, self._spare)
         assert finding
-        explain = self._examination.part.task.explain
-        try:
-            return (
-                explain(trial, finding, self._log.trials, self._spare.ask) if explain else finding
-            )
-        except Stopped:
+        if explain := self._examination.part.task.explain:
+            trials = replace(self._log.trials, record=self._record)
+            with suppress(Stopped):
+                finding = explain(trial, finding, trials, self._spare.ask)
+        return self._with_redefinition(suite, trial, finding)
+
+    def _with_redefinition(self, suite: Suite, trial: Trial, finding: Finding) -> Finding:
+        """The student may be reading one version of a function while the call runs another."""
+        outer = [function for function in self._loader.functions if not function.owner]
+        helpers = Counter(function.name for function in outer if function.is_helper)
+        twice = [name for name, count in helpers.items() if count > 1]
+        if not twice or suite.play or "last one counts" in finding.text:
             return finding
+        ran = {invocation.function for invocation in self._record(trial.call).invocations}
+        for name in filter(ran.__contains__, twice):
+            *_, before, last = (function.place for function in outer if function.name == name)
+            hint = (
+                f"{name} is defined at {before} and again at {last}, and only the last one "
+                f"counts. Delete the one that you do not mean. {finding.hint}"
+            )
+            return replace(finding, hint=hint.strip(), places=(*finding.places, before, last))
+        return finding
+
+
+def _is_quick(stop: Stop) -> bool:
+    return stop.kind is StopKind.EXCEPTION and stop.error != "RecursionError"
 
 
 def _skipped(check: Check, reason: str) -> Verdict:

@@ -1,26 +1,30 @@
 """What the feedback template is given. The limits here keep a page small whatever the code did."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from datetime import datetime
 
 from markupsafe import Markup, escape
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tilegrade.model.calls import Frame
 from tilegrade.model.evidence import Finding
 from tilegrade.model.picture import Picture
 from tilegrade.model.result import CheckResult, Result
 from tilegrade.model.settings import Assignment
-from tilegrade.model.source import Cell, Place
+from tilegrade.model.source import Place, Source
 from tilegrade.model.text import printable, shorten
 from tilegrade.reports.picture_layout import dark_square, marked_squares
 from tilegrade.reports.summary import (
     FURTHER_CASES,
     MAX_NOTES,
     OUTCOME_WORDS,
+    ShownLine,
+    caveats,
     cut_output,
     lead_in,
     part_results,
+    shown_lines,
     unnamed_call,
 )
 from tilegrade.reports.svg import picture_svg
@@ -50,10 +54,13 @@ class Explanation(Struct, frozen=True):
     figures: list[Figure]
     frames: tuple[Frame, ...]
     places: tuple[Place, ...]
+    mistake: str = ""
+    lines: Sequence[ShownLine] = ()
 
 
 class Listing(Struct, frozen=True):
     cell: int | None
+    file: str | None  # The path of another of the student's files.
     lines: Markup  # One <li> for each line.
 
 
@@ -63,9 +70,14 @@ def feedback_values(result: Result, assignment: Assignment) -> dict[str, object]
     notes = [note for note in result.notes if not note.is_private][:MAX_NOTES]
     named = {note.place: "noted" for note in notes if note.place}
     for explanation in explanations.values():
-        frames = (frame.place for frame in explanation.frames)
-        named.update(dict.fromkeys((*frames, *explanation.places), "faulty"))
-    cells = result.source.cells if result.source else ()
+        places = [it.place for it in explanation.frames] + [it.place for it in explanation.lines]
+        named.update(dict.fromkeys((*places, *explanation.places), "faulty"))
+    replay = None
+    if first and first.replay and result.source:
+        from tilegrade.reports.replay import replay_values
+
+        replay = replay_values(first.replay, result.source)
+    source = result.source or Source("", ())
     return {
         "result": result,
         "status": result.status.value,
@@ -75,9 +87,11 @@ def feedback_values(result: Result, assignment: Assignment) -> dict[str, object]
         "lead_in": first and lead_in(first),
         "parts": part_results(result, assignment),
         "explanations": explanations,
+        "replay": replay,
+        "caveats": caveats,
         "notes": notes,
-        "listings": _listings(cells, named),
-        "is_code_cut": sum(len(cell.text) for cell in cells) > MAX_CODE_CHARACTERS,
+        "listings": _listings(source, named),
+        "is_code_cut": len(source.text) > MAX_CODE_CHARACTERS,
         "output": cut_output(result.output),
         "words": OUTCOME_WORDS,
         "anchor": anchor,
@@ -89,7 +103,7 @@ def inline_values(
     result: Result | None, picture: Picture | None, finding: Finding | None, assignment: Assignment
 ) -> dict[str, object]:
     first = result and result.first_failure
-    findings = [explain(first)] if first else []
+    findings = [explain(first, result.source)] if result and first else []
     if picture:
         findings.append(_explain(Finding("", pictures=(picture,))))
     if finding:
@@ -105,8 +119,12 @@ def inline_values(
     }
 
 
-def explain(check: CheckResult, *, illustrated: bool = True) -> Explanation:
-    return _explain(check.finding or Finding(""), unnamed_call(check), illustrated)
+def explain(
+    check: CheckResult, source: Source | None = None, *, illustrated: bool = True
+) -> Explanation:
+    explanation = _explain(check.finding or Finding(""), unnamed_call(check), illustrated)
+    lines = shown_lines(check, source) if illustrated else ()
+    return replace(explanation, mistake=shorten(check.mistake, MAX_MESSAGE_CHARACTERS), lines=lines)
 
 
 def _explain(finding: Finding, call: str = "", illustrated: bool = True) -> Explanation:
@@ -122,7 +140,7 @@ def _explain(finding: Finding, call: str = "", illustrated: bool = True) -> Expl
 
 def anchor(place: Place) -> str:
     if place.file:
-        return ""  # Only the graded file is listed.
+        return f"file-{place.file.encode(errors='replace').hex()}-line-{place.line}"
     return f"line-{place.line}" if place.cell is None else f"cell-{place.cell}-line-{place.line}"
 
 
@@ -136,7 +154,9 @@ def _explanations(result: Result, first: CheckResult) -> dict[tuple[str, str], E
         if check is first or (is_new and spent < EXPLANATION_BYTES):
             if (check.part, check.id) in explanations:
                 continue
-            explanation = explain(check, illustrated=spent < ILLUSTRATION_BYTES)
+            explanation = explain(check, result.source, illustrated=spent < ILLUSTRATION_BYTES)
+            if first is not check and check.lines == first.lines:  # They are shown above.
+                explanation = replace(explanation, mistake="", lines=())
             explanations[check.part, check.id] = explanation
             seen.append(check.finding)
             spent += _weight(explanation)
@@ -144,7 +164,13 @@ def _explanations(result: Result, first: CheckResult) -> dict[tuple[str, str], E
 
 
 def _weight(explanation: Explanation) -> int:
-    words = (explanation.call, explanation.problem, explanation.hint, repr(explanation.frames))
+    words: tuple[str, ...] = (
+        explanation.call,
+        explanation.problem,
+        explanation.hint,
+        repr(explanation.frames),
+    )
+    words += (explanation.mistake, repr(explanation.lines))
     drawn = sum(len(figure.svg.encode()) for figure in explanation.figures)
     return drawn + len(escape(printable("".join(words))).encode())
 
@@ -160,23 +186,24 @@ def _figure(picture: Picture) -> Figure:
     )
 
 
-def _listings(cells: Iterable[Cell], named: dict[Place, str]) -> list[Listing]:
+def _listings(source: Source, named: dict[Place, str]) -> list[Listing]:
     listings = []
     room = MAX_CODE_CHARACTERS
-    for cell in cells:
-        text = cell.text[:room].rstrip()
-        room = max(0, room - len(cell.text))
+    parts = [(cell.number, None, cell.text) for cell in source.cells]
+    for cell, file, whole in (*parts, *((None, it.path, it.text) for it in source.modules)):
+        text = whole[:room].rstrip()
+        room = max(0, room - len(whole))
         if not text:
             continue
         # HTML lets an <li> go unclosed, which keeps a file of very short lines small.
         lines = [f"<li>{line}" for line in str(escape(printable(text))).split("\n")]
         for place, kind in named.items():
-            if (place.cell, place.file) == (cell.number, None) and 1 <= place.line <= len(lines):
+            if (place.cell, place.file) == (cell, file) and 1 <= place.line <= len(lines):
                 code = lines[place.line - 1].removeprefix("<li>")
                 lines[place.line - 1] = (
                     f'<li id="{anchor(place)}" class="{kind}"><mark>{code}</mark>'
                 )
-        listings.append(Listing(cell.number, Markup("".join(lines))))
+        listings.append(Listing(cell, file, Markup("".join(lines))))
     return listings
 
 

@@ -98,7 +98,8 @@ def _check(check: CheckResult) -> dict[str, Any]:
         "override": check.override,
         "call": check.call and _call(check.call),
         "diagnosis": check.finding and check.finding.diagnosis,
-        "message": check.finding.text if check.finding else "",
+        "message": check.finding.text if check.finding else check.caveat,
+        "mistake": check.mistake,
         "lines": [_line(line) for line in check.lines],
     }
 

@@ -1,5 +1,7 @@
 """What the terminal and the pages both say about a result, before either lays it out."""
 
+import textwrap
+from collections.abc import Iterable
 from decimal import Decimal
 
 from msgspec import Struct
@@ -7,7 +9,8 @@ from msgspec import Struct
 from tilegrade.model.evidence import Outcome
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment
-from tilegrade.model.text import printable
+from tilegrade.model.source import Place, Source
+from tilegrade.model.text import printable, shorten
 
 MAX_NOTES = 20
 MAX_OUTPUT_CHARACTERS = 4_000
@@ -40,6 +43,37 @@ class PartResult(Struct, frozen=True):
     points: Decimal
     max_points: Decimal
     checks: list[CheckResult]
+
+
+class ShownLine(Struct, frozen=True):
+    """A line to look at, with the code around it."""
+
+    place: Place
+    reason: str
+    code: list[tuple[int, str]]  # Numbered lines. Empty where the code is not at hand.
+
+
+def shown_lines(check: CheckResult, source: Source | None) -> list[ShownLine]:
+    """None if they would only repeat the last frame of a crash."""
+    if [line.evidence for line in check.lines] == ["crash"]:
+        return []
+    return [
+        ShownLine(line.place, line.reason, _excerpt(source, line.place, 1 - min(rank, 1)))
+        for rank, line in enumerate(check.lines)
+    ]
+
+
+def _excerpt(source: Source | None, place: Place, context: int) -> list[tuple[int, str]]:
+    lines = source.text_at(place).split("\n") if source else []
+    first = max(place.line - context, 1)
+    text = textwrap.dedent("\n".join(lines[first - 1 : place.line + context]).expandtabs(4))
+    numbered = enumerate(text.split("\n"), first)
+    return [(number, shorten(printable(line), 200)) for number, line in numbered if line.strip()]
+
+
+def caveats(checks: Iterable[CheckResult]) -> list[str]:
+    """The footnotes of those that pass only because a mistake is charged to another."""
+    return list(dict.fromkeys(check.caveat for check in checks if check.caveat))
 
 
 def part_results(result: Result, assignment: Assignment) -> list[PartResult]:

@@ -101,8 +101,12 @@ def _forgive_absence(check: Check, verdict: Verdict, untried: dict[str, Finding 
 
 def _check_result(part: Part, check: Check, verdict: Verdict, search: Search) -> CheckResult:
     worth = rounded(part.settings.points[check.id])
-    trace = next((it for it in search.traces if check.id in it.checks), Trace((), ()))
-    lines = search.lines + trace.lines + verdict.finding.lines if verdict.finding else ()
+    traces = () if check.hidden else search.traces
+    trace = next((it for it in traces if check.id in it.checks), Trace((), ()))
+    lines: tuple[SuspectLine, ...] = ()
+    if (finding := verdict.finding) and not check.hidden:
+        crash = _crash_line(verdict.outcome, finding)
+        lines = search.lines + finding.lines + trace.lines[: MAX_LINES - len(crash)] + crash
     charged = next((it.title for it in part.checks if it.id == verdict.charged_to), "")
     return CheckResult(
         id=check.id,
@@ -120,6 +124,17 @@ def _check_result(part: Part, check: Check, verdict: Verdict, search: Search) ->
         replay=trace.replay if trace.checks[:1] == (check.id,) else None,
         caveat=charged and _CAVEAT.format(charged),
     )
+
+
+def _crash_line(outcome: Outcome, finding: Finding) -> tuple[SuspectLine, ...]:
+    if not finding.frames:
+        return ()
+    reason = "This line was running when the call was stopped."
+    if outcome is Outcome.CRASHED:
+        reason = "This is the line that crashed."
+    elif outcome is Outcome.FAILED:
+        reason = "This is where Python stopped."
+    return (SuspectLine(finding.frames[-1].place, "crash", reason),)
 
 
 def _best_lines(lines: Iterable[SuspectLine]) -> tuple[SuspectLine, ...]:

@@ -2,21 +2,37 @@
 
 from msgspec.structs import replace
 
-from tilegrade.tasks import Args, Ask, Call, Case, Finding, Grid, Picture, StopKind, Trial, Trials
+from tilegrade.tasks import (
+    Args,
+    Ask,
+    Call,
+    Case,
+    Finding,
+    Grid,
+    Picture,
+    Record,
+    StopKind,
+    Trial,
+    Trials,
+)
 
 from . import slips, wrong_form
 from .boards import asked, study
 from .checks import NOT_A_TILING, WRONG_TYPE, has_plain_types
-from .induction import broken_step, failure_pattern
+from .patterns import failure_pattern
 from .pictures import board_picture, failure_map
 from .pieces import (
+    STARTING_VALUES,
+    Misfit,
     find_fault,
     left_over_text,
     misfits,
     sharing_text,
     squares_like,
+    unfilled,
 )
-from .suites import BY_SIZE, N2, N3
+from .suites import BY_SIZE, N1, N2, N3
+from .tracing import MAX_TRACED_N
 
 DIAGNOSIS_TITLES = {
     "wrong-size": "The board is the wrong size",
@@ -52,7 +68,7 @@ def explain(trial: Trial, finding: Finding, trials: Trials, ask: Ask) -> Finding
         return finding
     if slip := slips.slip_in(trial, trials):
         return _slip(slip, trial, trials)
-    if len(trial.case.args) < 3:
+    if len(trial.case.args) < 3 and _is_right_in_full(trial, trials):
         return _default(trial, finding, trials)
     if not trial.stop:
         finding = _returned(trial, trials)
@@ -75,9 +91,18 @@ def _endless(finding: Finding) -> Finding:
 
 
 def _signature(trial: Trial, finding: Finding, trials: Trials) -> Finding:
-    if len(trial.case.args) < 3:
+    takes_three = any(
+        f.name == trial.call.function and len(f.parameters) == 3 for f in trials.functions
+    )
+    if len(trial.case.args) < 3 and takes_three and finding.diagnosis == "wrong-signature":
         return replace(finding, hint="Give removed_row and removed_column a default of 0 each.")
     return wrong_form.fills_in_place(finding, trials)
+
+
+def _is_right_in_full(trial: Trial, trials: Trials) -> bool:
+    """Whether the call was seen to be right, with the row and column written out."""
+    full = asked(trial.case)
+    return any(other.case.args == full and slips.is_tiled(other) for other in trials.of(N1, N2))
 
 
 def _default(trial: Trial, finding: Finding, trials: Trials) -> Finding:
@@ -93,8 +118,10 @@ def _default(trial: Trial, finding: Finding, trials: Trials) -> Finding:
 def _slip(slip: str, trial: Trial, trials: Trials) -> Finding:
     opening = ""
     if slip == slips.ONE_BASED and 0 in asked(trial.case):  # That call shows nothing clearly.
-        opening = f"{trial.call} fails, and this shows why. "
+        opening = f"{trial.call} fails. Another call shows the mistake more clearly. "
         trial = next(other for other in trials.of(N2) if other.case.args == (2, 2, 3))
+        if trials.record and (alone := trials.record(trial.call).value) and alone.left_over:
+            trial = replace(trial, facts=alone)  # With the IDs that the student would get.
     grid, hole = trial.facts.grid, asked(trial.case)[1:]
     if spare := trial.facts.left_over:
         marked = [spare]
@@ -120,23 +147,29 @@ def _returned(trial: Trial, trials: Trials) -> Finding:
         )
     larger = next(filter(None, map(slips.grid_in, trials.of(N3)[:1])), None)
     fault = find_fault(grid, hole, misfits(larger, (0, 0)) if larger and grid.width < 8 else [])
+    if not fault.diagnosis and trials.record and (blank := _never_written(trial, trials.record)):
+        fault = unfilled(blank)
     problem, hint = f"In the board that {call} returned, {fault.problem}", fault.hint
     if grid.width == 2:
-        problem += " This is the proof's base case."
         hint = hint or "Give one ID to the three squares that remain, and another to the fourth."
-    elif fault.diagnosis != "reused-id" and _follows_proof_so_far(trials):
-        step, advice = broken_step(grid, hole, fault.squares)
-        problem, hint = f"{problem} {step}", hint or advice
-    hint = hint or "Run that call yourself, and find the line that writes to the marked squares."
+    hint = hint or "Follow that call by hand, and see what is written on the marked squares."
     picture = board_picture(grid, f"What {call} returned", hole, fault.squares)
     return Finding(problem, hint, fault.diagnosis, (picture,))
 
 
-def _follows_proof_so_far(trials: Trials) -> bool:
-    """Whether the proof's steps are a fair way to describe this solution."""
-    tiled = filter(slips.is_tiled, trials.of(*BY_SIZE))
-    recursive = any(function.recursive for function in trials.functions)
-    return recursive and all(trial.facts.by_the_proof for trial in tiled)
+def _never_written(trial: Trial, record: Record) -> Misfit | None:
+    """A few squares of 0 may be a piece with ID 0, so only a recording shows them unfilled."""
+    n, row, column = asked(trial.case)
+    suspects = [it for it in misfits(trial.facts.grid, (row, column)) if it.name in STARTING_VALUES]
+    if not suspects or n > MAX_TRACED_N:
+        return None
+    blank, recording = suspects[0], record(trial.call)
+    for number, (_, rows) in enumerate(recording.tables):
+        written = {write.square for write in recording.writes if write.table == number}
+        is_board = len(rows) == len(rows[0]) == 2**n and set().union(*rows) == {blank.name}
+        if is_board and written and written.isdisjoint(blank.squares):
+            return blank
+    return None
 
 
 def _with_pattern(finding: Finding, trial: Trial, trials: Trials) -> Finding:

@@ -11,7 +11,7 @@ from .boards import labels, square_left_over
 from .pictures import name_of
 from .regions import square_text
 
-_STARTING_VALUES = ("0", "-1", "0.0", "-1.0", "None", "nan", "''", "' '", "'.'", "'0'", "False")
+STARTING_VALUES = ("0", "-1", "0.0", "-1.0", "None", "nan", "''", "' '", "'.'", "'0'", "False")
 _MAX_IDS, _MAX_SQUARES, _MAX_STEPS = 30, 4096, 20_000
 # The other two squares of each L, from its first square in reading order.
 _REST_OF_AN_L = (((0, 1), (1, 0)), ((0, 1), (1, 1)), ((1, 0), (1, 1)), ((1, -1), (1, 0)))
@@ -88,12 +88,12 @@ def splits_into_ls(misfit: Misfit) -> bool:
 
 def reuses_ids(found: list[Misfit]) -> bool:
     """Whether every misfit is several Ls, and not all of it could be squares never filled."""
-    written = any(misfit.name not in _STARTING_VALUES for misfit in found)
+    written = any(misfit.name not in STARTING_VALUES for misfit in found)
     return written and all(map(splits_into_ls, found))
 
 
 def _blank(found: list[Misfit]) -> Misfit | None:
-    return next((m for m in found if m.name in _STARTING_VALUES and m.size > 3), None)
+    return next((m for m in found if m.name in STARTING_VALUES and m.size > 3), None)
 
 
 def find_fault(grid: Grid, hole: Square, larger: list[Misfit]) -> Fault:
@@ -106,10 +106,10 @@ def find_fault(grid: Grid, hole: Square, larger: list[Misfit]) -> Fault:
     if found and (reuses_ids(found) or (reuses_ids(larger) and all(map(splits_into_ls, found)))):
         return _reused(found[0])
     if blank := _blank(found):
-        return _unfilled(blank)
+        return unfilled(blank)
     if not found and (blank := _blank(larger)) and _name_at(grid, hole) == blank.name:
         squares = squares_like(grid, hole)  # All of a 2×2 board, which also looks like one L.
-        return _unfilled(Misfit(blank.name, len(squares), squares))
+        return unfilled(Misfit(blank.name, len(squares), squares))
     for misfit in found:
         if misfit.size == 3 and _is_straight(misfit.squares):
             return Fault(
@@ -140,10 +140,12 @@ def _reused(misfit: Misfit) -> Fault:
     )
 
 
-def _unfilled(blank: Misfit) -> Fault:
+def unfilled(blank: Misfit) -> Fault:
     return Fault(
         f"{blank.size} squares hold {blank.name}, as if no triomino was ever laid on them. The "
-        f"first is at {square_text(blank.squares[0])}.",
+        f"first is at {square_text(blank.squares[0])}."
+        if blank.size > 1
+        else f"{square_text(blank.squares[0])} still holds {blank.name}: nothing was laid on it.",
         blank.squares,
         "Find the call that should have covered that square, and see whether it is made, and "
         f"whether it writes an ID other than {blank.name} to the board that you return.",

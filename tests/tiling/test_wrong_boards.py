@@ -1,19 +1,10 @@
 from support import PLAIN, plain_with
 
 
-def test_missing_central_triomino_is_placed_by_depth(quick_check):
-    source = PLAIN.replace(
-        "board[r][c] = piece",
-        "board[r][c] = piece + 500 * (len(board) == 8 and (size, top, left, r, c) == (4, 4, 0, 6, 1))",
-    )
-    problem = quick_check(source).first_failure.finding.problem
-    assert "central triomino of the bottom-left quadrant at depth 1" in problem
-
-
 def test_failure_that_depends_on_the_square_is_mapped(quick_check):
     source = plain_with("if n == 3 and removed_row >= 4 and removed_column < 4: removed_row = 0")
     finding = quick_check(source).first_failure.finding
-    assert "16 of the 64 squares tried, all in the bottom-left quadrant" in finding.problem
+    assert "16 of the 64 removed squares tried, all in the bottom-left quadrant" in finding.problem
     assert set(finding.pictures[-1].marked) == {(r, c) for r in range(4, 8) for c in range(4)}
 
 
