@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from textwrap import dedent
 
 from support import ROOT
 from tilegrade.publishing.new_folder import write_folder
@@ -63,3 +64,27 @@ def check_in_kit(kit, *arguments):
     checked = run(sys.executable, kit / "check.py", "--json", *arguments)
     assert checked.stdout, checked.stderr
     return json.loads(checked.stdout)
+
+
+def pytest_folder(folder, tests, top="", part="", files=None):
+    """An assignment of 100 points, for work.py. `top` and `part` are further settings."""
+    settings = f"""
+        course = "C"
+        title = "T"
+        file = "work.py"
+        {top}
+        [dates]
+        zone = "UTC"
+        due = 2028-01-01 00:00:00
+        late_until = 2028-01-01 00:00:00
+        late_penalty_percent = 0
+        [parts.work]
+        tests = "test_work.py"
+        points = 100
+        {part}
+    """
+    every = {"assignment.toml": settings, "test_work.py": dedent(tests), **(files or {})}
+    for name, text in every.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text, encoding="utf-8")
+    return folder

@@ -61,7 +61,7 @@ def test_a_reference_that_loses_points_leaves_nothing_written(tmp_path):
     ("file", "old", "new", "named"),
     [
         ("assignment.toml", "memory_mb", "memroy_mb", "limits.memroy_mb"),
-        ("assignment.toml", "2028-11-02", "2029-02-29", "line 9"),
+        ("assignment.toml", "2028-11-02", "2029-02-29", "line 10"),
         ("assignment.toml", "2028-11-03", "2028-11-01", "dates.late_until"),
         ("assignment.toml", '"PA2.py"', '"check.py"', "file: the kit's checker has that name"),
         ("assignment.toml", '"PA2.py"', '"queue.py"', "imports a module that has"),

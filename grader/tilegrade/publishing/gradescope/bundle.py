@@ -19,6 +19,7 @@ from tilegrade.publishing.wording import python_version
 _MODULES = (
     "workflows/gradescope.py",
     "intake/lms/*.py",
+    *(f"gradebook/{name}.py" for name in ("__init__", "encoding", "records")),
     "publishing/__init__.py",
     *(f"publishing/gradescope/{name}.py" for name in ("__init__", "metadata", "results")),
 )

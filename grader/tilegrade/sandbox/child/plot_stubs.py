@@ -79,7 +79,7 @@ for _operator in _OPERATORS:
 
 
 def zip_with_stubs(*iterables: Any, strict: bool = False) -> Iterator[Any]:
-    """Gives `zip(quadrants, axes)` as many axes as there are quadrants."""
+    """Gives `zip(items, axes)` as many axes as there are items."""
     if len({type(iterable) is Stub for iterable in iterables}) < 2:
         return zip(*iterables, strict=strict)
     return zip(*(repeat(it) if type(it) is Stub else it for it in iterables), strict=False)
