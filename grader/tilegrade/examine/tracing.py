@@ -13,7 +13,7 @@ from tilegrade.examine.slicing import Syntax
 from tilegrade.examine.suspects import suspect_lines
 from tilegrade.model.calls import Call, StopKind
 from tilegrade.model.evidence import Outcome, Trace, Verdict
-from tilegrade.model.plan import SuitePlan
+from tilegrade.model.plan import Plan, SuitePlan
 from tilegrade.model.recording import Fault, Recording
 from tilegrade.model.replay import Moment, Replay
 from tilegrade.model.settings import Part
@@ -25,13 +25,13 @@ _TRACED = (Outcome.FAILED, Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.OUT_OF_ME
 
 
 def trace_failures(
-    loader: Loader, part: Part, plans: Mapping[str, SuitePlan], verdicts: Sequence[Verdict]
+    loader: Loader, part: Part, plan: Plan, verdicts: Sequence[Verdict]
 ) -> tuple[Trace, ...]:
     """Never raises. Lines move no score, so a failure to find them must not cost one either."""
     failed = [verdict for verdict in verdicts if verdict.outcome in _TRACED]
     traces: list[Trace] = []
     with suppress(Exception):
-        traces.extend(traces_of(loader, part, plans, failed))
+        traces.extend(traces_of(loader, part, plan.parts[part.name], failed))
     return tuple(traces)
 
 

@@ -30,10 +30,13 @@ def with_lines(
     evidence: Sequence[Evidence],
 ) -> tuple[Evidence, ...]:
     """The same evidence, with a search for each failing part. If the machine fails, with none."""
-    from tilegrade.repair.proving import Prover  # A right file never pays for this import.
+    # A right file never pays for these imports.
+    from tilegrade.examine.tracing import trace_failures
+    from tilegrade.repair.proving import Prover
 
-    prover, searches = Prover(Loader(source, assignment, sandbox), plan), {}
-    for part, _ in _failing_parts(assignment, evidence):
+    loader = Loader(source, assignment, sandbox)
+    prover, searches = Prover(loader, plan), {}
+    for part, seen in _failing_parts(assignment, evidence):
         try:
             with sandbox.one_submission():
                 searches[part.name] = prover.search(part)
@@ -41,6 +44,9 @@ def with_lines(
             return tuple(evidence)
         except Exception:  # A task's judge, or a parser, met something that no student wrote.
             searches[part.name] = Search()
+        with sandbox.one_submission():
+            traces = trace_failures(loader, part, plan, seen.verdicts)
+        searches[part.name] = replace(searches[part.name], traces=traces)
     return tuple(replace(seen, search=searches.get(seen.part)) for seen in evidence)
 
 

@@ -2,24 +2,28 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tilegrade.model.calls import Frame
 from tilegrade.model.evidence import Finding, Outcome
 from tilegrade.model.picture import Picture
 from tilegrade.model.result import CheckResult, Result
 from tilegrade.model.settings import Assignment
+from tilegrade.model.source import Source
 from tilegrade.model.text import printable, shorten
 from tilegrade.reports.summary import (
     FURTHER_CASES,
     MAX_NOTES,
     OUTCOME_WORDS,
     PartResult,
+    ShownLine,
     amount,
+    caveats,
     counted,
     cut_output,
     lead_in,
     part_results,
+    shown_lines,
     unnamed_call,
 )
 from tilegrade.reports.terminal_support import COLUMNS, PLAIN, Terminal
@@ -43,7 +47,7 @@ def result_text(
         if result.output.strip():
             blocks.append(_output(result.output))
         blocks.append(terminal.style(f"── {lead_in(first)} ".ljust(COLUMNS, "─"), bold=True))
-        blocks.append(check_text(first, terminal))
+        blocks.append(check_text(first, terminal, result.source))
     blocks.append(_closing(result, terminal, is_practice))
     return terminal.encodable("\n\n".join(blocks))
 
@@ -55,7 +59,7 @@ def scores_text(result: Result, assignment: Assignment, terminal: Terminal = PLA
     return terminal.encodable("\n\n".join(blocks))
 
 
-def check_text(check: CheckResult, terminal: Terminal = PLAIN) -> str:
+def check_text(check: CheckResult, terminal: Terminal = PLAIN, source: Source | None = None) -> str:
     word = OUTCOME_WORDS[check.outcome].upper()
     points = f"({amount(check.points)}/{amount(check.max_points)})"
     heading = wrapped(f"{word}  {check.title} {points}")
@@ -63,11 +67,15 @@ def check_text(check: CheckResult, terminal: Terminal = PLAIN) -> str:
     if call := unnamed_call(check):
         blocks.append(wrapped(f"The call: {call}", INDENT))
     if check.finding:
-        blocks.append(finding_text(check.finding, terminal))
+        lines = shown_lines(check, source)
+        where = [wrapped(check.mistake, INDENT)] * bool(check.mistake)
+        where += [_line(line, rank, terminal) for rank, line in enumerate(lines)]
+        blocks.append(finding_text(check.finding, terminal, where))
     return terminal.encodable("\n\n".join(blocks))
 
 
-def finding_text(finding: Finding, terminal: Terminal = PLAIN) -> str:
+def finding_text(finding: Finding, terminal: Terminal = PLAIN, where: Sequence[str] = ()) -> str:
+    """`where` are blocks on the lines to look at, which go just above the hint."""
     blocks = [wrapped(finding.problem, INDENT)]
     if finding.frames:
         blocks.append(
@@ -77,6 +85,7 @@ def finding_text(finding: Finding, terminal: Terminal = PLAIN) -> str:
         blocks.append(
             textwrap.indent(picture_text(picture, terminal, COLUMNS - len(INDENT)), INDENT)
         )
+    blocks += where
     if finding.hint:
         hint = wrapped(f"Hint: {finding.hint}", INDENT)
         blocks.append(hint.replace("Hint:", terminal.style("Hint:", fg="cyan", bold=True), 1))
@@ -124,9 +133,22 @@ def _rubric(part: PartResult, terminal: Terminal) -> Iterator[str]:
         covered = f" {counted(check.cases, 'case'):>9}" if is_clean else ""
         tail = f"{covered} {points:>{len(total)}}"
         room = COLUMNS - margin - len(tail)
-        first, *rest = textwrap.wrap(printable(check.title), room) or [""]
+        first, *rest = textwrap.wrap(printable(check.title) + " *" * bool(check.caveat), room) or [
+            ""
+        ]
         yield f"{INDENT}{terminal.style(word, fg=_colour(check))}  {first:<{room}}{tail}"
         yield from (" " * margin + line for line in rest)
+    yield from (wrapped(f"* {caveat}", INDENT) for caveat in caveats(part.checks))
+
+
+def _line(line: ShownLine, rank: int, terminal: Terminal) -> str:
+    lead = f"{'Then see' if rank else 'Start at'} {line.place}."
+    rows = [wrapped(f"{lead} {line.reason}", INDENT).replace(lead, terminal.style(lead, bold=True))]
+    for number, text in line.code:
+        is_it = number == line.place.line
+        row = shorten(f"{INDENT}{'>' if is_it else ' '}{number:>4} | {text}", COLUMNS)
+        rows.append(terminal.style(row, bold=is_it, dim=not is_it))
+    return "\n".join(rows)
 
 
 def _frame(frame: Frame, terminal: Terminal) -> Iterator[str]:

@@ -22,7 +22,7 @@ from tilegrade.model.task import Check
 from tilegrade.scoring.points import rounded
 
 MAX_LINES = 3
-_CAVEAT = 'Some calls here were wrong, but that mistake costs points only once, under "{}".'
+_CAVEAT = 'Some of these calls were wrong. That mistake costs points under "{}", and not here.'
 _NOT_RUN = Finding("The grader did not finish this check.")
 
 

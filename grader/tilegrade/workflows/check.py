@@ -64,7 +64,9 @@ def show_call(
     """The picture, if there is anything to draw, and what is wrong, if anything is."""
     drawable = [(part, part.task.show) for part in assignment.parts if part.task.show]
     if not drawable:
-        raise InputError("Nothing in this assignment can be drawn. Use `tilegrade check`.")
+        raise InputError(
+            "Nothing in this assignment can be drawn. Use `python -m tilegrade check`."
+        )
     part, show = drawable[0]
     if reason := show.refuse(args):
         raise InputError(reason)

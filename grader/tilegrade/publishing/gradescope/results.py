@@ -106,6 +106,7 @@ def _test(name: str, output: str, visibility: str, *, passed: bool) -> dict[str,
 def _graded_check(check: CheckResult) -> dict[str, Any]:
     lost_points = check.is_failure and check.max_points > 0
     output = check_text(check) if check.is_failure else f"{OUTCOME_WORDS[check.outcome]}."
+    output = f"{output} {check.caveat}".rstrip()
     name = check.title + (" (extra credit)" if check.extra else "")
     return {
         **_test(name, output, _SECRET, passed=not lost_points),

@@ -152,7 +152,7 @@ def _returned(trial: Trial, trials: Trials) -> Finding:
     problem, hint = f"In the board that {call} returned, {fault.problem}", fault.hint
     if grid.width == 2:
         hint = hint or "Give one ID to the three squares that remain, and another to the fourth."
-    hint = hint or "Follow that call by hand, and see what is written on the marked squares."
+    hint = hint or "Tile that board on paper, and compare each step with what your code does."
     picture = board_picture(grid, f"What {call} returned", hole, fault.squares)
     return Finding(problem, hint, fault.diagnosis, (picture,))
 
