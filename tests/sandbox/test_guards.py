@@ -142,6 +142,44 @@ def test_environment_is_empty(without, monkeypatch):
         assert attempt(sandbox, code).values == [({}, 0)]
 
 
+@pytest.mark.parametrize("without", ["", "fork"])
+def test_files_written_by_a_relative_path_are_private(without, boxes, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write = "os.mkdir('out'); open('out/a', 'w').write('mine'); return open('out/a').read()"
+
+    assert attempt(boxes(without), write).values == ["mine"]
+    assert attempt(boxes(without), "return os.listdir()").values == [["PA2.py"]]
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("without", ["", "fork"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "open('..' + dummy).read()",
+        "open('..' + dummy, 'w')",
+        "open('a', 'w').close(); os.replace('a', dummy)",
+        "os.rename(dummy, 'a')",
+        "os.symlink(dummy, 'a')",
+        "import shutil; shutil.copy(dummy, 'a')",
+    ],
+)
+def test_the_private_folder_leads_to_no_other(code, without, boxes, targets):
+    assert attempt(boxes(without), code, **targets).stop.error == "PermissionError"
+    assert Path(targets["dummy"]).read_text() == "secret"
+
+
+@pytest.mark.parametrize(
+    "fill",
+    [
+        "open('a', 'w').write('x' * 2**26); open('a').read()",
+        "for i in range(10**6): os.mkdir(str(i))",
+    ],
+)
+def test_the_private_folder_is_capped(fill, boxes):
+    assert "32 MB" in attempt(boxes(), fill, seconds=20).stop.message
+
+
 def test_only_its_own_descriptors_are_open(boxes):
     code = """\
 import stat
@@ -230,6 +268,7 @@ def test_the_kernel_sandbox_is_refused_without_each_guard(without):
 def test_doctor_tries_each_guard():
     healthy = tilegrade("doctor")
     assert (healthy.returncode, "FAILED" in healthy.stdout) == (0, False)
+    assert "ok      leaves none of them behind" in healthy.stdout
 
     lacking = tilegrade("doctor", "--sandbox", "kernel", env={"TILEGRADE_WITHOUT": "landlock"})
     assert lacking.returncode == 3

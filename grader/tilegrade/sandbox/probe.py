@@ -9,6 +9,7 @@ from typing import Protocol
 from tilegrade.model.calls import Call, StopKind
 from tilegrade.model.settings import Limits
 from tilegrade.model.source import Cell, Source
+from tilegrade.sandbox.child.private_files import MAX_BYTES
 from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import Reply
 
@@ -17,6 +18,9 @@ import os, sys, time, _socket, _thread
 
 def read(path): open(path).close()
 def write(path): open(path, "a").close()
+def write_own(name): open(name, "w").write("private")
+def read_own(name): return open(name).read()
+def overfill(size): open("large", "wb").write(bytes(size)); open("large", "rb").read()
 def chmod(path): os.chmod(path, 0o666)
 def connect(): _socket.socket().close()
 def send_signal(pid): os.kill(pid, 0)
@@ -76,10 +80,24 @@ def _raised(reply: Reply, error: str) -> bool:
     return reply.stop is not None and reply.stop.error == error
 
 
+def _try_private_files(sandbox: _Starts) -> list[tuple[str, bool]]:
+    """Each promise about the files that code writes by a relative path, and whether it held."""
+    name = f"tilegrade-probe-{os.getpid()}"
+    write, read = Call("write_own", (name,)), Call("read_own", (name,))
+    _, own, overfull = _attempt(sandbox, write, read, Call("overfill", (MAX_BYTES + 1,)))
+    (later,) = _attempt(sandbox, read)
+    is_gone = _raised(later, "FileNotFoundError") and not os.path.exists(name)
+    return [
+        ("can write files in a folder of its own", own.values == ["private"]),
+        ("leaves none of them behind", is_gone),
+        ("cannot fill that folder past its cap", _raised(overfull, "OSError")),
+    ]
+
+
 def try_limits(sandbox: _Starts) -> list[tuple[str, bool]]:
-    """Each promise about resources, and whether it held."""
+    """Each promise about its own files and its resources, and whether it held."""
     too_much = (sandbox.limits.memory_mb + 200) << 20
-    results = []
+    results = _try_private_files(sandbox)
     for promise, call, seconds, kind in (
         ("is stopped at the CPU limit", Call("spin", ()), 0.1, StopKind.TIMEOUT),
         ("is stopped when it waits too long", Call("wait", ()), 5, StopKind.BLOCKED),
