@@ -196,6 +196,9 @@ def _exception(call: Call, stop: Stop, loader: Loader) -> Finding:
     elif error == "PermissionError":
         hint = "Graded code may not use the network, other processes, shared memory, or files "
         hint += "outside its own folder. Take that out, or name the file by a relative path."
+    elif stop.message.startswith("[Errno 9]"):
+        hint = "The files of graded code are kept in memory, where C code such as mmap or numpy's "
+        hint += "tofile cannot reach them. Read and write them with open()."
     elif twice := _defined_twice(stop, loader):
         first, last = twice[0], twice[-1]
         hint = f"{last.name} is defined at {first.place} and again at {last.place}, and only the "

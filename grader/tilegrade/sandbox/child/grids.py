@@ -8,7 +8,7 @@ import json
 import marshal
 import sys
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sized
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, count, product
@@ -37,6 +37,11 @@ def _described_frames(value: Any) -> Frames | None:
     rows = value if type(value) is list else _as_list(value if whole is None else whole)
     if not rows:
         return None
+    if (
+        sum(len(row) for row in rows if isinstance(row, Sized) and getattr(row, "ndim", 1))
+        > MAX_GRID_CELLS
+    ):
+        raise ReplyTooLarge
     row_type = "list"
     shares_rows = len(set(map(id, rows))) < len(rows)
     if set(map(type, rows)) != {list}:
@@ -45,8 +50,6 @@ def _described_frames(value: Any) -> Frames | None:
     width = len(rows[0])
     if set(map(len, rows)) != {width} or not width:
         return None
-    if width * len(rows) > MAX_GRID_CELLS:
-        raise ReplyTooLarge
     packed = _pack_integers(rows)
     cell_type, names = "int", None
     if not packed:

@@ -11,6 +11,7 @@ from typing import Any
 from .plot_stubs import NOTEBOOK, PLOTTING, Stub, zip_with_stubs
 from .private_files import FOLDER, HOME
 from .program import Program
+from .versions import refuse_newer_module
 
 # Absent where the class is graded, so they must not work at home either.
 _NOT_ON_LINUX = frozenset(("msvcrt", "winreg", "winsound", "nt", "_winapi", "msilib"))
@@ -75,10 +76,12 @@ class Importer:
     ) -> Any:
         package = name.partition(".")[0]
         is_standard = package in sys.stdlib_module_names and package not in _NOT_ON_LINUX
+        is_students = not level and sys._getframe(1).f_code.co_filename in self.program.cell_of
+        if is_students and is_standard:
+            refuse_newer_module(package)
         if (
-            level
+            not is_students
             or (is_standard and package not in PLOTTING)
-            or sys._getframe(1).f_code.co_filename not in self.program.cell_of
             or package in (*self._own, "__main__")
             or self.find_spec(package)
         ):

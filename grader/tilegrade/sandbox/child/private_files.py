@@ -9,6 +9,7 @@ import errno
 import io
 import os
 import stat
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -218,6 +219,7 @@ class PrivateFolder:
             return
         self._is_installed = True
         builtins.open = io.open = self._redirect(io.open, self._open_file)
+        vars(sys.modules["_io"]).update(open=io.open)  # For `runpy`, and modules loaded by path.
         stand_ins: dict[str, Callable[..., Any]] = {
             "open": lambda path, flags, *_, **__: self._open(path, flags).fileno(),
             "stat lstat": lambda path, **_: self._entry(path).stat(),
@@ -239,7 +241,9 @@ class PrivateFolder:
             setattr(os, name, partial(_by_number, getattr(os, name), method))
         for name in ("read", "write", "close"):
             setattr(os, name, partial(_by_number, getattr(os, name), name))
-        vars(os).update(getcwd=lambda: self._current)
+        vars(os).update(umask=lambda mask: 0o022)
+        for module in (os, sys.modules[os.name]):  # The import system uses the second.
+            vars(module).update(getcwd=lambda: self._current)
         if os.name == "nt":  # There, these do not go through `os`.
             import genericpath
 

@@ -69,7 +69,7 @@ class Runtime:
         set_recursion_limit(0)
         sys.setrecursionlimit, time.sleep = set_recursion_limit, self._sleep
         sys.argv = [limits["file"]]
-        warnings.simplefilter("ignore")
+        warnings.showwarning = lambda *_, **__: None
         FOLDER.install()
         self.console.install()
         self._seeder = Seeder()

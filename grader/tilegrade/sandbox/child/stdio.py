@@ -64,7 +64,7 @@ class Console:
     def install(self) -> None:
         sys.stdout = sys.stderr = self.output
         sys.stdin = _Input(self._prompt)
-        vars(builtins).update(print=self._print, input=self._prompt)
+        vars(builtins).update(print=self._print, input=self._input)
 
     def take_output(self) -> str:
         text = "".join(self.output.pieces)
@@ -77,6 +77,10 @@ class Console:
             self._notice("print")
         else:
             _print(*values, **options)
+
+    def _input(self, prompt: object = "", /, _input: Any = input) -> Any:
+        """Code that supplies its own standard input may read it."""
+        return self._prompt() if isinstance(sys.stdin, _Input) else _input(prompt)
 
     def _prompt(self, *_: object) -> NoReturn:
         self._notice("prompt")

@@ -85,9 +85,14 @@ def _databases_in_memory(sqlite3: Any) -> None:
     sqlite3.connect = connect
 
 
+def _shelves_in_python(dbm: Any) -> None:
+    dbm._names[:] = ["dbm.dumb"]  # The others open files from C.
+
+
 PATCHES: dict[str, Callable[[Any], None]] = {
     "threading": _share_out_stacks,
     "multiprocessing.pool": _signal_without_a_pipe,
     "asyncio": _loop_without_sockets,
+    "dbm": _shelves_in_python,
     "sqlite3": _databases_in_memory,
 }

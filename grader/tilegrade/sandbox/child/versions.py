@@ -69,10 +69,14 @@ def hold_to_version(version: str | None, text: str, libraries: list[str]) -> Non
     for minor in range(_course + 1, _HERE + 1):
         for module, names in _ADDED.get(minor, {}).items():
             for name in words.intersection(names.split()):
-                if not module:
-                    sys.modules[name] = None  # type: ignore[assignment]
-                elif module.partition(".")[0] in words:
+                if module.partition(".")[0] in words:
                     _hide(import_module(module), name, minor)
+
+
+def refuse_newer_module(name: str) -> None:
+    for minor in range(_course + 1, _HERE + 1):
+        if name in _ADDED.get(minor, {}).get("", "").split():
+            raise ModuleNotFoundError(_needs(name, minor), name=name)
 
 
 def _needs(what: str, minor: int) -> str:
