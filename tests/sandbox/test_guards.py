@@ -172,7 +172,7 @@ def test_the_private_folder_leads_to_no_other(code, without, boxes, targets):
 @pytest.mark.parametrize(
     "fill",
     [
-        "open('a', 'w').write('x' * 2**26); open('a').read()",
+        "open('a', 'w').write('x' * 33 * 2**20); open('a').read()",
         "for i in range(10**6): os.mkdir(str(i))",
     ],
 )

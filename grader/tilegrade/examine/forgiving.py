@@ -19,10 +19,13 @@ def without_output(
 ) -> Loader | None:
     """For a call that passed a limit: a copy that prints and plots nothing, if that passes."""
     loader = caller.loader
-    if not (caller.noticed or stop.stubs or re.search(r"logging|open\(", loader.source.text)):
-        return None
     trees = parse(loader.running)
     edits = output_edits(trees)
+    # The copy of a call that really hangs costs another timeout, so there must be some sign.
+    was_in_output = any(edit.span.holds(frame.place) for edit in edits for frame in stop.frames)
+    writes_files = re.search(r"logging|open\(", loader.source.text)
+    if not (caller.noticed or stop.stubs or was_in_output or writes_files):
+        return None
     if stop.frames:
         edits += list(waiting_edits(trees, stop.frames[-1].place, stop.stubs))[-1:]
     if not edits or fails(next(try_copy(spare, copy := loader.edited(edits), [step]))):

@@ -51,3 +51,7 @@ class Span(Struct, frozen=True):
     column: int
     end_line: int
     end_column: int
+
+    def holds(self, place: Place) -> bool:
+        is_same_text = (place.cell, place.file) == (self.place.cell, self.place.file)
+        return is_same_text and self.place.line <= place.line <= self.end_line

@@ -8,11 +8,11 @@ import json
 import marshal
 import sys
 from collections import defaultdict
-from collections.abc import Hashable, Sized
+from collections.abc import Hashable
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, count, product
-from operator import ne
+from operator import length_hint, ne
 from typing import Any
 
 from .values import python_scalar, short_repr
@@ -37,10 +37,7 @@ def _described_frames(value: Any) -> Frames | None:
     rows = value if type(value) is list else _as_list(value if whole is None else whole)
     if not rows:
         return None
-    if (
-        sum(len(row) for row in rows if isinstance(row, Sized) and getattr(row, "ndim", 1))
-        > MAX_GRID_CELLS
-    ):
+    if sum(map(length_hint, rows)) > MAX_GRID_CELLS:
         raise ReplyTooLarge
     row_type = "list"
     shares_rows = len(set(map(id, rows))) < len(rows)
