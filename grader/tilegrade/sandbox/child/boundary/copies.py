@@ -1,0 +1,236 @@
+"""The kinds of value that cross by copy: how each is taken apart, and put together again.
+
+The parts come from the other side, so each constructor here must be harmless whatever it is given.
+"""
+
+import sys
+from binascii import a2b_base64, b2a_base64
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+MAX_BYTES = 16 << 20  # Of one message, and of one array.
+_NUMPY_KINDS = "biufcSUmM"  # Numbers, text and times. Other arrays hold pointers.
+
+
+class Fixed(NamedTuple):
+    """A value that cannot change."""
+
+    parts: Callable[[Any], Iterable[Any]]
+    build: Callable[..., Any]
+
+
+class Mutable(NamedTuple):
+    """A container. It is made empty and then filled, so that it can hold itself, and be updated."""
+
+    items: Callable[[Any], list[Any]]
+    fill: Callable[[Any, list[Any]], object]
+    hashes: bool = False  # Filling it hashes its items, so they must be complete by then.
+    is_packed: bool = False  # `items` makes new objects, so changes are found by equality.
+
+
+def class_name(kind: type) -> str:
+    """Such as "builtins.list". Where a class is defined inside a package does not count."""
+    return f"{str(kind.__module__).partition('.')[0].lstrip('_')}.{kind.__name__}"
+
+
+def _module(name: str) -> Any:
+    return __import__(name)
+
+
+def _fields(module: str, name: str, fields: str) -> Fixed:
+    return Fixed(
+        lambda value: [getattr(value, field) for field in fields.split()],
+        lambda *parts: getattr(_module(module), name)(*parts),
+    )
+
+
+def _clock(name: str, fields: str) -> Fixed:
+    def parts(value: Any) -> list[Any]:
+        zone = value.tzinfo
+        if zone is not None and class_name(type(zone)) not in FIXED:
+            zone = _module("datetime").timezone(value.utcoffset())
+        return [value.fold, *(getattr(value, field) for field in fields.split()), zone]
+
+    return Fixed(parts, lambda fold, *parts: getattr(_module("datetime"), name)(*parts, fold=fold))
+
+
+def _path(name: str) -> Fixed:
+    # A real path from the student would let a test's `.read_text()` or `.unlink()` go anywhere.
+    return Fixed(lambda path: [str(path)], lambda text: getattr(_module("pathlib"), name)(text))
+
+
+def _text_of(data: Any) -> str:
+    return b2a_base64(data, newline=False).decode()
+
+
+def _fraction(numerator: Any, denominator: Any) -> Any:
+    return _module("fractions").Fraction(int.__int__(numerator), int.__int__(denominator))
+
+
+def _dtype(name: Any) -> Any:
+    dtype = _module("numpy").dtype(str.__str__(name))
+    if (dtype.kind not in _NUMPY_KINDS and dtype.kind != "O") or not 0 < dtype.itemsize < MAX_BYTES:
+        raise ValueError("not a plain array")
+    return dtype
+
+
+def is_plain_numpy(value: Any) -> bool:
+    return bool(value.dtype.kind in _NUMPY_KINDS + "O" and value.dtype.itemsize)
+
+
+def empty_array(dtype_name: Any, shape: Any) -> Any:
+    from math import prod
+
+    dtype = _dtype(dtype_name)
+    if prod(map(int.__int__, shape)) * dtype.itemsize > MAX_BYTES:
+        raise ValueError("too large")
+    return _module("numpy").zeros(shape, dtype)
+
+
+def _array_items(array: Any) -> list[Any]:
+    return list(array.flat) if array.dtype.kind == "O" else [array.tobytes()]
+
+
+def _fill_array(array: Any, items: list[Any]) -> None:
+    if array.dtype.kind != "O":
+        array.flat = _module("numpy").frombuffer(bytes.__add__(items[0], b""), array.dtype)
+        return
+    for index, item in enumerate(items):
+        array.flat[index] = item
+
+
+def _refill(base: Any, add: Callable[[Any, Any], object]) -> Callable[[Any, list[Any]], None]:
+    def fill(container: Any, items: list[Any]) -> None:
+        base.clear(container)
+        add(container, items)
+
+    return fill
+
+
+def _pairs(items: list[Any]) -> Iterable[tuple[Any, Any]]:
+    half = len(items) // 2
+    return zip(items[:half], items[half:], strict=True)
+
+
+def _mapping(base: Any) -> Mutable:
+    def add(mapping: Any, items: list[Any]) -> None:
+        for key, value in _pairs(items):
+            base.__setitem__(mapping, key, value)
+
+    return Mutable(lambda it: [*base.keys(it), *base.values(it)], _refill(base, add), hashes=True)
+
+
+def _fill_default_dict(mapping: Any, items: list[Any]) -> None:
+    defaultdict.__init__(mapping, items[0])
+    _DICT.fill(mapping, items[1:])
+
+
+def _attributes(instance: Any) -> list[Any]:
+    found = dict(getattr(instance, "__dict__", {}))
+    for slot in _module("copyreg")._slotnames(type(instance)):
+        if hasattr(instance, slot):
+            found[slot] = getattr(instance, slot)
+    return [*found, *found.values()]
+
+
+def _fill_attributes(instance: Any, items: list[Any]) -> None:
+    old = _attributes(instance)
+    for name in old[: len(old) // 2]:
+        object.__delattr__(instance, name)
+    for name, value in _pairs(items):
+        # The class is the course's, and a student must not replace its methods.
+        if not name.startswith("__") and not callable(getattr(type(instance), name, None)):
+            object.__setattr__(instance, name, value)
+
+
+_TIME = "hour minute second microsecond"
+FIXED: dict[str, Fixed] = {
+    "builtins.int": Fixed(lambda value: [hex(value)], lambda text: int(text, 16)),
+    "builtins.float": Fixed(lambda value: [float.__float__(value)], float.__float__),
+    "builtins.str": Fixed(lambda value: [str.__str__(value)], str.__str__),
+    "builtins.bytes": Fixed(lambda value: [_text_of(value)], a2b_base64),
+    "builtins.memoryview": Fixed(lambda value: [value.tobytes()], memoryview),
+    "builtins.tuple": Fixed(tuple.__iter__, lambda *items: items),
+    "builtins.frozenset": Fixed(frozenset.__iter__, lambda *items: frozenset(items)),
+    "builtins.complex": _fields("builtins", "complex", "real imag"),
+    "builtins.range": _fields("builtins", "range", "start stop step"),
+    "builtins.slice": _fields("builtins", "slice", "start stop step"),
+    "builtins.property": _fields("builtins", "property", "fget fset fdel"),
+    "builtins.classmethod": _fields("builtins", "classmethod", "__func__"),
+    "builtins.staticmethod": _fields("builtins", "staticmethod", "__func__"),
+    "builtins.ellipsis": Fixed(lambda _: [], lambda: ...),
+    "builtins.NotImplementedType": Fixed(lambda _: [], lambda: NotImplemented),
+    "builtins.traceback": Fixed(lambda _: [], lambda: None),  # It leads to every frame.
+    "builtins.dict_keys": Fixed(iter, lambda *keys: dict.fromkeys(keys).keys()),
+    "builtins.dict_values": Fixed(iter, lambda *values: dict(enumerate(values)).values()),
+    "builtins.dict_items": Fixed(iter, lambda *items: dict(items).items()),
+    "builtins.mappingproxy": Fixed(lambda it: it.items(), lambda *items: dict(items)),
+    "datetime.date": _fields("datetime", "date", "year month day"),
+    "datetime.time": _clock("time", _TIME),
+    "datetime.datetime": _clock("datetime", f"year month day {_TIME}"),
+    "datetime.timedelta": _fields("datetime", "timedelta", "days seconds microseconds"),
+    "datetime.timezone": Fixed(
+        lambda zone: zone.__getinitargs__(), lambda *parts: _module("datetime").timezone(*parts)
+    ),
+    "decimal.Decimal": Fixed(lambda it: [str(it)], lambda it: _module("decimal").Decimal(it)),
+    "fractions.Fraction": Fixed(lambda value: [value.numerator, value.denominator], _fraction),
+    "uuid.UUID": _fields("uuid", "UUID", "hex"),
+    "array.array": Fixed(
+        lambda array: [array.typecode, array.tobytes()], lambda *it: _module("array").array(*it)
+    ),
+    "numpy.dtype": Fixed(lambda dtype: [dtype.str], _dtype),
+    "numpy.generic": Fixed(
+        lambda scalar: [scalar.dtype.str, scalar.tobytes()],
+        lambda name, data: _module("numpy").frombuffer(data, _dtype(name))[0],
+    ),
+    "pathlib.PurePath": _path("PurePath"),
+}
+
+_DICT = _mapping(dict)
+MUTABLE: dict[type, Mutable] = {
+    list: Mutable(list.copy, _refill(list, list.extend)),
+    dict: _DICT,
+    set: Mutable(lambda it: [*set.__iter__(it)], _refill(set, set.update), hashes=True),
+    bytearray: Mutable(
+        lambda data: [bytes(memoryview(data))],
+        _refill(bytearray, lambda data, items: bytearray.extend(data, memoryview(items[0]))),
+        is_packed=True,
+    ),
+    Counter: _DICT,
+    OrderedDict: _mapping(OrderedDict),
+    defaultdict: Mutable(
+        lambda it: [it.default_factory, *_DICT.items(it)], _fill_default_dict, hashes=True
+    ),
+    deque: Mutable(
+        lambda queue: [queue.maxlen, *deque.__iter__(queue)],
+        lambda queue, items: deque.__init__(queue, items[1:], items[0]),
+    ),
+}
+ARRAY = Mutable(_array_items, _fill_array, is_packed=True)
+ARRAY_OF_OBJECTS = Mutable(_array_items, _fill_array)
+INSTANCE = Mutable(_attributes, _fill_attributes)  # Of a class that both sides import.
+
+# A subclass of one of these crosses as a handle that also holds a copy of its contents.
+FIXED_BASES = (tuple, int, float, str, bytes, frozenset)
+
+
+def fixed_name(value: object) -> str | None:
+    """The value's key in FIXED, if it has one."""
+    kind = type(value)
+    name = class_name(kind)
+    if name in FIXED:
+        return name
+    if name.startswith("pathlib."):
+        return "pathlib.PurePath" if isinstance(value, sys.modules["pathlib"].PurePath) else None
+    if name.startswith("numpy."):
+        numpy = sys.modules["numpy"]
+        if isinstance(value, numpy.generic) and is_plain_numpy(value):
+            return "numpy.generic"
+        return "numpy.dtype" if isinstance(value, numpy.dtype) else None
+    return None
+
+
+def plain_base(kind: type) -> type | None:
+    """The built-in container, number or string that a class derives from."""
+    return next((base for base in kind.__mro__ if base in MUTABLE or base in FIXED_BASES), None)
