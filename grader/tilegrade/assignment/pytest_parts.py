@@ -7,7 +7,6 @@ from typing import NoReturn
 
 from msgspec.structs import replace
 
-from tilegrade.assignment.collecting import CollectedTest, collect_tests
 from tilegrade.assignment.course_files import (
     Files,
     files_for_tests,
@@ -15,6 +14,7 @@ from tilegrade.assignment.course_files import (
     named_file,
     read_given,
 )
+from tilegrade.assignment.pytests.collecting import CollectedTest, collect_tests
 from tilegrade.assignment.settings import ALL_TESTS, mistake
 from tilegrade.assignment.tested_names import tested_names
 from tilegrade.model.settings import Part, PartSettings, Settings

@@ -84,6 +84,8 @@ def _examine_within_rules(loader: Loader, part: Part, plan: Plan) -> Evidence:
 
 
 def _examine_part(loader: Loader, part: Part, plan: Plan) -> Evidence:
+    if part.has_tests:
+        return _examine_with_tests(loader, part, plan)
     caller = Caller(loader.source, loader.assignment, part, loader.sandbox, loader)
     with caller, caller.fresh() as spare:
         examination = Examination(caller, spare, plan.parts[part.name])
@@ -95,8 +97,22 @@ def _examine_part(loader: Loader, part: Part, plan: Plan) -> Evidence:
         for verdict in verdicts
         if verdict.finding and verdict.finding.undecided
     ]
-    at_load = loader.output if part is loader.assignment.parts[0] else ""
-    output = at_load + caller.output
+    return Evidence(part.name, verdicts, tuple(notes), _output(loader, part, caller.output))
+
+
+def _examine_with_tests(loader: Loader, part: Part, plan: Plan) -> Evidence:
+    from tilegrade.examine.pytests.session import PytestSession  # pytest is slow to import.
+
+    with PytestSession(loader, part, plan.seed) as session:
+        verdicts = session.verdicts()
+    if session.has_run_as_script:  # Then its top level is meant to print, and to ask for input.
+        return Evidence(part.name, verdicts, tuple(time_limit_notes(verdicts)), session.output)
+    notes = loading_notes(loader) + time_limit_notes(verdicts)
+    return Evidence(part.name, verdicts, tuple(notes), _output(loader, part, session.output))
+
+
+def _output(loader: Loader, part: Part, in_calls: str) -> str:
+    output = (loader.output if part is loader.assignment.parts[0] else "") + in_calls
     if len(output) >= MAX_OUTPUT:
-        output = output[:MAX_OUTPUT] + "\n[The rest was not kept.]\n"
-    return Evidence(part.name, verdicts, tuple(notes), output)
+        return output[:MAX_OUTPUT] + "\n[The rest was not kept.]\n"
+    return output

@@ -121,6 +121,16 @@ class Child:
         request = {"variants": variants, "calls": calls, **options}
         return self._exchange(request, len(variants) * len(calls), seconds, _BATCH_SECONDS)
 
+    def converse(self, message: bytes, seconds: float) -> Reply:
+        """Sends a message of a course's tests. The reply holds the child's next, or a stop."""
+        reply = self._exchange(
+            message, 0, seconds, seconds + GRACE_SECONDS + self._limits.blocked_seconds
+        )
+        if reply.stop or not reply.message:
+            self.close()
+            reply.stop = reply.stop or RawStop(StopKind.REPLY)
+        return reply
+
     def _exchange(self, request: Any, calls: int, seconds: float, budget: float) -> Reply:
         """Sends a request, and waits while each step takes under `seconds`, and all `budget`."""
         self._process.send(marshal.dumps(request))

@@ -143,6 +143,7 @@ class Reply(Struct):
     stop: RawStop | None = None
     report: Report | None = None  # Missing if the child was cut off.
     garbled: bool = False
+    message: bytes = b""  # For a course's tests, which read it themselves.
 
 
 def read_reply(data: bytes, most_values: int) -> Reply:
@@ -169,7 +170,7 @@ def _read_frames(data: bytes, most_values: int, reply: Reply) -> None:
     json_room = _MAX_JSON_BYTES
     statement = None
     for kind, payload in _frames(data):
-        if kind not in (wire.PACKED, wire.GRID):
+        if kind not in (wire.PACKED, wire.GRID, wire.MESSAGE):
             json_room -= wire.HEADER.size + len(payload)
         if json_room < 0 or reply.report or len(reply.values) > most_values:
             raise ValueError("more than was asked for")
@@ -180,6 +181,8 @@ def _read_frames(data: bytes, most_values: int, reply: Reply) -> None:
             reply.values.append(from_json(json.loads(payload), _opaque))
         elif kind == wire.GRID and description is None:
             description = payload
+        elif kind == wire.MESSAGE:
+            reply.message = payload
         elif kind == wire.STATEMENT:
             statement = payload
         elif kind == wire.OUTLINE:
@@ -203,6 +206,11 @@ def _record(payload: bytes, kind: type[T]) -> T:
         return msgspec.json.decode(payload, type=kind)  # Nothing in it can be unprintable.
     # msgspec's own parser refuses lone surrogates.
     return msgspec.convert(_printable(json.loads(payload)), kind)
+
+
+def read_record(plain: object, kind: type[T]) -> T:
+    """For plain data that arrived inside a message. Raises unless it is such a record."""
+    return _record(json.dumps(plain).encode(), kind)
 
 
 def _printable(document: Any) -> Any:

@@ -159,6 +159,10 @@ class Program:
     def names(self) -> set[str]:
         return set().union(*(_names_in(it.code) for it in (*self.statements, *self._imported)))
 
+    def text_of(self, statement: Statement) -> str:
+        lines = self._text_of[statement.code.co_filename].split("\n")
+        return "\n".join([*lines[statement.first_line - 1 : statement.node.end_lineno], ""])
+
     def line(self, code: CodeType, number: int | None) -> str:
         return "".join(self._text_of[code.co_filename].split("\n")[: number or 0][-1:])
 

@@ -8,6 +8,7 @@ from time import process_time
 from typing import Any, NoReturn
 
 from . import wire
+from .boundary.student import StudentEnd
 from .forbidden import find_uses
 from .grids import grid_frames
 from .program import MAX_LISTED, Program, Statement
@@ -29,6 +30,7 @@ class Server:
         self._runtime = Runtime(self._end_with)
         self._has_recursed = False
         self._recorder: Recorder | None = None
+        self._student_end: StudentEnd | None = None
         self._loaded: dict[str, Any] = {}  # The last request to load.
 
     def serve(self) -> NoReturn:
@@ -38,7 +40,9 @@ class Server:
     def answer_next(self) -> None:
         request = self._channel.receive()
         self._has_recursed = False
-        if isinstance(request, dict) and "rule" in request:
+        if isinstance(request, bytes):
+            self._answer_test(request)
+        elif isinstance(request, dict) and "rule" in request:
             uses = find_uses(self._runtime.compile(request), request["modules"], request["rule"])
             self._channel.send_json(wire.VALUE, to_json(uses))
         elif isinstance(request, dict) and "variants" in request:
@@ -49,8 +53,17 @@ class Server:
             self._load(request)
         else:
             self._call(*request)
+        self._finish_reply()
+
+    def _finish_reply(self) -> None:
         self._report()
         self._channel.notify()
+
+    def _answer_test(self, message: bytes) -> None:
+        self._student_end = self._student_end or StudentEnd(
+            self._runtime, self._channel, self._finish_reply, self._end_with
+        )
+        self._student_end.answer(message)
 
     def _load(self, request: dict[str, Any]) -> None:
         runtime, send, graded = self._runtime, self._channel.send_json, request["graded"]

@@ -21,6 +21,7 @@ VALUE = b"V"
 GRID = b"G"  # Describes the PACKED frame that follows it.
 PACKED = b"P"  # On its own: a list of lists of 32-bit integers.
 TRIED = b"E"  # What one edited copy did. Its values come first.
+MESSAGE = b"M"  # For a course's tests. `boundary/peer.py` describes it.
 STOP = b"S"
 REPORT = b"R"  # Ends every reply: what was printed, and what was noticed.
 

@@ -26,7 +26,13 @@ _LARGEST_INT = 1 << 4000  # Python refuses to write or read much longer ones in 
 _PLAIN_CLASSES = {class_name(kind): kind for kind in (*_SCALARS, *MUTABLE, *FIXED_BASES, object)}
 # Raised by a student, one of these would skip a test or end the run.
 _CONTROL_MODULES = ("unittest", "bdb", "doctest")
-_NOT_INHERITED = ("__dict__", "__weakref__", "__orig_bases__", "__static_attributes__")
+_NOT_INHERITED: tuple[str, ...] = (
+    "__dict__",
+    "__weakref__",
+    "__orig_bases__",
+    "__static_attributes__",
+)
+_NOT_INHERITED += ("__abstractmethods__", "_abc_impl")
 
 
 class TooLarge(Exception):
@@ -58,7 +64,7 @@ class Codec:
 
     def __init__(self, sign: int, given: Iterable[str]) -> None:
         self.given = frozenset(given)  # Modules that both sides import.
-        self.is_decoding = False
+        self.is_busy = False  # Half way through a message, when no other can be sent.
         self.hashes: dict[int, int] = {}  # Of the handles in the message that is being decoded.
         self._numbers = count(sign, sign)
         self._sign = sign
@@ -89,12 +95,29 @@ class Codec:
     ) -> type:
         raise NotImplementedError
 
+    def make_subclass(self, name: str, bases: list[type], namespace: list[Any]) -> type:
+        raise ValueError("only the tests may derive a class from the other side's")
+
     def import_given(self, name: str) -> Any:
         raise NotImplementedError
+
+    def name_function(self, value: Any) -> tuple[str, str] | None:
+        """The module and name of a function that the other side has too, and may use its own."""
+        return None
+
+    def find_function(self, module: str, name: str) -> Any:
+        raise ValueError("only the tests may send a function by its name")
 
     # Messages.
 
     def pack(self, value: Any) -> list[Any]:
+        self.is_busy = True
+        try:
+            return self._pack(value)
+        finally:
+            self.is_busy = False
+
+    def _pack(self, value: Any) -> list[Any]:
         self._unsent = [number for number, it in self._shared.items() if it.has_changed()]
         node = self._encode(value, 0)
         contents = []
@@ -110,17 +133,19 @@ class Codec:
 
     def unpack(self, message: Any) -> Any:
         node, contents, unused, released = message
-        self.is_decoding = True
+        self.is_busy = True
         try:
             value = self._decode(node, 0)
             filling = [
                 (self._shared[number], self._decode_all(nodes, 0)) for number, nodes in contents
             ]
-            for shared, items in sorted(filling, key=lambda pair: pair[0].kind.hashes):
+            filling.reverse()  # Inner ones first.
+            filling.sort(key=lambda pair: pair[0].kind.hashes)
+            for shared, items in filling:
                 shared.kind.fill(shared.container, items)
                 shared.as_sent = shared.kind.items(shared.container)
         finally:
-            self.is_decoding = False
+            self.is_busy = False
             self.hashes.clear()
         for number in unused:
             del self._shared_number[id(self._shared.pop(number).container)]
@@ -166,6 +191,8 @@ class Codec:
         if kind is tuple:
             return ["builtins.tuple", *self._encode_all(value, depth)]
         if issubclass(kind, Handle):
+            if value._handle_peer is not self:
+                raise ValueError("the object's process has ended")
             return ["known", value._handle_number]
         if number := self._number_of.get(id(value)):
             if number * self._sign < 0 or issubclass(kind, type):
@@ -180,6 +207,8 @@ class Codec:
             return ["member", self._number_of[id(value.owner)], value.name]
         if name := copies.fixed_name(value):
             return [name, *self._encode_all(FIXED[name].parts(value), depth)]
+        if named := self.name_function(value):
+            return ["function", *named]
         return self._encode_other(value, depth)
 
     def _encode_other(self, value: Any, depth: int) -> list[Any]:
@@ -193,7 +222,7 @@ class Codec:
         if kind.__module__ in self.given and self._find_given(kind.__module__, kind.__qualname__):
             if hasattr(kind, "__members__"):
                 return ["enum", self._encode(kind, depth), value.name]
-            if kind.__new__ is object.__new__:
+            if not any("__new__" in vars(base) for base in kind.__mro__[:-1]):
                 class_node = self._encode(kind, depth)
                 return ["instance", self._share_own(value, copies.INSTANCE), class_node]
         return self._encode_object(value, depth)
@@ -219,7 +248,8 @@ class Codec:
         if isinstance(kind, HandleClass):  # Written on this side, below a class of the other's.
             own = [item for item in vars(kind).items() if item[0] not in _NOT_INHERITED]
             return ["subclass", number, kind.__name__, bases, self._encode_all(own, depth + 1)]
-        self._original_members[number] = dict(vars(kind))
+        if self._sign < 0:  # So that a test can undo a patch. The student's side never may.
+            self._original_members[number] = dict(vars(kind))
         is_enum = hasattr(type(kind), "__iter__")
         names = [kind.__name__, str(kind.__module__), kind.__qualname__]
         return ["class", number, *names, bases, self.members_of(kind), is_enum]
@@ -257,6 +287,8 @@ class Codec:
             return self._shared[node[1]].container
         if tag == "plain class":
             return _PLAIN_CLASSES[node[1]]
+        if tag == "function":
+            return self.find_function(node[1], node[2])
         if tag == "member":
             return self._original_members[node[1]][node[2]]
         if tag == "enum":
@@ -271,7 +303,8 @@ class Codec:
         if tag == "class":
             return self._keep(number, self._decode_class(depth, *rest))
         if tag == "subclass":
-            return self._keep(number, self.make_subclass(rest[0], *self._two_lists(rest, depth)))
+            bases, namespace = self._decode_all(rest[1], depth), self._decode_all(rest[2], depth)
+            return self._keep(number, self.make_subclass(rest[0], bases, namespace))
         if tag == "container":
             kind = _PLAIN_CLASSES[rest[0]]
             mutable, container = MUTABLE[kind], kind()
@@ -284,12 +317,6 @@ class Codec:
             raise ValueError("unknown tag")
         self._share(number, container, mutable)
         return container
-
-    def make_subclass(self, name: str, bases: list[type], namespace: list[Any]) -> type:
-        raise ValueError("only the tests may derive a class from the other side's")
-
-    def _two_lists(self, rest: Any, depth: int) -> tuple[list[Any], list[Any]]:
-        return self._decode_all(rest[1], depth), self._decode_all(rest[2], depth)
 
     def _decode_class(
         self, depth: int, name: str, module: str, qualified: str, nodes: Any, *more: Any
@@ -359,13 +386,19 @@ class Codec:
 def _find_standard(module: str, name: str) -> type | None:
     """This side's own class of that name, if it is an exception or a kind that is copied."""
     package = module.partition(".")[0]
-    if package in _CONTROL_MODULES or (package not in sys.stdlib_module_names and package != "numpy"):
+    if package in _CONTROL_MODULES or (
+        package not in sys.stdlib_module_names and package != "numpy"
+    ):
         return None
     found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
     if not isinstance(found, type) or found.__module__ != module:
         return None
     is_array = package == "numpy" and (name == "ndarray" or issubclass(found, _numpy_scalar()))
-    return found if issubclass(found, BaseException) or class_name(found) in FIXED or is_array else None
+    return (
+        found
+        if issubclass(found, BaseException) or class_name(found) in FIXED or is_array
+        else None
+    )
 
 
 def _numpy_scalar() -> type:
@@ -375,8 +408,11 @@ def _numpy_scalar() -> type:
 
 def _hash_of(value: object) -> int | None:
     """Sent ahead, since a set or dict cannot ask for it while a message is half read."""
-    try:
-        return None if type(value).__hash__ is object.__hash__ else hash(value)
+    kind = type(value)
+    try:  # A mock would count this as a call.
+        return (
+            None if kind.__hash__ is object.__hash__ or "mock" in kind.__module__ else hash(value)
+        )
     except Exception:
         return None
 
@@ -392,7 +428,7 @@ def _error_parts(error: BaseException) -> list[Any]:
 
 def _build_error(kind: Any, number: int, args: Any, public: Any, cause: Any) -> BaseException:
     """Only a built-in exception's own constructor is run."""
-    built_in = next(base for base in kind.__mro__ if vars(builtins).get(base.__name__) is base)
+    built_in: Any = next(base for base in kind.__mro__ if vars(builtins).get(base.__name__) is base)
     error: BaseException = built_in.__new__(kind, *args)
     try:
         built_in.__init__(error, *args)
@@ -405,5 +441,3 @@ def _build_error(kind: Any, number: int, args: Any, public: Any, cause: Any) -> 
     if isinstance(cause, BaseException):
         error.__cause__ = cause
     return error
-
-

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABCMeta
 from collections.abc import Callable
 from functools import partial
 from types import MethodType
@@ -53,7 +54,7 @@ class _Forwarded:
 
     def __get__(self, handle: Any, kind: Any = None) -> Any:
         owner = kind if handle is None else handle
-        return _attribute(owner, self._name) if hasattr(owner, "_handle_peer") else None
+        return _attribute(owner, self._name) if "_abc_impl" in vars(kind) else None
 
 
 class Member:
@@ -67,7 +68,8 @@ class Member:
 
     def __get__(self, handle: Any, kind: Any = None) -> Any:
         if handle is None:
-            return self if is_special(self.name) else _attribute(kind, self.name)
+            is_built = "_abc_impl" in vars(kind)
+            return _attribute(kind, self.name) if is_built and not is_special(self.name) else self
         if self._is_method:
             return MethodType(self, handle)
         return self.owner._handle_peer.request("member", handle, self.name, self.owner)
@@ -80,7 +82,7 @@ class Member:
         return self.name
 
 
-class HandleClass(type):
+class HandleClass(ABCMeta):
     """The class of every stand-in class, so that `Stack()`, `Color.RED` and `list(Color)` work."""
 
     _handle_peer: Peer
@@ -89,13 +91,22 @@ class HandleClass(type):
         return cls._handle_peer.call(cls, args, options)
 
     def __getattr__(cls, name: str) -> Any:
+        if name == "_handle_peer" or "_abc_impl" not in vars(cls):  # It is still being built.
+            raise AttributeError(name)
         return _attribute(cls, name)
 
     def __setattr__(cls, name: str, value: Any) -> None:
-        cls._handle_peer.request("setattr", cls, name, value)
+        if name == "__abstractmethods__":  # The original's are checked where it is.
+            type.__setattr__(cls, name, frozenset())
+        elif name == "_abc_impl":
+            type.__setattr__(cls, name, value)
+        else:
+            cls._handle_peer.request("setattr", cls, name, value)
 
     def __delattr__(cls, name: str) -> None:
         cls._handle_peer.request("delattr", cls, name)
+
+    __instancecheck__, __subclasscheck__ = type.__instancecheck__, type.__subclasscheck__
 
     def __dir__(cls) -> Any:
         return cls._handle_peer.request("dir", cls)

@@ -1,0 +1,155 @@
+"""Imports the course's files from memory, and gives the student's name to a stand-in.
+
+No code is ever read from the assignment folder, so a solution that lies there cannot be imported.
+"""
+
+import ast
+import builtins
+import linecache
+import os
+import symtable
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from importlib.machinery import ModuleSpec
+from importlib.util import decode_source
+from pathlib import PurePosixPath
+from types import CodeType, ModuleType
+from typing import Any
+
+from _pytest.assertion.rewrite import rewrite_asserts
+
+from tilegrade.assignment.pytests.gradescope_utils import gradescope_modules
+
+CODE_FOLDER = os.path.abspath(f"{os.sep}course-tests")  # Not on any disk. It marks their frames.
+
+
+@lru_cache(maxsize=256)
+def _compile(path: str, source: bytes) -> CodeType:
+    filename = os.path.join(CODE_FOLDER, path)
+    tree = ast.parse(source, filename)
+    rewrite_asserts(tree, source, filename)
+    return compile(tree, filename, "exec", dont_inherit=True)
+
+
+@lru_cache(maxsize=256)
+def _unbound_names(source: bytes) -> frozenset[str]:
+    """The global names that a file uses and never defines."""
+    tables = [top := symtable.symtable(decode_source(source), "", "exec")]
+    for table in tables:
+        tables += table.get_children()
+    used = {it.get_name() for table in tables for it in table.get_symbols() if it.is_global()}
+    bound = {it.get_name() for it in top.get_symbols() if it.is_assigned() or it.is_imported()}
+    return frozenset(used - bound)
+
+
+def _module_name(path: str) -> str:
+    return ".".join(part.replace(".", "_") for part in PurePosixPath(path).with_suffix("").parts)
+
+
+def course_path(filename: str) -> str | None:
+    """The path from the assignment folder, if this is the file name of a course's code."""
+    inside = filename.startswith(CODE_FOLDER + os.sep)
+    return filename[len(CODE_FOLDER) + 1 :] if inside else None
+
+
+def is_course_class(kind: type) -> bool:
+    module = sys.modules.get(kind.__module__)
+    return isinstance(vars(module).get("__loader__") if module else None, CourseImporter)
+
+
+class CourseImporter:
+    """`make_student_module` is called each time that the student's file is imported afresh."""
+
+    def __init__(
+        self,
+        files: Mapping[str, bytes],
+        folder: str,
+        student_name: str,
+        make_student_module: Callable[[], ModuleType],
+    ) -> None:
+        self._files, self._folder = files, folder
+        self._student_name, self._make_student_module = student_name, make_student_module
+        self.on_student_import: Callable[[], None] = lambda: None
+        self._paths: dict[str, str] = {}  # By the module's name.
+        code = [PurePosixPath(path) for path in files if path.endswith(".py")]
+        for path in sorted(code, key=lambda path: -len(path.parts)):
+            parts = path.parent.parts if path.stem == "__init__" else path.with_suffix("").parts
+            # As with pytest, a file can be imported from its own folder too.
+            self._paths.update({".".join(parts[start:]): str(path) for start in range(len(parts))})
+        self._paths.update({_module_name(str(path)): str(path) for path in code})
+        self._packages = {
+            name.rsplit(".", depth)[0]
+            for name in self._paths
+            for depth in range(1, name.count(".") + 1)
+        }
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        """Afterwards, the modules that it made are forgotten."""
+        extra = gradescope_modules() if self._mention(b"gradescope_utils") else {}
+        names = [*self._paths, *self._packages, self._student_name, *extra]
+        hidden = {name: sys.modules.pop(name) for name in names if name in sys.modules}
+        path, sys.path = sys.path, [entry for entry in sys.path if os.path.isabs(entry)]
+        sys.modules.update(extra)
+        sys.meta_path.insert(0, self)
+        try:
+            yield
+        finally:
+            sys.meta_path.remove(self)
+            sys.path = path
+            for name in names:
+                sys.modules.pop(name, None)
+            sys.modules.update(hidden)
+
+    def _mention(self, word: bytes) -> bool:
+        return any(word in self._files[path] for path in self._paths.values())
+
+    def has(self, path: str) -> bool:
+        return path in self._files
+
+    def import_path(self, path: str) -> ModuleType:
+        name = _module_name(path)
+        __import__(name)
+        return sys.modules[name]
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        if name == self._student_name:
+            return ModuleSpec(name, self)  # type: ignore[arg-type]
+        if name not in self._paths and name not in self._packages:
+            return None
+        is_package = name in self._packages or self._paths[name].endswith("__init__.py")
+        return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType | None:
+        return self._make_student_module() if spec.name == self._student_name else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        namespace: dict[str, Any] = vars(module)
+        if module.__name__ == self._student_name:
+            namespace["__file__"] = os.path.join(self._folder, f"{self._student_name}.py")
+            namespace["__all__"] = self._star_names()
+            self.on_student_import()
+        elif path := self._paths.get(module.__name__):
+            code = _compile(path, self._files[path])
+            lines = decode_source(self._files[path]).splitlines(keepends=True)
+            linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
+            namespace["__file__"] = os.path.join(self._folder, path)
+            exec(code, namespace)
+
+    def _star_names(self) -> list[str]:
+        """What `from student import *` brings: only names that the tests get nowhere else.
+
+        Otherwise a student could replace the tests' own `sorted`, or their `pytest`.
+        """
+        star = f"{self._student_name} import *".encode()
+        sources = [self._files[path] for path in self._paths.values()]
+        importers = [source for source in sources if star in source]
+        wanted = set().union(*map(_unbound_names, importers))
+        for name in self._paths.keys() | sys.modules.keys() if wanted else ():
+            if name != self._student_name and any(
+                f"from {name} import *".encode() in it for it in importers
+            ):
+                wanted -= vars(__import__(name, fromlist=["*"])).keys()
+        return sorted(name for name in wanted - vars(builtins).keys() if not name.startswith("_"))

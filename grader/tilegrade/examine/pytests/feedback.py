@@ -1,0 +1,293 @@
+"""Says why a test failed: the call, what came back, and what was expected."""
+
+import ast
+import linecache
+import re
+import traceback
+import unittest
+from types import FrameType
+from typing import Any
+
+import pytest
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tilegrade.assignment.pytests.importing import course_path
+from tilegrade.examine.loading import Loader
+from tilegrade.examine.pytests.gateway import Gateway, Halt
+from tilegrade.examine.pytests.history import Action, show
+from tilegrade.examine.pytests.watchdog import Overrun
+from tilegrade.examine.stop_messages import explain_stop, outcome_of
+from tilegrade.model.calls import Call, Stop
+from tilegrade.model.errors import nearest
+from tilegrade.model.evidence import Finding, Outcome
+from tilegrade.model.settings import Part
+from tilegrade.model.text import printable, shorten
+from tilegrade.sandbox.child.boundary.handles import Handle
+
+_EARLIER_CALLS = 8
+HIDDEN = Finding("This test is hidden, so only its outcome is shown.")
+# The values that unittest's assertions compare, by the names of their parameters.
+_COMPARED = (("first", "second"), ("expr1", "expr2"))
+_EQUALITY = ("assertEqual", "assertIs", "assertAlmostEqual", "assertMultiLineEqual")
+
+
+class Comparison(Struct, frozen=True):
+    operator: str
+    left: Any
+    right: Any
+
+
+class _Spelt(Call, frozen=True):
+    """A call that is shown as the test wrote it."""
+
+    def __str__(self) -> str:
+        return self.function
+
+
+class Failure:
+    """What is known of one test that did not pass."""
+
+    def __init__(
+        self, error: BaseException, gateway: Gateway, loader: Loader, part: Part, missing: str
+    ) -> None:
+        self._error = gateway.halt or error
+        self._gateway, self._loader, self._part = gateway, loader, part
+        self._frames = list(traceback.walk_tb(error.__traceback__))
+        self._own = [it for it in self._frames if course_path(it[0].f_code.co_filename)]
+        self._notes = _notes(error)
+        self._stop: Stop | None = None
+        self._action: Action | None = None
+        self._missing = self._cannot_cross = ""
+        if isinstance(halt := self._error, Halt):
+            self._stop = loader.stop(halt.stop) if halt.stop else None
+            self._action, self._missing = halt.action, halt.missing
+            self._cannot_cross = halt.cannot_cross
+        elif gateway.raised and gateway.raised[0] is error:
+            self._stop, self._action = loader.stop(gateway.raised[1]), gateway.raised[2]
+        elif missing and type(error) in (AttributeError, ImportError) and missing in str(error):
+            self._missing = missing
+        elif type(error) is FileNotFoundError and str(error.filename).endswith(self._file):
+            self._cannot_cross = f"it opens {self._file}. Use inspect.getsource, runpy or `forbid`"
+        self._cannot_cross = self._cannot_cross or gateway.refusal
+
+    @property
+    def _file(self) -> str:
+        return self._loader.assignment.settings.file
+
+    @property
+    def outcome(self) -> Outcome:
+        if self._cannot_cross:
+            return Outcome.GRADER_ERROR
+        if self._stop:
+            return outcome_of(self._stop)
+        return Outcome.TIMED_OUT if isinstance(self._error, Overrun) else Outcome.FAILED
+
+    def explain(self, test: str, comparison: Comparison | None) -> tuple[Call | None, Finding]:
+        if self._cannot_cross:
+            return None, cannot_cross(test, self._cannot_cross)
+        if self._missing:
+            return None, explain_missing(self._missing, self._loader)
+        actions = list(self._gateway.history)
+        if self._stop:
+            action = self._action
+            call = _Spelt(self._text(action) if action else "Your code", ())
+            finding = explain_stop(call, self._stop, self._loader, self._part, False)
+        else:
+            action, finding = self._explain_assertion(actions, comparison or self._compared())
+        lines = [finding.problem, *self._earlier_calls(actions, action), *self._notes]
+        return _plain_call(action), replace(finding, problem="\n".join(lines))
+
+    def _explain_assertion(
+        self, actions: list[Action], comparison: Comparison | None
+    ) -> tuple[Action | None, Finding]:
+        returned = [it for it in reversed(actions) if it.has_returned]
+        last = next((it for it in returned if not it.is_implicit), None)
+        gave = f"{self._gave(last)}. " if last else ""
+        hint = f"The test's line is {self._line()}" if self._own else ""
+        if name := self._gateway.agreed_with_anything:
+            problem = f"Your {name} agrees with whatever it is compared with, so it proves nothing."
+            return last, Finding(problem, "Make its comparisons depend on the other value.")
+        if isinstance(self._error, Overrun):
+            problem = f"{gave}The test then never finished with what your code gave it."
+            return last, Finding(problem, "Look for a structure that leads back to itself.")
+        if comparison and comparison.operator in ("==", "is"):
+            return self._explain_difference(returned, last, comparison, hint)
+        said = self._said()
+        if comparison:
+            said = (
+                f"{show(comparison.left)} {comparison.operator} {show(comparison.right)} is false"
+            )
+        elif match := re.search(r"DID NOT RAISE (?:<class ')?([\w.]+)|^(\w+) not raised", said):
+            expected = (match[1] or match[2]).rpartition(".")[2]
+            return last, Finding(
+                f"{gave[:-2] or 'Your code returned'}, but it had to raise {expected}.",
+                hint,
+            )
+        elif (raised := self._gateway.raised) and raised[2] and raised[2] is actions[-1]:
+            last = raised[2]
+            gave = f"{self._text(last)} raised {raised[1].error}. "
+        return last, Finding(f"{gave}The test failed: {said.rstrip('.')}.", hint)
+
+    def _explain_difference(
+        self, returned: list[Action], last: Action | None, comparison: Comparison, hint: str
+    ) -> tuple[Action | None, Finding]:
+        actual, expected = comparison.left, comparison.right
+        explicit = [it for it in returned if it.member not in ("__eq__", "__ne__", "__repr__")]
+        source = next((it for it in explicit[:1] if it.result is actual), None)
+        if not source and explicit and explicit[0].result is expected:
+            source = next((it for it in explicit[1:2] if it.result is actual), None)
+            if not source and expected is not None:
+                source, actual, expected = explicit[0], expected, actual
+        wanted = self._show(expected)
+        if source:
+            problem = f"{self._gave(source)}, but the test expected {wanted}."
+        else:
+            after = (
+                f"After {self._text(last).replace('Running', 'running', 1)}, the" if last else "The"
+            )
+            problem = f"{after} test found {self._show(actual)}, but expected {wanted}."
+        if name := self._gateway.compared_with_plain:
+            problem += f" An object of a class such as {name} never equals a plain value here."
+        elif self._show(actual) == wanted:
+            problem += f" They differ{_where(actual, expected)}."
+        return source or last, Finding(problem, hint)
+
+    def _compared(self) -> Comparison | None:
+        """What one of unittest's assertions was given."""
+        for frame, _ in self._frames:
+            if "__unittest" in frame.f_globals and frame.f_code.co_name.startswith("assert"):
+                name, values = frame.f_code.co_name, frame.f_locals
+                pair = next((pair for pair in _COMPARED if pair[0] in values), None)
+                if pair and name in _EQUALITY:
+                    return Comparison("==", values[pair[0]], values[pair[1]])
+                return None
+        return None
+
+    def _said(self) -> str:
+        error = self._error
+        text = self._safely(lambda: str(error), "").partition("\n +  where")[0].strip()
+        if isinstance(error, pytest.skip.Exception | unittest.SkipTest):
+            text = f"it skipped itself ({text})"
+        elif not isinstance(error, AssertionError | pytest.fail.Exception):
+            text = f"{type(error).__name__}: {text}"
+        return (
+            shorten(printable(re.sub(r" at 0x[0-9a-f]+", "", text)), 600) or "an assertion is false"
+        )
+
+    def _safely(self, describe: Any, otherwise: str) -> str:
+        """Describing an object runs the student's code."""
+        try:
+            return str(describe())
+        except (Exception, Halt):
+            return otherwise
+
+    def _show(self, value: object) -> str:
+        if issubclass(type(value), Handle):
+            text = self._safely(lambda: repr(value), " at 0x")
+            if " at 0x" not in text:
+                return shorten(printable(text), 300)
+        return show(value)
+
+    def _gave(self, action: Action) -> str:
+        if action.arguments is None:
+            ended = action.target.startswith("Running ")
+            return self._text(action) + (" ended" if ended else f" was {self._show(action.result)}")
+        return f"{self._text(action)} returned {self._show(action.result)}"
+
+    def _text(self, action: Action) -> str:
+        variables = {
+            value._handle_number: name
+            for frame, _ in self._own
+            for name, value in _variables(frame)
+            if issubclass(type(value), Handle) and not name.startswith("@")
+        }
+        return action.text(variables)
+
+    def _earlier_calls(self, actions: list[Action], failing: Action | None) -> list[str]:
+        """Those that built up the state of an object."""
+        if self._notes or not failing or not failing.number:
+            return []
+        before = actions[: next((i for i, it in enumerate(actions) if it is failing), 0)]
+        calls = [self._text(it) for it in before if it.arguments is not None and not it.is_implicit]
+        shown = ["..."] * (len(calls) > _EARLIER_CALLS) + calls[-_EARLIER_CALLS:]
+        return [f"Before that, the test called: {'; '.join(shown)}"] if calls else []
+
+    def _line(self) -> str:
+        frame, number = self._own[-1]
+        code = shorten(linecache.getline(frame.f_code.co_filename, number).strip(), 160)
+        return printable(f"{number} of {course_path(frame.f_code.co_filename)}: {code}")
+
+
+def _variables(frame: FrameType) -> list[tuple[str, Any]]:
+    found = list(frame.f_locals.items())
+    owner = frame.f_locals.get("self")
+    if owner is not None and not issubclass(type(owner), Handle):
+        found[:0] = getattr(owner, "__dict__", {}).items()
+    return found
+
+
+def _notes(error: BaseException) -> list[str]:
+    """Hypothesis adds its smallest example to the exception."""
+    notes = [note for note in getattr(error, "__notes__", ()) if type(note) is str]
+    text = "\n".join(notes)
+    text = re.sub(r"\n? *self=<?[\w.]+ ?(testMethod|object)[^\n]*", "", text)
+    text = re.sub(
+        r"^(Falsifying|Failing) (explicit )?(example|test case):",
+        "The smallest failing example:",
+        text,
+    )
+    return [shorten(printable(re.sub(r" at 0x[0-9a-f]+", "", text)), 1500)] if text else []
+
+
+def _where(actual: Any, expected: Any) -> str:
+    """For two values that are too long to show whole."""
+    if type(actual) is type(expected) and type(actual) in (list, tuple, str):
+        for index, (one, other) in enumerate(zip(actual, expected, strict=False)):
+            if show(one) != show(other):
+                return f" first at index {index}: {show(one)} and {show(other)}"
+        if len(actual) != len(expected):
+            return f" in length: {len(actual)} and {len(expected)}"
+    return " in something that is not shown"
+
+
+def _plain_call(action: Action | None) -> Call | None:
+    if (
+        not action
+        or action.number
+        or action.arguments is None
+        or action.member not in ("", "__call__")
+    ):
+        return None
+    try:
+        args = ast.literal_eval(f"[{action.arguments}]")
+    except (SyntaxError, ValueError, TypeError):
+        return None
+    return None if "..." in action.arguments else Call(action.target, tuple(args))
+
+
+def cannot_cross(test: str, reason: str) -> Finding:
+    return Finding(
+        f"{test} needs something that cannot cross into the sandbox: {reason}.",
+        "That is no fault of the student's. Change the test.",
+        "cannot-cross",
+    )
+
+
+def explain_missing(name: str, loader: Loader) -> Finding:
+    problem, hint = f"Your file defines nothing called {name}.", "Use exactly the handout's names."
+    functions = loader.functions
+    found = next((it for it in functions if it.name == name), None)
+    if not any(cell.text.strip() for cell in loader.source.cells):
+        problem, hint = (
+            "The file has no code in it.",
+            "Save your work, and check that it is this file.",
+        )
+    elif found and found.owner:
+        inside = 'if __name__ == "__main__"' if found.owner == "__main__" else found.owner
+        problem = f"{name} ({found.place}) is inside `{inside}`, where a test cannot import it."
+        hint = "Define it at the left margin."
+    elif not found and (closest := nearest(name, [it.name for it in functions])):
+        found = next(it for it in functions if it.name == closest)
+        problem += f" The closest is {closest}, at {found.place}."
+    return Finding(problem, hint, "missing-function", places=(found.place,) if found else ())

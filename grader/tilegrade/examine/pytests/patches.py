@@ -1,0 +1,88 @@
+"""Notices what a test does to shared modules, so that the same can be done in the sandbox."""
+
+import builtins
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from types import ModuleType
+from typing import Any
+from unittest import mock
+
+import pytest
+
+from tilegrade.assignment.pytests.process import replaced
+
+_ABSENT = object()
+_SEEDED = ("random", "numpy.random")
+# The student's own streams already lead to whatever the test has put in these.
+_ALREADY_JOINED = [("sys", "stdin"), ("sys", "stdout"), ("sys", "stderr"), ("builtins", "input")]
+
+
+class PatchWatcher:
+    """`shared` names the modules, beside the standard library, that both sides may import."""
+
+    def __init__(self, shared: Collection[str]) -> None:
+        self._shared = {*shared, *sys.stdlib_module_names}
+        self._watched: dict[tuple[str, str], tuple[dict[str, Any], object]] = {}
+        self._sent: dict[tuple[str, str], object] = {}
+        self.seeds: dict[str, object] = {}
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        start_patch, set_attribute = mock._patch.__enter__, pytest.MonkeyPatch.setattr
+
+        def watched_patch(patch: Any) -> Any:
+            self._watch(patch.getter(), patch.attribute)
+            return start_patch(patch)
+
+        def watched_setattr(patcher: Any, target: Any, *rest: Any, **options: Any) -> None:
+            if isinstance(target, str):
+                from _pytest.monkeypatch import derive_importpath
+
+                name, owner = derive_importpath(target, False)
+                self._watch(owner, name)
+            else:
+                self._watch(target, rest[0] if rest else options["name"])
+            set_attribute(patcher, target, *rest, **options)
+
+        with ExitStack() as stack:
+            stack.enter_context(replaced(mock._patch, "__enter__", watched_patch))
+            stack.enter_context(replaced(pytest.MonkeyPatch, "setattr", watched_setattr))
+            stack.enter_context(replaced(sys, "argv", sys.argv[:1]))
+            for name in _SEEDED:
+                if module := sys.modules.get(name):
+                    stack.enter_context(replaced(module, "seed", self._seeding(module)))
+            for module, name in ((builtins, "print"), (builtins, "open"), (sys, "argv")):
+                self._watch(module, name)  # Often replaced by plain assignment.
+            yield
+
+    def _seeding(self, module: Any) -> Any:
+        really_seed = module.seed
+
+        def seed(*args: Any, **options: Any) -> None:
+            really_seed(*args, **options)
+            value = next(iter([*args, *options.values()]), None)
+            if type(value) in (int, float, str, bytes):
+                self.seeds[module.__name__] = value
+
+        return seed
+
+    def _watch(self, owner: object, name: str) -> None:
+        if type(owner) is ModuleType and owner.__name__.partition(".")[0] in self._shared:
+            key = owner.__name__, name
+            if key not in _ALREADY_JOINED:
+                self._watched.setdefault(key, (vars(owner), vars(owner).get(name, _ABSENT)))
+
+    def forget_sent(self) -> None:
+        """For a new process."""
+        self._sent.clear()
+
+    def changes(self) -> list[tuple[Any, ...]]:
+        """Each is a module, a name, and its new value. With no value, the patch has been undone."""
+        found: list[tuple[Any, ...]] = []
+        for key, (namespace, original) in self._watched.items():
+            value = namespace.get(key[1], _ABSENT)
+            if value is not self._sent.get(key, original):
+                self._sent[key] = value
+                found.append(key if value is original else (*key, value))
+        return found

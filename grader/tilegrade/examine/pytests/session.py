@@ -1,0 +1,309 @@
+"""Runs one part's tests on one submission, and gives each a verdict."""
+
+import dis
+import hashlib
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from _pytest.assertion import util as assertions
+from msgspec.structs import replace
+
+from tilegrade.assignment.pytests.collecting import CollectedTest, collect_tests
+from tilegrade.assignment.pytests.harness import Key, collected, run_test
+from tilegrade.assignment.pytests.importing import CourseImporter
+from tilegrade.assignment.pytests.placeholder import Placeholder
+from tilegrade.assignment.pytests.process import private_process, replaced, seed_everything
+from tilegrade.examine.loading import Loader
+from tilegrade.examine.pytests.feedback import HIDDEN, Comparison, Failure, cannot_cross
+from tilegrade.examine.pytests.gateway import Gateway, Halt
+from tilegrade.examine.pytests.mirror import Mirror
+from tilegrade.examine.pytests.patches import PatchWatcher
+from tilegrade.examine.pytests.student_module import StudentFile
+from tilegrade.examine.pytests.watchdog import Overrun, Watchdog
+from tilegrade.examine.stop_messages import explain_stop, outcome_of
+from tilegrade.model.calls import Call, Stop, StopKind
+from tilegrade.model.evidence import Finding, Outcome, Verdict
+from tilegrade.model.settings import Part
+from tilegrade.model.source import Place
+from tilegrade.model.text import printable
+from tilegrade.sandbox.child.wire import MAX_OUTPUT
+from tilegrade.sandbox.replies import Spot, read_record
+from tilegrade.sandbox.watch import BUSY_MARGIN
+
+FULL_TIMEOUTS = 2  # After this many, a test gets only the time for one call.
+_OWN_TIME = 3  # The tests' own code may take this many times the student's limit.
+
+
+class PytestSession:
+    """While it is open, this process's working folder and standard streams are the tests'."""
+
+    def __init__(self, loader: Loader, part: Part, seed: int) -> None:
+        self.loader, self._part, self._seed = loader, part, seed
+        assignment = loader.assignment
+        self._file = assignment.settings.file
+        tests = collect_tests(assignment.folder, assignment.settings, part.settings, part.files)
+        wanted = {check.id for check in part.checks}
+        # Student code must not meet a hidden value while it can still show something.
+        self.tests = sorted((it for it in tests if it.id in wanted), key=lambda it: it.hidden)
+        self._given = [_module_name(path) for path in assignment.given if path.endswith(".py")]
+        self.output = ""
+        self.has_run_as_script = False
+        self._gateway: Gateway | None = None
+        self._items: dict[Key, Any] = {}
+        self._path = ""  # Of the test file that is imported.
+        self._import_errors: dict[str, Verdict] = {}
+        self._timeouts, self._seconds_used = 0, 0.0
+        self._comparison: Comparison | None = None
+        self._is_searching = False
+
+    def __enter__(self) -> "PytestSession":
+        with ExitStack() as stack:
+            self._folder = stack.enter_context(private_process(self._part.files))
+            self._patches = PatchWatcher([*self._given, *self.loader.sandbox.limits.imports])
+            stack.enter_context(self._patches.installed())
+            stack.enter_context(replaced(assertions, "_reprcompare", self._note_comparison))
+            self._watchdog = Watchdog(self.loader.sandbox.limits.memory_mb)
+            stack.callback(self._watchdog.close)
+            stack.callback(self._end_child)
+            self._mirror = Mirror(self._folder, self._part.files)
+            self._imported = stack.enter_context(ExitStack())
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stack.close()
+
+    def verdicts(self) -> tuple[Verdict, ...]:
+        following = [*self.tests[1:], None]
+        found = {
+            test.id: self._judge(test, after)
+            for test, after in zip(self.tests, following, strict=True)
+        }
+        return tuple(found[check.id] for check in self._part.checks)
+
+    def first_failure(self, loader: Loader, first: Sequence[str], max_steps: int) -> str | None:
+        """The id of a test that an edited copy fails, trying `first` first. None if it passes all.
+
+        A test fails after `max_steps` lines of the student's code. The child and the imported
+        tests are kept from one copy to the next, so confirm a pass with a new session.
+        """
+        self._switch_to(loader)
+        order = {test_id: rank for rank, test_id in enumerate(first)}
+        for test in sorted(self.tests, key=lambda it: order.get(it.id, len(order))):
+            if not self.passes(test, max_steps):
+                return test.id
+        return None
+
+    def lines_run(self, max_steps: int) -> dict[str, tuple[bool, frozenset[Place]]]:
+        """By each test's id: whether it passes, and the student's lines that it runs."""
+        found = {}
+        for test in self.tests:
+            passed, lines = self.passes(test, max_steps, records_lines=True), frozenset[Place]()
+            if (gateway := self._gateway) and gateway.child.is_alive and test.key in self._items:
+                gateway.halt = None
+                try:
+                    spots = read_record(gateway.request("lines"), list[Spot])
+                    lines = frozenset(spot.place for spot in spots)
+                except (Exception, Halt):
+                    self._end_child()
+            found[test.id] = passed, lines
+        return found
+
+    def passes(self, test: CollectedTest, max_steps: int, records_lines: bool = False) -> bool:
+        """Runs one test, within that many lines of the student's code, and explains nothing."""
+        if self._prepare(test) or not self._gateway:
+            return False
+        seconds = self._part.settings.seconds_per_call * BUSY_MARGIN
+        options = {"max_steps": max_steps, "records_lines": records_lines}
+        return self._run(test, None, seconds, **options) is None
+
+    def _switch_to(self, loader: Loader) -> None:
+        self.loader, gateway = loader, self._gateway
+        self._import_errors.clear()
+        if not (self._is_searching and self._can_keep_tests()):
+            self._forget_tests()
+        self._is_searching = True
+        if gateway and gateway.child.is_alive:
+            if (child := loader.load(gateway.child)) is gateway.child:
+                self._mirror.forget_sent()
+                return
+            if child:
+                child.close()
+        self._end_child()
+
+    def _can_keep_tests(self) -> bool:
+        """Whether the imported tests hold nothing that one copy could leave for the next."""
+        return bool(self._items) and self._is_stateless
+
+    def _judge(self, test: CollectedTest, following: CollectedTest | None) -> Verdict:
+        verdict = self._prepare(test) or self._try(test, following)
+        if test.hidden and verdict.finding:
+            is_ours = verdict.outcome is Outcome.GRADER_ERROR
+            return Verdict(
+                test.id, verdict.outcome, 1, None, verdict.finding if is_ours else HIDDEN
+            )
+        return replace(verdict, check=test.id)
+
+    def _try(self, test: CollectedTest, following: CollectedTest | None) -> Verdict:
+        assert self._gateway
+        gateway, own = self._gateway, self._part.settings
+        seconds = own.seconds_per_test
+        if self._timeouts >= FULL_TIMEOUTS:
+            seconds = min(seconds, own.seconds_per_call)
+        if self._seconds_used + gateway.child.seconds_used > own.seconds_in_all * BUSY_MARGIN:
+            problem = (
+                f"The {own.seconds_in_all:g} s for all the tests together ran out before this."
+            )
+            hint = "Look for a loop that never ends, or for work that is done again at every step."
+            return Verdict(test.id, Outcome.TIMED_OUT, finding=Finding(problem, hint))
+        error = self._run(test, following, seconds * BUSY_MARGIN, keeps_history=not test.hidden)
+        self.has_run_as_script |= self._student.has_run_again
+        if not test.hidden:
+            self.output = (self.output + printable(gateway.output))[:MAX_OUTPUT]
+        if error is None:
+            return Verdict(test.id, Outcome.PASSED, 1)
+        verdict = self._explain(test, error, seconds)
+        self._timeouts += verdict.outcome is Outcome.TIMED_OUT
+        return verdict
+
+    def _explain(self, test: CollectedTest, error: BaseException, seconds: float) -> Verdict:
+        assert self._gateway
+        part = replace(self._part, settings=replace(self._part.settings, seconds_per_call=seconds))
+        failure = Failure(error, self._gateway, self.loader, part, self._student.missing)
+        if test.hidden and failure.outcome is not Outcome.GRADER_ERROR:
+            return Verdict(test.id, failure.outcome, 1, finding=HIDDEN)
+        outcome = failure.outcome
+        call, finding = failure.explain(test.id, self._comparison)
+        return Verdict(test.id, outcome, 1, call, finding)
+
+    def _run(
+        self, test: CollectedTest, following: CollectedTest | None, seconds: float, **options: Any
+    ) -> BaseException | None:
+        assert self._gateway
+        gateway, item = self._gateway, self._items[test.key]
+        self._start(test.id, seconds, **options)
+        error: BaseException | None
+        try:
+            for placeholder in _placeholders(item):
+                placeholder.on_use()
+            error = run_test(item, following and self._items.get(following.key))
+            self._watchdog.stop()
+        except Halt as halt:
+            self._watchdog.stop()
+            error = halt
+        if gateway.fault:
+            raise gateway.fault
+        if isinstance(error, Overrun):
+            gateway.child.close()
+        return error or gateway.halt
+
+    def _start(self, name: str, seconds: float, **options: Any) -> None:
+        assert self._gateway
+        self._comparison, self._student.missing = None, ""
+        seed_everything(self._derive_seed(f"tests {name}"))
+        self._patches.seeds.clear()  # Student code gets another, and cannot foresee a test's draws.
+        self._gateway.start_test(seconds, self._derive_seed(f"student {name}"), **options)
+        self._watchdog.start(_OWN_TIME * max(seconds, self._part.settings.seconds_per_test))
+
+    def _derive_seed(self, name: str) -> int:
+        return int.from_bytes(hashlib.sha256(f"{self._seed} {name}".encode()).digest()[:7], "big")
+
+    def _note_comparison(self, operator: str, left: object, right: object) -> None:
+        self._comparison = Comparison(operator, left, right)
+
+    def _prepare(self, test: CollectedTest) -> Verdict | None:
+        """Starts a child and imports the test's file, if need be. A verdict says why it cannot."""
+        path = test.key[0]
+        if path in self._import_errors:
+            return self._import_errors[path]
+        if not (self._gateway and self._gateway.child.is_alive):
+            self._end_child()
+            if child := self.loader.load():
+                self._gateway = Gateway(child, self._given, self._file, self._patches, self._mirror)
+        if stop := self._load_error():
+            finding = explain_stop(Call("import", ()), stop, self.loader, self._part, False)
+            return Verdict(test.id, outcome_of(stop), finding=finding)
+        if path != self._path and (error := self._import(test)):
+            self._import_errors[path] = error
+            return error
+        if test.key not in self._items:
+            reason = "which cases it has depends on the student's code"
+            return Verdict(test.id, Outcome.GRADER_ERROR, finding=cannot_cross(test.id, reason))
+        return None
+
+    def _load_error(self) -> Stop | None:
+        stop = self.loader.load_error("")
+        in_one_cell = stop and stop.kind is StopKind.SYNTAX_ERROR and self._gateway
+        return None if in_one_cell and stop and stop.frames[0].place.cell else stop
+
+    def _import(self, test: CollectedTest) -> Verdict | None:
+        assert self._gateway
+        self._forget_tests()
+        gateway, seconds = self._gateway, self._part.settings.seconds_per_test
+        student = StudentFile(gateway, self.loader.source, self._file, self._is_searching)
+        self._student, name = student, self._file.removesuffix(".py")
+        importer = CourseImporter(self._part.files, self._folder, name, student.module)
+        importer.on_student_import = student.on_import
+        self._imported.enter_context(student.installed())
+        self._start(test.key[0], seconds * BUSY_MARGIN, keeps_history=not test.hidden)
+        gateway.forgive = student.placeholder_for
+        try:
+            self._items = self._imported.enter_context(collected(importer, test.key[0]))
+        except BaseException as error:
+            self._watchdog.stop()
+            if gateway.fault or type(error) is KeyboardInterrupt:
+                raise gateway.fault or error from None
+            return self._explain(test, error, seconds)
+        finally:
+            self._watchdog.stop()
+            student.is_collecting, gateway.forgive = False, None
+        self._path = test.key[0]
+        took_only_functions = student.has_only_functions and gateway.crossings == student.lookups
+        self._is_stateless = (
+            self._is_searching and took_only_functions and _hold_no_data(self._items.values())
+        )
+        return None
+
+    def _forget_tests(self) -> None:
+        self._imported.close()
+        self._items, self._path = {}, ""
+
+    def _end_child(self) -> None:
+        if self._gateway:
+            self._gateway.child.close()
+            self._seconds_used += self._gateway.child.seconds_used
+        self._forget_tests()
+        self._gateway = None
+
+
+def _module_name(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
+@lru_cache(maxsize=1024)
+def _globals_used(code: CodeType) -> frozenset[str]:
+    own = {it.argval for it in dis.get_instructions(code) if it.opname == "LOAD_GLOBAL"}
+    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
+    return frozenset(own).union(*map(_globals_used, inner))
+
+
+def _placeholders(item: Any) -> list[Placeholder]:
+    """Those that the test names, even if only as in `assert name is not None`."""
+    function = getattr(getattr(item.function, "hypothesis", None), "inner_test", item.function)
+    values = list(item.callspec.params.values()) if hasattr(item, "callspec") else []
+    if isinstance(function, FunctionType):
+        values += map(function.__globals__.get, sorted(_globals_used(function.__code__)))
+    return [it for it in values if type(it) is Placeholder]
+
+
+def _hold_no_data(items: Iterable[Any]) -> bool:
+    harmless = (FunctionType, ModuleType, int, float, str, bytes, type(None))
+    items = list(items)
+    return not any(item.fixturenames for item in items) and all(
+        isinstance(value, harmless)
+        for name, value in vars(items[0].module).items()
+        if not name.startswith("__")
+    )

@@ -1,0 +1,136 @@
+"""What the tests get when they import or run the student's file."""
+
+import inspect
+import os
+import runpy
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from types import ModuleType
+from typing import Any
+
+from tilegrade.assignment.pytests.placeholder import Placeholder
+from tilegrade.assignment.pytests.process import replaced
+from tilegrade.examine.pytests.gateway import Gateway, Halt
+from tilegrade.model.source import Source
+from tilegrade.sandbox.child.boundary.handles import Handle, HandleClass, is_special
+
+_ABSENT = object()
+
+
+class StudentFile:
+    """The student's file in one child, from one import of the tests."""
+
+    def __init__(self, gateway: Gateway, source: Source, file: str, is_late: bool) -> None:
+        self.gateway, self._source, self._file, self._is_late = gateway, source, file, is_late
+        self.is_collecting = True
+        self.has_run_again = False
+        self.has_only_functions = True  # Whether importing the tests took nothing else from it.
+        self.lookups = 0
+        self.missing = ""  # The last name that a test asked for in vain.
+        self._replaced: dict[str, object] = {}
+
+    def module(self) -> ModuleType:
+        file = self
+
+        class StudentModule(ModuleType):
+            def __getattr__(self, name: str) -> Any:
+                return file._get(name)
+
+            def __setattr__(self, name: str, value: object) -> None:
+                if is_special(name):
+                    vars(self)[name] = value
+                else:
+                    file._set(name, value)
+
+            def __delattr__(self, name: str) -> None:
+                file._delete(name)
+
+            def __dir__(self) -> Any:
+                return file.gateway.request("dir", file.gateway.request("module"))
+
+        module = StudentModule(self._file.removesuffix(".py"))
+        del vars(module)["__doc__"]
+        StudentModule.__doc__ = property(lambda _: file._find("__doc__"))  # type: ignore[assignment]
+        return module
+
+    def _find(self, name: str) -> Any:
+        self.lookups += 1
+        found = self.gateway.request("global", name, self._is_late)
+        return found[0] if type(found) is tuple and found else _ABSENT
+
+    def _get(self, name: str) -> Any:
+        if is_special(name):
+            raise AttributeError(name)
+        value = self._find(name)
+        kind = type(value)
+        is_function = issubclass(kind, Handle) and kind.__name__ == "function"
+        if is_function:
+            self.gateway.names[value._handle_number] = name
+        self.has_only_functions &= is_function or not self.is_collecting
+        if value is not _ABSENT:
+            return value
+        if self.is_collecting:
+            return self.placeholder_for(Halt(missing=name), name)
+        self.missing = name
+        raise AttributeError(f"module {self._file.removesuffix('.py')!r} has no attribute {name!r}")
+
+    def placeholder_for(self, halt: Halt, name: str = "") -> Placeholder:
+        """Lets the tests be imported without a value. It fails those that use it."""
+
+        def use() -> None:
+            if not self.is_collecting:
+                self.gateway.stop_test(halt)
+
+        return Placeholder(name, use)
+
+    def _set(self, name: str, value: object) -> None:
+        self._replaced.setdefault(name, self._find(name))
+        self.gateway.request("setattr", self.gateway.request("module"), name, value)
+
+    def _delete(self, name: str) -> None:
+        """`mock.patch` ends by deleting what it set, as it cannot see that the name was there."""
+        if (original := self._replaced.pop(name, _ABSENT)) is _ABSENT:
+            self.gateway.request("delattr", self.gateway.request("module"), name)
+        else:
+            self.gateway.request("setattr", self.gateway.request("module"), name, original)
+
+    def on_import(self) -> None:
+        """A test that imports the file itself may be watching what it prints."""
+        if not self.is_collecting:
+            self.gateway.request("reload")
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        """Redirects the standard library's other ways to a file's code."""
+        run_path, run_module, get_source = runpy.run_path, runpy.run_module, inspect.getsource
+        stem = self._file.removesuffix(".py")
+
+        def by_path(path_name: Any, init_globals: Any = None, run_name: Any = None) -> Any:
+            if os.path.basename(path_name) != os.path.basename(self._file):
+                return run_path(path_name, init_globals, run_name)
+            return self._run(run_name or "<run_path>", init_globals)
+
+        def by_name(
+            mod_name: str, init_globals: Any = None, run_name: Any = None, alter_sys: bool = False
+        ) -> Any:
+            if mod_name != stem:
+                return run_module(mod_name, init_globals, run_name, alter_sys)
+            return self._run(run_name or stem, init_globals)
+
+        def source(value: Any) -> Any:
+            if type(value).__name__ == "StudentModule":
+                return self._source.text
+            if issubclass(type(value), Handle | HandleClass):
+                return self.gateway.request("source", value)
+            return get_source(value)
+
+        with ExitStack() as stack:
+            stack.enter_context(replaced(runpy, "run_path", by_path))
+            stack.enter_context(replaced(runpy, "run_module", by_name))
+            stack.enter_context(replaced(inspect, "getsource", source))
+            yield
+
+    def _run(self, name: str, given: Any) -> Any:
+        self.has_run_again = True
+        cells = tuple((cell.text, cell.number) for cell in self._source.cells)
+        return self.gateway.request("script", cells, name, dict(given or {}))

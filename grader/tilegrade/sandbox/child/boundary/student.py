@@ -1,0 +1,268 @@
+"""The sandbox's end of the boundary: does to the student's code whatever a test asks."""
+
+import ast
+import builtins
+import os
+import sys
+from _thread import RLock
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from time import process_time
+from types import FrameType, FunctionType, ModuleType
+from typing import Any, NoReturn
+
+from .. import wire
+from ..private_files import HOME
+from ..program import Program
+from ..runtime import Runtime, set_timer
+from ..stdio import Prompted
+from ..tracebacks import ChildStop
+from ..tracing import OutOfSteps, Tracer
+from . import shared_folder
+from .codec import TooLarge
+from .handles import bind_like_a_function, is_special, stand_in_class
+from .peer import RAISE, REQUEST, RETURN, STOP, Peer, changed_files
+from .streams import Streams
+
+_ABSENT = object()
+
+
+class LineTracer(Tracer):
+    """Also records which lines ran."""
+
+    def __init__(self, *args: Any) -> None:
+        super().__init__(*args)
+        self.lines: set[tuple[str, int]] = set()
+
+    def _on_line(self, frame: FrameType, event: str, value: object) -> Any:
+        self.lines.add((frame.f_code.co_filename, frame.f_lineno))
+        return super()._on_line(frame, event, value)
+
+
+class StudentEnd(Peer):
+    """`reply` sends the frames so far to the grader. `end` reports a stop, and exits."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        channel: wire.Channel,
+        reply: Callable[[], None],
+        end: Callable[[ChildStop], NoReturn],
+    ) -> None:
+        super().__init__(-1, ())
+        self._runtime, self._channel, self._reply, self._end = runtime, channel, reply, end
+        self._refuse_input = builtins.input
+        self._streams = Streams(self._ask_for_input)
+        self._turn = RLock()  # Held by whichever thread may use the channel.
+        self._turn.acquire()
+        self._is_in_test = False
+        self._deadline = 0.0
+        self.tracer: Any = None  # A context manager, around each entry into the student's code.
+        self._unpatched: dict[tuple[str, str], Any] = {}
+        self._files = shared_folder.contents()
+
+    # Messages.
+
+    def answer(self, data: bytes) -> None:
+        """Serves one request of the tests'."""
+        _, content, extras = self.loads(data)
+        self._apply(extras)
+        self._is_in_test = True
+        set_timer(max(self._deadline - process_time(), 0.001))
+        self._turn.release()
+        outcome = self._perform(content, self.tracer)
+        self._turn.acquire()
+        self._is_in_test = False
+        self._send(*outcome)
+        set_timer(0)
+
+    def _perform(self, request: Any, tracer: Any) -> tuple[str, Any, dict[str, Any]]:
+        operation, *operands = request
+        try:
+            with tracer or nullcontext():
+                return RETURN, getattr(self, f"do_{operation}")(*operands), {}
+        except BaseException as error:
+            if type(error) is StopIteration:
+                return RAISE, error, {}
+            stop = {"stop": _as_tuples(self._runtime.describe(error))}
+            if isinstance(error, Prompted | OutOfSteps):
+                return STOP, None, stop
+            return RAISE, error.with_traceback(None), stop
+
+    def request(self, operation: str, *operands: Any) -> Any:
+        if self.is_busy or not self._is_in_test:
+            raise RuntimeError("A test's object cannot be used just now.")
+        with self._turn:
+            self._send(REQUEST, (operation, *operands), {"caller": self._calling_function()})
+            while True:
+                self._reply()
+                kind, content, extras = self.loads(self._channel.receive())
+                self._apply(extras)
+                if kind == RETURN:
+                    return content
+                if kind == RAISE:
+                    raise content
+                self._send(*self._perform(content, None))
+
+    def _send(self, kind: str, content: Any, extras: dict[str, Any]) -> None:
+        extras |= self._streams.take()
+        if (files := shared_folder.contents()) != self._files:
+            extras["files"] = changed_files(self._files, files)
+            self._files = files
+        try:
+            data = self.dumps(kind, content, extras)
+        except TooLarge:
+            self._end(ChildStop("reply", "", "it is too large, or nested too deeply"))
+        except BaseException as error:  # Reading the value ran the student's own methods.
+            self._end(self._runtime.describe(error))
+        self._channel.send(wire.MESSAGE, data)
+
+    def _calling_function(self) -> str:
+        frame: Any = sys._getframe()
+        while frame and frame.f_code.co_filename not in self._runtime.program.cell_of:
+            frame = frame.f_back
+        return str(frame.f_code.co_name) if frame else ""
+
+    def _ask_for_input(self, method: str, *args: Any) -> Any:
+        found = self.request("read", method, *args) if self._is_in_test else ()
+        return found[0] if found else self._refuse_input()
+
+    # What the tests have done since their last message.
+
+    def _apply(self, extras: dict[str, Any]) -> None:
+        for name, operands in extras.items():
+            getattr(self, f"_on_{name}")(*operands)
+
+    def _on_setup(self, given: tuple[str, ...], folder: str) -> None:
+        self.given = frozenset(given)
+        shared_folder.add_alias(folder)
+
+    def _on_start(self, seconds: float, seed: int, max_steps: int, records_lines: bool) -> None:
+        self._runtime.start_call(0, seed)
+        self._streams.start_test()
+        self._deadline = process_time() + seconds
+        kind = LineTracer if records_lines else Tracer
+        self.tracer = kind(self._runtime.program.cell_of, max_steps) if max_steps else None
+
+    def _on_seeds(self, *seeds: tuple[str, Any]) -> None:
+        for module, seed in seeds:
+            if module == "random" or "numpy" in sys.modules:
+                _import(module).seed(seed)
+
+    def _on_patches(self, *patches: tuple[Any, ...]) -> None:
+        """Each is a module, a name in it, and its new value. With no value, it is undone."""
+        for module, name, *value in patches:
+            namespace = vars(_import(module))
+            old = self._unpatched.setdefault((module, name), namespace.get(name, _ABSENT))
+            namespace[name] = value[0] if value else old
+            if namespace[name] is _ABSENT:
+                del namespace[name]
+
+    def _on_files(self, *changes: tuple[str, bytes | bool]) -> None:
+        for path, content in changes:
+            shared_folder.put(path, content)
+        self._files = shared_folder.contents()
+
+    # Operations.
+
+    def do_global(self, name: str, is_late: bool) -> Any:
+        """With `is_late`, a function is looked up again at each call, as the file may be edited."""
+        namespace = self._runtime.namespace
+        if name not in namespace:
+            return ()
+        if is_late and type(namespace[name]) is FunctionType:
+            return (lambda *args, **options: self._runtime.namespace[name](*args, **options),)
+        return (namespace[name],)
+
+    def do_module(self) -> Any:
+        return sys.modules[self._runtime.program.filename.removesuffix(".py")]
+
+    def do_reload(self) -> None:
+        """Runs the file again as an import would, and as forgivingly as the first time."""
+        for statement in self._runtime.program.statements:
+            with suppress(Exception, SystemExit, Prompted):
+                exec(statement.code, self._runtime.namespace)
+
+    def do_script(self, cells: tuple[tuple[str, int | None], ...], name: str, given: Any) -> Any:
+        """Runs the text as `runpy` would, with nothing left out and no error forgiven."""
+        namespace = {**given, "__name__": name}
+        namespace["__file__"] = os.path.join(HOME, self._runtime.program.filename)
+        for statement in Program(list(cells), self._runtime.program.filename).statements:
+            exec(statement.code, namespace)
+        return _public(namespace)
+
+    def do_lines(self) -> Any:
+        cell_of = self._runtime.program.cell_of
+        return tuple((line, cell_of[file]) for file, line in self.tracer.lines)
+
+    def do_getattr(self, value: Any, name: str) -> Any:
+        if name == "__dict__" and isinstance(value, type | ModuleType):
+            return _public(vars(value))
+        return getattr(value, name)
+
+    def do_source(self, value: Any) -> str:
+        program = self._runtime.program
+        if isinstance(value, ModuleType):
+            return "\n".join(map(program.text_of, program.statements))
+        *owners, name = value.__qualname__.split(".")
+        for statement in reversed(program.statements):
+            if (owners or [name])[0] in statement.binds:
+                for node in ast.walk(statement.node):
+                    if getattr(node, "name", None) == name and isinstance(node, ast.stmt):
+                        return program.text_of(statement._replace(node=node))
+                return program.text_of(statement)
+        raise OSError("could not get source code")
+
+    def do_signature(self, value: Any) -> Any:
+        parameters = _import("inspect").signature(value).parameters.values()
+        return tuple(
+            (it.name, int(it.kind), *[it.default] * (it.default is not it.empty))
+            for it in parameters
+        )
+
+    def do_await(self, value: Any) -> Any:
+        return _import("asyncio").get_event_loop().run_until_complete(value)
+
+    def do_copy(self, value: Any, is_deep: bool) -> Any:
+        return getattr(_import("copy"), "deepcopy" if is_deep else "copy")(value)
+
+    def do_getitem(self, value: Any, key: Any) -> Any:
+        return value[key]
+
+    do_setattr, do_delattr, do_dir, do_list = map(staticmethod, (setattr, delattr, dir, list))  # type: ignore[arg-type, var-annotated]
+
+    # The tests' classes.
+
+    def make_class(
+        self, name: str, module: str, bases: list[type], members: Any, is_enum: bool
+    ) -> type:
+        is_function = (module, name) == ("builtins", "function")
+        extras = {"__get__": bind_like_a_function} if is_function else {}
+        return stand_in_class(self, name, module, bases, members, is_enum, extras)
+
+    def make_subclass(self, name: str, bases: list[type], namespace: list[Any]) -> type:
+        from types import new_class
+
+        return new_class(name, tuple(bases), exec_body=lambda body: body.update(namespace))
+
+    def import_given(self, name: str) -> Any:
+        return _import(name)
+
+    def find_function(self, module: str, name: str) -> Any:
+        found = _import(module)
+        for part in name.split("."):
+            found = getattr(found, part)
+        return found
+
+
+def _import(name: str) -> Any:
+    builtins.__import__(name)
+    return sys.modules[name]
+
+
+def _public(namespace: Any) -> dict[str, Any]:
+    return {name: value for name, value in namespace.items() if not is_special(name)}
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple) else value

@@ -1,0 +1,57 @@
+"""Writes a small course around a pytest file, and checks a program against it."""
+
+from textwrap import dedent
+
+from tilegrade.assignment.folder import load_assignment
+from tilegrade.model.source import Cell, Module, Source
+from tilegrade.workflows.check import check_source
+
+SETTINGS = """
+course = "Programming"
+title = "Homework"
+file = "answer.py"
+{top}
+[dates]
+zone = "UTC"
+due = 2028-11-02 22:00:00
+late_until = 2028-11-03 22:00:00
+late_penalty_percent = 20
+
+[feedback]
+lines = false
+
+[parts.answer]
+tests = "test_answer.py"
+points = 100
+{part}
+"""
+
+
+def write_course(folder, tests, *, hidden=None, files=None, top="", part=""):
+    files = {"test_answer.py": tests, **(files or {})}
+    if hidden:
+        files["test_hidden.py"] = hidden
+        part += '\nhidden_tests = "test_hidden.py"'
+    files["assignment.toml"] = SETTINGS.format(top=top, part=part)
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(dedent(text).lstrip("\n"))
+    return load_assignment(folder)
+
+
+def program(text, **modules):
+    others = tuple(Module(f"{name}.py", dedent(code)) for name, code in modules.items())
+    return Source("answer.py", (Cell(dedent(text).lstrip("\n")),), others)
+
+
+def check(assignment, text, sandbox, **modules):
+    return check_source(program(text, **modules), assignment, sandbox=sandbox)
+
+
+def failures(result):
+    """The outcome and the feedback of each test that did not pass, by its id."""
+    return {it.id: (it.outcome.value, it.finding.text) for it in result.checks if it.finding}
+
+
+def outcomes(result):
+    return {it.id: it.outcome.value for it in result.checks}
