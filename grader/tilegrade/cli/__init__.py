@@ -17,7 +17,7 @@ from tilegrade.model.text import printable
 
 COMMANDS = (
     *("check", "show"),
-    *("grade", "export", "similar", "doctor"),
+    *("grade", "review", "export", "similar", "doctor"),
     *("init", "build", "audit"),
     *("count", "shapes", "tris"),
 )

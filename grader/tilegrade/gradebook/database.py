@@ -59,6 +59,10 @@ CREATE INDEX students_by_student ON students (student)
 }
 
 
+class GradebookBusy(InputError):
+    """Another command has the gradebook, so trying again later will do."""
+
+
 @contextmanager
 def open_for_writing(
     folder: Path, on_wait: Callable[[], None], on_locked: Callable[[], None]
@@ -167,7 +171,7 @@ def _explaining_errors(path: Path) -> Iterator[None]:
         yield
     except sqlite3.OperationalError as error:
         if _is_busy(error):
-            raise InputError(f"{path}: a grading run is using it. Wait until it ends.") from None
+            raise GradebookBusy(f"{path}: a grading run is using it. Wait until it ends.") from None
         raise GraderError(
             f"{path}: {error}. See that the disk has room and the folder can be written to, "
             "then run the same command: what was stored is kept."

@@ -3,7 +3,7 @@
 import hashlib
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 
 import msgspec
@@ -25,6 +25,13 @@ from tilegrade.model.source import Source
 from tilegrade.model.submission import Identity
 
 _ENTRY_FIELDS = AdjustmentEntry.__struct_fields__
+
+
+class Revision(msgspec.Struct, frozen=True):
+    """How far a gradebook has come. Rows are only added, so equal revisions hold the same."""
+
+    run: int = 0
+    adjustment: int = 0
 
 
 class Gradebook:
@@ -56,6 +63,13 @@ class Gradebook:
         """What the last run had to say of the class as a whole."""
         row = self._execute("SELECT body FROM notices WHERE run = ?", (self._run,)).fetchone()
         return decode(row[0], type=list[str]) if row else []
+
+    def revision(self) -> Revision:
+        return Revision(self._run, self._execute("SELECT max(id) FROM adjustments").fetchone()[0] or 0)
+
+    def adjusted_since(self, revision: Revision) -> set[str]:
+        rows = self._execute("SELECT student FROM adjustments WHERE id > ?", (revision.adjustment,))
+        return {student for (student,) in rows}
 
     def add_text(self, text: str) -> str:
         """Returns its digest. Equal texts are stored once, and a damaged copy is mended."""
@@ -91,11 +105,13 @@ class Gradebook:
         self._execute("INSERT OR IGNORE INTO attachments VALUES (?, ?)", (key, data))
         return key
 
-    def attachment(self, key: str) -> bytes:
-        row = self._execute("SELECT body FROM attachments WHERE digest = ?", (key,)).fetchone()
+    def attachment(self, key: str, most_bytes: int = 2**30) -> bytes:
+        row = self._execute(
+            "SELECT substr(body, 1, ?) FROM attachments WHERE digest = ?", (most_bytes, key)
+        ).fetchone()
         if row is None:
             raise sqlite3.DatabaseError("a stored attachment is gone")
-        return bytes(row[0])
+        return bytes(row[0] or b"")
 
     def add_student(self, student: Student) -> None:
         """Its log is stored by `add_adjustment`."""
@@ -118,11 +134,18 @@ class Gradebook:
     def students(self) -> dict[str, Student]:
         """By id, each with their log of adjustments."""
         logs = defaultdict(list)
-        for row in self._execute(f"SELECT {', '.join(_ENTRY_FIELDS)} FROM adjustments ORDER BY id"):
-            entry = msgspec.convert(dict(zip(_ENTRY_FIELDS, row, strict=True)), AdjustmentEntry)
+        for entry in self._entries(""):
             logs[entry.student].append(entry)
         students = (decode(body, type=Student) for body in self.student_bodies())
         return {it.identity.id: replace(it, log=tuple(logs[it.identity.id])) for it in students}
+
+    def log_of(self, student: str) -> tuple[AdjustmentEntry, ...]:
+        return tuple(self._entries("WHERE student = ?", student))
+
+    def _entries(self, where: str, *values: str) -> Iterator[AdjustmentEntry]:
+        query = f"SELECT {', '.join(_ENTRY_FIELDS)} FROM adjustments {where} ORDER BY id"
+        for row in self._execute(query, values):
+            yield msgspec.convert(dict(zip(_ENTRY_FIELDS, row, strict=True)), AdjustmentEntry)
 
     def add_evidence(self, student: str, source: str, key: str, evidence: Evidence) -> None:
         self._execute(
@@ -138,6 +161,21 @@ class Gradebook:
             (student, source, key, guarded),
         ).fetchone()
         return decode_evidence(row[0]) if row else None
+
+    def last_evidence(self, student: str, source: str, parts: Iterable[str]) -> list[Evidence]:
+        """The latest for each of these parts, whichever cases and judging code gave it."""
+        rows = self._execute(
+            "SELECT body FROM evidence WHERE student = ? AND source = ? ORDER BY id",
+            (student, source),
+        )
+        latest = {it.part: it for it in (decode_evidence(body) for (body,) in rows)}
+        return [latest[part] for part in parts if part in latest]
+
+    def result(self, student: str) -> Result:
+        """The one in force, with its source."""
+        found = self.last_result(student)
+        assert found
+        return replace(found[0], source=self.source(found[1]) if found[1] else None)
 
     def last_result(self, student: str) -> tuple[Result, str | None] | None:
         """The result in force, without its source, and that source's digest."""

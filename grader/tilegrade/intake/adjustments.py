@@ -38,6 +38,10 @@ _MARK_OR_DATE_WORD = re.compile(
 )
 
 
+class UnclearCell(ValueError):
+    """Its message ends a sentence that begins with the cell's text."""
+
+
 def read_adjustments(
     path: Path,
     dates: Dates,
@@ -65,7 +69,10 @@ def read_adjustments(
         for title, column in columns.items():
             if not row.text(column):
                 continue
-            value = _value(table, row, column, title, dates)
+            try:
+                value = parse_cell(title, row.text(column), dates)
+            except UnclearCell as error:
+                raise table.mistake(row, column, str(error)) from None
             is_path = title == "file" and value is not None
             if is_path and (os.path.dirname(value) or not handed_in(student, value)):
                 value = _located(value, path.parent)
@@ -128,9 +135,9 @@ def _student_in(table: Table, row: Row, column: int, index: StudentIndex) -> str
     return found[0]
 
 
-def _value(table: Table, row: Row, column: int, title: str, dates: Dates) -> Any:
+def parse_cell(title: str, text: str, dates: Dates) -> Any:
     """What a cell that is filled in means. None for the word `clear`."""
-    text = printable(row.text(column).replace("\r\n", "\n"))
+    text = printable(text.replace("\r\n", "\n"))
     if text.lower() == CLEAR:
         return None
     if title in ("file", "comment"):
@@ -150,7 +157,7 @@ def _value(table: Table, row: Row, column: int, title: str, dates: Dates) -> Any
         problem = "is below 0. To take points away, use the `points` column."
     else:
         return number
-    raise table.mistake(row, column, problem)
+    raise UnclearCell(problem)
 
 
 def _located(file: str, folder: Path) -> str:

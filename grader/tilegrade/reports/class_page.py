@@ -1,7 +1,7 @@
 """What the class page's template is given: who needs attention, and how the class did."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 from statistics import median
 from urllib.parse import quote
@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tilegrade.model.evidence import Outcome
+from tilegrade.model.repair import Repair
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.reports.feedback_page import Explanation, explain
@@ -17,6 +18,7 @@ from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
 from tilegrade.reports.summary import NEED_A_PERSON, OUTCOME_WORDS, amount
 
 BANDS = 10
+EXAMINED = (Status.GRADED, Status.UNMARKED)
 
 
 class Student(Struct, frozen=True):
@@ -27,6 +29,9 @@ class Student(Struct, frozen=True):
     score: str  # Empty where there is none.
     is_late: bool
     mistakes: list[int]  # The numbers of their groups, the one to fix first leading.
+    edits: list[int]  # The numbers of the groups that need the same edit as they do.
+    changes: list[str]  # What staff did to the score, such as "adjusted +2".
+    is_one_line_away: bool
 
 
 class Concern(Struct, frozen=True):
@@ -57,18 +62,31 @@ class Mistake(Struct, frozen=True):
     students: list[Student]
 
 
-def class_values(results: Sequence[Result], assignment: Assignment) -> dict[str, object]:
-    names = page_names(result.student for result in results)
-    students = [_student(result, names[result.student]) for result in results]
+class SharedEdit(Struct, frozen=True):
+    """The students whose part passes after the same edit, and the first one's as an example."""
+
+    number: int
+    repair: Repair
+    students: list[Student]
+
+
+def class_values(
+    results: Sequence[Result], assignment: Assignment, link: Callable[[str], str] | None = None
+) -> dict[str, object]:
+    """`link` gives the address of a student's page. By default it is their feedback."""
+    link = link or _feedback_links(results)
+    students = [_student(result, link(result.student), assignment) for result in results]
     everyone = list(zip(students, results, strict=True))
     graded = [pair for pair in everyone if pair[1].status is Status.GRADED]
     scores = [result.score for _, result in graded if result.score is not None]
+    examined = [pair for pair in everyone if pair[1].status in EXAMINED]
     concerns = _concerns(everyone)
     return {
         "results": results,
         "students": students,
         "max_score": assignment.full_score,
         "graded": len(graded),
+        "unmarked": len(examined) - len(graded),
         "median": median(scores) if scores else None,
         "mean": round(sum(scores, Decimal(0)) / len(scores), 1) if scores else None,
         "full_marks": sum(score >= assignment.full_score for score in scores),
@@ -79,21 +97,79 @@ def class_values(results: Sequence[Result], assignment: Assignment) -> dict[str,
             (it, result.other_attempts) for it, result in everyone if result.other_attempts
         ],
         "bands": _bands(scores, assignment.full_score),
-        "pass_rates": _pass_rates([result for _, result in graded], assignment),
-        "mistakes": _mistakes(graded),
+        "pass_rates": _pass_rates([result for _, result in examined], assignment),
+        "mistakes": _mistakes(examined),
+        "edits": _shared_edits(examined),
+        "one_line_away": [
+            (it, needed_repairs(result)[0]) for it, result in examined if it.is_one_line_away
+        ],
     }
 
 
-def _student(result: Result, page: str) -> Student:
+def _feedback_links(results: Sequence[Result]) -> Callable[[str], str]:
+    names = page_names(result.student for result in results)
+    return lambda student: f"{FEEDBACK_FOLDER}/{quote(names[student])}"
+
+
+def _student(result: Result, link: str, assignment: Assignment) -> Student:
     return Student(
         id=result.student,
         name=result.name,
-        link=f"{FEEDBACK_FOLDER}/{quote(page)}",
+        link=link,
         status=result.status.value,
         score="" if result.score is None else amount(result.score),
-        is_late=result.status is Status.GRADED and result.late_penalty > 0,
+        is_late=result.status in EXAMINED and result.late_percent + result.late_penalty > 0,
         mistakes=[],
+        edits=[],
+        changes=list(_changes(result, assignment)),
+        is_one_line_away=result.status in EXAMINED and _is_one_line_away(result),
     )
+
+
+def _changes(result: Result, assignment: Assignment) -> Iterator[str]:
+    if result.overridden:
+        earned = "" if result.raw_score is None else f" from {amount(result.raw_score)}"
+        yield f"adjusted: score set{earned}"
+    if points := result.adjustment:
+        yield f"adjusted {'+' if points > 0 else '−'}{amount(abs(points))}"
+    if any(check.override is not None for check in result.checks):
+        yield "adjusted: check overridden"
+    if result.due and result.due.timestamp() > assignment.settings.dates.due.timestamp():
+        yield "extension"
+
+
+def needed_repairs(result: Result) -> list[Repair]:
+    """Those of the parts that still fail, the required ones first. A TA may have passed one."""
+    if not result.repairs:
+        return []
+    is_extra = {check.part: check.extra for check in result.checks if check.is_failure}
+    needed = (repair for repair in result.repairs if repair.part in is_extra)
+    return sorted(needed, key=lambda repair: is_extra[repair.part])
+
+
+def _is_one_line_away(result: Result) -> bool:
+    """Whether an edit of one line makes every required check pass."""
+    if not result.repairs:
+        return False
+    failing = {check.part for check in result.checks if check.is_failure and not check.extra}
+    repairs = [repair for repair in result.repairs if repair.part in failing]
+    changes = {change for repair in repairs for change in repair.changes}
+    lines = sum(max(len(change.old), len(change.new)) for change in changes)
+    return len(repairs) == len(failing) and lines == 1
+
+
+def _shared_edits(examined: list[tuple[Student, Result]]) -> list[SharedEdit]:
+    groups: dict[str, dict[str, tuple[Student, Repair]]] = defaultdict(dict)
+    for student, result in examined:
+        for repair in needed_repairs(result):
+            groups[repair.summary].setdefault(student.id, (student, repair))
+    edits = []
+    for number, group in enumerate(sorted(groups.values(), key=len, reverse=True), 1):
+        members = list(group.values())
+        for student, _ in members:
+            student.edits.append(number)
+        edits.append(SharedEdit(number, members[0][1], [student for student, _ in members]))
+    return edits
 
 
 def _concerns(everyone: list[tuple[Student, Result]]) -> list[Concern]:
@@ -150,22 +226,27 @@ def _pass_rates(
     return parts
 
 
-def _mistakes(graded: list[tuple[Student, Result]]) -> list[Mistake]:
-    groups: dict[object, list[tuple[Student, CheckResult]]] = defaultdict(list)
-    for student, result in graded:
-        if result.first_failure is None:
-            continue
-        for check in _first_failure_of_each_part(result):
-            if check.outcome is Outcome.NOT_ATTEMPTED:
-                cause: object = check.outcome
-            else:
-                cause = (check.finding and check.finding.diagnosis) or (check.id, check.outcome)
-            groups[check.extra, check.part, cause].append((student, check))
+def _mistakes(examined: list[tuple[Student, Result]]) -> list[Mistake]:
+    groups: dict[str, list[tuple[Student, CheckResult]]] = defaultdict(list)
+    for student, result in examined:
+        for check in first_failures(result):
+            groups[cause_of(check)].append((student, check))
     ranked = sorted(groups.values(), key=lambda members: (members[0][1].extra, -len(members)))
     return [_mistake(number, members) for number, members in enumerate(ranked, 1)]
 
 
-def _first_failure_of_each_part(result: Result) -> list[CheckResult]:
+def cause_of(check: CheckResult) -> str:
+    """Equal for two failures that are the same mistake."""
+    if check.outcome is Outcome.NOT_ATTEMPTED:
+        return f"{check.part} {check.outcome.value}"
+    diagnosis = check.finding and check.finding.diagnosis
+    return f"{check.part} {diagnosis}" if diagnosis else f"{check.column} {check.outcome.value}"
+
+
+def first_failures(result: Result) -> list[CheckResult]:
+    """The one to fix first in each part."""
+    if result.first_failure is None:
+        return []
     firsts: dict[str, CheckResult] = {}
     failures = [check for check in _attempted(result) if check.is_failure]
     for check in sorted(failures, key=lambda check: check.outcome is Outcome.SKIPPED):

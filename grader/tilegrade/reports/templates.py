@@ -44,6 +44,10 @@ def _as_text(value: object) -> object:
     return printable(value) if type(value) is str else value
 
 
+def _indentation(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
 def _prose(text: str) -> Markup:
     """A message as HTML, with `quoted code` and calls such as f(1, 0) set in code type."""
 
@@ -59,12 +63,16 @@ def _prose(text: str) -> Markup:
 
 
 def template_environment(assignment: Assignment) -> jinja2.Environment:
+    return environment_in(assignment.folder)
+
+
+def environment_in(folder: Path) -> jinja2.Environment:
     """`.html` templates escape their values. `built-in/NAME` lets an override extend NAME."""
     built_in = BUILT_IN / FOLDER
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(
             [
-                _Loader(assignment.folder / FOLDER, built_in),
+                _Loader(folder / FOLDER, built_in),
                 jinja2.PrefixLoader({"built-in": _Loader(built_in)}),
             ]
         ),
@@ -76,7 +84,7 @@ def template_environment(assignment: Assignment) -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(amount=amount, counted=counted, prose=_prose)
+    environment.filters.update(amount=amount, counted=counted, prose=_prose, indentation=_indentation)
     return environment
 
 

@@ -24,11 +24,15 @@ from tilegrade.scoring.points import rounded
 _ZERO = Decimal(0)
 
 
+def most_in_all(assignment: Assignment) -> Decimal:
+    """With the extra credit."""
+    automatic = sum((part.points for part in assignment.parts), _ZERO)
+    return sum(assignment.hand_items.values(), automatic)
+
+
 def check_possible(row: Adjustment, assignment: Assignment, source: str) -> None:
     """Raises InputError for more points than there are, such as 850 typed for 85."""
-    limits = assignment.hand_items
-    in_all = sum((part.points for part in assignment.parts), _ZERO)
-    in_all += sum((part.total for part in assignment.hand_parts.values()), _ZERO)
+    limits, in_all = assignment.hand_items, most_in_all(assignment)
     for field, given in (("score", row.score), ("points", row.points), *row.marks.items()):
         most = limits.get(field, in_all)
         if given is not None and given > most:

@@ -5,10 +5,11 @@ from datetime import datetime
 from itertools import groupby
 
 from msgspec import Struct
+from msgspec.json import decode
 
 from tilegrade.gradebook.records import AdjustmentEntry
 from tilegrade.model.evidence import Outcome
-from tilegrade.model.result import Result, Status
+from tilegrade.model.result import REMARK, Remark, Result, Status
 from tilegrade.model.settings import Dates
 from tilegrade.model.submission import Identity
 from tilegrade.model.text import brief
@@ -41,21 +42,27 @@ def label(result: Result) -> str:
 
 def adjustment_lines(entries: Iterable[AdjustmentEntry], dates: Dates) -> Iterator[str]:
     """A line for each student, such as "ada: points 2 (was 1)". `entries` are sorted by student."""
+    for student, own in groupby(entries, key=lambda entry: entry.student):
+        yield f"{student}: {'; '.join(described(entry, dates) for entry in own)}"
 
-    def shown(field: str, value: str) -> str:
+
+def described(entry: AdjustmentEntry, dates: Dates) -> str:
+    field = entry.field
+
+    def shown(value: str) -> str:
+        if field.startswith(REMARK):
+            remark = decode(value, type=Remark)
+            points = f", {remark.points:+} points" if remark.points else ""
+            return f"{brief(remark.text, 100)}{f' on {remark.place}' if remark.place else ''}{points}"
         if field in ("due", "submitted"):
             return clock(datetime.fromisoformat(value), dates)
         if field == "excused":
             return "yes" if value == "true" else "no"
         return brief(value, 300) if field in ("file", "comment") else value
 
-    def change(entry: AdjustmentEntry) -> str:
-        now = "cleared" if entry.value is None else shown(entry.field, entry.value)
-        was = "" if entry.previous is None else f" (was {shown(entry.field, entry.previous)})"
-        return f"{entry.field} {now}{was}"
-
-    for student, own in groupby(entries, key=lambda entry: entry.student):
-        yield f"{student}: {'; '.join(map(change, own))}"
+    now = "cleared" if entry.value is None else shown(entry.value)
+    was = "" if entry.previous is None else f" (was {shown(entry.previous)})"
+    return f"{'remark' if field.startswith(REMARK) else field} {now}{was}"
 
 
 def _grade(result: Result) -> str:

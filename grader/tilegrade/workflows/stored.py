@@ -43,13 +43,13 @@ class StoredResults:
 
     def results(self) -> list[Result]:
         """Sorted by student, each with its source."""
-        return list(self._finished().results())
+        return list(self.finished().results())
 
     def scores(self) -> list[Score]:
         """In the same order, and much quicker."""
-        return self._finished().scores()
+        return self.finished().scores()
 
-    def _finished(self) -> Gradebook:
+    def finished(self) -> Gradebook:
         if not self._book.last_run_finished:
             raise InputError(
                 f"{self._folder}: the last grading run did not finish, so these results are not "

@@ -137,12 +137,16 @@ class ResultsFolder:
 
     def write_class(self, results: Sequence[Result], plan: Plan, notices: Sequence[str]) -> None:
         assignment = self._pages.assignment
-        for name, data in (
-            (CASES_FILE, cases_json(plan.seed, listed_calls(assignment, plan))),
-            (CLASS_PAGE, self._pages.overview(results, notices).encode()),
-            (GRADES_FILE, grades_csv(results, assignment)),
-        ):
-            _write(self._path / name, data, self._path)
+        cases = cases_json(plan.seed, listed_calls(assignment, plan))
+        _write(self._path / CASES_FILE, cases, self._path)
+        self.write_class_page(self._pages.overview(results, notices))
+        self.write_grades(results)
+
+    def write_class_page(self, page: str) -> None:
+        _write(self._path / CLASS_PAGE, page.encode(), self._path)
+
+    def write_grades(self, results: Sequence[Result]) -> None:
+        _write(self._path / GRADES_FILE, grades_csv(results, self._pages.assignment), self._path)
 
     def update_similar_page(self, book: Gradebook) -> None:
         update_similar_page(

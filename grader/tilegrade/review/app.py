@@ -1,0 +1,264 @@
+"""The app's addresses: its pages, the attachments, and the changes that a page can send."""
+
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from io import BytesIO
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from flask import Flask, abort, g, redirect, request, send_file, url_for
+from flask.typing import ResponseReturnValue as Reply
+from markupsafe import Markup
+from msgspec import Meta, Struct
+
+from tilegrade.gradebook.database import GradebookBusy
+from tilegrade.gradebook.records import AdjustmentEntry
+from tilegrade.gradebook.store import Gradebook
+from tilegrade.intake.names import base_name, clean
+from tilegrade.model.errors import GraderError, InputError
+from tilegrade.model.source import Place
+from tilegrade.reports.class_page import class_values
+from tilegrade.reports.similar_page import SIMILAR_PAGE
+from tilegrade.review import attachments, changes
+from tilegrade.review.access import guard
+from tilegrade.review.changes import Conflict, Sheet
+from tilegrade.review.groups import groups_of
+from tilegrade.review.presence import Presence
+from tilegrade.review.roll import Roll
+from tilegrade.review.student_page import student_values, work_shown
+from tilegrade.review.templating import app_environment
+from tilegrade.workflows.grading.enrolment import login_name
+from tilegrade.workflows.marking import Marking
+
+# For pages that a course's own templates made, and for files that students made.
+_SCRIPTLESS = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+# A browser's PDF viewer has an origin of its own, and does not start in a sandboxed frame.
+_PDF_POLICY = "script-src 'none'; frame-ancestors 'self'"
+
+
+class Signed(Struct, kw_only=True):
+    who: Annotated[str, Meta(max_length=80)] = ""
+
+
+class Visit(Signed):
+    tab: Annotated[str, Meta(max_length=80)]
+
+
+class Fields(Signed):
+    work: str
+    values: dict[str, str]
+    seen: dict[str, str] = {}
+
+
+class Comment(Signed):
+    work: str
+    text: str
+    points: str = ""
+    place: Place | None = None
+    group: str = ""
+
+
+class Undo(Signed):
+    time: datetime
+
+
+Body = TypeVar("Body", bound=Signed)
+
+
+def create_app(marking: Marking, token: str, on_saved: Callable[[], None]) -> Flask:
+    app = Flask(__name__, static_folder=None)
+    guard(app, token)
+    routes = Routes(marking, on_saved)
+    for rule, view in {
+        "/": routes.overview,
+        "/next": routes.next_student,
+        "/similar": routes.similar,
+        "/students/<key>": routes.student,
+        "/students/<key>/feedback": routes.feedback,
+        "/students/<key>/attachments/<digest>": routes.attachment,
+    }.items():
+        app.get(rule)(view)
+    for change in (routes.set_fields, routes.comment, routes.undo, routes.visit):
+        app.post(f"/students/<key>/{change.__name__}")(change)
+    for error in (InputError, GraderError):
+        app.register_error_handler(error, routes.explain)
+
+    @app.url_defaults
+    def keep_the_view(endpoint: str, values: dict[str, Any]) -> None:
+        for name in ("section", "hide") if endpoint != "attachment" else ():
+            values.setdefault(name, request.args.get(name) or None)
+
+    return app
+
+
+class Routes:
+    def __init__(self, marking: Marking, on_saved: Callable[[], None]) -> None:
+        self._marking, self._on_saved = marking, on_saved
+        self._presence, self._environment = Presence(), app_environment()
+
+    def overview(self) -> Reply:
+        with self._marking.reading():
+            marking, roll = self._marking, self._roll()
+            address = url_for("student", key="KEY")
+            key = str if roll.hides_names else roll.key
+            values = class_values(
+                [roll.shown(id) for id in roll.ids],
+                marking.assignment,
+                lambda id: address.replace("KEY", key(id), 1),
+            )
+            notices = [] if roll.hides_names else marking.notices
+            return self._render("overview.html", roll, notices=notices, live=True, **values)
+
+    def student(self, key: str) -> Reply:
+        with self._marking.reading() as book:
+            return self._student_page(self._find(key), book)
+
+    def next_student(self) -> Reply:
+        """Goes to the class page when nobody is left but those whom other TAs have open."""
+        with self._marking.reading():
+            roll, tab = self._roll(), request.args.get("tab", "")[:80]
+            waiting = set(roll.to_do) - self._presence.others(tab).keys()
+            order = roll.after(roll.find(request.args.get("after", "")))
+            id = next((id for id in order if id in waiting), "")
+            self._presence.note(tab, id, "")
+            return redirect(url_for("student", key=roll.key(id)) if id else url_for("overview"))
+
+    def feedback(self, key: str) -> Reply:
+        with self._marking.reading() as book:
+            page = self._marking.pages.feedback(book.result(self._find(key)))
+        return page, {"Content-Security-Policy": _SCRIPTLESS}
+
+    def similar(self) -> Reply:
+        page = (self._marking.path / SIMILAR_PAGE).read_text("utf-8")
+        back = Markup('href="{}"').format(url_for("overview"))
+        policy = _SCRIPTLESS.replace("sandbox", "sandbox allow-modals")  # For printing.
+        return page.replace('href="index.html"', back), {"Content-Security-Policy": policy}
+
+    def attachment(self, key: str, digest: str) -> Reply:
+        with self._marking.reading() as book:
+            attempts = self._marking.students[self._find(key)].attempts
+            names = {it.digest: it.name for each in attempts for it in each.attachments or ()}
+            data = book.attachment(digest) if digest in names else abort(404)
+        kind = attachments.media_type(data)
+        is_download = kind in (attachments.DOWNLOAD, attachments.SVG)
+        name = f"{key}{Path(base_name(names[digest]).replace(' (text cells)', '.md')).suffix}"
+        response = send_file(BytesIO(data), kind, as_attachment=is_download, download_name=name)
+        policy = _PDF_POLICY if kind == attachments.PDF else _SCRIPTLESS
+        response.headers["Content-Security-Policy"] = policy
+        return response
+
+    def visit(self, key: str) -> Reply:
+        sent, id = _body(Visit), self._find(key)
+        self._presence.note(sent.tab, id, _name(sent))
+        return {"other": self._presence.others(sent.tab).get(id)}
+
+    def set_fields(self, key: str) -> Reply:
+        sent = _body(Fields)
+
+        def change(book: Gradebook) -> list[AdjustmentEntry]:
+            return changes.set_fields(self._sheet(key, sent.work, book), sent.values, sent.seen)
+
+        return self._save(key, sent, change)
+
+    def comment(self, key: str) -> Reply:
+        sent = _body(Comment)
+
+        def change(book: Gradebook) -> list[AdjustmentEntry]:
+            return list(self._remarks(self._sheet(key, sent.work, book), sent, book))
+
+        return self._save(key, sent, change)
+
+    def undo(self, key: str) -> Reply:
+        sent = _body(Undo)
+        students = self._marking.students
+        return self._save(key, sent, lambda _: list(changes.undo(students.values(), sent.time)))
+
+    def explain(self, error: Exception) -> Reply:
+        """A page tries again after a 503, as it does when the server cannot be reached."""
+        status = 503 if isinstance(error, GradebookBusy | GraderError) else 422
+        if request.method == "POST":
+            return {"problem": str(error)}, status
+        template = self._environment.get_template("problem.html")
+        return template.render(problem=str(error), will_pass=status == 503), status
+
+    def _remarks(self, sheet: Sheet, sent: Comment, book: Gradebook) -> Iterator[AdjustmentEntry]:
+        """For the others of a group, a comment on a line goes on their own line at fault."""
+        marking, id, who = self._marking, sheet.result.student, _name(sent)
+        remark = changes.new_remark(sheet, sent.text, sent.points)
+        place = sent.place
+        own = changes.on_line(remark, sheet.result.source, place) if place else remark
+        if own is None:
+            raise InputError(f"The graded file has no {place}.")
+        yield from changes.add_remark(sheet, own, who, is_for_group=bool(sent.group))
+        if not sent.group:
+            return
+        group = next((it for it in groups_of(id, marking) if it.key == sent.group), None)
+        if group is None:
+            raise Conflict("Not saved: a regrade has changed who shares this mistake.")
+        for other, fault in group.members.items():
+            if other != id:
+                theirs = Sheet(marking.students[other], marking.results[other], marking.assignment)
+                placed = place and fault and changes.on_line(remark, book.result(other).source, fault)
+                yield from changes.add_remark(theirs, placed or remark, who, is_for_group=True)
+
+    def _save(
+        self, key: str, sent: Signed, change: Callable[[Gradebook], list[AdjustmentEntry]]
+    ) -> Reply:
+        """Replies with the page as it now is, and only once the change is on the disk."""
+        entries, problem = [], None
+        try:
+            entries = self._marking.save(change, _name(sent))
+        except Conflict as conflict:
+            problem = str(conflict)
+        self._on_saved()
+        with self._marking.reading() as book:
+            roll, changed = self._roll(), dict.fromkeys(entry.student for entry in entries)
+            reply = {
+                "page": self._student_page(self._find(key), book),
+                "problem": problem,
+                "time": entries[0].time.isoformat() if entries and entries[0].time else None,
+                "students": [roll.key(id) for id in changed],
+            }
+        return reply, 409 if problem else 200
+
+    def _sheet(self, key: str, work: str, book: Gradebook) -> Sheet:
+        id = self._find(key)
+        result = book.result(id)
+        if work != work_shown(result):
+            raise Conflict("Not saved: other work now counts for this student. Here it is.")
+        return Sheet(self._marking.students[id], result, self._marking.assignment)
+
+    def _student_page(self, id: str, book: Gradebook) -> str:
+        roll = self._roll()
+        return self._render("student.html", roll, **student_values(id, roll, book))
+
+    def _render(self, name: str, roll: Roll, **values: object) -> str:
+        assignment = self._marking.assignment
+        return self._environment.get_template(name).render(
+            values,
+            roll=roll,
+            nonce=g.nonce,
+            login=login_name(),
+            settings=assignment.settings,
+            part_title=assignment.hand_title,
+            diagnosis_titles={k: v for it in assignment.parts for k, v in it.task.diagnoses.items()},
+        )
+
+    def _roll(self) -> Roll:
+        section, hide = request.args.get("section", ""), request.args.get("hide")
+        return Roll(self._marking, section, hides_names=bool(hide))
+
+    def _find(self, key: str) -> str:
+        return self._roll().find(key) or abort(404, "These results have no such student.")
+
+
+def _body(kind: type[Body]) -> Body:
+    try:
+        return msgspec.convert(request.get_json(), kind)
+    except msgspec.ValidationError as error:
+        abort(400, str(error))
+
+
+def _name(sent: Signed) -> str:
+    return clean(sent.who.strip()) or login_name()

@@ -1,0 +1,174 @@
+"""Turns what a TA typed into entries for the log of adjustments, or says why it cannot."""
+
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from tilegrade.gradebook.encoding import cell_text, digest, encode
+from tilegrade.gradebook.records import REVIEW, AdjustmentEntry, Student
+from tilegrade.intake.adjustments import COLUMNS, UnclearCell, parse_cell
+from tilegrade.model.errors import InputError
+from tilegrade.model.result import REMARK, Remark, Result
+from tilegrade.model.settings import Assignment
+from tilegrade.model.source import Place, Source
+from tilegrade.model.text import brief, printable, shorten
+from tilegrade.scoring.adjustments import entries_for, most_in_all
+from tilegrade.scoring.attempts import Version, named_file, versions_of
+from tilegrade.scoring.changes import described
+from tilegrade.scoring.lateness import clock
+from tilegrade.scoring.points import rounded
+
+MAX_COMMENT_CHARACTERS = 5_000
+UNDO = f"{REVIEW}, undo"
+_PERIOD = re.compile(r"\+? ?(\d{1,3}) ?(?:(h|hours?)|d|days?)?", re.IGNORECASE)
+
+
+class Conflict(Exception):
+    """Someone else has changed what the TA was looking at."""
+
+
+class Sheet(Struct, frozen=True):
+    """One student, and the attempt that counts: all that a change is about."""
+
+    student: Student
+    result: Result
+    assignment: Assignment
+
+    @property
+    def version(self) -> Version:
+        versions = versions_of(self.student, self.assignment.settings.dates)
+        return next((it for it in versions if self.result.attempt in it.times), versions[-1])
+
+    @property
+    def entries(self) -> dict[str, AdjustmentEntry]:
+        """Those in force, by field. A time may be about another attempt, which it rules out."""
+        attempts = {None, *self.version.times}
+        return {
+            entry.field: entry
+            for entry in self.student.adjustments
+            if entry.attempt in attempts or entry.field == "submitted"
+        }
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {field: entry.value or "" for field, entry in self.entries.items()}
+
+
+def set_fields(sheet: Sheet, typed: dict[str, str], seen: dict[str, str]) -> list[AdjustmentEntry]:
+    """An empty text clears its field. `seen` holds the stored values that the TA's page showed."""
+    entries, stored = [], sheet.values
+    for field, text in typed.items():
+        value = _value(sheet, field, text.strip()) if text.strip() else None
+        if (value or "") != stored.get(field, ""):
+            if seen.get(field, "") != stored.get(field, ""):
+                raise _conflict(sheet, field)
+            entries += _entries(sheet, field, value)
+    for check in sheet.result.checks:
+        if typed.get(check.column) and not typed.get(REMARK + check.column, "").strip():
+            raise InputError("Give a reason for the override. The student will read it.")
+    return entries
+
+
+def _value(sheet: Sheet, field: str, text: str) -> str | None:
+    limits = {it.column: it.max_points for it in sheet.result.checks}
+    if field.startswith(REMARK) and (check := field.removeprefix(REMARK)) in limits:
+        return encode(Remark(_comment(text), check=check))
+    limits |= {it.column: it.max_points for it in sheet.result.marks}
+    if field not in (*COLUMNS, *limits):
+        raise InputError(f"There is nothing called {brief(field, 60)} to set. Reload the page.")
+    if field == "file":  # Never a path: a page must not make the server read its own files.
+        attempts = (sheet.student.attempts[number - 1] for number in sheet.version.times if number)
+        if not any(text == it.name for attempt in attempts for it in attempt.files):
+            raise InputError(f"No file called {brief(text, 60)} was handed in. Choose another.")
+        if not named_file(sheet.version.attempt, text):
+            raise InputError(f"{brief(text, 60)} cannot be opened. Choose another file.")
+        return text
+    dates = sheet.assignment.settings.dates
+    if field == "due" and (period := _PERIOD.fullmatch(text)):
+        return cell_text(dates.due + timedelta(**{"hours" if period[2] else "days": int(period[1])}))
+    value = _parsed(sheet, field, _comment(text), limits.get(field))
+    if field == "due" and isinstance(value, datetime) and value < dates.due:
+        raise InputError(f"That is before the class's deadline, {clock(dates.due, dates)}.")
+    return None if value is None else cell_text(value)
+
+
+def _parsed(sheet: Sheet, field: str, text: str, most: Decimal | None = None) -> object:
+    try:
+        value = parse_cell(field, text, sheet.assignment.settings.dates)
+    except UnclearCell as error:
+        raise InputError(f"{brief(text, 40)} {error}") from None
+    most = most or rounded(most_in_all(sheet.assignment))
+    if isinstance(value, Decimal) and abs(value) > most:
+        raise InputError(f"{text} is more than the {most} that can be earned.")
+    return value
+
+
+def _comment(text: str) -> str:
+    if len(text) > MAX_COMMENT_CHARACTERS:
+        raise InputError(f"This is over {MAX_COMMENT_CHARACTERS:,} characters. Shorten it.")
+    return printable(text.replace("\r\n", "\n"))
+
+
+def _entries(sheet: Sheet, field: str, value: str | None) -> list[AdjustmentEntry]:
+    dates, shown = sheet.assignment.settings.dates, sheet.result.attempt
+    entries = entries_for(sheet.student, field, value, REVIEW, dates, shown)
+    if value is None and field != "submitted":  # What an earlier attempt was given stays.
+        return [it for it in entries if it.attempt in (None, *sheet.version.times)]
+    return entries
+
+
+def _conflict(sheet: Sheet, field: str) -> Conflict:
+    last = next((it for it in reversed(sheet.student.log) if it.field == field), None)
+    if last is None:
+        return Conflict("Not saved: an earlier change to this was refused. Give it again.")
+    change = described(last, sheet.assignment.settings.dates)
+    return Conflict(
+        f"Not saved: {last.who or 'someone else'} changed this first, to {change}. "
+        "To replace theirs, give yours again."
+    )
+
+
+def new_remark(sheet: Sheet, text: str, points: str) -> Remark:
+    if not text.strip():
+        raise InputError("Write the comment first.")
+    given = _parsed(sheet, "points", points) if points.strip() else None
+    return Remark(_comment(text.strip()), rounded(given if isinstance(given, Decimal) else Decimal()))
+
+
+def on_line(remark: Remark, source: Source | None, place: Place) -> Remark | None:
+    """None if the file has no such line."""
+    lines = text.split("\n") if source and (text := source.text_at(place)) else []
+    if not 1 <= place.line <= len(lines):
+        return None
+    return replace(remark, place=place, quote=shorten(printable(lines[place.line - 1].strip()), 200))
+
+
+def add_remark(
+    sheet: Sheet, remark: Remark, who: str, *, is_for_group: bool = False
+) -> list[AdjustmentEntry]:
+    """The same words on the same line are one remark. A group's are never given to anyone twice."""
+    given = sheet.version.adjustment.remarks
+    if is_for_group and any(it.text == remark.text for it in given.values()):
+        return []
+    field = REMARK + digest(f"{remark.place}\0{remark.text}")[:12]
+    if field in given and given[field] != remark and sheet.entries[field].who != who:
+        other = sheet.entries[field].who or "someone else"
+        raise Conflict(f"Not saved: {other} gave this comment with other points. Remove it first.")
+    return _entries(sheet, field, encode(remark))
+
+
+def undo(students: Iterable[Student], time: datetime) -> Iterator[AdjustmentEntry]:
+    """Reverses the change that was made at `time`, unless some of it has been changed since."""
+    for student in students:
+        if made := [entry for entry in student.log if entry.time == time]:
+            latest = {(entry.attempt, entry.field): entry for entry in student.log}
+            for entry in made:
+                now = latest[entry.attempt, entry.field]
+                if now.value not in (entry.value, entry.previous):
+                    raise Conflict(f"Not undone: {now.who or 'someone'} has changed it since.")
+                if now.value == entry.value:
+                    yield replace(entry, value=entry.previous, previous=entry.value, source=UNDO)

@@ -1,0 +1,149 @@
+"""Keeps a results folder open for marking: follows what others store, and saves each change."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import datetime, timezone
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from tilegrade.gradebook.database import GradebookBusy, open_for_reading
+from tilegrade.gradebook.records import AdjustmentEntry, Student
+from tilegrade.gradebook.store import Gradebook, Revision
+from tilegrade.model.result import Result, Status
+from tilegrade.model.settings import Assignment
+from tilegrade.reports.pages import Pages
+from tilegrade.workflows.grading.folder import ResultsFolder, open_gradebook
+from tilegrade.workflows.grading.grader import Gathered, Grader, without_bulk
+from tilegrade.workflows.grading.request import Request
+from tilegrade.workflows.stored import StoredResults, open_results
+
+
+class Marking:
+    """Holds no lock on the gradebook between calls, so `grade` and other TAs can use it too.
+
+    Read its attributes inside `reading` or `save`, which bring them up to date.
+    """
+
+    def __init__(self, path: Path, stack: ExitStack) -> None:
+        self.path, self._stack = path, stack
+        self.students: dict[str, Student] = {}
+        self.results: dict[str, Result] = {}  # Sorted by student, and without their code.
+        self._revision = Revision()
+        self._lock = threading.Lock()
+        with open_results(path):  # Refuses a folder that holds no results.
+            pass
+        with open_gradebook(path, on_wait=lambda: None) as book:
+            self._refresh(book)
+            book.commit()  # An older gradebook has just been migrated.
+
+    @contextmanager
+    def reading(self) -> Iterator[Gradebook]:
+        with self._lock, open_for_reading(self.path) as connection:
+            book = Gradebook(connection)
+            self._refresh(book)
+            yield book
+
+    def save(
+        self, change: Callable[[Gradebook], Sequence[AdjustmentEntry]], who: str
+    ) -> list[AdjustmentEntry]:
+        """Stores the entries that `change` gives, with the results that follow, in one commit.
+
+        They get one time, by which they are undone together.
+        """
+        with self._lock, open_gradebook(self.path, on_wait=self._refuse_to_wait) as book:
+            self._refresh(book)
+            now = datetime.now(timezone.utc)
+            entries = [replace(entry, who=who, time=now) for entry in change(book)]
+            changed: dict[str, Student] = {}
+            for entry in entries:
+                student = changed.get(entry.student) or self.students[entry.student]
+                changed[entry.student] = replace(student, log=(*student.log, entry))
+            if changed:
+                self._rescore(book, list(changed.values()))
+                for entry in entries:
+                    book.add_adjustment(entry)
+                book.commit()
+                self._refresh(book)
+                self._folder.write_grades(list(self.results.values()))
+                if any(entry.field in ("file", "due", "submitted", "score") for entry in entries):
+                    self._has_other_files = True
+        return entries
+
+    def write_class_files(self) -> None:
+        """The class page is too slow to write at each change, or to keep others waiting for."""
+        with self.reading():
+            revision, results = self._revision, list(self.results.values())
+            pages, notices = self.pages, self.notices
+        page = pages.overview(results, notices)
+        with self.reading() as book:
+            if self._revision == revision:  # Else whoever changed it writes them.
+                self._folder.write_class_page(page)
+                self._folder.write_grades(results)
+                if self._has_other_files:
+                    self._folder.update_similar_page(book)
+                    self._has_other_files = False
+
+    def _refresh(self, book: Gradebook) -> None:
+        stored = StoredResults(self.path, book, None, self._stack)
+        if (revision := stored.finished().revision()) == self._revision:
+            return
+        if revision.run != self._revision.run:
+            self.assignment: Assignment = stored.assignment
+            self.pages, self._plan = Pages(self.assignment), stored.plan
+            self.notices, self.students = book.notices(), book.students()
+            self.results = {result.student: without_bulk(result) for result in book.results()}
+            self._folder = ResultsFolder(self.path, self.pages, self.results, keeps_pages=False)
+            self._has_other_files = False
+        else:
+            for id in book.adjusted_since(self._revision):
+                self.students[id] = replace(self.students[id], log=book.log_of(id))
+                self.results[id] = without_bulk(book.result(id))
+        self._revision = revision
+
+    def _rescore(self, book: Gradebook, students: list[Student]) -> None:
+        """Code runs only where a change makes a file count that has not been run."""
+        assert book.last_run
+        no_sandbox = book.last_run.no_sandbox
+        grader = _Rescorer(book, self.assignment, self._plan, self._folder, guarded=not no_sandbox)
+        request = Request(submissions=self.path, out=self.path, jobs=1, no_sandbox=no_sandbox)
+        grader.rescore(students, request)
+
+    def _refuse_to_wait(self) -> None:
+        raise GradebookBusy(f"{self.path}: another command is using the gradebook.")
+
+
+class _Rescorer(Grader):
+    def rescore(self, students: Sequence[Student], request: Request) -> None:
+        """Runs all that must be run before it records anyone, so that one commit holds them all."""
+        everyone = [(student, self._as_graded(student)) for student in students]
+        pending = [
+            (student, gathered)
+            for student, gathered in everyone
+            if any(len(evidence) < len(self._keys) for evidence in gathered.values())
+        ]
+        if pending:
+            list(self._examine(pending, request, _Silent()))
+        for student, gathered in everyone:
+            self.record(student, gathered)
+
+    def _as_graded(self, student: Student) -> Gathered:
+        """A comment must not regrade its student just because tilegrade was upgraded since."""
+        gathered = self.gather(student)
+        result, source = self._book.last_result(student.identity.id) or (None, None)
+        is_whole = result and result.status is not Status.GRADER_ERROR
+        if is_whole and source in gathered and len(gathered[source]) < len(self._keys):
+            gathered[source] = self._book.last_evidence(student.identity.id, source, self._keys)
+        return gathered
+
+
+class _Silent:
+    def say(self, message: str) -> None:
+        pass
+
+    def using(self, assignment: Assignment, place: str) -> None:
+        pass
+
+    def progress(self, done: int, total: int) -> None:
+        pass
