@@ -32,6 +32,7 @@ class Revision(msgspec.Struct, frozen=True):
 
     run: int = 0
     adjustment: int = 0
+    result: int = 0
 
 
 class Gradebook:
@@ -65,10 +66,18 @@ class Gradebook:
         return decode(row[0], type=list[str]) if row else []
 
     def revision(self) -> Revision:
-        return Revision(self._run, self._execute("SELECT max(id) FROM adjustments").fetchone()[0] or 0)
+        last = self._execute(
+            "SELECT (SELECT max(id) FROM adjustments), (SELECT max(id) FROM results)"
+        ).fetchone()
+        return Revision(self._run, *(id or 0 for id in last))
 
-    def adjusted_since(self, revision: Revision) -> set[str]:
-        rows = self._execute("SELECT student FROM adjustments WHERE id > ?", (revision.adjustment,))
+    def changed_since(self, revision: Revision) -> set[str]:
+        """The students with a new adjustment or result."""
+        rows = self._execute(
+            "SELECT student FROM adjustments WHERE id > ? "
+            "UNION ALL SELECT student FROM results WHERE id > ?",
+            (revision.adjustment, revision.result),
+        )
         return {student for (student,) in rows}
 
     def add_text(self, text: str) -> str:

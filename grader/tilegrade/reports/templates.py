@@ -84,7 +84,9 @@ def environment_in(folder: Path) -> jinja2.Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(amount=amount, counted=counted, prose=_prose, indentation=_indentation)
+    environment.filters.update(
+        amount=amount, counted=counted, prose=_prose, indentation=_indentation
+    )
     return environment
 
 

@@ -16,7 +16,9 @@ _POLICY = (
 def guard(app: Flask, token: str) -> None:
     """The token is in every address. A cookie would also go to other users' ports on this host."""
     # With any port, as ssh may forward from another.
-    app.config.update(TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES)
+    app.config.update(
+        TRUSTED_HOSTS=["127.0.0.1", "localhost"], MAX_CONTENT_LENGTH=MAX_REQUEST_BYTES
+    )
 
     def token_for(endpoint: str | None, values: dict[str, str]) -> str:
         """A PDF can learn its own address, so that address opens nothing else."""

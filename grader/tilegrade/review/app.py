@@ -70,17 +70,18 @@ def create_app(marking: Marking, token: str, on_saved: Callable[[], None]) -> Fl
     app = Flask(__name__, static_folder=None)
     guard(app, token)
     routes = Routes(marking, on_saved)
-    for rule, view in {
+    pages: dict[str, Callable[..., Reply]] = {
         "/": routes.overview,
         "/next": routes.next_student,
         "/similar": routes.similar,
         "/students/<key>": routes.student,
         "/students/<key>/feedback": routes.feedback,
         "/students/<key>/attachments/<digest>": routes.attachment,
-    }.items():
+    }
+    for rule, view in pages.items():
         app.get(rule)(view)
-    for change in (routes.set_fields, routes.comment, routes.undo, routes.visit):
-        app.post(f"/students/<key>/{change.__name__}")(change)
+    for action in ("set_fields", "comment", "undo", "visit"):
+        app.post(f"/students/<key>/{action}")(getattr(routes, action))
     for error in (InputError, GraderError):
         app.register_error_handler(error, routes.explain)
 
@@ -199,7 +200,9 @@ class Routes:
         for other, fault in group.members.items():
             if other != id:
                 theirs = Sheet(marking.students[other], marking.results[other], marking.assignment)
-                placed = place and fault and changes.on_line(remark, book.result(other).source, fault)
+                placed = (
+                    place and fault and changes.on_line(remark, book.result(other).source, fault)
+                )
                 yield from changes.add_remark(theirs, placed or remark, who, is_for_group=True)
 
     def _save(
@@ -242,7 +245,9 @@ class Routes:
             login=login_name(),
             settings=assignment.settings,
             part_title=assignment.hand_title,
-            diagnosis_titles={k: v for it in assignment.parts for k, v in it.task.diagnoses.items()},
+            diagnosis_titles={
+                k: v for it in assignment.parts for k, v in it.task.diagnoses.items()
+            },
         )
 
     def _roll(self) -> Roll:

@@ -89,7 +89,9 @@ def _value(sheet: Sheet, field: str, text: str) -> str | None:
         return text
     dates = sheet.assignment.settings.dates
     if field == "due" and (period := _PERIOD.fullmatch(text)):
-        return cell_text(dates.due + timedelta(**{"hours" if period[2] else "days": int(period[1])}))
+        return cell_text(
+            dates.due + timedelta(**{"hours" if period[2] else "days": int(period[1])})
+        )
     value = _parsed(sheet, field, _comment(text), limits.get(field))
     if field == "due" and isinstance(value, datetime) and value < dates.due:
         raise InputError(f"That is before the class's deadline, {clock(dates.due, dates)}.")
@@ -136,7 +138,9 @@ def new_remark(sheet: Sheet, text: str, points: str) -> Remark:
     if not text.strip():
         raise InputError("Write the comment first.")
     given = _parsed(sheet, "points", points) if points.strip() else None
-    return Remark(_comment(text.strip()), rounded(given if isinstance(given, Decimal) else Decimal()))
+    return Remark(
+        _comment(text.strip()), rounded(given if isinstance(given, Decimal) else Decimal())
+    )
 
 
 def on_line(remark: Remark, source: Source | None, place: Place) -> Remark | None:
@@ -144,7 +148,9 @@ def on_line(remark: Remark, source: Source | None, place: Place) -> Remark | Non
     lines = text.split("\n") if source and (text := source.text_at(place)) else []
     if not 1 <= place.line <= len(lines):
         return None
-    return replace(remark, place=place, quote=shorten(printable(lines[place.line - 1].strip()), 200))
+    return replace(
+        remark, place=place, quote=shorten(printable(lines[place.line - 1].strip()), 200)
+    )
 
 
 def add_remark(

@@ -61,7 +61,7 @@ def _coloured(code: str) -> list[Markup]:
     tokens = PythonLexer(stripnl=False, ensurenl=False).get_tokens(code) if is_short else None
     html = []
     for kind, text in tokens or [(Text, code)]:
-        tag = next((tag for family, tag in _TAGS.items() if kind in family), None)
+        tag = next((tag for family, tag in _TAGS.items() if family in kind.split()), None)
         escaped = str(escape(text))
         # No tag may reach across a line's end.
         pieces = (f"<{tag}>{it}</{tag}>" if tag and it else it for it in escaped.split("\n"))

@@ -80,7 +80,9 @@ class Roll:
             student=self.key(id),
             name="",
             reason="" if result.status is Status.UNMARKED else mask(result.reason),
-            notes=tuple(replace(it, message=mask(it.message)) for it in result.notes if it.for_staff),
+            notes=tuple(
+                replace(it, message=mask(it.message)) for it in result.notes if it.for_staff
+            ),
             other_attempts=tuple(replace(it, file="") for it in result.other_attempts),
         )
 

@@ -61,7 +61,10 @@ def _listen(port: int | None) -> socket.socket:
 
 def _open_browser(address: str, private: Path) -> None:
     """Through a file, since other users of the machine can read a command line."""
-    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys():
+    if (
+        sys.platform == "linux"
+        and not {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"} & os.environ.keys()
+    ):
         return  # A text browser would take over the terminal.
     page = private / "review.html"
     page.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={address}">')

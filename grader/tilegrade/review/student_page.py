@@ -1,7 +1,7 @@
 """What the marking page's template is given."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache
 from itertools import groupby
@@ -9,10 +9,8 @@ from itertools import groupby
 import msgspec
 from msgspec import Struct
 
-from tilegrade.gradebook.records import StoredFile
 from tilegrade.gradebook.store import Gradebook, source_digest
 from tilegrade.model.result import REMARK, Remark, Result
-from tilegrade.model.source import Cell, Place
 from tilegrade.reports.class_page import first_failures, needed_repairs
 from tilegrade.reports.feedback_page import explain
 from tilegrade.reports.summary import OUTCOME_WORDS, part_results
@@ -109,7 +107,9 @@ def _history(sheet: Sheet) -> Iterator[Change]:
     """Newest first."""
     dates, log = sheet.assignment.settings.dates, sheet.student.log
     latest = {(entry.attempt, entry.field): entry for entry in log}
-    for (time, who, source), made in groupby(reversed(log), lambda it: (it.time, it.who, it.source)):
+    for (time, who, source), made in groupby(
+        reversed(log), lambda it: (it.time, it.who, it.source)
+    ):
         entries = list(made)[::-1]
         yield Change(
             time=time,

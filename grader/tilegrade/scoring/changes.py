@@ -53,7 +53,9 @@ def described(entry: AdjustmentEntry, dates: Dates) -> str:
         if field.startswith(REMARK):
             remark = decode(value, type=Remark)
             points = f", {remark.points:+} points" if remark.points else ""
-            return f"{brief(remark.text, 100)}{f' on {remark.place}' if remark.place else ''}{points}"
+            return (
+                f"{brief(remark.text, 100)}{f' on {remark.place}' if remark.place else ''}{points}"
+            )
         if field in ("due", "submitted"):
             return clock(datetime.fromisoformat(value), dates)
         if field == "excused":

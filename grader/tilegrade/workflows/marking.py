@@ -97,7 +97,7 @@ class Marking:
             self._folder = ResultsFolder(self.path, self.pages, self.results, keeps_pages=False)
             self._has_other_files = False
         else:
-            for id in book.adjusted_since(self._revision):
+            for id in book.changed_since(self._revision):
                 self.students[id] = replace(self.students[id], log=book.log_of(id))
                 self.results[id] = without_bulk(book.result(id))
         self._revision = revision

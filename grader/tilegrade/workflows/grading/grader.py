@@ -130,10 +130,7 @@ class Grader:
             self._unsearched[id] = student, source
         if is_changed or self._folder.lacks_page(id):
             self._folder.write_page(result)
-        # A class's code and output could fill the memory, so they go no further than the page.
-        stub = Source(result.source.name, ()) if result.source else None
-        kept = result.source if result.repairs else stub  # Only short files are searched.
-        self.results.append(replace(result, source=kept, output=""))
+        self.results.append(without_bulk(result))
         return result
 
     def _note_change(self, result: Result) -> None:
@@ -200,3 +197,10 @@ class Grader:
         for evidence in fresh:
             if evidence.is_complete:  # A fault of ours is tried again next time.
                 self._book.add_evidence(student, source, self._keys[evidence.part], evidence)
+
+
+def without_bulk(result: Result) -> Result:
+    """A class's code and output could fill the memory, so they go no further than the page."""
+    stub = Source(result.source.name, ()) if result.source else None
+    kept = result.source if result.repairs else stub  # Only short files are searched.
+    return replace(result, source=kept, output="")
