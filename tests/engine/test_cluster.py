@@ -76,7 +76,7 @@ def test_worker_without_guards_takes_no_work(address, tmp_path):
     with worker(address, tmp_path, env={**os.environ, "TILEGRADE_WITHOUT": "landlock"}):
         graded = tilegrade(
             *("grade", SUBMISSIONS / "right", "--out", tmp_path / "out"),
-            *("--assignment", SMALL, "--scheduler", address),
+            *("--assignment", SMALL, "--scheduler", address, "--sandbox", "kernel"),
         )
     assert graded.returncode == 3
     assert "landlock is not available" in graded.stderr

@@ -127,7 +127,7 @@ def test_without_guards_it_refuses_and_unguarded_evidence_is_not_reused(course, 
     download = course.download(CLASS)
     with monkeypatch.context() as patch:
         patch.setenv("TILEGRADE_WITHOUT", "landlock,seccomp")
-        assert "--no-sandbox" in course.grade(download, status=3).said
+        assert "--no-sandbox" in course.grade(download, "--sandbox", "kernel", status=3).said
         unguarded = course.grade(download, "--no-sandbox")
         assert not unguarded.results["ada"]["guarded"] and "without the sandbox" in unguarded.said
         assert course.grade(download, "--no-sandbox").ran == 0
