@@ -4,8 +4,11 @@
 // Python code is stopped by the interpreter's timer. A loop inside C is not, so the page is told
 // of each answer, and of when to expect the next. If that never comes, it ends this worker, and
 // gives the next one the answers so far.
+//
+// Nor can a child wait in the midst of a request, as when it calls a function of a test's. It is
+// abandoned there, and run again from its last checkpoint once the test has answered.
 
-import { Interpreter, mount, unbundle } from "./interpreter.js";
+import { Ended, Interpreter, mount, unbundle } from "./interpreter.js";
 
 const UNTIMED_SECONDS = 15; // For what a child does before it sets its timer.
 const PREPARE = `import sys; sys.path.insert(0, "/files"); import child.webassembly`;
@@ -17,7 +20,7 @@ export class Children {
   #occupants = new Map();
   #answers = []; #replayed = 0; #isCancelled;
   #chunks = []; #posted = 0;
-  #request;
+  #requests = []; #isWaiting = false; #receivedAt = 0;
 
   constructor(startPython, files, setups, post) {
     [this.#startPython, this.#files, this.#setups, this.#post] = [startPython, files, setups, post];
@@ -33,7 +36,7 @@ export class Children {
     }
     pyodide.runPython(PREPARE);
     const grader = {
-      receive: () => this.#request,
+      receive: () => this.#receive(interpreter),
       reply: (bytes) => this.#chunks.push(bytes.slice()),
       notify() {},
       cpuSeconds: () => performance.now() / 1000,
@@ -43,7 +46,8 @@ export class Children {
       expectWithin: (seconds) => this.#reportProgress(seconds),
       isCancelled: () => this.#isCancelled(),
     };
-    this.#interpreters.set(kind, new Interpreter(python, grader, this.#setups[kind]));
+    const interpreter = new Interpreter(python, grader, this.#setups[kind]);
+    this.#interpreters.set(kind, interpreter);
   }
 
   /** Begins a check. Its first requests get `answers`, which an earlier try at it was given. */
@@ -60,40 +64,39 @@ export class Children {
   start(preload) {
     const kind = preload ? "preloaded" : "plain", interpreter = this.#interpreters.get(kind);
     if (!interpreter) return void (this.wanted = kind);
-    const child = { interpreter, missed: [], saved: null, hasEnded: false };
+    // `requests` have come since `checkpoint`. The first `settled` of them are wholly answered.
+    const child = { interpreter, checkpoint: undefined, requests: [], settled: 0 };
     return {
       answer: (request) => this.#answer(child, request),
-      end: () => Object.assign(child, { hasEnded: true, saved: null }),
+      end: () => Object.assign(child, { checkpoint: undefined, requests: [] }),
     };
   }
 
   #answer(child, request) {
-    if (this.#replayed < this.#answers.length) {
-      child.missed.push(request);
-      return this.#answers[this.#replayed++];
+    const isNew = this.#replayed === this.#answers.length;
+    if (isNew && this.#isCancelled()) return undefined;
+    child.requests.push(request);
+    if (isNew) {
+      this.#answers.push(this.#run(child));
+      this.#post({ kind: "answer", answer: this.#answers.at(-1) });
     }
-    if (this.#isCancelled()) return undefined;
-    for (const earlier of child.missed.splice(0)) this.#run(child, earlier);
-    const answer = this.#run(child, request);
-    this.#answers[this.#replayed++] = answer;
-    this.#post({ kind: "answer", answer });
+    const answer = this.#answers[this.#replayed++];
+    if (!answer.isWaiting) child.settled = child.requests.length;
     return this.#isCancelled() ? undefined : answer;
   }
 
-  #run(child, request) {
+  #run(child) {
     const { interpreter } = child;
-    this.#moveIn(child);
-    [this.#request, this.#chunks, this.#posted] = [request, [], 0];
-    this.#post({ kind: "request" });
-    this.#reportProgress(UNTIMED_SECONDS);
-    const started = interpreter.seconds, status = interpreter.run("step");
-    child.hasEnded = status !== null;
+    let status = this.#occupants.get(interpreter) === child ? null : this.#moveIn(child);
+    status ??= this.#feed(interpreter, child.requests.slice(child.settled));
+    if (status !== null) this.#occupants.delete(interpreter);
     return {
       reply: joined(this.#chunks),
-      seconds: interpreter.seconds - started,
+      seconds: interpreter.seconds - this.#receivedAt,
       peakMb: interpreter.usedBytes >>> 20,
-      hasEnded: child.hasEnded,
-      status,
+      status: status ?? 0,
+      hasEnded: status !== null && !this.#isWaiting,
+      isWaiting: this.#isWaiting,
       isStuck: false,
     };
   }
@@ -101,11 +104,34 @@ export class Children {
   /** Children take turns in one interpreter, each with its own copy of the memory. */
   #moveIn(child) {
     const { interpreter } = child, occupant = this.#occupants.get(interpreter);
-    if (occupant === child) return;
-    if (occupant && !occupant.hasEnded) occupant.saved = interpreter.save();
-    interpreter.reset(child.saved ?? undefined);
-    child.saved = null;
+    if (occupant?.requests.length) this.#takeCheckpoint(occupant);
     this.#occupants.set(interpreter, child);
+    interpreter.reset(child.checkpoint);
+    if (!child.settled) return null;
+    const status = this.#feed(interpreter, child.requests.slice(0, child.settled));
+    this.#takeCheckpoint(child);
+    return status;
+  }
+
+  #takeCheckpoint(child) {
+    child.checkpoint = child.interpreter.save();
+    child.requests.splice(0, child.settled);
+    child.settled = 0;
+  }
+
+  /** Gives the exit status, or null if the child answered them all. */
+  #feed(interpreter, requests) {
+    [this.#requests, this.#isWaiting] = [requests, false];
+    let status = null;
+    while (status === null && requests.length) status = interpreter.run("step");
+    return status;
+  }
+
+  #receive(interpreter) {
+    if ((this.#isWaiting = !this.#requests.length)) throw new Ended();
+    [this.#chunks, this.#posted, this.#receivedAt] = [[], 0, interpreter.seconds];
+    this.#post({ kind: "request", seconds: UNTIMED_SECONDS });
+    return this.#requests.shift();
   }
 
   #reportProgress(seconds) {

@@ -16,7 +16,10 @@ function bootstrap() {
         if (data.modules) worker = await import(link(data.modules)("./worker.js"));
         await worker[data.kind](data);
       })
-      .catch((error) => (console.error(error), postMessage({ kind: "broken", message: String(error) })));
+      .catch((error) => {
+        console.error(error);
+        postMessage({ kind: "broken", message: String(error) });
+      });
   };
 }
 
@@ -34,8 +37,11 @@ export class Judge {
   /** `files` maps each name to its bytes. A check that is still running is abandoned. */
   check(files) {
     this.#waiting = { files, answers: [], restarts: 0 };
-    if (this.#running) URL.revokeObjectURL(this.#running.ticket);
-    else this.#next();
+    const old = this.#running;
+    if (!old) return this.#next();
+    URL.revokeObjectURL(old.ticket);
+    const insist = () => this.#running === old && old.hasBegun && (this.#stopWorker(), this.#next());
+    setTimeout(insist, 1000 * GRACE_SECONDS);
   }
 
   #startWorker() {
@@ -47,6 +53,7 @@ export class Judge {
   }
 
   #stopWorker() {
+    clearTimeout(this.#watchdog);
     this.#worker.onmessage = null;
     this.#worker.terminate();
     this.#worker = null;
@@ -72,15 +79,15 @@ export class Judge {
   #hear(message) {
     const job = this.#running;
     clearTimeout(this.#watchdog);
-    if (message.kind === "request") {
-      job.chunks = [];
-    } else if (message.kind === "progress") {
-      job.chunks.push(...message.chunks);
+    if (message.kind === "request" || message.kind === "progress") {
+      if (message.kind === "request") job.chunks = [];
+      else job.chunks.push(...message.chunks);
       this.#watchdog = setTimeout(() => this.#restart(), 1000 * (message.seconds + GRACE_SECONDS));
     } else if (message.kind === "answer") {
       job.answers.push(message.answer);
     } else {
-      job && (job.hasResult ||= message.kind === "result");
+      if (message.kind === "opened") job.hasBegun = true;
+      if (message.kind === "result") job.hasResult = true;
       if (!this.#waiting) this.#tell(message);
       if (message.kind === "broken") this.#stopWorker();
       if (message.kind === "broken" || message.kind === "done") this.#next();
