@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from tilegrade.reports.pages import Pages
 from tilegrade.reports.summary import amount
 from tilegrade.sandbox import launch
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.workflows.check import check_source
+from tilegrade.workflows.check import check_with_lines
 from tilegrade.workflows.find_file import find_file
 
 _FOLDER = Path("/work")
@@ -46,7 +47,8 @@ class Checker:
                 return
             is_script = [cell.number for cell in source.cells] == [None]
             self._tell("opened", name=source.name, text=source.cells[0].text if is_script else None)
-            self._show(check_source(source, self._assignment, self._plan, self._sandbox))
+            early = partial(self._show, is_final=False)
+            self._show(check_with_lines(source, self._assignment, self._plan, self._sandbox, early))
 
     def _read(self, files: dict[str, bytes]) -> Source:
         shutil.rmtree(_FOLDER, ignore_errors=True)
@@ -56,12 +58,13 @@ class Checker:
         given = _FOLDER / next(iter(files)) if len(files) == 1 else _FOLDER
         return read_source(find_file(given, self._assignment))
 
-    def _show(self, result: Result) -> None:
+    def _show(self, result: Result, is_final: bool = True) -> None:
         first = result.first_failure
         self._tell(
             "result",
             score=None if result.score is None else amount(result.score),
             maximum=amount(result.max_score),
+            isFinal=is_final,
             passed=result.passed,
             first=first and first.title,
             page=self._pages.feedback(result, is_practice=True),

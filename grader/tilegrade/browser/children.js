@@ -74,7 +74,7 @@ export class Children {
 
   #answer(child, request) {
     const isNew = this.#replayed === this.#answers.length;
-    if (isNew && this.#isCancelled()) return undefined;
+    if (this.wanted || (isNew && this.#isCancelled())) return undefined;
     child.requests.push(request);
     if (isNew) {
       this.#answers.push(this.#run(child));

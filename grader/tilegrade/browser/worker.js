@@ -28,7 +28,9 @@ export async function start({ files, module, manifest }) {
   const startPython = () => startPyodide(runtime, { _loadSnapshot: snapshot });
   for (const name of manifest.judge) mount(pyodide, "/packages", unbundle(files[name]));
   children = new Children(startPython, files, setups, (message) => postMessage(message));
-  checker = pyodide.runPython(START_JUDGE)(children, missing, (it) => postMessage(JSON.parse(it)));
+  // A test may catch the interruption, and its result then means nothing.
+  const tell = (message) => children.wanted || postMessage(JSON.parse(message));
+  checker = pyodide.runPython(START_JUDGE)(children, missing, tell);
   await children.prepare("plain");
 }
 

@@ -4,7 +4,7 @@ There, integers in C have 32 bits, there are no threads, and some packages are m
 """
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -21,6 +21,7 @@ _STARTS_A_THREAD = r"Thread|Timer|Executor|Pool|start_new|asyncio"
 _NUMPY = r"\b(numpy|pylab)\b"
 _WORD_SIZED = r"\bhash\(|\bsys\.maxsize\b"
 _TOO_LARGE_FOR_C = "too large to convert to C"
+_CRASHED_PYTHON = "crashed Python itself"
 _REMEDIES = {
     "wasm": "Grade it on Linux, as in WSL2, where it runs natively. Or read it, check it with "
     "`tilegrade check --results DIR --no-sandbox`, and give that `score` in the adjustments.",
@@ -41,7 +42,7 @@ def same_grade_or_none(
     text = "\n".join([cell.text for cell in source.cells] + [it.text for it in source.modules])
     if not (failures := _failures(evidence, part, text)):
         return evidence
-    doubt = _doubt(text, failures, backend.missing)
+    doubt = _doubt(text, failures, backend)
     if not doubt and "numpy" in backend.packages and re.search(_NUMPY, text):
         crashed_at_load = any(note.kind == "top-level-crash" for note in evidence.notes)
         if crashed_at_load or _summary(examine(_without_numpy(source))) != _summary(evidence):
@@ -71,14 +72,16 @@ def _failures(evidence: Evidence, part: Part, text: str) -> list[Verdict]:
     ]
 
 
-def _doubt(text: str, failures: list[Verdict], missing: Collection[str]) -> str | None:
+def _doubt(text: str, failures: list[Verdict], backend: Backend) -> str | None:
     imported = _imported_names(text)
-    if absent := sorted(imported.intersection(missing)):
+    if absent := sorted(imported.intersection(backend.missing)):
         return f"it imports {absent[0]}, which is not available there"
     if imported.intersection(_THREAD_MODULES) and re.search(_STARTS_A_THREAD, text):
         return "it uses threads, and there are none there"
-    overflowed = any(v.finding and _TOO_LARGE_FOR_C in v.finding.problem for v in failures)
-    if overflowed or re.search(_WORD_SIZED, text):
+    problems = " ".join(verdict.finding.problem for verdict in failures if verdict.finding)
+    if backend.name == "browser" and _CRASHED_PYTHON in problems:
+        return "it recursed very deeply, perhaps without end, and a browser has little stack"
+    if _TOO_LARGE_FOR_C in problems or re.search(_WORD_SIZED, text):
         return "it depends on the size of C's integers, which have 32 bits there and 64 on a laptop"
     return None
 

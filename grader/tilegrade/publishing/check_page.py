@@ -10,10 +10,15 @@ from importlib import resources
 from pathlib import Path
 
 from markupsafe import Markup
+from msgspec.structs import replace
 
-from tilegrade.model.settings import Assignment
-from tilegrade.publishing.checker import ASSIGNMENT_FOLDER
+from tilegrade.assignment.folder import SETTINGS_FILE
+from tilegrade.model.errors import RuntimeUnavailable
+from tilegrade.model.settings import Assignment, Part
+from tilegrade.publishing.checker import ASSIGNMENT_FOLDER, packed_settings
 from tilegrade.publishing.public_task import PACKAGE, public_task
+from tilegrade.publishing.public_tests import public_files
+from tilegrade.publishing.requirements import imported_packages
 from tilegrade.publishing.starter import starter_text
 from tilegrade.reports.templates import render, template_environment, verbatim
 from tilegrade.sandbox import launch
@@ -25,27 +30,29 @@ PAGE = "check.html"
 
 _BROWSER = PACKAGE / "browser"
 _PINS = _BROWSER / "pins"
-_CHILD = "tilegrade/sandbox/child/"
 _OF_THE_ASSIGNMENT = (f"{ASSIGNMENT_FOLDER}/", "tilegrade/tasks/", "tilegrade/mathematics/")
+_OWN = {"jinja2", "markupsafe", "msgspec"}  # Among the libraries that the judge always has.
 _UNNEEDED = ("/tests/", "/benchmarks/", ".dist-info/", ".pyi")
 
 
 def check_page(assignment: Assignment, kit: bytes) -> bytes:
     """It is made from the kit's copy of this package, and so holds nothing that the kit may not."""
-    with zipfile.ZipFile(io.BytesIO(kit)) as archive:
-        checker = {it: archive.read(it) for it in archive.namelist() if it.startswith("tilegrade/")}
     setup = launch.make_setup(assignment.settings.limits, (), None)
     allowed = runtime.packages(setup["packages"])
-    for_tasks = {name for part in assignment.parts for name in public_task(part).packages}
-    needed = runtime.packages(launch.locate_packages(sorted({"numpy", *for_tasks})))
-    code = {**checker, **_files(_BROWSER, "*.py", "tilegrade/browser/")}
+    needed, left_out = _packages_for_judge(assignment)
+    parts = tuple(part for part in assignment.parts if part not in left_out)
+    if all(part.extra for part in parts):
+        raise RuntimeUnavailable(" ".join(left_out.values()))
+    with zipfile.ZipFile(io.BytesIO(kit)) as archive:
+        code = {it: archive.read(it) for it in archive.namelist() if it.startswith("tilegrade/")}
+    code |= _files(_BROWSER, "*.py", "tilegrade/browser/")
     code |= _files(PACKAGE, "__init__.py", "tilegrade/")  # The kit's would install packages.
+    code[f"{ASSIGNMENT_FOLDER}/{SETTINGS_FILE}"] = packed_settings(replace(assignment, parts=parts))
     own = {path: code[path] for path in code if path.startswith(_OF_THE_ASSIGNMENT)}
     engine = {path: code[path] for path in code if path not in own}
-    child = {f"child/{Path(path).name}": code[path] for path in code if path.startswith(_CHILD)}
     judge = {
-        **{path.name: _packed_file(path) for path in needed.values()},
-        "libraries": _libraries(),
+        **needed,
+        "libraries": _wheels("wheels.txt", _markupsafe()),
         "engine": _compiled("engine", engine),
         "assignment": _pack(runtime.bundle({**own, **_zone(assignment)})),
     }
@@ -55,7 +62,7 @@ def check_page(assignment: Assignment, kit: bytes) -> bytes:
         **_pyodide(),
         **judge,
         **{path.name: _packed_file(path) for path in allowed.values()},
-        "child": _compiled("child", child),
+        "child": _compiled("child", runtime.child_code()),
     }
     settings = assignment.settings
     manifest = {
@@ -70,10 +77,32 @@ def check_page(assignment: Assignment, kit: bytes) -> bytes:
             "preloaded": child_setup(setup, allowed, small_stack=True),
         },
     }
-    return _page(assignment, manifest, packed)
+    return _page(assignment, manifest, packed, [*left_out.values()])
 
 
-def _page(assignment: Assignment, manifest: object, packed: Files) -> bytes:
+def _packages_for_judge(assignment: Assignment) -> tuple[Files, dict[Part, str]]:
+    """The packed packages, and for each part that cannot have all that it needs, why not."""
+    packed, left_out = {runtime.NUMPY: _packed_file(runtime.numpy())}, {}
+    public = public_files(assignment)
+    for part in assignment.parts:
+        tests = {name: public[name] for name in part.files if name in public}
+        names = {"pytest"} if part.has_tests else public_task(part).packages
+        located = launch.locate_packages(sorted(names | imported_packages(tests, assignment)))
+        others = {name: located[name] for name in located if "hypothesis" not in name}
+        bundles = runtime.packages({name: others[name] for name in others if name not in _OWN})
+        if lacking := sorted(others.keys() - bundles.keys() - _OWN):
+            left_out[part] = (
+                f"{part.task.title} cannot be checked in a browser, since it needs the package "
+                f"{lacking[0]}."
+            )
+            continue
+        packed |= {path.name: _packed_file(path) for path in bundles.values()}
+        if "hypothesis" in located:
+            packed["hypothesis"] = _wheels("hypothesis.txt", {})
+    return packed, left_out
+
+
+def _page(assignment: Assignment, manifest: object, packed: Files, left_out: list[str]) -> bytes:
     described = json.dumps(manifest).replace("<", "\\u003c").encode()
     scripts = [
         b'<script id="manifest" type="application/json">%s</script>' % described,
@@ -85,7 +114,7 @@ def _page(assignment: Assignment, manifest: object, packed: Files) -> bytes:
     ]
     environment, mark = template_environment(assignment), Markup("<!-- contents -->")
     environment.globals.update(verbatim=lambda name: Markup(verbatim(environment, name)))
-    html = render(environment, PAGE, settings=assignment.settings, contents=mark)
+    html = render(environment, PAGE, settings=assignment.settings, left_out=left_out, contents=mark)
     return html.encode().replace(mark.encode(), b"\n".join(scripts))
 
 
@@ -123,18 +152,19 @@ def _pyodide() -> Files:
     }
 
 
-def _libraries() -> bytes:
-    """What the judge imports, other than numpy."""
-
+def _wheels(pins: str, further: Files) -> bytes:
     def make() -> bytes:
-        runtime.announce(f"Fetching the libraries of {PAGE} (2 MB), and preparing them.")
-        files = runtime.fetch_wheels(_PINS / "wheels.txt")
-        # It has no wheel for WebAssembly, and works without its C.
-        files |= _files(Path(str(resources.files("markupsafe"))), "*.py", "markupsafe/")
+        runtime.announce(f"Fetching libraries for {PAGE}, and preparing them. This is done once.")
+        files = {**runtime.fetch_wheels(_PINS / pins), **further}
         files = {path: files[path] for path in files if not any(map(path.__contains__, _UNNEEDED))}
         return runtime.bundle(runtime.compiled(files))
 
-    return _kept("libraries", _files(_PINS, "wheels.txt"), make)
+    return _kept(pins, _files(_PINS, pins), make)
+
+
+def _markupsafe() -> Files:
+    """It has no wheel for WebAssembly, and works without its C."""
+    return _files(Path(str(resources.files("markupsafe"))), "*.py", "markupsafe/")
 
 
 def _editor() -> bytes:

@@ -35,12 +35,12 @@ def requirements(assignment: Assignment, further: Iterable[str], test_files: Fil
     imports = set(assignment.settings.limits.imports) - set(PLOTTING)
     for part in assignment.parts:
         imports |= {"pytest"} if part.has_tests else public_task(part).packages
-    imports |= _imported_packages(test_files, assignment)
+    imports |= imported_packages(test_files, assignment)
     names |= _distributions(imports - names, assignment)
     return "".join(f"{declared.get(name, name)}\n" for name in sorted(names)).encode()
 
 
-def _imported_packages(files: Files, assignment: Assignment) -> set[str]:
+def imported_packages(files: Files, assignment: Assignment) -> set[str]:
     """Any other import is of the course's own files or the student's."""
     texts = (data.decode(errors="replace") for name, data in files.items() if name.endswith(".py"))
     paths = {path for text in texts for path in imported_paths(text)}

@@ -188,7 +188,7 @@ def _pure_package(location: Path) -> Path | None:
 
 
 def child_code() -> Files:
-    return {f"child/{path.name}": path.read_bytes() for path in HERE.parent.glob("child/*.py")}
+    return {f"child/{path}": data for path, data in read_folder(HERE.parent / "child").items()}
 
 
 def snapshot() -> Path:
