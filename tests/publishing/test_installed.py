@@ -3,11 +3,13 @@
 These install from the package index, so they share one environment.
 """
 
+import io
 import json
 import os
 import shutil
 import sys
 import tempfile
+from contextlib import contextmanager
 from ctypes.util import find_library
 from pathlib import Path
 
@@ -15,8 +17,12 @@ import pytest
 
 from building import REFERENCE, extract, run
 from support import PLAIN, SUBMISSIONS
+from tilegrade.assignment.folder import load_assignment
+from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.storage import decode_plan
 from tilegrade.publishing.checker import ASSIGNMENT_FOLDER
+from tilegrade.publishing.gradescope.bundle import gradescope_bundle
+from tilegrade.publishing.new_folder import write_folder
 
 pytestmark = [
     pytest.mark.skipif(
@@ -55,11 +61,17 @@ class Gradescope:
 
 @pytest.fixture(scope="module")
 def gradescope(built):
+    with set_up(built / "gradescope.zip") as mock:
+        yield mock
+
+
+@contextmanager
+def set_up(bundle):
     with tempfile.TemporaryDirectory() as scratch:  # Unlike pytest's own, open to other users.
         os.chmod(scratch, 0o755)
         # Under a home folder, this Python is closed to the account that runs students' code.
         mock = Gradescope(Path(scratch, "autograder"), Path(sys.base_prefix, "bin/python3"))
-        source = extract(built / "gradescope.zip", mock.root / "source")
+        source = extract(bundle, mock.root / "source")
         Path(shutil.copy(source / "run_autograder", mock.root)).chmod(0o755)
         setup = run("bash", source / "setup.sh", env=mock.env)
         assert setup.returncode == 0, setup.stderr
@@ -132,6 +144,21 @@ def test_a_call_from_the_secret_cases_is_shown_only_after_publishing(gradescope)
     assert "Every required check passed" in visible(results)
     assert f"triominoes{args}" not in visible(results)
     assert "Seen" not in visible(results)
+
+
+def test_hidden_tests_count_and_show_only_after_publishing(tmp_path):
+    write_folder(tmp_path, "pytest")
+    course, right = load_assignment(tmp_path), (tmp_path / "stack.py").read_text()
+    shared = right.replace("self._items = []", "self._items.clear()") + "    _items = []\n"
+    bundle = gradescope_bundle(course, draw_plan(course, 0), draw_plan(course, 1))
+
+    with set_up(io.BytesIO(bundle)) as gradescope:
+        full, less = (gradescope.submit({"stack.py": text}) for text in (right, shared))
+
+    assert (full.get("score"), less.get("score")) == (20, 18), gradescope.log.stderr
+    assert "Every required check passed" in visible(less)
+    assert "share nothing" not in visible(less)
+    assert "share nothing" in json.dumps(less) and "len(other)" not in json.dumps(less)
 
 
 def test_with_no_kernel_guards_a_submission_still_cannot_touch_the_graders_files(gradescope):

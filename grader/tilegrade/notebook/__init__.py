@@ -12,6 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tilegrade.assignment.folder import load_assignment
+from tilegrade.cases.public import public_plan
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.text import printable
@@ -20,7 +21,7 @@ from tilegrade.reports.pages import Pages
 from tilegrade.reports.terminal import drawing_text, result_text
 from tilegrade.reports.terminal_support import Terminal
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.workflows.check import check_source, show_call
+from tilegrade.workflows.check import check_with_lines, show_call
 
 __all__ = ["check", "show"]
 
@@ -31,7 +32,7 @@ def check(*functions: Callable[..., Any]) -> None:
         assignment = _only_parts_of(load_assignment(), functions)
         source = current_source(assignment, functions)
         with Sandbox(assignment.settings.limits) as sandbox:
-            result = check_source(source, assignment, sandbox=sandbox)
+            result = check_with_lines(source, assignment, public_plan(assignment), sandbox)
             show = next((part.task.show for part in assignment.parts if part.task.show), None)
             picture = None
             if result.passed and show and show.example:

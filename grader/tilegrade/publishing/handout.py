@@ -94,7 +94,7 @@ def _course_variables(assignment: Assignment) -> dict[str, Any]:
         "given": listed(given) if given else "",
         "has_tasks": any(not part.has_tests for part in assignment.parts),
         "has_tests": any(part.has_tests for part in assignment.parts),
-        "has_hidden_tests": any(part.settings.hidden_tests for part in assignment.parts),
+        "has_hidden_tests": any(it.hidden for part in assignment.parts for it in part.checks),
         "max_score": counted(assignment.full_score, "point"),
         "imports": listed(["the standard library", *(f"`{name}`" for name in limits.imports)]),
         "limits": {

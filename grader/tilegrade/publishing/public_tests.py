@@ -1,5 +1,6 @@
 """Chooses which of a pytest part's files students get, and refuses any that must stay secret."""
 
+import ast
 import re
 from decimal import Decimal
 from pathlib import PurePosixPath
@@ -11,7 +12,7 @@ from tilegrade.model.settings import Assignment, Part
 from tilegrade.publishing.archive import Files
 
 _SOLUTION = re.compile(r"(^|[/_])(solutions?|soln|reference|answers?)([/_.]|$)", re.IGNORECASE)
-_NOT_VISIBLE = re.compile(rb"""(?m)^[ \t]*@[\w.]*visibility\(\s*["'](?!visible)""")
+_NOT_VISIBLE = re.compile(rb"""(?m)^[ \t]*@[\w.]*(visibility\(\s*["'](?!visible)|hide_errors)""")
 
 
 def public_files(assignment: Assignment) -> Files:
@@ -21,7 +22,24 @@ def public_files(assignment: Assignment) -> Files:
     for part in assignment.parts:
         if tests := part.settings.tests:
             files |= files_for_tests(tests, assignment.settings, path, f"parts.{part.name}.tests")
+    for part in assignment.parts:
+        if (tests := part.settings.tests) and _NOT_VISIBLE.search(files[tests]):
+            files[tests] = _without_hidden_tests(files[tests], part)
     return files
+
+
+def _without_hidden_tests(source: bytes, part: Part) -> bytes:
+    """Cuts the tests that gradescope-utils' decorators hide, from a file that students get."""
+    hidden = {check.id.partition("[")[0] for check in part.checks if check.hidden}
+    tree, lines = ast.parse(source), source.splitlines(keepends=True)
+    found = [("", node) for node in tree.body]
+    found += [(f"{c.name}::", it) for c in tree.body if type(c) is ast.ClassDef for it in c.body]
+    for prefix, node in sorted(found, key=lambda pair: -pair[1].lineno):
+        if isinstance(node, ast.FunctionDef) and prefix + node.name in hidden:
+            first = min([node.lineno, *(it.lineno for it in node.decorator_list)])
+            indent = lines[first - 1][: node.col_offset]
+            lines[first - 1 : node.end_lineno] = [indent + b"pass  # A hidden test.\n"]
+    return b"".join(lines)
 
 
 def public_points(part: Part) -> Decimal:
@@ -33,11 +51,10 @@ def refuse_secrets(assignment: Assignment) -> None:
     tests = {part.settings.tests for part in assignment.parts}
     for name, data in public_files(assignment).items():
         path = assignment.folder / name
-        if name in tests and (mark := _NOT_VISIBLE.search(data)):
-            line = data.count(b"\n", 0, mark.start()) + 1
+        if name.endswith(".py") and _NOT_VISIBLE.search(data):
             raise InputError(
-                f"{path}: line {line}: this test is not to be seen, but students get this whole "
-                "file. Move the test to a file of its own, and name that in hidden_tests."
+                f"{path}: students get this file, and something that it marks as hidden cannot be "
+                "cut out. Move it to a file that hidden_tests names."
             )
         is_imported = name not in (*tests, *assignment.given) and name.endswith(".py")
         if is_imported and _looks_like_solution(name, data, assignment):

@@ -7,6 +7,8 @@ import os
 import sys
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.cases.storage import decode_plan
@@ -23,7 +25,7 @@ from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source
 from tilegrade.model.text import printable
-from tilegrade.publishing.gradescope import PUBLIC_SETTINGS_FILE, SECRET_PLAN_FILE
+from tilegrade.publishing.gradescope import SECRET_PLAN_FILE
 from tilegrade.publishing.gradescope.metadata import (
     Metadata,
     earlier_score,
@@ -34,7 +36,7 @@ from tilegrade.publishing.gradescope.metadata import (
 from tilegrade.publishing.gradescope.results import graded_json, nothing_to_grade_json
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.scoring.lateness import Lateness, apply_late_rule, clock, lateness_at
-from tilegrade.workflows.check import check_source
+from tilegrade.workflows.check import check_with_lines
 
 STUDENT_ACCOUNT = "nobody"
 TRIES = 2
@@ -89,9 +91,12 @@ def _results(root: Path, assignment: Assignment) -> bytes:
 
 
 def _without_hidden_tests(assignment: Assignment) -> Assignment:
-    if not any(part.settings.hidden_tests for part in assignment.parts):
-        return assignment
-    return load_assignment(BUILT_IN, (BUILT_IN / PUBLIC_SETTINGS_FILE).read_text(encoding="utf-8"))
+    parts = []
+    for part in assignment.parts:
+        checks = tuple(check for check in part.checks if not check.hidden)
+        points = {check.id: part.settings.points[check.id] for check in checks}
+        parts.append(replace(part, checks=checks, settings=replace(part.settings, points=points)))
+    return replace(assignment, parts=tuple(parts))
 
 
 def _upload(root: Path, assignment: Assignment) -> Source | tuple[Status, str]:
@@ -112,7 +117,7 @@ def _upload(root: Path, assignment: Assignment) -> Source | tuple[Status, str]:
 def _checked(source: Source, assignment: Assignment, plan: Plan) -> Result:
     for _ in range(TRIES):
         with _sandbox(assignment) as sandbox:
-            result = check_source(source, assignment, plan, sandbox)
+            result = check_with_lines(source, assignment, plan, sandbox)
         if result.score is not None:
             return result
     raise GraderError(result.reason)

@@ -11,7 +11,7 @@ from tilegrade.publishing.checker import (
     in_assignment_folder,
     packed_settings,
 )
-from tilegrade.publishing.gradescope import PUBLIC_SETTINGS_FILE, SECRET_PLAN_FILE
+from tilegrade.publishing.gradescope import SECRET_PLAN_FILE
 from tilegrade.publishing.gradescope.results import unfinished_json
 from tilegrade.publishing.requirements import constraints, requirements
 from tilegrade.publishing.wording import python_version
@@ -34,7 +34,6 @@ def gradescope_bundle(assignment: Assignment, public: Plan, secret: Plan) -> byt
     staff_only = {
         **tests,
         SETTINGS_FILE: packed_settings(assignment, with_hidden_tests=True),
-        PUBLIC_SETTINGS_FILE: packed_settings(assignment),
         SECRET_PLAN_FILE: encode_plan(plan),
     }
     files = {

@@ -49,7 +49,7 @@ def graded_json(
     if earlier_score is not None:
         tests.append(_earlier_line(earlier_score, graded.score))
     best = _BEST_COUNTS if assignment.settings.attempt == "best" else ""
-    has_hidden = any(part.settings.hidden_tests for part in assignment.parts)
+    has_hidden = any(it.hidden for part in assignment.parts for it in part.checks)
     return _document(
         "\n\n".join(filter(None, [lateness, best, _HIDDEN_TESTS if has_hidden else _TWO_SETS])),
         tests,
