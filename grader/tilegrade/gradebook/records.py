@@ -146,3 +146,4 @@ class Score(Struct, frozen=True):
     identity: Identity
     status: Status
     score: Decimal | None
+    comments: tuple[str, ...] = ()  # For an upload that has a column for them.

@@ -147,6 +147,15 @@ def needed_repairs(result: Result) -> list[Repair]:
     return sorted(needed, key=lambda repair: is_extra[repair.part])
 
 
+def edit_of(repair: Repair, result: Result) -> str:
+    """Equal for two students who need the same edit.
+
+    A summary such as "Change the order" fits unrelated faults, so they must also fail alike.
+    """
+    causes = (cause_of(it) for it in first_failures(result) if it.part == repair.part)
+    return f"{repair.summary} {next(causes, '')}"
+
+
 def _is_one_line_away(result: Result) -> bool:
     """Whether an edit of one line makes every required check pass."""
     if not result.repairs:
@@ -162,7 +171,7 @@ def _shared_edits(examined: list[tuple[Student, Result]]) -> list[SharedEdit]:
     groups: dict[str, dict[str, tuple[Student, Repair]]] = defaultdict(dict)
     for student, result in examined:
         for repair in needed_repairs(result):
-            groups[repair.summary].setdefault(student.id, (student, repair))
+            groups[edit_of(repair, result)].setdefault(student.id, (student, repair))
     edits = []
     for number, group in enumerate(sorted(groups.values(), key=len, reverse=True), 1):
         members = list(group.values())

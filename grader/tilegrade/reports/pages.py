@@ -1,8 +1,9 @@
 """The feedback page and the class page. Each is one file that needs no network."""
 
+import re
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from jinja2 import ChoiceLoader, DictLoader, Environment
 from markupsafe import Markup
@@ -44,7 +45,20 @@ class Pages:
         environment = self._environment
         if result.status in (Status.NEEDS_TIME, Status.UNMARKED):
             environment = self._knowing(result.status)
-        return render(environment, "feedback.html", is_practice=is_practice, **values)
+        page = render(environment, "feedback.html", is_practice=is_practice, **values)
+        is_overridden = any(check.override is not None for check in result.checks)
+        if (result.marks or result.remarks or is_overridden) and not self._shows_marks:
+            main = re.search(r"<main[^>]*>|<body[^>]*>(?!.*<main)|\Z", page, re.DOTALL)
+            assert main
+            marks = render(environment, "marks.html", **values)
+            return page[: main.end()] + marks + page[main.end() :]
+        return page
+
+    @cached_property
+    def _shows_marks(self) -> bool:
+        """A course's own feedback.html may be older than marks, which must still reach students."""
+        own = verbatim(self._environment, "feedback.html")
+        return "marks.html" in own or "{% extends" in own
 
     def _environment_for(self, status: Status) -> Environment:
         """A course's own standing.html may be older than that status, and have no words for it."""

@@ -4,6 +4,7 @@ A student with no score has no row in it, so nothing is blanked.
 """
 
 import csv
+import html
 import io
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +19,7 @@ from tilegrade.intake.matching import match_roster
 from tilegrade.intake.names import clean, squash, stem
 from tilegrade.intake.table import Row, Table, parse_number
 from tilegrade.model.errors import InputError
-from tilegrade.model.result import Status
+from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Settings
 from tilegrade.model.submission import Identity
 from tilegrade.model.text import brief
@@ -31,7 +32,9 @@ EXCUSED = "Excused, which this LMS cannot import, so mark these by hand"
 LOCKED = "Locked in the LMS, which will skip these"
 REPLACED = "Had another grade, which the upload replaces"
 NO_SCORE = "No score, so left as they are"
+NO_COMMENTS = "Have comments, for which this export has no column, so send them their pages"
 
+_OUR_COMMENTS = "From the course staff:"
 _NAMES = {"student", "name", "fullname", "firstname", "lastname", "surname"}
 
 
@@ -45,6 +48,11 @@ class GradeColumn(Struct, frozen=True):
     @property
     def title(self) -> str:
         return self.table.header[self.index].strip()
+
+    @property
+    def comments(self) -> int | None:
+        """The column that takes feedback, if the export has one."""
+        return self.table.column(self.lms.comment_title) if self.lms.comment_title else None
 
     def maximum(self, row: Row, out_of: Decimal | None) -> Decimal | None:
         """The export's own, else `out_of`."""
@@ -132,7 +140,7 @@ def fill_in(
     """Scores are scaled from `max_score` to `out_of`, or else to the column's maximum."""
     lms, table = column.lms, column.table
     headings = (UNMATCHED, DOUBTFUL, EXCUSED, LOCKED, lms.above_maximum, REPLACED, NO_SCORE)
-    remarks: dict[str, list[str]] = {heading: [] for heading in headings}
+    remarks: dict[str, list[str]] = {heading: [] for heading in (*headings, NO_COMMENTS)}
     is_percentage, mark = lms.takes_percentages(table, column.index), column.decimal_mark()
     filled, maxima = [], set()
     for row, listed, result in _matched(column, scores, max_score, remarks):
@@ -159,9 +167,42 @@ def fill_in(
             if lms.is_locked(table, row):
                 remarks[LOCKED].append(f"{listed.label}: {text}")
             cells = [*row.cells[: column.index], text, *row.cells[column.index + 1 :]]
+            if column.comments is not None:
+                _put_comments(cells, column, result.comments)
+            elif result.comments and not lms.feedback_path(listed, result.identity):
+                remarks[NO_COMMENTS].append(listed.label)
             filled.append(FilledRow(cells, listed, result.identity))
     remarks = {heading: lines for heading, lines in remarks.items() if lines}
     return Upload(column, filled, sorted(maxima), is_percentage, remarks)
+
+
+def comments_on(result: Result) -> tuple[str, ...]:
+    """All that staff wrote to the student, a paragraph each."""
+    overrides = [
+        f"{check.title}: set to {check.points} / {check.max_points}. {check.override}"
+        for check in result.checks
+        if check.override is not None
+    ]
+    remarks = [
+        (f"On {remark.place}: " if remark.place else "")
+        + remark.text
+        + (f" ({remark.points:+} points)" if remark.points and not result.overridden else "")
+        for remark in result.remarks
+    ]
+    return tuple(filter(None, (result.comment, *overrides, *remarks)))
+
+
+def _put_comments(cells: list[str], column: GradeColumn, comments: Sequence[str]) -> None:
+    """What was written in the LMS stays. Ours follow it, in place of an earlier upload's."""
+    assert column.comments is not None
+    cells += [""] * (len(column.table.header) - len(cells))
+    theirs = cells[column.comments].partition(_OUR_COMMENTS)[0].removesuffix("<p>")
+    texts = (html.escape(it).replace("\n", "<br>") for it in (_OUR_COMMENTS, *comments))
+    ours = "".join(f"<p>{text}</p>" for text in texts) if comments else ""
+    cells[column.comments] = theirs + ours.encode("ascii", "xmlcharrefreplace").decode()
+    title = column.lms.comment_format_title
+    if comments and title and (form := column.table.column(title)) is not None:
+        cells[form] = "HTML"
 
 
 def _matched(

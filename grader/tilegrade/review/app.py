@@ -43,6 +43,7 @@ class Signed(Struct, kw_only=True):
 
 class Visit(Signed):
     tab: Annotated[str, Meta(max_length=80)]
+    is_leaving: bool = False
 
 
 class Fields(Signed):
@@ -122,7 +123,8 @@ class Routes:
             waiting = set(roll.to_do) - self._presence.others(tab).keys()
             order = roll.after(roll.find(request.args.get("after", "")))
             id = next((id for id in order if id in waiting), "")
-            self._presence.note(tab, id, "")
+            if tab:
+                self._presence.note(tab, id, "")
             return redirect(url_for("student", key=roll.key(id)) if id else url_for("overview"))
 
     def feedback(self, key: str) -> Reply:
@@ -151,7 +153,10 @@ class Routes:
 
     def visit(self, key: str) -> Reply:
         sent, id = _body(Visit), self._find(key)
-        self._presence.note(sent.tab, id, _name(sent))
+        if sent.is_leaving:
+            self._presence.leave(sent.tab, id)
+        else:
+            self._presence.note(sent.tab, id, _name(sent))
         return {"other": self._presence.others(sent.tab).get(id)}
 
     def set_fields(self, key: str) -> Reply:

@@ -9,7 +9,7 @@ from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Place
 from tilegrade.model.text import as_title
-from tilegrade.reports.class_page import EXAMINED, cause_of, first_failures, needed_repairs
+from tilegrade.reports.class_page import EXAMINED, cause_of, edit_of, first_failures, needed_repairs
 from tilegrade.reports.summary import OUTCOME_WORDS
 from tilegrade.workflows.marking import Marking
 
@@ -36,7 +36,7 @@ def _faults(result: Result, assignment: Assignment) -> Iterator[tuple[str, str, 
         return
     for repair in needed_repairs(result):
         title = f"Same edit: {repair.summary.replace('`', '')}"
-        yield f"edit {repair.summary}", title, repair.changes[0].place
+        yield f"edit {edit_of(repair, result)}", title, repair.changes[0].place
     for check in first_failures(result):
         title = f"{OUTCOME_WORDS[check.outcome]}: {check.title}"
         if check.outcome is Outcome.NOT_ATTEMPTED:

@@ -11,6 +11,7 @@ from pygments.token import Comment, Keyword, Operator, String, Text
 from tilegrade.model.result import Remark, Result
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import printable, shorten
+from tilegrade.reports.class_page import first_failures
 
 MAX_LINES = 3_000  # Of one file or cell.
 MAX_COLUMNS = 500
@@ -20,7 +21,8 @@ _TAGS = {Comment: "i", String.Doc: "i", String: "q", Keyword: "b", Operator.Word
 
 class Line(Struct, frozen=True):
     html: Markup
-    is_suspect: bool
+    indent: int
+    rank: int | None  # Among the suspect lines, from 0 for the likeliest.
     remarks: list[tuple[str, Remark]]  # Each with its field.
 
 
@@ -39,7 +41,7 @@ def listings(
     remarks: Mapping[str, Remark],
     mask: Callable[[str], str],
 ) -> Iterator[Listing]:
-    suspects = {line.place for check in result.checks for line in check.lines}
+    suspects = [line.place for check in first_failures(result) for line in check.lines]
     for source in sources:
         is_graded = source is result.source
         cells = [(source.name, it.text, it.number, None) for it in source.cells if it.text.strip()]
@@ -51,7 +53,9 @@ def listings(
             for number, html in enumerate(_coloured(shown), 1):
                 place = Place(number, cell, file)
                 own = [it for it in remarks.items() if is_graded and it[1].place == place]
-                lines.append(Line(html, place in suspects, own))
+                indent = len(texts[number - 1]) - len(texts[number - 1].lstrip(" "))
+                rank = suspects.index(place) if place in suspects else None
+                lines.append(Line(html, min(indent, 24), rank, own))
             yield Listing(mask(title), cell, file, lines, is_graded, len(texts) - len(lines))
 
 

@@ -12,6 +12,11 @@ class Presence:
     def note(self, tab: str, student: str, who: str) -> None:
         self._tabs[tab] = student, who, time.monotonic()
 
+    def leave(self, tab: str, student: str) -> None:
+        """The tab may already have been sent to another student."""
+        if self._tabs.get(tab, ("",))[0] == student:
+            self._tabs.pop(tab, None)
+
     def others(self, tab: str) -> dict[str, str]:
         """From each student who is open in another tab to the TA who has them."""
         oldest = time.monotonic() - FORGOTTEN_AFTER_SECONDS

@@ -17,7 +17,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.files import replacing, write_file
 from tilegrade.model.result import Result, Status
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
-from tilegrade.reports.upload import Upload, fill_in, find_column, upload_bytes
+from tilegrade.reports.upload import Upload, comments_on, fill_in, find_column, upload_bytes
 from tilegrade.workflows.grading.folder import CASES_FILE, CLASS_PAGE, GRADES_FILE
 from tilegrade.workflows.stored import open_results
 
@@ -48,17 +48,22 @@ def export(
         _check_out(out, [gradebook, *(results / name for name in _RESULTS_FILES)])
         graded = stored.assignment  # Another assignment can name the column, but scored nobody.
         named = load_assignment(assignment_folder) if assignment_folder else graded
-        scores = stored.scores()
-        if before_penalty:
-            pairs = zip(scores, stored.results(), strict=True)
-            scores = [replace(score, score=_before_penalty(result)) for score, result in pairs]
+        everyone = stored.results()
+        scores = [
+            replace(
+                score,
+                score=_before_penalty(result) if before_penalty else score.score,
+                comments=comments_on(result),
+            )
+            for score, result in zip(stored.scores(), everyone, strict=True)
+        ]
         grade_column = find_column(table, lms, named.settings, column)
         upload = fill_in(grade_column, scores, graded.full_score, out_of)
         if not upload.filled:
             problem = f"no row matches a student who has a score in {results}"
             raise InputError(f"{gradebook}: {problem}. {_remedy(scores)}")
         if out_of is None and upload.maxima and upload.maxima[-1] > graded.full_score > 0:
-            _check_scaling(stored.results(), upload.maxima[-1], gradebook)
+            _check_scaling(everyone, upload.maxima[-1], gradebook)
         names = page_names(score.identity.id for score in scores)
         pages = {
             path: results / FEEDBACK_FOLDER / names[row.work.id]

@@ -110,6 +110,8 @@ class Lms:
     gradebook: ClassVar[str] = ""  # What the TA gives to `export`. Empty if there is no upload.
     grade_header: ClassVar[re.Pattern[str]]  # Of a column of grades: its `title`, and any `id`.
     excused: ClassVar[str] = ""  # What excuses a student, if a cell can.
+    comment_title: ClassVar[str] = ""  # Of a column of feedback, which takes HTML.
+    comment_format_title: ClassVar[str] = ""  # Of the column that must then say so.
     drops_above_maximum: ClassVar[bool] = False
     above_maximum: ClassVar[str] = "Above the column's maximum"  # The heading of that list.
 

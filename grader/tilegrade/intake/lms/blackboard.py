@@ -38,6 +38,7 @@ class _Receipt(Struct, frozen=True):
 class Blackboard(Lms):
     name = "blackboard"
     gradebook = "the Grade Center's download, with the column Username"
+    comment_title, comment_format_title = "Feedback to Learner", "Feedback Format"
     grade_header = re.compile(r"(?P<title>.*?)(\[[^\[\]]*\])? ?\| ?(?P<id>\d+)")
 
     def claims(self, listing: Listing) -> list[Claim]:

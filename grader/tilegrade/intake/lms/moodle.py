@@ -40,6 +40,7 @@ class _Columns(NamedTuple):
 
 class Moodle(Lms):
     name = "moodle"
+    comment_title = "Feedback comments"
     gradebook = "the assignment's grading worksheet, with the columns Identifier and Grade"
     drops_above_maximum = True
     above_maximum = "Capped at the maximum, since Moodle drops a higher score"

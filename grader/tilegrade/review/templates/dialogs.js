@@ -111,7 +111,7 @@ function openDialog(name, line) {
 document.addEventListener("click", ({ target }) => {
   const { opens, key } = target.closest("[data-opens]")?.dataset ?? {};
   const line = !target.closest(".remark") && getSelection().isCollapsed && target.closest("ol[data-cell] > li");
-  if (opens) openDialog(opens, key === "l" && $(".suspect"));
+  if (opens) openDialog(opens, key === "l" && $(".likeliest"));
   if (line) openDialog("comment", line);
   if (line || key === "c") form("comment").text.focus();
   if (target.closest("[data-closes]")) target.closest("dialog").close();

@@ -22,6 +22,7 @@ function tell(text, tone = "good") {
 function post(student, action, body) {
   return fetch(`/students/${student}/${action}${location.search}`, {
     method: "POST",
+    keepalive: action === "visit",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify({ who: $("#who").value, ...body }),
   });

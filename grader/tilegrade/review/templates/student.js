@@ -76,5 +76,6 @@ async function report() {
 }
 report();
 setInterval(report, 20_000);
-const suspect = $(".suspect");
+addEventListener("pagehide", () => post(student, "visit", { tab, is_leaving: true }).catch(() => {}));
+const suspect = $(".likeliest");
 if (suspect) $("#code").scrollTop = suspect.offsetTop - $("#code").clientHeight / 2;
