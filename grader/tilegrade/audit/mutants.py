@@ -1,24 +1,22 @@
 """Makes every one-slip variant of a source, and works out which parts each could affect."""
 
 import ast
-import re
 import warnings
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from tilegrade.audit.mutations import mutations
-from tilegrade.audit.reach import reached_statements
+from tilegrade.examine.edits import MAX_PARSED_CHARACTERS, Edit, apply_edits, parse
 from tilegrade.model.errors import InputError
-from tilegrade.model.source import Cell, Place, Source
+from tilegrade.model.source import Place, Source
+from tilegrade.sandbox.child.program import FUNCTIONS, compile_cell, last_name, reachable
 
-MAX_CHARACTERS = 100_000
 MAX_MUTANTS = 5_000
 
 _UNRUN_FIELDS = ("annotation", "returns")
 _NEEDS_BRACKETS = (ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.Compare)
+_ALWAYS = "<always>"  # A name that every part reaches.
 
 
 class Mutant(Struct, frozen=True):
@@ -33,10 +31,11 @@ class Mutant(Struct, frozen=True):
 def mutants_of(source: Source, functions: Mapping[str, Collection[str]]) -> list[Mutant]:
     """`functions` gives the names that each part calls."""
     too_large = InputError(
-        f"{source.name}: this is too large to audit. Give a solution of under {MAX_CHARACTERS:,} "
-        f"characters and {MAX_MUTANTS:,} places for a bug, with no very long expression."
+        f"{source.name}: this is too large to audit. Give a solution of under "
+        f"{MAX_PARSED_CHARACTERS:,} characters and {MAX_MUTANTS:,} places for a bug, with no very "
+        "long expression."
     )
-    if sum(len(cell.text) for cell in source.cells) > MAX_CHARACTERS:
+    if len(source.text) > MAX_PARSED_CHARACTERS:
         raise too_large
     mutants: list[Mutant] = []
     try:
@@ -50,39 +49,21 @@ def mutants_of(source: Source, functions: Mapping[str, Collection[str]]) -> list
 
 
 def _mutants(source: Source, functions: Mapping[str, Collection[str]]) -> Iterator[Mutant]:
-    cells = [_without_magics(cell) for cell in source.cells]
-    trees = [_parsed(cell.text) or ast.Module([], []) for cell in cells]
-    statements = [statement for tree in trees for statement in tree.body]
-    reached = {part: reached_statements(statements, names) for part, names in functions.items()}
-    for index, (cell, tree) in enumerate(zip(cells, trees, strict=True)):
-        for statement in tree.body:
-            parts = tuple(part for part in reached if statement in reached[part])
-            seen = set()
-            for kind, node, new in _changes(statement):
-                code = ast.unparse(new)
-                if (node, code) in seen or code == ast.unparse(node):
-                    continue
-                seen.add((node, code))
-                if text := _spliced(cell.text, node, code):
-                    place = Place(node.lineno, cell.number)
-                    before, after = (_line(each, node.lineno) for each in (cell.text, text))
-                    changed = (*cells[:index], replace(cell, text=text), *cells[index + 1 :])
-                    yield Mutant(kind, place, before, after, parts, replace(source, cells=changed))
-
-
-def _parsed(text: str) -> ast.Module | None:
-    with suppress(SyntaxError, ValueError), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        tree = ast.parse(text)
-        compile(text, "mutant", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-        return tree
-    return None
-
-
-def _without_magics(cell: Cell) -> Cell:
-    if _parsed(cell.text):
-        return cell
-    return replace(cell, text=re.sub(r"(?m)^([ \t]*)[%!].*", r"\1pass", cell.text))
+    statements = [(tree, statement) for tree in parse(source) for statement in tree.root.body]
+    uses = _uses([statement for _, statement in statements])
+    reached = {part: reachable([_ALWAYS, *names], uses) for part, names in functions.items()}
+    for tree, statement in statements:
+        parts = tuple(part for part in reached if reached[part] & _provided(statement))
+        seen = set()
+        for kind, node, new in _changes(statement):
+            code, span = ast.unparse(new), tree.span(node)
+            if (node, code) in seen or code == ast.unparse(node):
+                continue
+            seen.add((node, code))
+            copies = (apply_edits(source, [Edit(span, it)]) for it in _spellings(node, code))
+            if copy := next((it for it in copies if _compiles(it, span.place)), None):
+                before, after = (_line(it, span.place) for it in (source, copy))
+                yield Mutant(kind, span.place, before, after, parts, copy)
 
 
 def _changes(node: ast.AST) -> Iterator[tuple[str, ast.expr | ast.stmt, ast.AST]]:
@@ -97,21 +78,45 @@ def _changes(node: ast.AST) -> Iterator[tuple[str, ast.expr | ast.stmt, ast.AST]
                 yield from _changes(child)
 
 
-def _spliced(text: str, node: ast.expr | ast.stmt, code: str) -> str | None:
-    """`text` with `code` in the node's place, or None where that does not compile."""
-    lines = text.encode().split(b"\n")  # Columns count bytes.
-    last = node.end_lineno or node.lineno
-    head = b"\n".join([*lines[: node.lineno - 1], lines[node.lineno - 1][: node.col_offset]])
-    tail = b"\n".join([lines[last - 1][node.end_col_offset :], *lines[last:]])
+def _spellings(node: ast.expr | ast.stmt, code: str) -> list[str]:
     if isinstance(node, ast.Tuple):
-        spellings = [code, code[1:-1]]  # A tuple of slices takes no brackets.
-    elif isinstance(node, _NEEDS_BRACKETS) or code.startswith("-"):
-        spellings = [f"({code})"]
-    else:
-        spellings = [code]
-    texts = (head.decode() + spelling + tail.decode() for spelling in spellings)
-    return next(filter(_parsed, texts), None)
+        return [code, code[1:-1]]  # A tuple of slices takes no brackets.
+    return [f"({code})" if isinstance(node, _NEEDS_BRACKETS) or code.startswith("-") else code]
 
 
-def _line(text: str, number: int) -> str:
-    return text.split("\n")[number - 1].strip()
+def _compiles(source: Source, place: Place) -> bool:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile_cell(source.text_at(place), "mutant", place.cell)
+    except (SyntaxError, ValueError):
+        return False
+    return True
+
+
+def _line(source: Source, place: Place) -> str:
+    return source.text_at(place).split("\n")[place.line - 1].strip()
+
+
+def _uses(statements: Sequence[ast.stmt]) -> dict[str, set[str]]:
+    """For each name, the names that its value could depend on. In doubt, it could."""
+    uses: dict[str, set[str]] = {}
+    for statement in statements:
+        mentioned = set(map(last_name, ast.walk(statement)))
+        for name in _provided(statement):
+            uses.setdefault(name, set()).update(mentioned)
+    return uses
+
+
+def _provided(statement: ast.stmt) -> set[str]:
+    """The names that a top-level statement may give a value to, or change the value of."""
+    match statement:
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()]), orelse=[]):
+            return set()
+        case ast.FunctionDef(name) | ast.ClassDef(name):
+            return {name}
+        case ast.Expr(ast.Call(ast.Name(name))) if name != "print":
+            return {_ALWAYS}  # Such as `build_tables()`, which may fill what the functions read.
+    nodes = list(ast.walk(statement))
+    defined = {node.name for node in nodes if isinstance(node, FUNCTIONS | ast.ClassDef)}
+    return defined | {node.id for node in nodes if isinstance(node, ast.Name)}
