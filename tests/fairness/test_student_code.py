@@ -41,6 +41,9 @@ def lost(result):
         "a plot in a for": PYPLOT + plain_with("for c in list(plt.cm.tab20.colors)[5]: print(c)"),
         "a plot in an if": PYPLOT + plain_with("if sorted(plt.get_fignums())[3]: plt.close()"),
         "a plot in a while": PYPLOT + plain_with("while not plt.waitforbuttonpress(): pass"),
+        "a window's subclass": "import tkinter\nclass App(tkinter.Tk):\n"
+        "    def __init__(self): super().__init__(className='x'); self.title('Board')\n"
+        + plain_with("App().mainloop()"),
         "a demo that rebinds range": PLAIN.replace("(0, 1)", "range(2)") + "range = 8\n",
         "a demo that rebinds the function": PLAIN + "triominoes = triominoes(2)\n",
         "a loop that rebinds a helper": PLAIN + "for fill in 'ab':\n    print(fill)\n",
@@ -72,6 +75,27 @@ def test_printing_too_much_to_finish_costs_nothing(quick_check):
     result = quick_check(code)
 
     assert (result.score, "slow-output" in kinds(result)) == (100, True)
+
+
+@rows(
+    {
+        "a pause after each print": "import time\n"
+        + plain_with("for _ in range(9):\n    print(n); time.sleep(0.3)"),
+        "a library that only prints": "import pandas as pd\n" + plain_with("print(pd.Series([n]))"),
+        "a switch from the command line": "import sys\nDEBUG = sys.argv[1]\n"
+        + plain_with("if DEBUG: print(n)"),
+        "a log that a demo closed": "log = open('log', 'w')\n"
+        + plain_with("print(n, file=log)")
+        + "triominoes(2)\nlog.close()\n",
+    }
+)
+def test_what_serves_only_the_output_costs_nothing(code, quick_check):
+    assert quick_check(code).score == 100
+
+
+@pytest.mark.parametrize("line", ["print(nn)", "print('n: ' + n)", "n = pd.Series([n])[0]"])
+def test_a_real_crash_is_not_forgiven_as_output(line, quick_check):
+    assert quick_check("import pandas as pd\n" + plain_with(line)).score == 0
 
 
 def test_an_endless_loop_is_not_forgiven_for_printing(quick_check):

@@ -115,10 +115,15 @@ class Examination:
         for _, (check, failure) in sorted(stopped.items()):
             stop, copy = failure.trial.stop, None
             assert stop
-            if forgiving.is_near_a_plot(stop) and stop.frames[-1].place not in tried_places:
-                tried_places.add(stop.frames[-1].place)
+            place = stop.frames[-1].place if stop.frames else None
+            if place in tried_places:
+                continue
+            tried_places.add(place)
+            if forgiving.is_near_a_plot(stop):
                 copy = forgiving.without_plot_crashes(self.caller, self.spare, failure.step, stop)
-            elif is_over_a_limit(stop) and not self._has_dropped_output:
+            elif not self._has_dropped_output and (
+                is_over_a_limit(stop) or forgiving.lacks_top_level_setup(stop, self.loader)
+            ):
                 fails = partial(self.log.fails, check)
                 copy = forgiving.without_output(self.caller, self.spare, failure.step, stop, fails)
                 if copy:

@@ -7,6 +7,7 @@ from tilegrade.examine.caller import Caller
 from tilegrade.examine.edits import parse
 from tilegrade.examine.leftovers import output_edits, stub_edits, waiting_edits
 from tilegrade.examine.loading import Loader
+from tilegrade.examine.stop_messages import is_over_a_limit
 from tilegrade.examine.trying import Step, try_copy
 from tilegrade.model.calls import Stop, StopKind
 from tilegrade.model.task import Trial
@@ -17,20 +18,24 @@ MAX_STUB_EDITS = 200
 def without_output(
     caller: Caller, spare: Caller, step: Step, stop: Stop, fails: Callable[[Trial], bool]
 ) -> Loader | None:
-    """For a call that passed a limit: a copy that prints and plots nothing, if that passes."""
+    """A copy that prints and plots nothing, if that passes."""
     loader = caller.loader
     trees = parse(loader.running)
     edits = output_edits(trees)
     # The copy of a call that really hangs costs another timeout, so there must be some sign.
     was_in_output = any(edit.span.holds(frame.place) for edit in edits for frame in stop.frames)
     writes_files = re.search(r"logging|open\(", loader.source.text)
-    if not (caller.noticed or stop.stubs or was_in_output or writes_files):
+    may_be_slow = is_over_a_limit(stop) and (caller.noticed or stop.stubs or writes_files)
+    if not (was_in_output or may_be_slow):
         return None
     if stop.frames:
         edits += list(waiting_edits(trees, stop.frames[-1].place, stop.stubs))[-1:]
     if not edits or fails(next(try_copy(spare, copy := loader.edited(edits), [step]))):
         return None
-    caller.noticed["slow output"] = edits[0].span.place
+    if is_over_a_limit(stop):
+        caller.noticed["slow output"] = edits[0].span.place
+    else:
+        caller.noticed["failed output"] = stop.frames[-1].place
     return copy
 
 
@@ -51,6 +56,14 @@ def without_plot_crashes(
         else:
             break
     return None if loader is caller.loader else loader
+
+
+def lacks_top_level_setup(stop: Stop, loader: Loader) -> bool:
+    """Whether it crashed on a name that a left-out statement gives, or on a demo's closed file."""
+    if undefined := re.match(r"name '(\w+)' is not defined", stop.message):
+        left_out = (loader.line_at(it.statement.place) for it in loader.remarks if it.stop)
+        return any(re.search(rf"\b{undefined[1]}\b|import \*", line) for line in left_out)
+    return stop.message.startswith("I/O operation on closed file")
 
 
 def is_near_a_plot(stop: Stop) -> bool:

@@ -18,6 +18,7 @@ _MUTATORS = {
 }
 _COMPOUND = ast.For | ast.While | ast.If | ast.With | ast.Try
 _ASSIGNMENT = ast.Assign | ast.AugAssign | ast.AnnAssign
+_LONGEST_PAUSE = 2
 _MAX_PASSES, _MAX_EXPRESSIONS = 10, 12
 
 
@@ -69,8 +70,10 @@ class _OutputAnalysis:
         return list(self._outermost(function, set()))
 
     def _outermost(self, node: ast.AST, spare: set[str]) -> Iterator[ast.stmt]:
-        for statement in _statements_in(node):
-            if self._is_leftover(statement, spare):
+        statements = list(_statements_in(node))
+        leftovers = [it for it in statements if self._is_leftover(it, spare)]
+        for statement in statements:
+            if statement in leftovers or (leftovers and _is_animation(statement)):
                 yield statement
             elif not isinstance(statement, FUNCTIONS | ast.ClassDef):
                 yield from self._outermost(statement, spare)
@@ -80,6 +83,7 @@ class _OutputAnalysis:
             return False
         if isinstance(node, _COMPOUND):
             inside = [it for it in _statements_in(node) if not isinstance(it, ast.Pass)]
+            inside = [it for it in inside if not _is_animation(it)]
             # A loop that cannot end is a fault, whatever it prints.
             can_end = not isinstance(node, ast.While) or _read(node.test) & _assigned(node)
             return bool(inside and can_end) and all(self._is_leftover(it, spare) for it in inside)
@@ -102,7 +106,7 @@ class _OutputAnalysis:
                 return True
             if isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
                 is_known = last_name(call.func) in self._defined | _MUTATORS
-                if not is_known and not self._is_output(call):
+                if not (is_known or self._is_output(call) or _is_animation(node)):
                     return True  # Such as `random.shuffle(items)`.
         return not self._mutated(function) <= _own_names(function)
 
@@ -115,6 +119,16 @@ class _OutputAnalysis:
             elif isinstance(part, ast.Call) and last_name(part.func) in _MUTATORS:
                 targets += [part.func] if isinstance(part.func, ast.Attribute) else part.args[:1]
         return {root_name(it) for it in targets if self._plots.isdisjoint(_names(it))}
+
+
+def _is_animation(node: ast.stmt) -> bool:
+    """Beside output, a short pause or a cleared screen is part of showing it."""
+    match node:
+        case ast.Expr(ast.Call(function, [ast.Constant(int(seconds) | float(seconds))])):
+            return last_name(function) == "sleep" and seconds <= _LONGEST_PAUSE
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name("os"), "system"))):
+            return True
+    return False
 
 
 def _plotting_names(nodes: Sequence[ast.AST]) -> set[str]:

@@ -81,6 +81,11 @@ def call_notes(noticed: dict[str, Place]) -> list[Note]:
             "prints or plots so much that a call passed a limit, so your function was graded "
             "without such lines. Take them out.",
         ),
+        "failed output": (
+            "failed-output",
+            "prints with something that is not there when it is graded, so your function was "
+            "graded without such lines. Take them out.",
+        ),
         "plot": ("plots", f"plots during a call. Nothing was drawn. {_LEAVE_OUT_PLOTS}"),
     }
     return [

@@ -46,8 +46,13 @@ class Stub:
         counts = {opmap["UNPACK_SEQUENCE"]: count, opmap["UNPACK_EX"]: count + _PARTS_OF_A_COLOUR}
         return repeat(self, counts.get(operation, 1))
 
-    def __mro_entries__(self, bases: object) -> tuple[()]:
-        return ()
+    def __mro_entries__(self, bases: object) -> tuple[type]:
+        """Lets `class App(tkinter.Tk)` inherit every method."""
+
+        def inherited(_: object, name: str) -> Any:
+            return getattr(self, name)
+
+        return (type("Stub", (), {"__init__": lambda *_, **__: None, "__getattr__": inherited}),)
 
     def __exit__(self, *error: object) -> None:
         pass
