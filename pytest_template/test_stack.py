@@ -7,7 +7,7 @@ def test_a_new_stack_is_empty():
 
 
 @pytest.mark.points(3)
-@pytest.mark.parametrize("items", [[7], [1, 2, 3], ["a", "b", "a"]])
+@pytest.mark.parametrize("items", [[7], [1, 2, 3], ["a", "b"]], ids=["one", "three", "text"])
 def test_items_come_back_in_reverse(items):
     stack = Stack()
     for item in items:

@@ -63,7 +63,7 @@ def test_the_template_builds_and_its_kit_works_both_ways(tmp_path):
 def test_the_kit_gets_what_public_tests_need_and_nothing_else(tmp_path):
     files = {
         "conftest.py": "import checking",
-        "checking.py": "CASES = open('cases/two.txt').read()",
+        "checking.py": "import pathlib\nTWO = pathlib.Path() / 'cases' / 'two.txt'\nALL = pathlib.Path('inputs')",
         "cases/two.txt": "4",
         "test_more.py": HIDDEN + "import oracle\nSECRET = 'cases/more.txt'",
         "cases/more.txt": "1974",
@@ -71,14 +71,26 @@ def test_the_kit_gets_what_public_tests_need_and_nothing_else(tmp_path):
         "work.py": "from second import double",
         "second.py": RIGHT,
         "notes.txt": "",
+        "inputs/a.in": "",
+        "drafts/next.txt": "",
+        "results/gradebook.sqlite": "",
+        "results/grades.csv": "",
     }
-    tests = f"{TESTS}def test_second():\n    import second"
+    tests = (
+        f"{TESTS}def test_second(tmp_path):\n    import second\n    tmp_path / 'results', 'drafts'"
+    )
     folder = pytest_folder(tmp_path, tests, part=WITH_HIDDEN, files=files)
 
     kit = kit_of(folder)
 
     names = {name.removeprefix("tilegrade/data/assignment/") for name in kit}
-    assert names & files.keys() == {"conftest.py", "checking.py", "cases/two.txt", "work.py"}
+    assert names & files.keys() == {
+        "conftest.py",
+        "checking.py",
+        "cases/two.txt",
+        "inputs/a.in",
+        "work.py",
+    }
     assert kit["work.py"].endswith(b"# Write double here.\n")
     assert {"oracle.py", "cases/more.txt"} < load_assignment(folder).parts[0].files.keys()
 

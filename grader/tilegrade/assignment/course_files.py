@@ -13,6 +13,8 @@ from tilegrade.model.settings import Settings
 Files = dict[str, bytes]  # By the path from the assignment folder, with forward slashes.
 SEED_FILE = "secret-seed.txt"
 MAX_MB, MAX_FILES = 16, 1000
+_TAKES_A_PATH = ("Path", "path.join", "joinpath", "listdir", "scandir", "os.walk", "glob")
+_OUR_OUTPUT = ("gradebook.sqlite", "gradescope.zip")
 
 
 def named_file(name: str, path: Path, key: str) -> str:
@@ -90,11 +92,30 @@ def _files_wanted(folder: Path, name: str, home: PurePosixPath) -> Iterator[str]
         tree = ast.parse((folder / name).read_bytes())
     except (SyntaxError, ValueError):
         return  # Collecting the tests reports it.
-    for node in ast.walk(tree):
-        text = node.value if isinstance(node, ast.Constant) else None
-        if isinstance(text, str) and 0 < len(text) < 200 and text.isprintable():
+    for text in _paths_named(tree):
+        if len(text) < 200 and text.isprintable():
             for start in dict.fromkeys([home, PurePosixPath()]):
                 yield from _data_named(folder, start, text)
+
+
+def _paths_named(tree: ast.AST) -> Iterator[str]:
+    """Strings that look like paths or are used as one, with `here / "a" / "b"` as "a/b"."""
+    joined: set[ast.AST] = set()
+    for node in ast.walk(tree):
+        if node in joined:
+            continue
+        steps: list[ast.AST] = []
+        if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(_TAKES_A_PATH):
+            steps += node.args
+        while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Div):
+            joined.add(node)
+            steps, node = [node.right, *steps], node.left
+        joined.update(steps)
+        texts = [it.value for it in steps if isinstance(it, ast.Constant)]
+        if not steps and isinstance(node, ast.Constant) and {".", "/"} & set(str(node.value)):
+            texts = [node.value]
+        if texts and all(isinstance(text, str) for text in texts):
+            yield "/".join(map(str, texts))
 
 
 def _modules_imported(folder: Path, name: str, home: PurePosixPath) -> list[str]:
@@ -113,6 +134,8 @@ def _data_named(folder: Path, start: PurePosixPath, text: str) -> list[str]:
     try:
         files = _files_at(folder, str(start / named))
     except OSError:
+        return []
+    if any(name.endswith(_OUR_OUTPUT) for name in files):  # A test's own "results" is another.
         return []
     return [name for name in files if not name.endswith((".py", ".ipynb"))]
 

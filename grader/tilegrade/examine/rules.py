@@ -23,7 +23,7 @@ def apply_rules(loader: Loader, part: Part) -> Evidence:
         return _failing(part, Outcome.NOT_ATTEMPTED, _UNTOUCHED)
     uses = _forbidden_uses(loader, part) if part.settings.forbid else []
     if certain := [use for use in uses if use.is_certain]:
-        return _failing(part, Outcome.FAILED, _finding(certain, loader))
+        return _failing(part, Outcome.FAILED, _finding(certain))
     return Evidence(part.name, (), tuple(_doubt(use, loader) for use in uses[:3]))
 
 
@@ -66,7 +66,7 @@ def forbidden_thing(name: str) -> str:
     return loops.get(name, f"`{name}`")
 
 
-def _finding(uses: list[ForbiddenUse], loader: Loader) -> Finding:
+def _finding(uses: list[ForbiddenUse]) -> Finding:
     first = uses[0]
     by_place = {use.place: use for use in reversed(uses)}
     places = tuple(dict.fromkeys(use.place for use in uses))
@@ -75,8 +75,7 @@ def _finding(uses: list[ForbiddenUse], loader: Loader) -> Finding:
         for place in places[:3]
     )
     return Finding(
-        f"Your code uses {forbidden_thing(first.name)} at {first.place}, and this part forbids "
-        f"that: `{loader.line_at(first.place)}`",
+        f"Your code uses {forbidden_thing(first.name)} at {first.place}, which this part forbids.",
         "The part scores 0 until you solve it without that.",
         FORBIDDEN,
         places=places[:20],
