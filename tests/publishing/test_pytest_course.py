@@ -12,7 +12,10 @@ from support import tilegrade
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.intake.source import read_source
+from tilegrade.intake.starter_detection import is_untouched
 from tilegrade.model.errors import InputError
+from tilegrade.model.source import Cell, Source
+from tilegrade.publishing.document import Code
 from tilegrade.publishing.handout import handout_blocks
 from tilegrade.publishing.kit import student_kit
 from tilegrade.workflows.build import build
@@ -159,6 +162,27 @@ def test_the_untouched_starter_earns_nothing_even_where_it_passes(tmp_path, sand
 
     assert (same.score, changed.score) == (0, 50)
     assert "still the starter" in same.first_failure.finding.problem
+
+
+def test_the_notebook_is_untouched_until_any_cell_holds_work(tmp_path):
+    for top in ("", 'starter = "start.py"'):
+        course = load_assignment(pytest_folder(tmp_path, TESTS, top, files={"start.py": "n = 0"}))
+        blocks = handout_blocks(course, notebook=True)
+        first, last = (Cell(it.source, 1) for it in blocks if isinstance(it, Code))
+
+        assert is_untouched(Source("a.ipynb", (first, last)), course)
+        assert not is_untouched(Source("a.ipynb", (first, Cell(f"{last.text}\n{RIGHT}"))), course)
+
+
+def test_extra_credit_that_is_left_out_fails_no_hidden_test(tmp_path, sandbox):
+    extra = '[parts.more]\ntests = "test_half.py"\nhidden_tests = "test_more.py"\npoints = 5\ncredit = "extra"'
+    files = {"test_half.py": TESTS, "test_more.py": HIDDEN}
+    files = {name: text.replace("double", "half") for name, text in files.items()}
+    course = load_assignment(pytest_folder(tmp_path, TESTS, part=extra, files=files))
+
+    result = check_source(Source("work.py", (Cell(RIGHT),)), course, None, sandbox)
+
+    assert (result.score, result.first_failure) == (100, None)
 
 
 def test_the_handout_states_the_rule_and_the_given_files(tmp_path):

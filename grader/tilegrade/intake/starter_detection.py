@@ -14,6 +14,10 @@ _MAX_BRACKET_DEPTH = 5
 _FUNCTION = re.compile(
     r"^[ \t]*def +(\w+)(?:[^:\n]{0,200}:)?(.*(?:\n[ \t].*|\n(?=\n))*)", re.MULTILINE
 )
+# As the handout's notebook has it.
+_CHECK_CELL = re.compile(
+    r"\Atry:\n +import tilegrade\.notebook\nexcept ImportError:\n.*\nelse:\n +tilegrade\S+check\(\)"
+)
 _PLACEHOLDER = re.compile(r"pass|\.\.\.|raise NotImplementedError|\s")
 
 
@@ -27,7 +31,7 @@ def effort_in(source: Source, assignment: Assignment) -> Effort:
     if is_starter(source, assignment):
         return Effort.NONE
     graded = set(assignment.graded_names)
-    texts = [cell.text for cell in source.cells]
+    texts = [_CHECK_CELL.sub("", cell.text) for cell in source.cells]
     effort = _effort(texts, graded)
     if effort is Effort.EDITED and from_imports("\n".join(texts)) & {"*", *graded}:
         return max(effort, _effort([module.text for module in source.modules], graded))
@@ -43,7 +47,7 @@ def is_starter(source: Source, assignment: Assignment) -> bool:
     if not assignment.starter or any(it.path not in assignment.given for it in source.modules):
         return False
     [starter] = assignment.starter.values()
-    cells = (cell.text for cell in source.cells if "tilegrade.notebook.check()" not in cell.text)
+    cells = (_CHECK_CELL.sub("", cell.text) for cell in source.cells)
     return _code_lines("\n".join(cells)) == _code_lines(decode_source(starter))
 
 

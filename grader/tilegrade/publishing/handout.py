@@ -92,6 +92,7 @@ def _course_variables(assignment: Assignment) -> dict[str, Any]:
         "accepts_late_work": dates.late_until.timestamp() > dates.due.timestamp(),
         "late_penalty_percent": number(dates.late_penalty_percent),
         "given": listed(given) if given else "",
+        "is_script": not assignment.graded_names,
         "has_tasks": any(not part.has_tests for part in assignment.parts),
         "has_tests": any(part.has_tests for part in assignment.parts),
         "has_hidden_tests": any(it.hidden for part in assignment.parts for it in part.checks),

@@ -82,6 +82,10 @@ def _verdicts(part: Part, evidence: Evidence | None) -> Iterator[tuple[Check, Ve
         verdict = given.get(check.id) or Verdict(check.id, Outcome.GRADER_ERROR, finding=_NOT_RUN)
         if part.extra:
             verdict = _forgive_absence(check, verdict, untried)
+            # A hidden test gives no cause, so it goes by the public ones, which come first.
+            is_failed = check.hidden and untried and verdict.outcome is Outcome.FAILED
+            if is_failed and all(it.hidden or it.id in untried for it in part.checks):
+                verdict = replace(verdict, outcome=Outcome.NOT_ATTEMPTED)
             if verdict.outcome is Outcome.NOT_ATTEMPTED:
                 untried[check.id] = verdict.finding
         yield check, verdict

@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
+from tilegrade.cases.public import public_plan
 from tilegrade.intake.source import read_source
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.evidence import Outcome
@@ -15,7 +16,8 @@ from tilegrade.model.result import Result
 from tilegrade.model.text import printable
 from tilegrade.reports.terminal import check_text
 from tilegrade.reports.terminal_support import Terminal
-from tilegrade.workflows.check import check_source
+from tilegrade.sandbox.runner import Sandbox
+from tilegrade.workflows.check import check_with_lines
 from tilegrade.workflows.find_file import find_file
 
 
@@ -38,7 +40,9 @@ class Checks:
     def _result(self) -> Result:
         try:
             source = read_source(find_file(self._folder, self._assignment))
-            return check_source(source, self._assignment)
+            plan = public_plan(self._assignment)
+            with Sandbox(self._assignment.settings.limits) as sandbox:
+                return check_with_lines(source, self._assignment, plan, sandbox)
         except (InputError, GraderError) as error:
             pytest.exit(printable(str(error)), 2 if isinstance(error, InputError) else 3)
 
