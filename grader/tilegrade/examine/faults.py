@@ -75,10 +75,13 @@ def none_returned(recording: Recording, syntax: Syntax) -> Fault | None:
     """Follows a None that was returned, or that a crash met, back to the call that made it."""
     call: Invocation | None = _last_call(recording)
     if recording.stop:
-        crash = Observation(recording, len(recording.steps) - 1)
-        behind = Slicer(recording, syntax).slice(crash).values()
-        ends = ((it.step, recording.steps[it.step].invocation) for it in behind)
-        call = next((it for step, it in ends if step == it.end and _is_none(it)), None)
+        behind = Slicer(recording, syntax).slice(Observation(recording, len(recording.steps) - 1))
+        nones = (it for it in reversed(recording.invocations) if it.caller and _is_none(it))
+        users = ((it, syntax.at.get(recording.steps[it.start - 1].place)) for it in nones)
+        call = next(
+            (it for it, by in users if by and by.place in behind and type(by.node) is not ast.Expr),
+            None,
+        )
     if not (call and _is_none(call)):
         return None
     while True:

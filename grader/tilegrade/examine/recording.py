@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from tilegrade.examine.caller import Caller
+from tilegrade.examine.stop_messages import is_over_a_limit
 from tilegrade.examine.trying import Step, try_step
-from tilegrade.model.calls import Call
+from tilegrade.model.calls import Call, Stop, StopKind
 from tilegrade.model.plan import SuitePlan
 from tilegrade.model.recording import Recording
 from tilegrade.model.task import Case
 
-MAX_STEPS = 12_000  # Lines in one recording: under 0.2 s.
-STEPS_IN_ALL = 60_000  # After so many, each further recording is empty.
+MAX_STEPS = 10_000  # Lines in one recording: about 0.1 s.
+_STEPS_IN_ALL, _FEW_STEPS = 15_000, 1_000  # After the first many, each recording gets the few.
 
 
 class Recorder:
@@ -20,6 +21,7 @@ class Recorder:
         self._caller, self._plans = caller, plans
         self._made: dict[str, Recording] = {}
         self._steps = 0
+        self._has_died = False  # Of a limit that steps do not count, which is slow to reach.
 
     def record(self, call: Call) -> Recording:
         key = repr(call)
@@ -28,14 +30,16 @@ class Recorder:
         return self._made[key]
 
     def _record(self, call: Call) -> Recording:
+        if self._has_died:
+            return Recording((), (), (), (), call, stop=Stop(StopKind.BUDGET))
         caller = self._caller
         caller.switch_to(caller.loader)
-        room = min(MAX_STEPS, max(STEPS_IN_ALL - self._steps, 1))
+        room = MAX_STEPS if self._steps < _STEPS_IN_ALL else _FEW_STEPS
         caller.start_recording(room, with_tables=caller.part.task.trace is not None)
         trial = try_step(caller, self.step_of(call))
         recording = caller.end_recording()
-        # A call that ended its process was slow, and left no steps to count.
-        self._steps += len(recording.steps) or STEPS_IN_ALL // 2
+        self._steps += len(recording.steps) * (2 if trial.stop else 1)
+        self._has_died = not recording.steps and bool(trial.stop and is_over_a_limit(trial.stop))
         return replace(recording, call=call, value=trial.facts, stop=trial.stop)
 
     def step_of(self, call: Call) -> Step:

@@ -159,10 +159,12 @@ class Slicer:
         calls = (it for part in parts for it in _calls_in(part))
         for callee in self._callees(step, {last_name(it.func) for it in calls}):
             links.append((_DATA, "", callee.end, ()))
-        for guard in statement.guards:
+        distance = _DATA / 2 if about is Aspect.PATH else _CONTROL
+        for guard in reversed(statement.guards):
             ran = self._running.get((guard, invocation), [])
             if before := bisect_left(ran, step):
-                links.append((_CONTROL, "", ran[before - 1], ()))
+                links.append((distance, "", ran[before - 1], ()))
+                distance += _DATA / 2
         return links
 
     def _definitions(

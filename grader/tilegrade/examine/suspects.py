@@ -12,7 +12,7 @@ from tilegrade.model.source import Place
 
 MAX_LINES = 3
 _MAX_OBSERVATIONS = 120
-_DECAY = 0.88  # Of a line's score, for each link between it and the fault.
+_DECAY = 0.82  # Of a line's score, for each link between it and the fault.
 _WORTH_NAMING = 0.4  # Of the best score.
 
 

@@ -58,7 +58,7 @@ def _showing_line(line: tuple[str, int]) -> str:
     name, offset = line
     return (
         f".{name}:checked~.window{{--at:{offset}}}"
-        f".{name}:checked~.window .{name}{{background:var(--warn-wash);font-weight:700}}"
+        f".{name}:checked~.window .{name}{{background:var(--warn-wash);font-weight:700;white-space:pre-wrap}}"
     )
 
 

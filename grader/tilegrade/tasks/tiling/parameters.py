@@ -180,7 +180,7 @@ def _fit(reading: Reading, roots: Sequence[tuple[Recording, Invocation]]) -> flo
                 if own == quarters[0] and is_own != region.height:
                     fit += 0.9 + (missing in [(r % own.height, c % own.height) for r, c in taken])
             elif own in free:
-                fit += 1 + (missing == free.pop(own)) + bool(written) * all(map(own.holds, written))
+                fit += 2 + (missing == free.pop(own)) + bool(written) * all(map(own.holds, written))
     return fit
 
 

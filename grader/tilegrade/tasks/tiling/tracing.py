@@ -56,8 +56,8 @@ def _review(recording: Recording, reading: Reading | None) -> Review:
     root = reading and reading.root(recording)
     table = main_table(review)
     if reading and root and reading.has_own_boards:
-        check_merges(review, root)
-        if review.mistakes or any(reading.subcalls(root)):
+        check_merges(review, reading, root)
+        if review.mistakes or (recording.value and recording.value.grid and root.children):
             return review
     if not recording.stop and (mistake := _wrong_frame(review)):
         review.mistakes.append(mistake)
@@ -75,8 +75,11 @@ def _wrong_frame(review: Review) -> Mistake | None:
     """A board that was the wrong size, or had one list for all its rows, from the start."""
     recording, value = review.recording, review.recording.value
     returned = recording.invocations[0].returned
-    if not (returned and returned.table) or (value.grid and not value.grid.shares_rows):
+    if not returned or returned.text == "None" or (value.grid and not value.grid.shares_rows):
         return None
+    if not returned.table:
+        step = recording.invocations[0].end
+        return Mistake(step, "returns something that is not a square board.", [review.at(step)])
     step, rows = recording.tables[returned.table.number]
     side = review.board.height
     text = (

@@ -4,9 +4,9 @@ It finds the deepest call that was asked for something possible and returned a w
 own calls returned right ones, so the mistake is in what it asked of them, or how it joined them.
 """
 
-from collections.abc import Sequence
+from itertools import combinations
 
-from tilegrade.tasks import Aspect, Invocation, Rows, Square
+from tilegrade.tasks import Aspect, Invocation, Observation, Rows, Square
 
 from .parameters import Reading
 from .regions import QUARTERS, Region, square_text
@@ -14,9 +14,7 @@ from .review import Mistake, Review, listed, misfit_squares
 from .wrong_calls import past_the_base_case
 
 
-def check_merges(review: Review, call: Invocation) -> None:
-    reading = review.reading
-    assert reading
+def check_merges(review: Review, reading: Reading, call: Invocation) -> None:
     region, hole = reading.region(call), reading.missing(call) or (0, 0)
     subcalls, found = list(reading.subcalls(call)), len(review.mistakes)
     if region.height < 2:
@@ -27,25 +25,21 @@ def check_merges(review: Review, call: Invocation) -> None:
         if mistake := _impossible(review, reading, subcall, region):
             review.mistakes.append(mistake._replace(within=call))
         else:
-            check_merges(review, subcall)
+            check_merges(review, reading, subcall)
     rows = returned_rows(review, call)
     if len(review.mistakes) > found or not rows:
         return
-    if _is_tiled(rows, region, hole) and not (
-        call is reading.root(review.recording) and _shares_id(rows, hole) and not review.is_tiled
-    ):
-        review.right += [review.at(call.end), *(_asking(review, reading, it) for it in subcalls)]
-    elif len(rows) == len(rows[0]) == region.height:
-        mistake = _wrong_join(review, reading, call, subcalls, rows) or _wrong_board(
-            review, call, rows, hole
-        )
-        review.mistakes.append(mistake._replace(within=call))
-    else:
+    join = _Join(review, reading, call, rows)
+    if not len(rows) == len(rows[0]) == region.height:
         text = (
             f"returns {len(rows)} by {len(rows[0])} squares from {call}, which is for a board of "
             f"{region.height} by {region.height}."
         )
         review.mistakes.append(Mistake(call.end, text, [review.at(call.end)], within=call))
+    elif misfit_squares(rows, hole):
+        review.mistakes.append(join.mistake()._replace(within=call))
+    else:
+        review.right += [review.at(call.end), *map(join.asking, subcalls)]
 
 
 def returned_rows(review: Review, call: Invocation) -> Rows | None:
@@ -54,18 +48,12 @@ def returned_rows(review: Review, call: Invocation) -> Rows | None:
 
 
 def quarters_of(reading: Reading, call: Invocation) -> dict[Invocation, int]:
-    """The quarter that each recursive call is for: the first that lacks the square it names."""
-    region = reading.region(call)
-    free = dict(enumerate(_own_holes(region, reading.missing(call) or (0, 0))))
-    found = {}
-    subcalls = list(reading.subcalls(call))[:4]
-    for index, subcall in enumerate(subcalls):
-        if free.get(index) == reading.missing(subcall):
-            found[subcall] = index
-            del free[index]
-    for subcall in subcalls:
-        at = next((at for at, hole in free.items() if hole == reading.missing(subcall)), None)
-        if subcall not in found and at is not None:
+    """The quarter that each recursive call is for: one that lacks the square which it names."""
+    free = dict(enumerate(_own_holes(reading.region(call), reading.missing(call) or (0, 0))))
+    subcalls, found = list(reading.subcalls(call))[:4], {}
+    in_order = [(subcall, at) for at, subcall in enumerate(subcalls)]
+    for subcall, at in (*in_order, *((it, at) for it in subcalls for at in range(4))):
+        if subcall not in found and at in free and free[at] == reading.missing(subcall):
             found[subcall] = at
             del free[at]
     return found
@@ -76,23 +64,10 @@ def _own_holes(region: Region, hole: Square) -> list[Square]:
     return [(row % half, column % half) for row, column in region.taken(hole)]
 
 
-def _is_tiled(rows: Rows, region: Region, hole: Square) -> bool:
-    return len(rows) == len(rows[0]) == region.height and not misfit_squares(rows, hole)
-
-
-def _shares_id(rows: Rows, hole: Square) -> bool:
-    return sum(row.count(rows[hole[0]][hole[1]]) for row in rows) > 1
-
-
-def _asking(review: Review, reading: Reading, call: Invocation):  # type: ignore[no-untyped-def]
-    return review.passing(call, (name for name, _ in reading.hole))
-
-
 def _impossible(
     review: Review, reading: Reading, call: Invocation, whole: Region
 ) -> Mistake | None:
-    own, missing = reading.region(call), reading.missing(call)
-    half = whole.height // 2
+    own, missing, half = reading.region(call), reading.missing(call), whole.height // 2
     if review.is_tiled:
         return None
     if own.height != half:
@@ -107,72 +82,120 @@ def _impossible(
     return Mistake(call.start - 1, text, [seen])
 
 
-def _wrong_join(
-    review: Review, reading: Reading, call: Invocation, subcalls: Sequence[Invocation], rows: Rows
-) -> Mistake | None:
-    region, hole = reading.region(call), reading.missing(call) or (0, 0)
-    if region.height < 4 or len(subcalls) != 4 or not reading.hole:
+class _Join:
+    """One call's board, beside the smaller ones that it was made from."""
+
+    def __init__(self, review: Review, reading: Reading, call: Invocation, rows: Rows) -> None:
+        self.review, self.reading, self.call, self.rows = review, reading, call, rows
+        self.region, self.hole = reading.region(call), reading.missing(call) or (0, 0)
+        self.subcalls = list(reading.subcalls(call))
+        self.quarters, self.holes = self.region.quarters(), _own_holes(self.region, self.hole)
+        self.returning = review.at(call.end)
+
+    def asking(self, subcall: Invocation) -> Observation:
+        return self.review.passing(subcall, (name for name, _ in self.reading.hole))
+
+    def mistake(self) -> Mistake:
+        if self.region.height < 4 or len(self.subcalls) != 4 or not self.reading.hole:
+            return self._misfit()
+        meant = quarters_of(self.reading, self.call)
+        if len(meant) < 4:
+            return self._wrong_square_asked(meant) or self._misfit()
+        self.review.right += map(self.asking, self.subcalls)
+        return self._shared_id() or self._misplaced(meant) or self._centre() or self._misfit()
+
+    def _fits(self, at: int, hole: Square) -> bool:
+        """Whether that quarter of the joined board is tiled, but for this square of it."""
+        top, left, side, _ = self.quarters[at]
+        return not misfit_squares([row[left:][:side] for row in self.rows[top:][:side]], hole)
+
+    def _wrong_square_asked(self, meant: dict[Invocation, int]) -> Mistake | None:
+        for at in sorted({0, 1, 2, 3} - set(meant.values())):
+            for subcall in (it for it in self.subcalls if it not in meant):
+                missing = self.reading.missing(subcall)
+                # Some solutions turn each board. This one lies as it was returned.
+                if missing and self._fits(at, missing):
+                    text = (
+                        f"calls {subcall}, which leaves out its own {square_text(missing)}. That "
+                        f"board becomes the {QUARTERS[at]} quarter, where another square is taken."
+                    )
+                    quarter = self.quarters[at]
+                    marked = [(quarter.top + missing[0], quarter.left + missing[1])]
+                    return Mistake(self.call.end, text, [self.asking(subcall)], marked, quarter)
         return None
-    quarters, holes, meant = region.quarters(), _own_holes(region, hole), quarters_of(reading, call)
-    parts = [[row[it.left :][: it.width] for row in rows[it.top :][: it.height]] for it in quarters]
-    unmeant = [it for it in subcalls if it not in meant]
-    for at in set(range(4)) - set(meant.values()):
-        for (
-            subcall
-        ) in unmeant:  # It lies there as it was returned, so it was not meant to be turned.
-            missing = reading.missing(subcall)
-            if missing and not misfit_squares(parts[at], missing):
+
+    def _shared_id(self) -> Mistake | None:
+        """Two quarters that are each tiled, with one ID on a triomino in both."""
+        taken = self.region.taken(self.hole)
+        labels = [
+            {self.rows[r][c] for r, c in quarter.squares() if (r, c) != taken[at]}
+            for at, quarter in enumerate(self.quarters)
+        ]
+        if not all(self._fits(at, hole) for at, hole in enumerate(self.holes)):
+            return None
+        for first, second in combinations(range(4), 2):
+            if shared := sorted(labels[first] & labels[second]):
                 text = (
-                    f"calls {subcall}, and that board becomes the {QUARTERS[at]} quarter. It "
-                    f"leaves out its own {square_text(missing)}, but the proof leaves out another "
-                    "square there."
+                    f"calls {self.subcalls[second]}. In the joined board, ID {shared[0]} is on a "
+                    f"triomino in the {QUARTERS[first]} quarter and on another in the "
+                    f"{QUARTERS[second]}."
                 )
-                marked = quarters[at].top + missing[0], quarters[at].left + missing[1]
-                slots = (
-                    s for s, a, b in zip(reading.hole, missing, holes[at], strict=True) if a != b
-                )
-                seen = [review.passing(subcall, (name for name, _ in slots))]
-                return Mistake(call.end, text, seen, [marked], quarters[at])
-    if unmeant:
+                later, earlier = self.subcalls[second], self.subcalls[first]
+                seen = [self.review.passing(later, self._other_parameters(later))]
+                seen += [self.review.at(it.end, Aspect.VALUE) for it in (earlier, later)]
+                return Mistake(self.call.end, text, seen, self._holding(shared[0]))
         return None
-    misplaced = [at for at in range(4) if misfit_squares(parts[at], holes[at])]
-    for at in misplaced:
-        for subcall, own in meant.items():
-            if own != at and not misfit_squares(parts[at], holes[own]):
-                text = (
-                    f"returns the joined board. Its {QUARTERS[at]} quarter is tiled like the board "
-                    f"from {subcall}, which only fits in the {QUARTERS[own]} quarter."
-                )
-                seen = [review.at(call.end), _asking(review, reading, subcall)]
-                return Mistake(call.end, text, seen, quarters[at].squares(), quarters[at])
-    review.right += [_asking(review, reading, it) for it in subcalls]
-    centre = sorted(set(region.taken(hole)) - {hole})
-    labels = [rows[row][column] for row, column in centre]
-    if not misplaced and (len(set(labels)) > 1 or labels[0] == rows[hole[0]][hole[1]]):
+
+    def _other_parameters(self, call: Invocation) -> list[str]:
+        known = {name for name, _ in (*self.reading.hole, *self.reading.extent.size)}
+        return [name for name in call.arguments if name not in known] or [""]
+
+    def _misplaced(self, meant: dict[Invocation, int]) -> Mistake | None:
+        for at, quarter in enumerate(self.quarters):
+            for subcall, own in meant.items():
+                if not self._fits(at, self.holes[at]) and self._fits(at, self.holes[own]):
+                    text = (
+                        f"returns the joined board. Its {QUARTERS[at]} quarter is tiled like the "
+                        f"board from {subcall}, which only fits in the {QUARTERS[own]} quarter."
+                    )
+                    # Asked for in reading order, they can only have been mixed up afterwards.
+                    seen = [self.returning]
+                    if list(meant.values()) != [0, 1, 2, 3] or list(meant) != self.subcalls:
+                        del self.review.right[-4:]
+                        seen.append(self.asking(subcall))
+                    return Mistake(self.call.end, text, seen, quarter.squares(), quarter)
+        return None
+
+    def _centre(self) -> Mistake | None:
+        centre = sorted(set(self.region.taken(self.hole)) - {self.hole})
+        labels = {self.rows[row][column] for row, column in centre}
+        if len(labels) == 1 or not all(self._fits(at, it) for at, it in enumerate(self.holes)):
+            return None
         text = (
-            f"returns the joined board. Its four quarters are tiled, but the central triomino, at "
-            f"{listed(centre)}, does not have one ID of its own."
+            "returns the joined board. Its four quarters are tiled, but the central triomino, at "
+            f"{listed(centre)}, does not have one ID."
         )
-        return Mistake(call.end, text, [review.at(call.end), *_own_writes(review, call)], centre)
-    return None
+        return Mistake(self.call.end, text, [self.returning, *self._writes(centre)], centre)
 
+    def _misfit(self) -> Mistake:
+        wrong = misfit_squares(self.rows, self.hole)
+        row, column = min(wrong)
+        marked = self._holding(self.rows[row][column])
+        count = f"{len(marked)} square{'s' * (len(marked) > 1)}"
+        why = "They do not make an L." if len(marked) == 3 else "A triomino covers three."
+        text = f"returns a board in which ID {self.rows[row][column]} is on {count}. {why}"
+        if self.subcalls and self.region.height > 2:
+            text += " Each smaller board that it was made from is right."
+        return Mistake(self.call.end, text, [self.returning, *self._writes([*wrong])], marked)
 
-def _own_writes(review: Review, call: Invocation):  # type: ignore[no-untyped-def]
-    steps = review.recording.steps
-    written = (it.step for it in review.recording.writes if steps[it.step].invocation is call)
-    return [review.at(step) for step in {steps[step].place: step for step in written}.values()]
+    def _holding(self, label: str) -> list[Square]:
+        return [(r, c) for r, c in self.region.squares() if self.rows[r][c] == label]
 
-
-def _wrong_board(review: Review, call: Invocation, rows: Rows, hole: Square) -> Mistake:
-    wrong = sorted(misfit_squares(rows, hole) or {hole})
-    label = rows[wrong[0][0]][wrong[0][1]]
-    count = sum(row.count(label) for row in rows)
-    shape = "do not make an L" if count == 3 else "is not the three of a triomino"
-    squares = f"{count} square{'s' * (count > 1)}"
-    text = f"returns a board from {call} in which ID {label} is on {squares}, which {shape}."
-    if review.reading and any(review.reading.subcalls(call)):
-        text += " Each smaller board that it was made from is right."
-    marked = [(r, c) for r, row in enumerate(rows) for c, it in enumerate(row) if it == label]
-    return Mistake(
-        call.end, text, [review.at(call.end, Aspect.ALL), *_own_writes(review, call)], marked
-    )
+    def _writes(self, squares: list[Square]) -> list[Observation]:
+        """This call's own writes to those squares of its board, or else to any board."""
+        recording = self.review.recording
+        table = self.call.returned and self.call.returned.table
+        own = [it for it in recording.writes if recording.steps[it.step].invocation is self.call]
+        there = [it for it in own if table and it.table == table.number and it.square in squares]
+        by_line = {recording.steps[it.step].place: it.step for it in reversed(there or own)}
+        return [self.review.at(step) for step in by_line.values()]

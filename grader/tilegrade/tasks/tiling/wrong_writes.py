@@ -105,9 +105,11 @@ def _mistake(
         if kept == {review.hole} and label in laid and review.hole in wrong:
             return _reused(review, stroke, laid[label][-1])
         return None
+    is_reused = sum(row.count(label) for row in final) > len(kept)
     lacking = piece - set(writes)
     strays = [it for it in writes if it not in piece and (it in kept or lacking)]
-    if strays:
+    # Writing an ID over itself is not seen, so with one that is used twice, `kept` proves nothing.
+    if strays and (lacking or not is_reused):
         return _stray(review, writes[strays[0]], region, piece, laid)
     if lacking:
         return _unfinished(review, stroke, region, lacking, final)
@@ -128,7 +130,8 @@ def _stray(
         text += f", which {review.line(step)} has already covered with ID {under[-1].label}."
     else:
         text += f". That square is not part of the triomino that the proof lays at {listed(piece)}."
-    return Mistake(write.step, text, [review.at(write.step, Aspect.SQUARE)], [square], region)
+    seen = [review.at(write.step, Aspect.SQUARE), review.at(write.step, Aspect.PATH)]
+    return Mistake(write.step, text, seen, [square], region)
 
 
 def _unfinished(
@@ -153,12 +156,13 @@ def _unfinished(
     )
     if len({review.recording.steps[it.step].place for it in stroke.writes.values()}) > 1:
         text = f"last writes ID {stroke.label}, which is then only on {listed(stroke.writes)}."
-    return Mistake(last, text, [review.at(last, Aspect.SQUARE)], sorted(lacking), region)
+    seen = [review.at(last, Aspect.PATH), review.at(last, Aspect.SQUARE)]
+    return Mistake(last, text, seen, sorted(lacking), region)
 
 
 def _reused(review: Review, stroke: Stroke, earlier: Stroke) -> Mistake:
     first, before = (next(iter(it.writes.values())) for it in (stroke, earlier))
-    other = "the triomino at " + listed(earlier.writes)
+    other = listed(earlier.writes)
     if set(earlier.writes) == {review.hole}:
         other = "the removed square"
     text = (
