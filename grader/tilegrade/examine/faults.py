@@ -10,7 +10,7 @@ from tilegrade.model.calls import StopKind
 from tilegrade.model.evidence import Finding
 from tilegrade.model.recording import Aspect, Fault, Invocation, Observation, Recording
 
-_LONG_LOOP = 300  # Rounds. No small failing call of a right program needs so many.
+_MANY = 100  # Rounds of a loop, or calls within calls.
 
 
 def general_fault(
@@ -21,11 +21,12 @@ def general_fault(
 ) -> Fault | None:
     """A wrong value is blamed on its `return` only if given `others`: wrong calls, and right."""
     if failing.stop and failing.stop.kind is StopKind.TIMEOUT:
-        return endless_recursion(failing) or endless_loop(failing, finding, syntax)
+        depth = sum(frame.repeats for frame in finding.frames)
+        return endless_recursion(failing) if depth > 1000 else endless_loop(failing, finding, syntax)
     about_none = "None" in (failing.stop.message if failing.stop else finding.problem)
     if about_none and (fault := none_returned(failing, syntax)):
         return fault
-    call = _last_call(failing)
+    call = last_call(failing)
     if failing.stop or not (others and call.returned) or _is_none(call):
         return None
     wrong, right = ([_result(it) for it in group if it.steps] for group in others)
@@ -52,7 +53,7 @@ def endless_loop(recording: Recording, finding: Finding, syntax: Syntax) -> Faul
             if starts := [index for index, _ in inside if recording.steps[index].place == loop]:
                 rounds[starts[0]] = len(starts)
     for start, count in rounds.most_common(1):
-        if count >= _LONG_LOOP:
+        if count >= _MANY:
             text = f"starts a loop that had gone round {count // 100 * 100:,} times and not ended."
             return Fault(text, [Observation(recording, start)])
     return None
@@ -60,20 +61,20 @@ def endless_loop(recording: Recording, finding: Finding, syntax: Syntax) -> Faul
 
 def endless_recursion(recording: Recording) -> Fault | None:
     stack = list(recording.steps[-1].invocation.stack())[::-1]
-    if len(stack) < _LONG_LOOP:
+    if len(stack) < _MANY:
         return None
     callers = Counter(recording.steps[it.start - 1].place for it in stack[1:])
     place = callers.most_common(1)[0][0]
     chain = [it for it in stack[1:] if recording.steps[it.start - 1].place == place]
     shown = ", then ".join(map(str, chain[:3]))
-    text = f"calls {shown}, and so on. Hundreds of calls later, none had reached a base case."
+    text = f"calls {shown}, and so on. A hundred calls later, it has not reached a base case."
     step = chain[min(2, len(chain) - 1)].start - 1
     return Fault(text, [Observation(recording, step, Aspect.ALL, tuple(chain[0].arguments))])
 
 
 def none_returned(recording: Recording, syntax: Syntax) -> Fault | None:
     """Follows a None that was returned, or that a crash met, back to the call that made it."""
-    call: Invocation | None = _last_call(recording)
+    call: Invocation | None = last_call(recording)
     if recording.stop:
         behind = Slicer(recording, syntax).slice(Observation(recording, len(recording.steps) - 1))
         nones = (it for it in reversed(recording.invocations) if it.caller and _is_none(it))
@@ -105,9 +106,11 @@ def _is_none(call: Invocation) -> bool:
     return call.returned is not None and call.returned.text == "None"
 
 
-def _last_call(recording: Recording) -> Invocation:
-    return next(it for it in reversed(recording.invocations) if not it.caller)
+def last_call(recording: Recording) -> Invocation:
+    """A test also calls such methods as `__repr__`, to compare and describe what it got."""
+    outermost = [it for it in reversed(recording.invocations) if not it.caller]
+    return next((it for it in outermost if not it.function.startswith("__")), outermost[0])
 
 
 def _result(recording: Recording) -> Observation:
-    return Observation(recording, _last_call(recording).end)
+    return Observation(recording, last_call(recording).end)

@@ -13,7 +13,7 @@ from tilegrade.model.recording import Recording
 from tilegrade.model.task import Case
 
 MAX_STEPS = 10_000  # Lines in one recording: about 0.1 s.
-_STEPS_IN_ALL, _FEW_STEPS = 15_000, 1_000  # After the first many, each recording gets the few.
+STEPS_IN_ALL, FEW_STEPS = 15_000, 1_000  # After the first many, each recording gets the few.
 
 
 class Recorder:
@@ -34,7 +34,7 @@ class Recorder:
             return Recording((), (), (), (), call, stop=Stop(StopKind.BUDGET))
         caller = self._caller
         caller.switch_to(caller.loader)
-        room = MAX_STEPS if self._steps < _STEPS_IN_ALL else _FEW_STEPS
+        room = MAX_STEPS if self._steps < STEPS_IN_ALL else FEW_STEPS
         caller.start_recording(room, with_tables=caller.part.task.trace is not None)
         trial = try_step(caller, self.step_of(call))
         recording = caller.end_recording()

@@ -1,14 +1,15 @@
 """Runs a part's failing calls again under a recorder, and names the lines where they go wrong."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from tilegrade.examine.caller import Caller
-from tilegrade.examine.faults import general_fault
+from tilegrade.examine.faults import general_fault, last_call
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.recording import Recorder
+from tilegrade.examine.recording import FEW_STEPS, MAX_STEPS, STEPS_IN_ALL, Recorder
 from tilegrade.examine.slicing import Syntax
 from tilegrade.examine.suspects import suspect_lines
 from tilegrade.model.calls import Call, StopKind
@@ -28,31 +29,83 @@ def trace_failures(
     loader: Loader, part: Part, plan: Plan, verdicts: Sequence[Verdict]
 ) -> tuple[Trace, ...]:
     """Never raises. Lines move no score, so a failure to find them must not cost one either."""
-    failed = [verdict for verdict in verdicts if verdict.outcome in _TRACED]
     traces: list[Trace] = []
     with suppress(Exception):
-        traces.extend(traces_of(loader, part, plan.parts[part.name], failed))
+        traces.extend(traces_of(loader, part, plan, verdicts))
     return tuple(traces)
 
 
 def traces_of(
-    loader: Loader, part: Part, plans: Mapping[str, SuitePlan], failed: Sequence[Verdict]
+    loader: Loader, part: Part, plan: Plan, verdicts: Sequence[Verdict]
 ) -> Iterator[Trace]:
-    failed = [verdict for verdict in failed if verdict.call]
+    shown = {check.id for check in part.checks if not check.hidden}
+    verdicts = [verdict for verdict in verdicts if verdict.check in shown]
+    failed = [verdict for verdict in verdicts if verdict.outcome in _TRACED]
+    syntax = Syntax(loader.source)
+    if part.has_tests:
+        passed = [verdict for verdict in verdicts if verdict.outcome is Outcome.PASSED]
+        return _of_tests(loader, part, plan.seed, failed, passed, syntax)
+    return _of_calls(loader, part, plan.parts[part.name], [it for it in failed if it.call], syntax)
+
+
+def _general_trace(verdict: Verdict, fault: Fault, syntax: Syntax) -> Trace:
+    return Trace((verdict.check,), suspect_lines(fault, f"It {fault.text}", syntax))
+
+
+def _of_tests(
+    loader: Loader,
+    part: Part,
+    seed: int,
+    failed: Sequence[Verdict],
+    passed: Sequence[Verdict],
+    syntax: Syntax,
+) -> Iterator[Trace]:
+    from tilegrade.examine.pytests.session import PytestSession  # It imports pytest.
+
+    recordings, room = {}, MAX_STEPS
+    with PytestSession(loader, part, seed) as session:
+        tests = {test.id: test for test in session.tests}
+        for verdict in (*failed[:_OTHER_CASES], *passed[:_OTHER_CASES]):
+            recording = session.record(tests[verdict.check], room)
+            if not recording.steps and verdict.outcome is Outcome.TIMED_OUT:
+                break  # It ran into a limit that steps do not count, which is slow.
+            recordings[verdict.check] = recording
+            if sum(len(it.steps) for it in recordings.values()) > STEPS_IN_ALL:
+                room = FEW_STEPS
+    wrong, right = (
+        [it for v in group if (it := recordings.get(v.check)) and it.steps and not it.stop]
+        for group in (failed, passed)
+    )
+    for verdict in failed:
+        failing, finding = recordings.get(verdict.check), verdict.finding
+        if failing and finding and _fails_alike(failing, verdict):
+            # A test may fail on something other than what its last call returned.
+            said = rf"\b{re.escape(last_call(failing).function)}\(.*\) returned "
+            others = [it for it in wrong if it is not failing], right
+            is_about_it = failing.stop or re.search(said, finding.problem)
+            if is_about_it and (fault := general_fault(failing, finding, syntax, others)):
+                yield _general_trace(verdict, fault, syntax)
+
+
+def _of_calls(
+    loader: Loader,
+    part: Part,
+    plans: Mapping[str, SuitePlan],
+    failed: Sequence[Verdict],
+    syntax: Syntax,
+) -> Iterator[Trace]:
     if not failed:
         return
     with Caller(loader.source, loader.assignment, part, loader.sandbox, loader) as caller:
         caller.load_error(part.suites[0].function)
         caller.switch_to(loader.without_demos())
-        recorder, syntax = Recorder(caller, plans), Syntax(loader.source)
+        recorder = Recorder(caller, plans)
         if trace := _by_the_task(part, recorder, syntax, failed):
             yield trace
         checks = {check.id: check for check in part.checks}
-        for verdict in failed:
-            if not (trace and verdict.check in trace.checks):
-                fault = _general(part, checks[verdict.check], verdict, recorder, plans, syntax)
-                if fault:
-                    yield Trace((verdict.check,), suspect_lines(fault, f"It {fault.text}", syntax))
+        for verdict in (it for it in failed if not (trace and it.check in trace.checks)):
+            if fault := _general(part, checks[verdict.check], verdict, recorder, plans, syntax):
+                yield _general_trace(verdict, fault, syntax)
 
 
 def _by_the_task(

@@ -63,7 +63,7 @@ class Server:
         self._student_end = self._student_end or StudentEnd(
             self._runtime, self._channel, self._finish_reply, self._end_with
         )
-        self._student_end.answer(message)
+        self._student_end.answer(message, self._recorder)
 
     def _load(self, request: dict[str, Any]) -> None:
         runtime, send, graded = self._runtime, self._channel.send_json, request["graded"]

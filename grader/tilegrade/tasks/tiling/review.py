@@ -52,6 +52,13 @@ def misfit_squares(rows: Rows, hole: Square) -> set[Square]:
     return {square for piece in pieces.values() if not is_l(piece) for square in piece}
 
 
+def wrong_squares(rows: Rows, hole: Square) -> set[Square]:
+    """The misfits, and all with the hole's ID if it is not alone."""
+    squares = Region(0, 0, len(rows), len(rows[0])).squares()
+    alike = {(r, c) for r, c in squares if rows[r][c] == rows[hole[0]][hole[1]]}
+    return misfit_squares(rows, hole) | (alike if len(alike) > 1 else set())
+
+
 def is_l(squares: Iterable[Square]) -> bool:
     squares = list(squares)
     spans = [max(along) - min(along) for along in zip(*squares, strict=True)]

@@ -7,7 +7,7 @@ from tilegrade.tasks import Call, Fault, Observation, Record, Recording
 from .boards import follows_proof
 from .parameters import Reading, asked_in, read_parameters
 from .replay import replay_in_place, replay_merge
-from .review import Mistake, Review, misfit_squares
+from .review import Mistake, Review, wrong_squares
 from .wrong_calls import check_calls
 from .wrong_merges import check_merges
 from .wrong_writes import check_writes, main_table
@@ -48,7 +48,7 @@ def _follows_the_proof(
 ) -> bool:
     """A board of 4 by 4 has only one tiling. A larger one may be tiled by another method."""
     grid = failing.value and failing.value.grid
-    return bool(asked_in(failing)[0] <= 2 or reading or (grid and follows_proof(grid)))
+    return bool(asked_in(failing)[0] <= 2 or reading or not grid or follows_proof(grid))
 
 
 def _review(recording: Recording, reading: Reading | None) -> Review:
@@ -64,7 +64,7 @@ def _review(recording: Recording, reading: Reading | None) -> Review:
         return review
     wrong = set(review.board.squares())
     if table and not recording.stop:
-        wrong = misfit_squares(recording.rows(table, len(recording.steps)), review.hole)
+        wrong = wrong_squares(recording.rows(table, len(recording.steps)), review.hole)
         check_writes(review, table)
     if reading and root and not reading.has_own_boards:
         check_calls(review, root, review.board, review.hole, wrong)

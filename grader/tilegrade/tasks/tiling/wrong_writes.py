@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tilegrade.tasks import Aspect, Invocation, Rows, Square, Table, Write
 
 from .regions import Region, square_text
-from .review import Mistake, Review, commonest, is_l, listed, misfit_squares
+from .review import Mistake, Review, commonest, is_l, listed, wrong_squares
 
 
 class Stroke(NamedTuple):
@@ -36,9 +36,7 @@ def check_writes(review: Review, table: Table) -> None:
     final = recording.rows(table, len(recording.steps))
     made_at, start = recording.tables[table.number]
     blank = commonest(start) if len(set().union(*start)) <= 2 else None
-    wrong = misfit_squares(final, hole)
-    if any(final[r][c] == final[hole[0]][hole[1]] for r, c in set(review.board.squares()) - {hole}):
-        wrong.add(hole)
+    wrong = wrong_squares(final, hole)
     laid: dict[str, list[Stroke]] = {}
     for stroke in _strokes(review, table):
         mistake = _mistake(review, stroke, laid, final, wrong)
@@ -87,8 +85,11 @@ def _centre_holding(review: Review, square: Square) -> tuple[Region, set[Square]
 def _meant(review: Review, stroke: Stroke) -> tuple[Region, set[Square]]:
     """The proof's triomino that it is most like. A tie goes to its own call's."""
     own = review.reading and stroke.owner and review.reading.region(stroke.owner)
-    pieces = (_centre_holding(review, square) for square in stroke.writes)
-    return max(pieces, key=lambda it: (len(it[1] & set(stroke.writes)), it[0] == own))
+    squares = list(stroke.writes)
+    if own and own.height > 1 and not any(map(own.holds, squares)):  # It missed its part.
+        squares = list(filter(review.board.holds, own.centre())) or squares
+    pieces = (_centre_holding(review, square) for square in squares)
+    return max(pieces, key=lambda it: (len(it[1] & {*stroke.writes}), bool(it[1]), it[0] == own))
 
 
 def _mistake(
@@ -185,7 +186,7 @@ def _never_laid(
         if not (region and region.height > 1 and all(map(review.board.holds, region.centre()))):
             continue
         pieces = (_centre_holding(review, square) for square in region.centre())
-        piece = next((squares for its, squares in pieces if its == region), set())
+        piece = next((squares for its, squares in pieces if squares and its == region), set())
         own = [
             write
             for write in recording.writes

@@ -63,14 +63,14 @@ class StudentEnd(Peer):
 
     # Messages.
 
-    def answer(self, data: bytes) -> None:
+    def answer(self, data: bytes, recorder: Tracer | None = None) -> None:
         """Serves one request of the tests'."""
         _, content, extras = self.loads(data)
         self._apply(extras)
         self._is_in_test = True
         set_timer(max(self._deadline - process_time(), 0.001))
         self._turn.release()
-        outcome = self._perform(content, self.tracer)
+        outcome = self._perform(content, recorder or self.tracer)
         self._turn.acquire()
         self._is_in_test = False
         self._send(*outcome)
