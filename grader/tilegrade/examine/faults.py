@@ -22,7 +22,9 @@ def general_fault(
     """A wrong value is blamed on its `return` only if given `others`: wrong calls, and right."""
     if failing.stop and failing.stop.kind is StopKind.TIMEOUT:
         depth = sum(frame.repeats for frame in finding.frames)
-        return endless_recursion(failing) if depth > 1000 else endless_loop(failing, finding, syntax)
+        return (
+            endless_recursion(failing) if depth > 1000 else endless_loop(failing, finding, syntax)
+        )
     about_none = "None" in (failing.stop.message if failing.stop else finding.problem)
     if about_none and (fault := none_returned(failing, syntax)):
         return fault

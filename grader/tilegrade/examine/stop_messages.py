@@ -1,7 +1,6 @@
 """Words for a call that gave no value: the diagnoses that hold for any task."""
 
-import re
-
+from tilegrade.examine.crash_hints import crash_hint
 from tilegrade.examine.loading import Loader
 from tilegrade.model.calls import Call, Function, Stop, StopKind
 from tilegrade.model.errors import nearest
@@ -19,7 +18,6 @@ _OUTCOMES = {
     StopKind.BUDGET: Outcome.TIMED_OUT,
     StopKind.MEMORY: Outcome.OUT_OF_MEMORY,
 }
-_PYTHON_2_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "long": "int"}
 
 
 def outcome_of(stop: Stop) -> Outcome:
@@ -175,53 +173,13 @@ def _exception(call: Call, stop: Stop, loader: Loader) -> Finding:
     at = f" at {stop.frames[-1].place}" if stop.frames else ""
     error = "ImportError" if stop.error == "NotAllowed" else stop.error
     said = f"{error}: {stop.message.rstrip('.')}" if stop.message else error
-    problem = f"{call} crashed{at} with {said}."
-    hint, diagnosis = "Run that call yourself, and compare the values here with yours.", None
-    undefined = re.match(r"name '(\w+)' is not defined", stop.message)
     if error == "RecursionError":
-        problem = f"{call} never stopped calling itself, and ended in a RecursionError{at}."
-        hint = "Each recursive call must get closer to a base case that returns. See which value "
-        hint += "never reaches it."
-        diagnosis = "endless-recursion"
-    elif error == "NameError" and undefined and undefined[1] in _PYTHON_2_NAMES:
-        hint = f"{undefined[1]} is Python 2. In Python 3, write {_PYTHON_2_NAMES[undefined[1]]}."
-        diagnosis = "python-2"
-    elif error == "NameError" and undefined:
-        hint = _why_undefined(undefined[1], loader)
-    elif error == "UnboundLocalError":
-        hint = "A name that a function assigns to is local to it, and starts with no value. Give "
-        hint += "it one first, or declare it global or nonlocal if you mean the one outside."
-    elif stop.error == "NotAllowed":
-        hint = "Do without that import. If it is a file of your own, hand it in beside this one."
-    elif error == "PermissionError":
-        hint = "Graded code may not use the network, other processes, shared memory, or files "
-        hint += "outside its own folder. Take that out, or name the file by a relative path."
-    elif stop.message.startswith("[Errno 9]"):
-        hint = "The files of graded code are kept in memory, where C code such as mmap or numpy's "
-        hint += "tofile cannot reach them. Read and write them with open()."
-    elif twice := _defined_twice(stop, loader):
-        first, last = twice[0], twice[-1]
-        hint = f"{last.name} is defined at {first.place} and again at {last.place}, and only the "
-        hint += "last one counts. If you meant two functions, give them two names."
-    return Finding(problem, hint, diagnosis, frames=stop.frames)
-
-
-def _defined_twice(stop: Stop, loader: Loader) -> list[Function]:
-    """The definitions of a function that the crashing line's call does not fit, if several."""
-    misfit = re.match(r"(\w+)\(\) (?:takes|missing|got) ", stop.message)
-    same = [f for f in loader.functions if misfit and f.name == misfit[1] and not f.owner]
-    return same if len(same) > 1 else []
-
-
-def _why_undefined(name: str, loader: Loader) -> str:
-    for remark in loader.remarks:
-        place = remark.statement.place
-        binds = rf"(?:from|import)\b.*\b{name}\b|(?:\w+, *)*{name}\b[\w, ]*=(?!=)"
-        if remark.stop and re.match(binds, loader.line_at(place)):
-            if remark.stop.error == "NotAllowed":
-                return f"{name} comes from {place}, but {remark.stop.message}. Do without it."
-            return f"{name} comes from {place}, which was left out. The note on it says why."
-    hint = f"Check the spelling of {name}, and that it has a value before that line runs."
-    if any("__main__" in cell.text for cell in loader.source.cells):
-        hint += ' Code under `if __name__ == "__main__"` is not run.'
-    return hint
+        return Finding(
+            f"{call} went too many calls deep, and ended in a RecursionError{at}.",
+            "Each recursive call must get closer to a base case that returns. See which value "
+            "never reaches it.",
+            "endless-recursion",
+            frames=stop.frames,
+        )
+    problem = f"{call} crashed{at} with {said}."
+    return Finding(problem, *crash_hint(stop, loader), frames=stop.frames)

@@ -1,0 +1,143 @@
+"""The next step after an exception, for the mistakes of language that any task meets."""
+
+import re
+import sys
+
+from tilegrade.examine.loading import Loader
+from tilegrade.model.calls import Function, Stop
+
+_PYTHON_2_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "long": "int"}
+_PYTHON_2_METHODS = {"iteritems": "items", "iterkeys": "keys", "itervalues": "values"}
+_NOT_LISTS = (
+    r"'(range|map|filter|zip|dict_keys|dict_values|dict_items)' (?:object )?"
+    r"(?:has no attribute '(?:append|pop|remove|sort|reverse|insert|extend)'|has no len"
+    r"|does(?: not|n't) support item|is not subscriptable)"
+)
+_ALIASES = {"np": "numpy", "plt": "matplotlib.pyplot"}
+_OFTEN_IMPORTED = {
+    "math": "sqrt log log2 floor ceil factorial gcd",
+    "copy": "deepcopy",
+    "itertools": "product permutations combinations",
+    "functools": "reduce lru_cache",
+    "collections": "deque defaultdict Counter namedtuple",
+    "random": "randint randrange shuffle",
+}
+# By the exception's class, and a pattern for its message.
+_HINTS = (
+    (
+        "UnboundLocalError",
+        "",
+        "A name that a function assigns to belongs to that function, and starts with no value. "
+        "Give it one first, or declare it global or nonlocal if you mean the one outside.",
+    ),
+    (
+        "NotAllowed",
+        "",
+        "Do without that import. If it is a file of your own, hand it in beside this one.",
+    ),
+    (
+        "PermissionError",
+        "",
+        "Graded code may not use the network, other processes, shared memory, or files outside "
+        "its own folder. Take that out, or name the file by a relative path.",
+    ),
+    (
+        "OSError",
+        r"\[Errno 9\]",
+        "The files of graded code are kept in memory, where C code such as mmap or numpy's "
+        "tofile cannot reach them. Read and write them with open().",
+    ),
+    (
+        "IndexError",
+        ".*out of (range|bounds)",
+        "An index on that line is past the end. With k items, the indexes run from 0 to k - 1, "
+        "and with none there is no index at all.",
+    ),
+    (
+        "(Type|Attribute)Error",
+        ".*NoneType",
+        "A value on that line is None. A function gives None if it ends without a `return`, and "
+        "so do methods such as append and sort.",
+    ),
+)
+
+
+def crash_hint(stop: Stop, loader: Loader) -> tuple[str, str | None]:
+    """And a diagnosis, where the message proves one."""
+    undefined = re.match(r"name '(\w+)' is not defined", stop.message)
+    if hint := _python_2(stop, undefined[1] if undefined else ""):
+        return hint, "python-2"
+    if stop.error == "NameError" and undefined:
+        return _why_undefined(undefined[1], stop, loader), None
+    for error, message, hint in _HINTS:
+        if re.fullmatch(error, stop.error) and re.match(message, stop.message):
+            return hint, None
+    if twice := _defined_twice(stop, loader):
+        first, last = twice[0], twice[-1]
+        return (
+            f"{last.name} is defined at {first.place} and again at {last.place}, and only the "
+            "last one counts. If you meant two functions, give them two names."
+        ), None
+    return "Run that call yourself, and compare the values here with yours.", None
+
+
+def _python_2(stop: Stop, undefined: str) -> str:
+    if undefined in _PYTHON_2_NAMES:
+        return f"{undefined} is Python 2. In Python 3, write {_PYTHON_2_NAMES[undefined]}."
+    method = re.match(r"'dict' object has no attribute '(\w+)'", stop.message)
+    if method and method[1] in _PYTHON_2_METHODS:
+        return f"{method[1]} is Python 2. In Python 3, write {_PYTHON_2_METHODS[method[1]]}."
+    if method and method[1] == "has_key":
+        return "has_key is Python 2. In Python 3, write `key in my_dict`."
+    if lazy := re.search(_NOT_LISTS, stop.message):
+        name = lazy[1].replace("dict_", "my_dict.")
+        return (
+            f"{name}() made a list in Python 2, but does not in Python 3. If you need a list, "
+            f"write `list({name}({'' if '.' in name else '...'}))`."
+        )
+    return ""
+
+
+def _defined_twice(stop: Stop, loader: Loader) -> list[Function]:
+    """The definitions of a function that the crashing line's call does not fit, if several."""
+    misfit = re.match(r"(\w+)\(\) (?:takes|missing|got) ", stop.message)
+    same = [f for f in loader.functions if misfit and f.name == misfit[1] and not f.owner]
+    return same if len(same) > 1 else []
+
+
+def _why_undefined(name: str, stop: Stop, loader: Loader) -> str:
+    binds = (
+        rf"(?:from|import)\b.*\b{name}\b|(?:\w+, *)*{name}\b[\w, ]*=(?!=)|(?:def|class) {name}\b"
+    )
+    for remark in loader.remarks:
+        place = remark.statement.place
+        if remark.stop and re.match(binds, loader.line_at(place)):
+            if remark.stop.error == "NotAllowed":
+                return f"{name} comes from {place}, but {remark.stop.message}. Do without it."
+            return f"{name} comes from {place}, which was left out. The notes say why."
+    for fault in loader.outline.syntax_errors if loader.outline else ():
+        if re.search(f"(?m)^(?:{binds})", loader.source.text_at(fault.place)):
+            return (
+                f"{name} comes from cell {fault.cell}, which never ran, because Python cannot read "
+                f"its line {fault.line}: {fault.message}. Correct that line first."
+            )
+    if statement := _missing_import(name, stop.frames[-1].code if stop.frames else ""):
+        return f"{name} has not been imported. Add `{statement}` at the top of your code."
+    hint = f"Check the spelling of {name}, and that it has a value before that line runs."
+    if any("__main__" in cell.text for cell in loader.source.cells):
+        hint += ' Code under `if __name__ == "__main__"` is not run.'
+    return hint
+
+
+def _missing_import(name: str, line: str) -> str:
+    """Only if the line uses the name as a module, or as a function, is used."""
+    if re.search(rf"\b{name}\.(?!append\b|pop\b|extend\b|add\b|sort\b)\w", line):
+        if name in _ALIASES:
+            return f"import {_ALIASES[name]} as {name}"
+        if name in sys.stdlib_module_names or name == "numpy":
+            return f"import {name}"
+    if re.search(rf"\b{name}\(|@{name}\b", line):
+        for module, names in _OFTEN_IMPORTED.items():
+            if name in names.split():
+                return f"from {module} import {name}"
+    return ""
