@@ -5,6 +5,7 @@ import sys
 
 from tilegrade.examine.loading import Loader
 from tilegrade.model.calls import Function, Stop
+from tilegrade.sandbox.replies import SyntaxFault
 
 _PYTHON_2_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "long": "int"}
 _PYTHON_2_METHODS = {"iteritems": "items", "iterkeys": "keys", "itervalues": "values"}
@@ -13,6 +14,7 @@ _NOT_LISTS = (
     r"(?:has no attribute '(?:append|pop|remove|sort|reverse|insert|extend)'|has no len"
     r"|does(?: not|n't) support item|is not subscriptable)"
 )
+_UNDEFINED = r"name '(\w+)' is not defined"
 _ALIASES = {"np": "numpy", "plt": "matplotlib.pyplot"}
 _OFTEN_IMPORTED = {
     "math": "sqrt log log2 floor ceil factorial gcd",
@@ -64,7 +66,7 @@ _HINTS = (
 
 def crash_hint(stop: Stop, loader: Loader) -> tuple[str, str | None]:
     """And a diagnosis, where the message proves one."""
-    undefined = re.match(r"name '(\w+)' is not defined", stop.message)
+    undefined = re.match(_UNDEFINED, stop.message)
     if hint := _python_2(stop, undefined[1] if undefined else ""):
         return hint, "python-2"
     if stop.error == "NameError" and undefined:
@@ -105,22 +107,34 @@ def _defined_twice(stop: Stop, loader: Loader) -> list[Function]:
     return same if len(same) > 1 else []
 
 
+def unreadable_cell(stop: Stop, loader: Loader) -> SyntaxFault | None:
+    """The syntax error that kept a name from being defined."""
+    undefined = re.match(_UNDEFINED, stop.message)
+    for fault in loader.outline.syntax_errors if undefined and loader.outline else ():
+        if undefined and re.search(_binding(undefined[1]), loader.source.text_at(fault.place)):
+            return fault
+    return None
+
+
+def _binding(name: str) -> str:
+    """A pattern for a line at the left margin that defines it."""
+    assigning = rf"(?:\w+, *)*{name}\b[\w, ]*=(?!=)"
+    return rf"(?m)^(?:(?:from|import)\b.*\b{name}\b|{assigning}|(?:def|class) {name}\b)"
+
+
 def _why_undefined(name: str, stop: Stop, loader: Loader) -> str:
-    binds = (
-        rf"(?:from|import)\b.*\b{name}\b|(?:\w+, *)*{name}\b[\w, ]*=(?!=)|(?:def|class) {name}\b"
-    )
+    binds = _binding(name)
     for remark in loader.remarks:
         place = remark.statement.place
         if remark.stop and re.match(binds, loader.line_at(place)):
             if remark.stop.error == "NotAllowed":
                 return f"{name} comes from {place}, but {remark.stop.message}. Do without it."
             return f"{name} comes from {place}, which was left out. The notes say why."
-    for fault in loader.outline.syntax_errors if loader.outline else ():
-        if re.search(f"(?m)^(?:{binds})", loader.source.text_at(fault.place)):
-            return (
-                f"{name} comes from cell {fault.cell}, which never ran, because Python cannot read "
-                f"its line {fault.line}: {fault.message}. Correct that line first."
-            )
+    if fault := unreadable_cell(stop, loader):
+        return (
+            f"{name} comes from cell {fault.cell}, which never ran, because Python cannot read "
+            f"its line {fault.line}: {fault.message}. Correct that line first."
+        )
     if statement := _missing_import(name, stop.frames[-1].code if stop.frames else ""):
         return f"{name} has not been imported. Add `{statement}` at the top of your code."
     hint = f"Check the spelling of {name}, and that it has a value before that line runs."

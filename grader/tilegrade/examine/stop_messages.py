@@ -1,10 +1,10 @@
 """Words for a call that gave no value: the diagnoses that hold for any task."""
 
-from tilegrade.examine.crash_hints import crash_hint
+from tilegrade.examine.crash_hints import crash_hint, unreadable_cell
 from tilegrade.examine.loading import Loader
 from tilegrade.model.calls import Call, Function, Stop, StopKind
 from tilegrade.model.errors import nearest
-from tilegrade.model.evidence import Finding, Outcome
+from tilegrade.model.evidence import Finding, Outcome, SuspectLine
 from tilegrade.model.settings import Part
 
 _OUTCOMES = {
@@ -182,4 +182,6 @@ def _exception(call: Call, stop: Stop, loader: Loader) -> Finding:
             frames=stop.frames,
         )
     problem = f"{call} crashed{at} with {said}."
-    return Finding(problem, *crash_hint(stop, loader), frames=stop.frames)
+    cause = unreadable_cell(stop, loader)
+    lines = (SuspectLine(cause.place, "crash", "Python cannot read this line."),) if cause else ()
+    return Finding(problem, *crash_hint(stop, loader), frames=stop.frames, lines=lines)

@@ -12,6 +12,7 @@ from tilegrade.model.text import printable, shorten
 from tilegrade.reports.picture_layout import PALETTE
 
 _CONTEXT = 8  # Lines of code on each side of the current one.
+_CURRENT_LINE = "background:var(--warn-wash);font-weight:700;white-space:pre-wrap"
 
 
 class CodeLine(NamedTuple):
@@ -58,7 +59,7 @@ def _showing_line(line: tuple[str, int]) -> str:
     name, offset = line
     return (
         f".{name}:checked~.window{{--at:{offset}}}"
-        f".{name}:checked~.window .{name}{{background:var(--warn-wash);font-weight:700;white-space:pre-wrap}}"
+        f".{name}:checked~.window .{name}{{{_CURRENT_LINE}}}"
     )
 
 

@@ -112,6 +112,14 @@ def _mistake(
     # Writing an ID over itself is not seen, so with one that is used twice, `kept` proves nothing.
     if strays and (lacking or not is_reused):
         return _stray(review, writes[strays[0]], region, piece, laid)
+    if list(writes) == [review.recording.value.left_over] == list(kept):
+        (square,) = kept
+        text = (
+            f"gives {square_text(square)} an ID of its own, as if it had been removed. The "
+            f"removed square is {square_text(review.hole)}."
+        )
+        step = writes[square].step
+        return Mistake(step, text, [review.at(step, Aspect.SQUARE)], [square])
     if lacking:
         return _unfinished(review, stroke, region, lacking, final)
     earlier = [it for it in laid.get(label, ()) if any(final[r][c] == label for r, c in it.writes)]
