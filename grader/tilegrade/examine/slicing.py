@@ -8,6 +8,7 @@ import heapq
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -18,7 +19,7 @@ from tilegrade.model.source import Place, Source
 from tilegrade.sandbox.child.program import FUNCTIONS, last_name
 
 MAX_DISTANCE = 7
-_MAX_VISITS, _MAX_CHANGES = 150, 8
+_MAX_VISITS, _MAX_CHANGES, _MAX_NESTING, _MAX_LOOK_BACK = 60, 8, 12, 400
 _DATA, _CONTROL = 1.0, 1.5  # How far back one link of each kind counts.
 _JUMPS = ast.Return | ast.Continue | ast.Break | ast.Raise
 _BRANCHES = ast.If | ast.While | ast.For
@@ -53,6 +54,7 @@ class Syntax:
         for tree in parse(source):
             self._read(tree.root.body, tree.start, None, (), ())
         self.reads, self.locals = cache(self._reads), cache(_locals)
+        self.calls_in = cache(_calls_in)
 
     def is_branch(self, place: Place) -> bool:
         return place in self.at and isinstance(self.at[place].node, _BRANCHES)
@@ -146,7 +148,8 @@ class Slicer:
         links: list[tuple[float, str, int, tuple[str, ...]]] = []
         parts: Collection[ast.AST] = [node]
         if parameters:
-            parts = _passed(node, self._steps[step + 1].invocation, parameters)
+            callee = self._steps[step + 1].invocation
+            parts = _passed(self._syntax.calls_in(node), callee, parameters)
         elif about is Aspect.PATH:
             parts = [node] if isinstance(node, _BRANCHES) else []
             if invocation.caller:
@@ -156,7 +159,7 @@ class Slicer:
             parts = [*parts, *_indexes(node.targets[0])] if about is Aspect.ALL else parts
         for name in sorted(frozenset().union(*map(self._syntax.reads, parts))):
             links += self._definitions(name, step)
-        calls = (it for part in parts for it in _calls_in(part))
+        calls = (it for part in parts for it in self._syntax.calls_in(part))
         for callee in self._callees(step, {last_name(it.func) for it in calls}):
             links.append((_DATA, "", callee.end, ()))
         distance = _DATA / 2 if about is Aspect.PATH else _CONTROL
@@ -172,14 +175,16 @@ class Slicer:
     ) -> Iterator[tuple[float, str, int, tuple[str, ...]]]:
         """The step that last set the name, and those that have changed it since."""
         invocation = self._steps[step].invocation
-        owner = next((it for it in invocation.stack() if self._is_local(name, it)), None)
+        callers = islice(invocation.stack(), _MAX_NESTING)
+        owner = next((it for it in callers if self._is_local(name, it)), None)
         touching, changes = self._touching.get(name, []), 0
-        for index in reversed(touching[max(bisect_left(touching, step) - 400, 0) :]):
+        end = bisect_left(touching, step)
+        for index in reversed(touching[max(end - _MAX_LOOK_BACK, 0) : end]):
             statement, within = self._statements[index], self._steps[index].invocation
             assert statement
             if owner and index < owner.start:
                 break
-            if index >= step or (within is not owner and self._is_local(name, within)):
+            if within is not owner and self._is_local(name, within):
                 continue
             if name in statement.sets:
                 yield _DATA, name, index, ()
@@ -220,9 +225,9 @@ def _own_parts(node: ast.stmt) -> list[ast.AST]:
     return [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
 
 
-def _calls_in(node: ast.AST) -> Iterator[ast.Call]:
+def _calls_in(node: ast.AST) -> list[ast.Call]:
     parts = _own_parts(node) if isinstance(node, ast.stmt) else [node]
-    return (it for part in parts for it in ast.walk(part) if isinstance(it, ast.Call))
+    return [it for part in parts for it in ast.walk(part) if isinstance(it, ast.Call)]
 
 
 def _variable(node: ast.AST) -> str:
@@ -268,10 +273,12 @@ def _indexes(target: ast.expr) -> list[ast.AST]:
     return [target.slice, *_indexes(target.value)] if isinstance(target, ast.Subscript) else []
 
 
-def _passed(node: ast.stmt, callee: Invocation, parameters: Collection[str]) -> list[ast.AST]:
-    """The expressions that a statement passes for these parameters."""
+def _passed(
+    calls: list[ast.Call], callee: Invocation, parameters: Collection[str]
+) -> list[ast.AST]:
+    """The expressions that these calls pass for these parameters."""
     passed: list[ast.AST] = []
-    for call in _calls_in(node):
+    for call in calls:
         if last_name(call.func) == callee.function:
             names = [name for name in callee.arguments if name != "self"]
             for index, argument in enumerate(call.args):
@@ -279,4 +286,4 @@ def _passed(node: ast.stmt, callee: Invocation, parameters: Collection[str]) -> 
                 if set(names[index : None if is_spread else index + 1]) & set(parameters):
                     passed.append(argument)
             passed += [it.value for it in call.keywords if it.arg in (None, *parameters)]
-    return passed or ([] if set(parameters) <= set(callee.arguments) | {""} else [node])
+    return passed

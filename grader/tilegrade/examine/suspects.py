@@ -11,7 +11,7 @@ from tilegrade.model.recording import Fault, Observation
 from tilegrade.model.source import Place
 
 MAX_LINES = 3
-_MAX_OBSERVATIONS = 120
+_MAX_OBSERVATIONS = 80
 _DECAY = 0.82  # Of a line's score, for each link between it and the fault.
 _WORTH_NAMING = 0.4  # Of the best score.
 

@@ -16,7 +16,7 @@ MAX_TRACED_N = 4
 # Each corner of the base case, then a square in each quarter, with and without the centre's.
 _PROBES = (
     *((1, 0, 0), (1, 0, 1), (1, 1, 0), (1, 1, 1)),
-    *((2, 0, 1), (2, 1, 3), (2, 3, 0), (2, 2, 3), (2, 1, 1), (2, 2, 1), (2, 0, 2), (2, 3, 3)),
+    *((2, 0, 1), (2, 1, 3), (2, 3, 0), (2, 2, 3), (2, 2, 1), (2, 0, 2)),
 )
 
 

@@ -87,7 +87,7 @@ def not_a_board(call: Call, value: object, trials: Trials) -> Finding:
     needed = _rows(side, side)
     if value is None:
         if trials.printed:
-            problem = f"{call} returned None. Your code prints, but printing is not returning."
+            problem = f"{call} returned None, and your code prints. Printing is not returning."
         else:
             problem = f"{call} returned None instead of a board."
         hint = "End triominoes with `return` and the board, on every path through it."
