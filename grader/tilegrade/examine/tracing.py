@@ -60,10 +60,11 @@ def _of_tests(
     passed: Sequence[Verdict],
     syntax: Syntax,
 ) -> Iterator[Trace]:
-    from tilegrade.examine.pytests.session import PytestSession  # It imports pytest.
+    from tilegrade.examine.pytests.recording import RecordingSession  # It imports pytest.
 
     recordings, room = {}, MAX_STEPS
-    with PytestSession(loader, part, seed) as session:
+    session = RecordingSession(loader, part, seed)
+    with session:
         tests = {test.id: test for test in session.tests}
         for verdict in (*failed[:_OTHER_CASES], *passed[:_OTHER_CASES]):
             recording = session.record(tests[verdict.check], room)

@@ -1,7 +1,7 @@
 """How often the lines to look at hold the faulty one, and whether the feedback is true.
 
-Usage: python benchmarks/tracing.py bugs      Realistic bugs, by the trace alone and with the search
-       python benchmarks/tracing.py claims N  Every Nth of the audit's mutants of 11 solutions
+Usage: python benchmarks/traces.py bugs      Realistic bugs, by the trace alone and with the search
+       python benchmarks/traces.py claims N  Every Nth of the audit's mutants of 11 solutions
 """
 
 import sys
