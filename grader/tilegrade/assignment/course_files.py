@@ -7,10 +7,10 @@ from pathlib import Path, PurePosixPath
 
 from tilegrade.assignment.settings import mistake
 from tilegrade.model.errors import nearest
+from tilegrade.model.files import Files
 from tilegrade.model.imports import imported_paths
 from tilegrade.model.settings import Settings
 
-Files = dict[str, bytes]  # By the path from the assignment folder, with forward slashes.
 SEED_FILE = "secret-seed.txt"
 MAX_MB, MAX_FILES = 16, 1000
 _TAKES_A_PATH = ("Path", "path.join", "joinpath", "listdir", "scandir", "os.walk", "glob")

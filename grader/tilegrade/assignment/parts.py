@@ -10,7 +10,7 @@ from types import ModuleType
 from msgspec.structs import replace
 
 from tilegrade.assignment.settings import BUILT_IN_TASKS, did_you_mean, find_task, mistake
-from tilegrade.assignment.task_rules import check_task, guarded_task
+from tilegrade.assignment.task_validation import check_task, guarded_task
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Part, PartSettings, Settings
 from tilegrade.model.task import Task
@@ -30,7 +30,7 @@ def load_parts(settings: Settings, path: Path) -> tuple[Part, ...]:
 
 
 def _load_tests(name: str, settings: Settings, path: Path) -> Part:
-    from tilegrade.assignment.pytest_parts import load_pytest_part
+    from tilegrade.assignment.pytests.part import load_pytest_part
 
     return load_pytest_part(name, settings, path)
 

@@ -1,4 +1,4 @@
-"""`tilegrade grade`"""
+"""`tilegrade grade`: grades a class's download into a results folder."""
 
 import sys
 import time

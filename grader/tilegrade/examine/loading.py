@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from tilegrade.examine.edits import Edit, apply_edits, dropping
 from tilegrade.model.calls import Frame, Function, Stop, StopKind
 from tilegrade.model.errors import GraderError
+from tilegrade.model.imports import module_of
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import printable, shorten
@@ -154,10 +155,6 @@ def _without_given(source: Source, assignment: Assignment) -> Source:
     """A student's copy of a given module is never used, nor is a package that would hide it."""
     if not assignment.given:
         return source
-    given = {_import_path(name) for name in assignment.given if name.endswith(".py")}
-    own = tuple(it for it in source.modules if _import_path(it.path) not in given)
+    given = {module_of(name) for name in assignment.given if name.endswith(".py")}
+    own = tuple(it for it in source.modules if module_of(it.path) not in given)
     return replace(source, modules=own)
-
-
-def _import_path(file: str) -> str:
-    return file.removesuffix(".py").removesuffix("/__init__")

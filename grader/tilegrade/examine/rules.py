@@ -7,6 +7,7 @@ from tilegrade.examine.loading import Loader
 from tilegrade.intake.starter_detection import is_starter
 from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, SuspectLine, Verdict
+from tilegrade.model.imports import module_of
 from tilegrade.model.settings import Part
 from tilegrade.sandbox.replies import ForbiddenUse
 
@@ -48,11 +49,11 @@ def _rule(loader: Loader, part: Part) -> dict[str, Any]:
     rule = {"forbid": part.settings.forbid, "attributes": (), "runs_as_script": False}
     if not part.has_tests:
         return {**rule, "entries": {main: [suite.function for suite in part.suites]}}
-    from tilegrade.assignment.tested_names import tested_names
+    from tilegrade.assignment.pytests.tested_names import tested_names
 
     tests = {name: data for name, data in part.files.items() if name not in loader.assignment.given}
     tested = tested_names(tests, main)
-    others = (it.path.removesuffix(".py").replace("/", ".") for it in loader.running.modules)
+    others = (module_of(it.path) for it in loader.running.modules)
     return {
         **rule,
         "entries": {**{it: tested_names(tests, it).names for it in others}, main: tested.possible},

@@ -7,6 +7,8 @@ from pathlib import Path
 
 from tilegrade.model.errors import GraderError
 
+Files = dict[str, bytes]  # By relative path, with forward slashes.
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:

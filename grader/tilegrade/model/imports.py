@@ -43,6 +43,11 @@ def imported_paths(text: str, folder: tuple[str, ...] = ()) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
+def module_of(path: str) -> str:
+    """The name that a file is imported by: "util.grid" for "util/grid.py"."""
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+
+
 def _dotted_names(text: str) -> Iterator[str]:
     for match in _IMPORT.finditer(without_comments_or_strings(text)):
         package = match["package"] or ""

@@ -5,8 +5,6 @@ import stat
 import zipfile
 from collections.abc import Mapping
 
-Files = dict[str, bytes]  # By path, with forward slashes.
-
 _UNIX = 3
 
 

@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.cases.public import PUBLIC_PLAN_FILE
 from tilegrade.cases.storage import encode_plan
+from tilegrade.model.files import Files
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
-from tilegrade.publishing.archive import Files
 from tilegrade.publishing.public_task import PACKAGE, public_task
 from tilegrade.publishing.public_tests import public_files, public_points
 from tilegrade.publishing.wording import python_version

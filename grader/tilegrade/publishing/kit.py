@@ -7,9 +7,10 @@ import sys
 from tilegrade.assignment.folder import BUILT_IN, DATA, SETTINGS_FILE
 from tilegrade.assignment.settings import mistake
 from tilegrade.model.errors import InputError
+from tilegrade.model.files import Files
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
-from tilegrade.publishing.archive import Files, zipped
+from tilegrade.publishing.archive import zipped
 from tilegrade.publishing.checker import ASSIGNMENT_FOLDER, SCRIPTS, checker_files
 from tilegrade.publishing.public_tests import public_files
 from tilegrade.publishing.requirements import requirements

@@ -13,8 +13,8 @@ from tilegrade.assignment.settings import (
     read_text,
 )
 from tilegrade.cases.public import PUBLIC_PLAN_FILE
+from tilegrade.model.files import Files
 from tilegrade.model.settings import Settings
-from tilegrade.publishing.archive import Files
 from tilegrade.publishing.handout import SECTION_FILE, section_template
 from tilegrade.publishing.wording import deadline, number, python_version
 from tilegrade.reports.templates import FOLDER
@@ -24,20 +24,20 @@ _CREDIT = {"required": "required", "extra": "extra credit", "off": "switched off
 
 def write_folder(folder: Path, template: str = "tasks") -> dict[str, bool]:
     """Each file's name, and whether it was written. One that is already there is kept."""
-    files = _pytest_files() if template == "pytest" else _task_files()
+    files = _pytest_example() if template == "pytest" else _built_in_assignment()
     files[SETTINGS_FILE] = _with_python(files[SETTINGS_FILE].decode()).encode()
     files[SEED_FILE] = seed_file(new_seed())
     files[".gitignore"] = f"{SEED_FILE}\ngradescope.zip\n".encode()
     return {name: create(folder / name, data) for name, data in files.items()}
 
 
-def _pytest_files() -> Files:
+def _pytest_example() -> Files:
     top = DATA / "pytest_template"
     paths = (path for path in top.rglob("*") if path.suffix in (".toml", ".ini", ".py", ".md"))
     return {path.relative_to(top).as_posix(): read_text(path).encode() for path in sorted(paths)}
 
 
-def _task_files() -> Files:
+def _built_in_assignment() -> Files:
     templates = sorted(path for path in (BUILT_IN / FOLDER).rglob("*.*") if path.is_file())
     sections = BUILT_IN_TASKS.glob(f"*/{SECTION_FILE}")
     return {

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from tilegrade.assignment.course_files import files_for_tests
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.model.errors import InputError
+from tilegrade.model.files import Files
 from tilegrade.model.settings import Assignment, Part
-from tilegrade.publishing.archive import Files
 
 _SOLUTION = re.compile(r"(^|[/_])(solutions?|soln|reference|answers?)([/_.]|$)", re.IGNORECASE)
 _NOT_VISIBLE = re.compile(rb"""(?m)^[ \t]*@[\w.]*(visibility\(\s*["'](?!visible)|hide_errors)""")

@@ -10,9 +10,9 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from tilegrade.model.errors import InputError
+from tilegrade.model.files import Files
 from tilegrade.model.imports import imported_paths
 from tilegrade.model.settings import Assignment
-from tilegrade.publishing.archive import Files
 from tilegrade.publishing.public_task import public_task
 from tilegrade.sandbox.child.plot_stubs import PLOTTING
 

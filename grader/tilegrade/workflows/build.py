@@ -16,8 +16,9 @@ from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.public import public_plan
 from tilegrade.intake.source import read_source
 from tilegrade.model.errors import InputError, RuntimeUnavailable
+from tilegrade.model.files import Files
 from tilegrade.model.settings import Assignment
-from tilegrade.publishing.archive import Files, with_file
+from tilegrade.publishing.archive import with_file
 from tilegrade.publishing.check_page import PAGE, check_page
 from tilegrade.publishing.formats import PDF, handout_files
 from tilegrade.publishing.gradescope.bundle import gradescope_bundle

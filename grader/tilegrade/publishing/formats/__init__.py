@@ -1,8 +1,8 @@
 """Writes the handout as HTML, Markdown, a notebook and a PDF."""
 
 from tilegrade.model.errors import InputError
+from tilegrade.model.files import Files
 from tilegrade.model.settings import Assignment
-from tilegrade.publishing.archive import Files
 from tilegrade.publishing.formats.html import handout_html
 from tilegrade.publishing.formats.markdown import handout_markdown
 from tilegrade.publishing.formats.notebook import handout_notebook

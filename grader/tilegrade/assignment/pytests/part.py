@@ -8,15 +8,15 @@ from typing import NoReturn
 from msgspec.structs import replace
 
 from tilegrade.assignment.course_files import (
-    Files,
     files_for_tests,
     hidden_test_files,
     named_file,
     read_given,
 )
 from tilegrade.assignment.pytests.collecting import CollectedTest, collect_tests
+from tilegrade.assignment.pytests.tested_names import tested_names
 from tilegrade.assignment.settings import ALL_TESTS, mistake
-from tilegrade.assignment.tested_names import tested_names
+from tilegrade.model.files import Files
 from tilegrade.model.settings import Part, PartSettings, Settings
 from tilegrade.model.task import Check, Task
 from tilegrade.model.text import as_title
