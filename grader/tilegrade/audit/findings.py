@@ -10,7 +10,9 @@ from tilegrade.model.result import CheckResult
 
 class Fate(Enum):
     CAUGHT = "caught"  # It lost points.
-    SURVIVED = "survived"  # It kept full marks, and the wider search proved it wrong.
+    # It kept full marks, and the wider search proved it wrong. Or it passed a part's pytest tests,
+    # beyond which there is nothing to search.
+    SURVIVED = "survived"
     STILL_RIGHT = "still-right"
 
 

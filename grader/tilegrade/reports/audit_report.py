@@ -13,6 +13,7 @@ def audit_text(audit: Audit) -> str:
     caught, survived = len(audit.having(Fate.CAUGHT)), audit.having(Fate.SURVIVED)
     right = audit.having(Fate.STILL_RIGHT)
     unreached = sum(not judged.mutant.parts for judged in right)
+    unproved = sum(judged.failure is None for judged in survived)
     share = f"; {audit.diagnosed / caught:.0%} of them were told a named cause" if caught else ""
     lines = [
         f"{audit.file}: {counted(len(audit.mutants), 'mutant')} ({', '.join(audit.parts)})",
@@ -20,14 +21,17 @@ def audit_text(audit: Audit) -> str:
         f"{caught:6,} lost points on the {audit.cases:,} graded cases{share}",
         f"{len(right) - unreached:6,} are still right on {audit.wider_cases:,} cases",
         f"{unreached:6,} are in code that no graded call reaches",
-        f"{len(survived):6,} are wrong, and kept full marks",
+        f"{len(survived) - unproved:6,} are wrong, and kept full marks",
+        *[f"{unproved:6,} pass every pytest test, and may be wrong"] * bool(unproved),
         "",
     ]
     for judged in survived:
         mutant = judged.mutant
         lines += [f"SURVIVED  {mutant.place} ({mutant.kind})", f"  - {mutant.before}"]
         lines += [f"  + {mutant.after}", wrapped(_proof(judged), "  "), ""]
-    if survived:
+    if unproved:
+        lines.append("Add a test for each of those changes that makes the solution wrong.")
+    elif survived:
         lines.append("Add cases like those to the task's suites, or allow more in assignment.toml.")
     else:
         lines.append("No wrong mutant kept full marks.")
@@ -35,8 +39,8 @@ def audit_text(audit: Audit) -> str:
 
 
 def _proof(judged: Judged) -> str:
-    failure = judged.failure
-    assert failure
+    if not (failure := judged.failure):
+        return "No test fails."
     problem = failure.finding.problem if failure.finding else ""
     call = f"{failure.call}: " if failure.call and str(failure.call) not in problem else ""
     return f"A wider search fails it on {failure.part}.{failure.id}. {call}{problem}"

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tilegrade.audit.findings import Audit, Fate, Judged
 from tilegrade.audit.mutants import Mutant, mutants_of
@@ -63,7 +64,9 @@ class _Round(Struct, frozen=True):
         return losses
 
     def case_count(self, parts: Collection[str]) -> int:
-        return sum(len(suite.cases) for part in parts for suite in self.plan.parts[part].values())
+        tests = (it.checks for it in self.assignment.parts if it.has_tests and it.name in parts)
+        suites = (suite for part in parts for suite in self.plan.parts[part].values())
+        return sum(map(len, tests)) + sum(len(suite.cases) for suite in suites)
 
 
 def audit(
@@ -80,11 +83,15 @@ def audit(
     _refuse(source, [check for check in marks if check.is_failure], "it does not earn full marks")
     passed = _passed(marks)
     functions = {
-        part.name: {suite.function for check in checks for suite in check.suites}
+        part.name: {*part.tested, *(suite.function for it in checks for suite in it.suites)}
         for part in assignment.parts
         if (checks := [check for check in part.checks if (part.name, check.id) in passed])
     }
     mutants = mutants_of(source, functions)
+    tested = {part.name for part in assignment.parts if part.has_tests}
+    if tested:  # Many mutants never end. Unless the solution needs long, none is given long.
+        hurried = replace(graded, assignment=_hurried(assignment))
+        graded = hurried if _passed(hurried.checks_of(source, functions)) == passed else graded
 
     wider = widened(assignment)
     search = _Round("Searching further", wider, draw_plan(wider, seed + 1), workers)
@@ -104,11 +111,20 @@ def audit(
     def judged(mutant: Mutant) -> Judged:
         if mutant in caught:
             return Judged(mutant, Fate.CAUGHT, caught[mutant])
-        fate = Fate.SURVIVED if mutant in survived else Fate.STILL_RIGHT
+        is_open = mutant in survived or tested.intersection(mutant.parts)
+        fate = Fate.SURVIVED if is_open else Fate.STILL_RIGHT
         return Judged(mutant, fate, survived.get(mutant))
 
     counts = graded.case_count(functions), search.case_count(functions)
     return Audit(source.name, tuple(functions), *counts, tuple(map(judged, mutants)))
+
+
+def _hurried(assignment: Assignment) -> Assignment:
+    parts = tuple(
+        replace(it, settings=replace(it.settings, seconds_per_test=it.settings.seconds_per_call))
+        for it in assignment.parts
+    )
+    return replace(assignment, parts=parts)
 
 
 def _passed(checks: Sequence[CheckResult]) -> set[tuple[str, str]]:

@@ -26,10 +26,11 @@ from tilegrade.model.text import printable, shorten
 from tilegrade.sandbox.child.boundary.handles import Handle
 
 _EARLIER_CALLS = 8
+NOT_PLAIN = "not-a-plain-value"
 HIDDEN = Finding("This test is hidden, so only its outcome is shown.")
 # The values that unittest's assertions compare, by the names of their parameters.
-_COMPARED = (("first", "second"), ("expr1", "expr2"))
-_EQUALITY = ("assertEqual", "assertIs", "assertAlmostEqual", "assertMultiLineEqual")
+_COMPARED = (("first", "second"), *((f"{it}1", f"{it}2") for it in ("expr", "list", "tuple", "set", "d", "seq")))
+_EQUALITY = r"assert(Is|(Almost|MultiLine|List|Tuple|Set|Dict|Sequence)?Equal)"
 
 
 class Comparison(Struct, frozen=True):
@@ -104,11 +105,14 @@ class Failure:
         returned = [it for it in reversed(actions) if it.has_returned]
         last = next((it for it in returned if not it.is_implicit), None)
         gave = f"{self._gave(last)}. " if last else ""
-        hint = f"The test's line is {self._line()}" if self._own else ""
+        hint = f"See line {self._line()}" if self._own else ""
         if name := self._gateway.agreed_with_anything:
             problem = f"Your {name} agrees with whatever it is compared with, so it proves nothing."
             return last, Finding(problem, "Make its comparisons depend on the other value.")
         if isinstance(self._error, Overrun):
+            if actions and actions[-1].member == "__next__":
+                problem = f"The test never came to the end of {self._text(actions[-1])[5:-1]}."
+                return last, Finding(problem, "Look for a loop that yields for ever.")
             problem = f"{gave}The test then never finished with what your code gave it."
             return last, Finding(problem, "Look for a structure that leads back to itself.")
         if comparison and comparison.operator in ("==", "is"):
@@ -149,7 +153,8 @@ class Failure:
             problem = f"{after} test found {self._show(actual)}, but expected {wanted}."
         if name := self._gateway.compared_with_plain:
             problem += f" An object of a class such as {name} never equals a plain value here."
-        elif self._show(actual) == wanted:
+            return source or last, Finding(problem, hint, NOT_PLAIN)
+        if self._show(actual) == wanted:
             problem += f" They differ{_where(actual, expected)}."
         return source or last, Finding(problem, hint)
 
@@ -159,7 +164,7 @@ class Failure:
             if "__unittest" in frame.f_globals and frame.f_code.co_name.startswith("assert"):
                 name, values = frame.f_code.co_name, frame.f_locals
                 pair = next((pair for pair in _COMPARED if pair[0] in values), None)
-                if pair and name in _EQUALITY:
+                if pair and re.fullmatch(_EQUALITY, name):
                     return Comparison("==", values[pair[0]], values[pair[1]])
                 return None
         return None

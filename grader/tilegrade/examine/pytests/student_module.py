@@ -1,8 +1,12 @@
 """What the tests get when they import or run the student's file."""
 
+import importlib.util
 import inspect
 import os
+import re
 import runpy
+import subprocess
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from types import ModuleType
@@ -103,6 +107,7 @@ class StudentFile:
     def installed(self) -> Iterator[None]:
         """Redirects the standard library's other ways to a file's code."""
         run_path, run_module, get_source = runpy.run_path, runpy.run_module, inspect.getsource
+        spec_from_file, start = importlib.util.spec_from_file_location, subprocess.Popen.__init__
         stem = self._file.removesuffix(".py")
 
         def by_path(path_name: Any, init_globals: Any = None, run_name: Any = None) -> Any:
@@ -124,7 +129,20 @@ class StudentFile:
                 return self.gateway.request("source", value)
             return get_source(value)
 
+        def locate(name: str, location: Any = None, **options: Any) -> Any:
+            if location is None or os.path.basename(location) != self._file:
+                return spec_from_file(name, location, **options)
+            return next(filter(None, (it.find_spec(stem, None) for it in sys.meta_path)))
+
+        def start_process(process: Any, args: Any, *rest: Any, **options: Any) -> None:
+            if re.search(rf"(?<!\w){re.escape(self._file)}|-m\W+{re.escape(stem)}\b", str(args)):
+                reason = f"it starts {self._file} as a process. Use runpy.run_path"
+                self.gateway.stop_test(Halt(cannot_cross=reason))
+            start(process, args, *rest, **options)
+
         with ExitStack() as stack:
+            stack.enter_context(replaced(importlib.util, "spec_from_file_location", locate))
+            stack.enter_context(replaced(subprocess.Popen, "__init__", start_process))
             stack.enter_context(replaced(runpy, "run_path", by_path))
             stack.enter_context(replaced(runpy, "run_module", by_name))
             stack.enter_context(replaced(inspect, "getsource", source))

@@ -429,6 +429,8 @@ def _error_parts(error: BaseException) -> list[Any]:
 def _build_error(kind: Any, number: int, args: Any, public: Any, cause: Any) -> BaseException:
     """Only a built-in exception's own constructor is run."""
     built_in: Any = next(base for base in kind.__mro__ if vars(builtins).get(base.__name__) is base)
+    if kind is KeyboardInterrupt:  # So that it is told apart from the user's own.
+        kind = type(kind.__name__, (kind,), {"__module__": "builtins"})
     error: BaseException = built_in.__new__(kind, *args)
     try:
         built_in.__init__(error, *args)

@@ -68,6 +68,17 @@ def _fraction(numerator: Any, denominator: Any) -> Any:
     return _module("fractions").Fraction(int.__int__(numerator), int.__int__(denominator))
 
 
+def _is_long(numbers: range) -> bool:
+    return bool(numbers[MAX_BYTES:])
+
+
+def _short_range(*parts: Any) -> range:
+    """A longer one stays where it is. Nothing could interrupt `sum` or `list` of it."""
+    if _is_long(numbers := range(*parts)):
+        raise ValueError("too large")
+    return numbers
+
+
 def _dtype(name: Any) -> Any:
     dtype = _module("numpy").dtype(str.__str__(name))
     if (dtype.kind not in _NUMPY_KINDS and dtype.kind != "O") or not 0 < dtype.itemsize < MAX_BYTES:
@@ -154,7 +165,7 @@ FIXED: dict[str, Fixed] = {
     "builtins.tuple": Fixed(tuple.__iter__, lambda *items: items),
     "builtins.frozenset": Fixed(frozenset.__iter__, lambda *items: frozenset(items)),
     "builtins.complex": _fields("builtins", "complex", "real imag"),
-    "builtins.range": _fields("builtins", "range", "start stop step"),
+    "builtins.range": Fixed(lambda it: [it.start, it.stop, it.step], _short_range),
     "builtins.slice": _fields("builtins", "slice", "start stop step"),
     "builtins.property": _fields("builtins", "property", "fget fset fdel"),
     "builtins.classmethod": _fields("builtins", "classmethod", "__func__"),
@@ -220,7 +231,7 @@ def fixed_name(value: object) -> str | None:
     kind = type(value)
     name = class_name(kind)
     if name in FIXED:
-        return name
+        return None if isinstance(value, range) and _is_long(value) else name
     if name.startswith("pathlib."):
         return "pathlib.PurePath" if isinstance(value, sys.modules["pathlib"].PurePath) else None
     if name.startswith("numpy."):
