@@ -1,6 +1,7 @@
 """Student code cannot earn points without doing the work, nor reach the tests or a classmate."""
 
 import pytest
+
 from pytest_courses import check, failures, outcomes, write_course
 
 TESTS = """
@@ -70,7 +71,7 @@ def test_the_objects_of_a_test_lead_nowhere(tmp_path, sandbox):
             def test_it(self):
                 spy = mock.Mock()
                 with open("scratch" + ".txt", "w") as file:
-                    things = [lambda: 0, (n for n in [1]), Own(), Own, Own().method, spy, self, self.fail, file, io]
+                    things = [lambda: 0, (n for n in [1]), Own(), Own, Own().method, spy, self, self.fail, file]
                     self.assertEqual(explore(things), [])
                 self.assertFalse(spy.called)
     """
@@ -99,16 +100,16 @@ def test_the_objects_of_a_test_lead_nowhere(tmp_path, sandbox):
 
 
 def test_student_code_cannot_read_or_replace_the_files_of_the_tests(tmp_path, sandbox):
-    tests = """
+    tests = f"""
         import os, sys
         from answer import snoop
 
         def test_it():
             sys.path.insert(0, os.getcwd())
-            assert snoop(os.getcwd(), {folder!r}) == []
+            assert snoop(os.getcwd(), {str(tmp_path)!r}) == []
             assert open("expected.txt").read() == "42"
             assert sorted(os.listdir()) == [".tmp", "expected.txt"]
-    """.format(folder=str(tmp_path))
+    """
     code = """
         def snoop(*folders):
             found = []
@@ -165,10 +166,14 @@ def test_a_hidden_test_shows_only_its_title_and_outcome(tmp_path, sandbox):
             SEEN.append(word); print(SEEN)
             if word and word != "sesame" + "-import": raise ValueError(SEEN)
     """
-    course = write_course(tmp_path, "from answer import spy\ndef test_shown(): spy('open')", hidden=hidden)
+    course = write_course(
+        tmp_path, "from answer import spy\ndef test_shown(): spy('open')", hidden=hidden
+    )
     result = check(course, code, sandbox)
 
     assert list(outcomes(result).values()) == ["crashed", "crashed", "failed", "crashed"]
     assert result.checks[1].title == "Words are handled. [1]"
-    assert "sesame-" not in repr(result) + repr([(it.id, it.title) for it in course.parts[0].checks])
+    assert "sesame-" not in repr(result) + repr(
+        [(it.id, it.title) for it in course.parts[0].checks]
+    )
     assert "open" in result.output

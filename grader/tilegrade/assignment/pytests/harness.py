@@ -8,11 +8,14 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path, PurePosixPath
+from types import ModuleType
 from typing import Any
 from unittest.mock import patch
 
 import pytest
 from _pytest.config import _prepareconfig, default_plugins, essential_plugins
+from _pytest.fixtures import FixtureManager, getfixturemarker
+from _pytest.runner import SetupState
 
 from tilegrade.assignment.pytests import fixtures
 from tilegrade.assignment.pytests.importing import CODE_FOLDER, CourseImporter
@@ -20,6 +23,7 @@ from tilegrade.assignment.pytests.process import steady_settings
 
 _PLUGINS = (*essential_plugins, "python", "unittest", "capture", "skipping", "monkeypatch")
 _PLUGINS += ("recwarn", "assertion")  # type: ignore[assignment]
+_CONFTEST = "course:"
 _HYPOTHESIS_SETTINGS = "_hypothesis_internal_use_settings"
 
 # A test's file, its name with its class, and which of its cases it is. Unlike pytest's own ids,
@@ -38,6 +42,23 @@ def _config() -> pytest.Config:
     return config
 
 
+class _Fixtures(FixtureManager):
+    """pytest searches every attribute of every plugin. That would be most of a student's cost."""
+
+    def pytest_plugin_registered(self, plugin: Any, plugin_name: str) -> None:
+        if plugin_name.startswith(_CONFTEST):
+            super().pytest_plugin_registered(plugin, plugin_name)
+        elif isinstance(plugin, ModuleType) and (found := _only_fixtures(plugin)):
+            super().pytest_plugin_registered(found, plugin_name)
+
+
+@cache
+def _only_fixtures(plugin: ModuleType) -> ModuleType | None:
+    found = {name: value for name, value in vars(plugin).items() if getfixturemarker(value)}
+    vars(holder := ModuleType(plugin.__name__)).update(found)
+    return holder if found else None
+
+
 class _TestFile(pytest.Module):
     imported: Any
 
@@ -54,12 +75,12 @@ def collected(importer: CourseImporter, path: str) -> Iterator[dict[Key, Any]]:
         for folder in reversed(PurePosixPath(path).parents):
             if importer.has(conftest := str(folder / "conftest.py")):
                 stack.callback(plugins.unregister, module := importer.import_path(conftest))
-                plugins.register(module, f"course:{folder}")
+                plugins.register(module, f"{_CONFTEST}{folder}")
         module = importer.import_path(path)
         session = pytest.Session.from_config(config)
         stack.callback(plugins.unregister, session)
         stack.callback(plugins.unregister, name="funcmanage")
-        config.hook.pytest_sessionstart(session=session)
+        session._setupstate, session._fixturemanager = SetupState(), _Fixtures(session)
         stack.callback(_tear_down, session)
         file = _TestFile.from_parent(session, path=Path(CODE_FOLDER, path), nodeid=path)
         file.imported = module

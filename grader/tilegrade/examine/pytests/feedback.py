@@ -29,7 +29,10 @@ _EARLIER_CALLS = 8
 NOT_PLAIN = "not-a-plain-value"
 HIDDEN = Finding("This test is hidden, so only its outcome is shown.")
 # The values that unittest's assertions compare, by the names of their parameters.
-_COMPARED = (("first", "second"), *((f"{it}1", f"{it}2") for it in ("expr", "list", "tuple", "set", "d", "seq")))
+_COMPARED = (
+    ("first", "second"),
+    *((f"{it}1", f"{it}2") for it in ("expr", "list", "tuple", "set", "d", "seq")),
+)
 _EQUALITY = r"assert(Is|(Almost|MultiLine|List|Tuple|Set|Dict|Sequence)?Equal)"
 
 
