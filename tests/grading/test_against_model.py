@@ -9,7 +9,7 @@ from itertools import count
 from math import ceil
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -272,5 +272,9 @@ def quick_runs(monkeypatch):
 
 
 def test_every_grade_follows_the_rules_and_no_step_counts_twice(tmp_path, quick_runs):
-    weeks = settings(max_examples=settings().max_examples // 7, stateful_step_count=12)
+    weeks = settings(
+        max_examples=settings().max_examples // 7,
+        stateful_step_count=12,
+        phases=[Phase.generate],  # Shrinking a week takes minutes.
+    )
     run_state_machine_as_test(lambda: Week(tmp_path / "course"), settings=weeks)

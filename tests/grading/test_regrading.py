@@ -56,10 +56,12 @@ def test_a_new_weight_or_date_rescores_without_running(course):
     ("old", "new", "file"),
     [
         ("seconds_per_call = 2", "seconds_per_call = 3", "assignment.toml"),
+        ("imports = []", "imports = []\nmemory_mb = 400", "assignment.toml"),
+        ("[parts.sums.points]", "cases.short.boundary = 1\n[parts.sums.points]", "assignment.toml"),
         ("Add them all.", "Add each one.", "sums.py"),
     ],
 )
-def test_a_changed_limit_or_judge_runs_everyone_again(course, old, new, file):
+def test_a_changed_limit_case_or_judge_runs_everyone_again(course, old, new, file):
     download = course.download(CLASS)
     course.grade(download)
     course.edit(old, new, file)
