@@ -1,16 +1,15 @@
 """Examines submissions on Dask workers. A job carries bytes, so they need no shared disk."""
 
 import logging
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from tilegrade.assignment.folder import load_assignment
 from tilegrade.assignment.parts import task_files
 from tilegrade.examine.keys import evidence_key
 from tilegrade.model.errors import GraderError, InputError
@@ -19,6 +18,7 @@ from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
 from tilegrade.sandbox.runner import Kind, Sandbox
 from tilegrade.workflows.jobs import Done, Job, given_up, run_job
+from tilegrade.workflows.stored import load_copy
 
 _JOBS_PER_THREAD = 4
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 120
@@ -28,6 +28,7 @@ _here = threading.local()  # On a worker: this thread's course, and its sandbox.
 class Course(Struct, frozen=True):
     """All that a worker needs, but for the submissions."""
 
+    folder: str  # Where the assignment is on the machine that grades.
     text: str
     task_files: dict[str, bytes]  # By their paths from the assignment folder.
     plan: Plan
@@ -55,7 +56,8 @@ def examine_on_cluster(
         ) from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     files = {name: (assignment.folder / name).read_bytes() for name in task_files(assignment)}
-    course = Course(assignment.text, files, plan, _keys(assignment, plan), require_guards, sandbox)
+    folder, keys = assignment.folder.as_posix(), _keys(assignment, plan)
+    course = Course(folder, assignment.text, files, plan, keys, require_guards, sandbox)
     with _connect(address) as client:
         # A task's result, which Dask makes again if the worker that holds it is lost.
         shared = client.submit(_identity, course, pure=False)
@@ -131,11 +133,8 @@ def _prepare(course: Course) -> None:
     _here.course = None
     if hasattr(_here, "sandbox"):
         _here.sandbox.close()
-    with tempfile.TemporaryDirectory(prefix="tilegrade-") as folder:
-        for name, code in course.task_files.items():
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(folder, name).write_bytes(code)
-        _here.assignment = load_assignment(Path(folder), course.text)
+    with ExitStack() as stack:
+        _here.assignment = load_copy(Path(course.folder), course.text, course.task_files, stack)
         if _keys(_here.assignment, course.plan) != course.keys:
             raise GraderError("Its tilegrade differs from this one. Install the same on each.")
     _here.sandbox = Sandbox(_here.assignment.settings.limits, kind=course.sandbox)

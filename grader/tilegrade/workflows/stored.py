@@ -99,15 +99,20 @@ def page_templates(folder: Path) -> list[Path]:
 
 def assignment_as_graded(book: Gradebook, run: Run, stack: ExitStack) -> Assignment:
     """Its own files come from the gradebook, into a folder that lasts as long as `stack`."""
-    folder = folder_of(run)
-    if run.files:
+    files = {name: book.text(key).encode("latin-1") for name, key in run.files.items()}
+    return load_copy(folder_of(run), run.settings, files, stack)
+
+
+def load_copy(folder: Path, settings: str, files: dict[str, bytes], stack: ExitStack) -> Assignment:
+    """Loads an assignment from its files' bytes, by their paths from its own `folder`."""
+    if files:
         from tempfile import TemporaryDirectory
 
         top = Path(stack.enter_context(TemporaryDirectory(prefix="tilegrade-"))).resolve()
         # As deep as it was, since a task may lie beside the folder.
         folder = (top / folder.relative_to(folder.anchor)).resolve()
-        for name, key in run.files.items():
+        for name, data in files.items():
             if folder.is_relative_to(top) and (folder / name).resolve().is_relative_to(top):
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_bytes(book.text(key).encode("latin-1"))
-    return load_assignment(folder, run.settings)
+                (folder / name).write_bytes(data)
+    return load_assignment(folder, settings)

@@ -24,8 +24,6 @@ from tilegrade.workflows.grading.folder import ResultsFolder
 from tilegrade.workflows.grading.request import Listener, Request
 from tilegrade.workflows.jobs import Done, Job
 
-_RECORDED_AT_ONCE = 16  # Scoring and page writing are faster while their code is in the cache.
-
 # For one student: by the digest of each source that could count, its evidence so far.
 Gathered = dict[str, list[Evidence]]
 
@@ -69,10 +67,7 @@ class Grader:
         if pending:
             with closing(self._examine(pending, request, listener)) as examined:
                 for finished in examined:
-                    ready.append(finished)
-                    while len(ready) >= _RECORDED_AT_ONCE:
-                        for _ in range(_RECORDED_AT_ONCE):
-                            self.record(*ready.pop())
+                    self.record(*finished)
         self._book.commit()
         while ready:
             self.record(*ready.pop())
