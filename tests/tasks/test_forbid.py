@@ -93,6 +93,12 @@ def f(x):
     def unused(): return sorted(x)
     return x
     sorted(x)
+sum max ---
+def f(x):
+    global sum
+    sum = 0
+    [(max := y) for y in x]
+    return sum + max
 sum ---
 def f(x): return sum(x) #!
 sum = 0

@@ -68,6 +68,7 @@ class Reader(ast.NodeVisitor):
         self._order = 0
         self._values: dict[ast.AST, ast.AST] = {}
         self._aliased: set[str] = set()
+        self._walrus_targets: set[ast.AST] = set()  # They outlive a comprehension.
 
     def read_module(self, name: str, statements: Iterable[Statement]) -> None:
         self._scope = self.modules[name.removesuffix(".__init__")] = Scope(None, None, name)
@@ -116,8 +117,11 @@ class Reader(ast.NodeVisitor):
 
     def _bind(self, name: str, node: ast.AST, value: ast.AST | str | None, piece: str = "") -> None:
         binding, scope = Binding(self._site(node), value), self._scope
+        while node in self._walrus_targets and scope.parent and hasattr(scope.node, "generators"):
+            scope = scope.parent
         if name in scope.outer_names:
             self.changes.append(self._site(ast.Name(name)))
+            scope.owner(name).bindings.setdefault(name, []).append(binding)
             return
         scope.bindings.setdefault(name, []).append(binding)
         self.uses[scope.key(name)].add(piece or self._piece)
@@ -132,6 +136,7 @@ class Reader(ast.NodeVisitor):
         if isinstance(node, ast.Assign | ast.AnnAssign | ast.NamedExpr) and node.value:
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             self._values.update(dict.fromkeys(targets, node.value))
+            self._walrus_targets.update(targets if isinstance(node, ast.NamedExpr) else ())
             if isinstance(node.value, ast.Name):
                 self._aliased.add(self._scope.key(node.value.id))
         if isinstance(node, ast.Subscript | ast.Attribute) and isinstance(node.ctx, ast.Store):
