@@ -19,6 +19,7 @@ from classes import write_class
 from measuring import ROOT, TILEGRADE
 
 PROOF = "\n[parts.proof]\nby_hand = true\npoints = { basis = 5, step = 15 }\n"
+NO_SEARCH = "\n[feedback]\nlines = false\n"  # It would only make the class slower to set up.
 STUDENTS_MARKED = 30
 
 
@@ -26,7 +27,7 @@ def graded_class(size: int, work: Path) -> Path:
     """A third are wrong, and the second half have been marked."""
     folder = shutil.copytree(ROOT / "benchmarks" / "small-assignment", work / "assignment")
     with (folder / "assignment.toml").open("a") as settings:
-        settings.write(PROOF)
+        settings.write(PROOF + NO_SEARCH)
     submissions = write_class(work / "class", size, wrong_share=1 / 3)
     ids = sorted(path.stem for path in submissions.iterdir())
     marks = work / "marks.csv"
