@@ -1,31 +1,35 @@
 """Tries edited copies on the probes: run in batches in the sandbox, and judged out here."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from tilegrade.examine.loading import Loader
-from tilegrade.model.repair import apply_changes, changed_lines
+from tilegrade.model.repair import Change, apply_changes
 from tilegrade.model.source import Place, Source
 from tilegrade.repair.judges import MAX_STEPS, Judge, Probe
 from tilegrade.repair.proposals import Code, Proposal, Types
-from tilegrade.repair.work import CHARACTER, LOST_PROCESS, STEP, VARIANT, Work
+from tilegrade.repair.templates import variant_of
+from tilegrade.repair.work import Work
+from tilegrade.sandbox.child.variants import Variant
 from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import Tried
 
-_FEWEST_STEPS, _STEP_MARGIN = 1500, 8
+_FEWEST_STEPS, _STEP_MARGIN = 1200, 4
+_CHEAP_STEPS = 500  # If the probes take more in all, a copy must first do better on a few.
 _SECONDS = 0.25  # For one call. Only work inside one line, as in 9 ** 9 ** 9, can take so long.
-_NO_OUTCOME = Tried(0, False, ())
+_NOT_RUN = Tried(0, False, ())
 
 Edit = tuple[Code, Proposal]
+Outcomes = tuple[int, ...]  # Of one probe's calls. A call that gave no value has a negative one.
 
 
 class Behaviour(NamedTuple):
-    """What one copy did. `passed` has an entry for each probe."""
+    """What one copy did on each probe."""
 
     passed: tuple[bool, ...]
-    outcomes: tuple[int, ...]
+    outcomes: tuple[Outcomes, ...]
 
     @property
     def share_failed(self) -> float:
@@ -33,106 +37,132 @@ class Behaviour(NamedTuple):
 
     @property
     def share_stopped(self) -> float:
-        return sum(outcome < 0 for outcome in self.outcomes) / max(len(self.outcomes), 1)
+        return sum(map(_stopped, self.outcomes)) / len(self.outcomes)
 
 
 class Survey(NamedTuple):
+    """A closer look at a copy that is about to be edited."""
+
+    source: Source
     behaviour: Behaviour
     lines: list[frozenset[Place]]  # That each probe ran.
+    steps: list[int]
     types: Types
 
 
 class Bench:
     def __init__(self, loader: Loader, judge: Judge, probes: list[Probe], work: Work) -> None:
-        self._loader, self._judge, self.probes, self._work = loader, judge, probes, work
+        self._loader, self._judge, self._probes, self._work = loader, judge, probes, work
         self._child: Child | None = None
         self._loaded: Source | None = None
-        self._known: dict[tuple[Probe, int], set[int]] = defaultdict(set)
         self._max_steps = MAX_STEPS
 
     def close(self) -> None:
         if self._child:
             self._child.close()
 
-    def _loader_of(self, source: Source) -> Loader:
-        return Loader(source, self._loader.assignment, self._loader.sandbox)
+    def confirms(self, source: Source) -> bool:
+        return self._judge.confirms(self._loader_of(source))
 
     def survey(self, source: Source) -> Survey | None:
         """The first survey also sets how many steps a later call may take."""
-        probes = list(self.probes)
-        shape = [len(probe.calls) for probe in probes]
-        [tried] = self._run(source, [None], (), surveys=True)
-        if len(tried.outcomes) != sum(shape) or len(tried.surveys) != sum(shape):
+        shape = [len(probe.calls) for probe in self._probes]
+        [tried] = self._run(source, [None], dict.fromkeys(self._probes, ()), surveys=True)
+        if not len(tried.outcomes) == len(tried.surveys) == sum(shape):
             return None
         if self._max_steps == MAX_STEPS:
-            longest = max(
-                (
-                    it.steps
-                    for it, outcome in zip(tried.surveys, tried.outcomes, strict=True)
-                    if outcome > 0
-                ),
-                default=0,
-            )
-            usual = max(_FEWEST_STEPS, _STEP_MARGIN * longest)
-            self._max_steps = min(usual if all(shape) else 10 * usual, MAX_STEPS - 1)
-        types = defaultdict(list)
-        for name, kind in (pair for survey in tried.surveys for pair in survey.types):
-            types[name].append(kind)
+            calls = zip(tried.surveys, tried.outcomes, strict=True)
+            longest = max((it.steps for it, outcome in calls if outcome > 0), default=0)
+            self._max_steps = min(max(_FEWEST_STEPS, _STEP_MARGIN * longest), MAX_STEPS - 1)
+        types = defaultdict(set)
+        for name, kind in (pair for call in tried.surveys for pair in call.types):
+            types[name].add(kind)
+        by_probe = _split(tried.surveys, shape)
         lines = [
-            probe.lines.union(spot.place for survey in surveys for spot in survey.lines)
-            for probe, surveys in zip(probes, _split(tried.surveys, shape), strict=True)
+            probe.lines.union(spot.place for call in calls for spot in call.lines)
+            for probe, calls in zip(self._probes, by_probe, strict=True)
         ]
-        behaviour = self._behaviour(source, None, _split(tried.outcomes, shape), None)
-        return Survey(behaviour, lines, {name: set(kinds) for name, kinds in types.items()})
+        outcomes = _split(tried.outcomes, shape)
+        passed = self._verdicts(source, (), dict(zip(self._probes, outcomes, strict=True)))
+        steps = [sum(call.steps for call in calls) for calls in by_probe]
+        return Survey(source, Behaviour(passed, outcomes), lines, steps, types)
 
-    def try_edits(
-        self, source: Source, before: Behaviour, edits: Sequence[Edit]
+    def try_edits(self, parent: Survey, edits: Sequence[Edit]) -> Iterator[tuple[Edit, Behaviour]]:
+        """Leaves out a copy that does not compile, hangs, or crashes where its parent did not."""
+        before = dict(zip(self._probes, parent.behaviour.outcomes, strict=True))
+        if sum(parent.steps) > _CHEAP_STEPS:
+            few = {probe: before[probe] for probe in self._cheapest_failures(parent)}
+            stops = sum(map(_stopped, few.values()))
+            edits = [
+                edit
+                for edit, now in self._try(parent.source, few, edits)
+                if any(now.passed) or sum(map(_stopped, now.outcomes)) < stops
+            ]
+        return self._try(parent.source, before, edits)
+
+    def _cheapest_failures(self, parent: Survey) -> Iterator[Probe]:
+        failing = [index for index, passed in enumerate(parent.behaviour.passed) if not passed]
+        steps = 0
+        for index in sorted(failing, key=lambda it: parent.steps[it]):
+            if steps and steps + parent.steps[index] > _CHEAP_STEPS / 2:
+                return
+            steps += parent.steps[index]
+            yield self._probes[index]
+
+    def _try(
+        self, source: Source, before: Mapping[Probe, Outcomes], edits: Sequence[Edit]
     ) -> Iterator[tuple[Edit, Behaviour]]:
-        """Leaves out a copy that does not compile, hangs, or crashes where `source` did not."""
-        shape = [len(probe.calls) for probe in self.probes]
-        batch = self._run(source, [_variant(*edit) for edit in edits], before.outcomes)
+        shape = [len(probe.calls) for probe in before]
+        batch = self._run(source, [variant_of(*edit) for edit in edits], before)
+        behaviours: dict[Outcomes, Behaviour] = {}
         for edit, tried in zip(edits, batch, strict=True):
-            if self._work.left > 0 and tried.is_whole and len(tried.outcomes) == sum(shape):
+            if not (tried.is_whole and len(tried.outcomes) == sum(shape)):
+                continue
+            if tried.outcomes not in behaviours or not all(shape):
                 outcomes = _split(tried.outcomes, shape)
-                yield edit, self._behaviour(source, edit[1], outcomes, before)
-
-    def confirms(self, source: Source) -> bool:
-        """For a copy that passes every probe. A further case that it fails becomes one."""
-        probe = self._judge.counterexample(self._loader_of(source))
-        if probe and all(it.subject != probe.subject for it in self.probes):
-            self.probes.append(probe)
-        return probe is None
+                now = dict(zip(before, outcomes, strict=True))
+                passed = self._verdicts(source, edit[1].changes, now)
+                behaviours[tried.outcomes] = Behaviour(passed, outcomes)
+            yield edit, behaviours[tried.outcomes]
 
     def _run(
-        self, source: Source, variants: list[Any], before: Sequence[int], surveys: bool = False
+        self,
+        source: Source,
+        variants: Sequence[Variant | None],
+        before: Mapping[Probe, Outcomes],
+        surveys: bool = False,
     ) -> list[Tried]:
-        """One record for each variant. Judges each value that is new."""
-        slots = [(probe, index) for probe in self.probes for index in range(len(probe.calls))]
-        returned = [outcome > 0 for outcome in before]
-        if len(returned) != len(slots):
-            returned = [False] * len(slots)
+        """One record for each variant, on the probes in `before`. Judges each value that is new."""
+        owners = [probe for probe in before for _ in probe.calls]
         records: list[Tried] = []
         while len(records) < len(variants) and self._work.left > 0 and self._load(source):
             assert self._child
             calls = [
-                (call.function, call.args, seed, must_return, probe.form, self._known[probe, index])
-                for (probe, index), must_return in zip(slots, returned, strict=True)
-                for call, seed in [probe.calls[index]]
+                (
+                    call.function,
+                    call.args,
+                    seed,
+                    _returned(outcomes, index),
+                    probe.form,
+                    probe.known,
+                )
+                for probe, outcomes in before.items()
+                for index, (call, seed) in enumerate(probe.calls)
             ]
-            waiting = variants[len(records) :]
+            most = max(1, int(self._work.left) // (self._max_steps * (len(calls) + 1)))
+            waiting = variants[len(records) :][:most]
             reply = self._child.try_variants(waiting, calls, _SECONDS, self._max_steps, surveys)
             done = reply.tried[: len(waiting)]
-            self._judge_values(slots, done, reply.values)
-            for variant, tried in zip(waiting, done, strict=False):
-                size = len(variant[3]) if variant else 0
-                self._work.add(
-                    VARIANT + CHARACTER * size + STEP * (tried.steps + 20 * len(tried.outcomes))
-                )
+            self._work.add_batch(waiting, done)
+            self._judge_values(owners, done, reply.values)
             records += done
             if not (done and self._child.is_alive):
-                self._work.add(LOST_PROCESS)
-                records.append(_NO_OUTCOME)
-        return (records + [_NO_OUTCOME] * len(variants))[: len(variants)]
+                self._work.add_lost_process()
+                records.append(_NOT_RUN)
+        return (records + [_NOT_RUN] * len(variants))[: len(variants)]
+
+    def _loader_of(self, source: Source) -> Loader:
+        return Loader(source, self._loader.assignment, self._loader.sandbox)
 
     def _load(self, source: Source) -> bool:
         if not (self._child and self._child.is_alive and self._loaded is source):
@@ -140,59 +170,49 @@ class Bench:
             self._child, self._loaded = self._loader_of(source).load(self._child), source
         return self._child is not None
 
-    def _judge_values(
-        self, slots: list[tuple[Probe, int]], records: list[Tried], values: list[Any]
-    ) -> None:
+    def _judge_values(self, owners: list[Probe], records: list[Tried], values: list[Any]) -> None:
         """The child sent a value for each outcome that we did not know, in order."""
-        new: dict[Probe, dict[int, Any]] = defaultdict(dict)
+        new: dict[Probe, dict[Outcomes, Any]] = defaultdict(dict)
         sent = iter(values)
         for tried in records if values else ():
-            for slot, outcome in zip(slots, tried.outcomes, strict=False):
-                if slot[0].form and outcome > 0 and outcome not in self._known[slot]:
-                    self._known[slot].add(outcome)
-                    new[slot[0]][outcome] = next(sent, None)
+            for probe, outcome in zip(owners, tried.outcomes, strict=False):
+                if probe.form and outcome > 0 and outcome not in probe.known:
+                    probe.known.add(outcome)
+                    new[probe][outcome,] = next(sent, None)
         for probe, found in new.items():
             verdicts = self._judge.accepts(probe, list(found.values()))
-            probe.verdicts.update(zip(((it,) for it in found), verdicts, strict=True))
+            probe.verdicts.update(zip(found, verdicts, strict=True))
 
-    def _behaviour(
-        self,
-        source: Source,
-        proposal: Proposal | None,
-        outcomes: list[tuple[int, ...]],
-        before: Behaviour | None,
-    ) -> Behaviour:
+    def _verdicts(
+        self, source: Source, changes: tuple[Change, ...], outcomes: Mapping[Probe, Outcomes]
+    ) -> tuple[bool, ...]:
         """Runs a probe in earnest only for an outcome that is new, and that could matter."""
-        probes = list(zip(self.probes, outcomes, strict=False))
-        passed = [_known_verdict(*it) for it in probes]
+        passed = {
+            probe: probe.verdicts.get(key, False if probe.form else None)
+            for probe, key in outcomes.items()
+        }
+        unknown = [probe for probe, verdict in passed.items() if verdict is None]
         copy = None
         # A test that has passed with one outcome seldom passes with another, so those go last.
-        unknown = [index for index, verdict in enumerate(passed) if verdict is None]
-        for index in sorted(unknown, key=lambda it: _has_passed(probes[it][0])):
-            probe, key = probes[index]
-            if before and False in passed and (_has_passed(probe) or not probe.calls):
+        for probe in sorted(unknown, key=lambda it: it.has_passed):
+            is_lost = changes and False in passed.values()
+            if self._work.left <= 0 or (is_lost and (probe.has_passed or not probe.calls)):
                 continue
-            changes = proposal.changes if proposal else ()
             copy = copy or self._loader_of(apply_changes(source, changes))
-            passed[index] = verdict = self._judge.passes(probe, copy, self._max_steps)
-            if key and len(key) == len(probe.calls):
-                probe.verdicts[key] = verdict
-        flat = tuple(outcome for key in outcomes for outcome in key)
-        return Behaviour(tuple(map(bool, passed)), flat)
+            passed[probe] = verdict = self._judge.passes(probe, copy, self._max_steps)
+            probe.has_passed |= verdict
+            if 0 < len(outcomes[probe]) == len(probe.calls):
+                probe.verdicts[outcomes[probe]] = verdict
+        return tuple(map(bool, passed.values()))
 
 
-def _known_verdict(probe: Probe, outcomes: tuple[int, ...]) -> bool | None:
-    return probe.verdicts.get(outcomes, False if probe.form else None)
+def _stopped(outcomes: Outcomes) -> bool:
+    return min(outcomes, default=1) < 0
 
 
-def _has_passed(probe: Probe) -> bool:
-    return True in probe.verdicts.values()
+def _returned(outcomes: Outcomes, index: int) -> bool:
+    return index < len(outcomes) and outcomes[index] > 0
 
 
-def _split(items: tuple[Any, ...], sizes: list[int]) -> list[tuple[Any, ...]]:
-    return [items[start:end] for start, end in pairwise(accumulate(sizes, initial=0))]
-
-
-def _variant(code: Code, proposal: Proposal) -> tuple[int | str | None, int, int, str]:
-    lines = changed_lines(code.lines[code.first - 1 : code.last], proposal.changes, code.first)
-    return code.start.file or code.start.cell, code.first, code.last, "\n".join(lines)
+def _split(items: tuple[Any, ...], sizes: list[int]) -> tuple[tuple[Any, ...], ...]:
+    return tuple(items[start:end] for start, end in pairwise(accumulate(sizes, initial=0)))

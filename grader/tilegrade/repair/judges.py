@@ -29,6 +29,8 @@ class Probe(Struct, eq=False):
     calls: list[tuple[Call, int]]  # With their seeds. None at all if it does more than call.
     form: str = ""  # "value" or "grid" if it is judged from the value that its one call returns.
     verdicts: dict[tuple[int, ...], bool] = {}  # Whether it passes, by its calls' outcomes.
+    has_passed: bool = False
+    known: set[int] = set()  # The outcomes whose values have been judged.
     lines: frozenset[Place] = frozenset()  # Those that it runs, where it has no calls to survey.
 
 
@@ -42,8 +44,8 @@ class Judge(Protocol):
     def accepts(self, probe: Probe, values: list[Any]) -> list[bool]:
         """Judges the values that were returned to a probe which has a `form`."""
 
-    def counterexample(self, copy: Loader) -> Probe | None:
-        """For a copy that passes every probe: another that it fails."""
+    def confirms(self, copy: Loader) -> bool:
+        """For a copy that passes every probe: whether it is worth the cost of a proof."""
 
 
 def spread(items: Sequence[T], most: int) -> list[T]:
@@ -57,6 +59,7 @@ class SuiteJudge:
 
     def __init__(self, caller: Caller, part: Part, plan: Plan, work: Work) -> None:
         self._caller, self._plans, self._work = caller, plan.parts[part.name], work
+        self._telling: list[Step] = []  # What refuted the last copy may well refute the next.
         scored = [check for check in part.checks if part.settings.points[check.id]]
         self._judges = {
             suite: list(
@@ -78,14 +81,18 @@ class SuiteJudge:
                 break
         return failing and failing + passing[:4]
 
-    def counterexample(self, copy: Loader) -> Probe | None:
+    def confirms(self, copy: Loader) -> bool:
         self._load(copy)
-        for step in chain.from_iterable(self._samples()):
+        samples = list(self._samples())
+        small = [step for steps in samples[:_SMALL_SUITES] for step in steps]
+        for step in chain(self._telling, *samples):
             trial = self._try(step)
+            if trial.stop and is_over_a_limit(trial.stop) and step not in small:
+                return True  # It may only be slow, which is for the real limits to decide.
             if not self._is_right(step.suite, trial):
-                # It may only be slow, which is for the real limits to decide.
-                return None if trial.stop and is_over_a_limit(trial.stop) else _probe(step, trial)
-        return None
+                self._telling = [step]
+                return False
+        return True
 
     def passes(self, probe: Probe, copy: Loader, max_steps: int) -> bool:
         self._load(copy)
@@ -105,7 +112,7 @@ class SuiteJudge:
         """Some cases of each suite, smallest first."""
         for index, suite in enumerate(self._judges):
             steps = [Step(suite, *it) for it in enumerate(self._plans[suite.name].cases)]
-            yield spread(steps, 1 if suite.play else 16 if index < _SMALL_SUITES else 2)
+            yield spread(steps, 1 if suite.play else 12 if index < _SMALL_SUITES else 1)
 
     def _until_too_slow(self, steps: list[Step]) -> Iterator[tuple[Probe, bool]]:
         for step in steps:

@@ -30,23 +30,23 @@ def with_lines(
     evidence: Sequence[Evidence],
 ) -> tuple[Evidence, ...]:
     """The same evidence, with a search for each failing part. If the machine fails, with none."""
-    # A right file never pays for these imports.
-    from tilegrade.examine.tracing import trace_failures
+    from tilegrade.examine.tracing import trace_failures  # A right file never pays for these.
     from tilegrade.repair.proving import Prover
 
     loader = Loader(source, assignment, sandbox)
     prover, searches = Prover(loader, plan), {}
     for part, seen in _failing_parts(assignment, evidence):
-        try:
-            with sandbox.one_submission():
-                searches[part.name] = prover.search(part)
-        except (GraderError, OSError):
-            return tuple(evidence)
-        except Exception:  # A task's judge, or a parser, met something that no student wrote.
-            searches[part.name] = Search()
         with sandbox.one_submission():
             traces = trace_failures(loader, part, plan, seen.verdicts)
-        searches[part.name] = replace(searches[part.name], traces=traces)
+            findings = (verdict.finding for verdict in seen.verdicts if verdict.finding)
+            suspects = {line.place for it in (*traces, *findings) for line in it.lines}
+            try:
+                search = prover.search(part, suspects)
+            except (GraderError, OSError):
+                return tuple(evidence)
+            except Exception:  # A task's judge, or a parser, met something that no student wrote.
+                search = Search()
+        searches[part.name] = replace(search, traces=traces)
     return tuple(replace(seen, search=searches.get(seen.part)) for seen in evidence)
 
 

@@ -13,6 +13,7 @@ from tilegrade.model.evidence import Outcome, Search, SuspectLine
 from tilegrade.model.plan import Plan
 from tilegrade.model.repair import Change, Repair, apply_changes
 from tilegrade.model.settings import Part
+from tilegrade.model.source import Place, Source
 from tilegrade.repair.bench import Bench
 from tilegrade.repair.differences import differences, summary_of
 from tilegrade.repair.judges import Judge, SuiteJudge
@@ -22,7 +23,6 @@ from tilegrade.repair.work import PROOF, Work
 
 MAX_CHARACTERS = 50_000
 MAX_NAMED_LINES = 3
-_MAX_PROOFS = 4
 _PROOF_SECONDS = 2.0  # A part that takes longer, even when it is right, gets no repair.
 
 
@@ -33,30 +33,34 @@ class Prover:
         self._loader, self._plan, self.work = loader, plan, Work()
         self._repairs: list[Repair] = []
 
-    def search(self, part: Part) -> Search:
+    def search(self, part: Part, suspects: Collection[Place] = ()) -> Search:
         if len(self._loader.source.text) > MAX_CHARACTERS or self.work.left <= 0:
             return Search()
-        repair, lines, proofs = None, list[SuspectLine](), 0
-        for copy, changes in self._candidates(part):
+        with self._judge(part) as judge:
+            base = self._loader.without_demos()
+            if not (probes := judge.first_probes(base)):
+                return Search()
+            with closing(Bench(base, judge, probes, self.work)) as bench:
+                for copies in candidates(base.running, suspects, bench, self.work):
+                    if (search := self._prove(part, base.running, copies)).repair:
+                        return search
+        return Search()
+
+    def _prove(self, part: Part, base: Source, copies: list[Copy]) -> Search:
+        """The first that holds is the repair. One of other lines that holds too adds those."""
+        repair, lines = None, list[SuspectLine]()
+        for copy in copies:
+            changes = tuple(change for change, _ in differences(base, copy.source))
             named = suspect_lines(self._loader.source, changes, copy.edits)
             places = {it.place for it in (*lines, *named)}
             is_new = len(lines) + len(named) == len(places) <= MAX_NAMED_LINES
-            if is_new and (proofs := proofs + 1) <= _MAX_PROOFS and self._passes([part], changes):
+            if is_new and self._passes([part], changes):
                 repair = repair or Repair(part.name, changes, summary_of(changes))
                 lines += named
         if not (repair and self._suits_the_others(repair)):
             return Search()
         self._repairs.append(repair)
         return Search(repair=repair, lines=tuple(lines))
-
-    def _candidates(self, part: Part) -> list[tuple[Copy, tuple[Change, ...]]]:
-        with self._judge(part) as judge:
-            base = self._loader.without_demos()
-            if not (probes := judge.first_probes(base)):
-                return []
-            with closing(Bench(base, judge, probes, self.work)) as bench:
-                found = candidates(base.running, bench, self.work)
-        return [(it, tuple(c for c, _ in differences(base.running, it.source))) for it in found]
 
     @contextmanager
     def _judge(self, part: Part) -> Iterator[Judge]:
@@ -83,15 +87,21 @@ class Prover:
     def _passes(self, parts: Sequence[Part], changes: Collection[Change]) -> bool:
         """By the very path that gave the score, with every case, rule and limit."""
         loader = self._loader
-        self.work.add(PROOF * len(parts))
+        if self.work.left < -PROOF:  # What was found with the last of the work is still proved.
+            return False
         assignment = replace(loader.assignment, parts=tuple(map(_hurried, loader.assignment.parts)))
         source, names = apply_changes(loader.running, changes), [part.name for part in parts]
         evidence = examine(source, assignment, self._plan, loader.sandbox, names)
-        return all(
+        passes = all(
             verdict.outcome is Outcome.PASSED or not part.settings.points[verdict.check]
             for part, seen in zip(parts, evidence, strict=True)
             for verdict in seen.verdicts
         )
+        self.work.add(sum(map(self._cost_of_proof, parts)) * (1 if passes else 3))
+        return passes
+
+    def _cost_of_proof(self, part: Part) -> float:
+        return PROOF if any(suite.large or suite.play for suite in part.suites) else PROOF / 20
 
 
 def _hurried(part: Part) -> Part:

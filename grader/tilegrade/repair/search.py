@@ -7,7 +7,7 @@ are tried first, and an edit that mends some of the probes is built on before th
 import ast
 import heapq
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import count
 
 from msgspec import Struct
@@ -31,6 +31,7 @@ _SECOND_EDIT = 2.0
 _FAILING, _STOPPING = 4.0, 2.0  # If every probe fails, and if no call returns.
 _NO_PROGRESS, _SEEN_BEFORE = 1.0, 1.5
 _NOT_IN_FAILURES, _IN_PASSES = 1.0, 0.7  # For a line, by the share of probes that ran it.
+_SUSPECT, _EDITED = 1.0, 0.5  # Taken off, for a line that a trace named, or that is edited already.
 _EARLIER_EDITS = 0.5  # The share of their cost that counts in a copy's rank.
 
 
@@ -49,21 +50,31 @@ class Copy(Struct, eq=False):
         return Copy(apply_changes(self.source, proposal.changes), (*self.edits, proposal), rank)
 
 
-def candidates(original: Source, bench: Bench, work: Work) -> list[Copy]:
-    """Copies that pass all that they were tried on: the most natural, and its near rivals."""
-    found: list[Copy] = []
-    explorer, end = _Explorer(original, bench, work), float("inf")
-    while work.left > 0 and work.done < end and explorer.queue:
-        for copy in sorted(explorer.step(), key=lambda it: it.cost):
-            if copy.cost <= explorer.ceiling and work.left > 0 and bench.confirms(copy.source):
-                found.append(copy)
-                explorer.ceiling = min(explorer.ceiling, copy.cost + _RIVAL_MARGIN)
-                end = min(end, work.done + _FURTHER_WORK)
-    return sorted((it for it in found if it.cost <= explorer.ceiling), key=lambda it: it.cost)
+def candidates(
+    original: Source, suspects: Collection[Place], bench: Bench, work: Work
+) -> Iterator[list[Copy]]:
+    """Copies that pass all that they were tried on: the most natural, with its near rivals.
+
+    Ask again if none of them will do. Edits of the `suspects` are tried early.
+    """
+    explorer = _Explorer(original, suspects, bench, work)
+    while work.left > 0 and explorer.queue:
+        found: list[Copy] = []
+        explorer.ceiling = end = float("inf")
+        while work.left > 0 and work.done < end and explorer.queue:
+            for copy in sorted(explorer.step(), key=lambda it: it.cost):
+                if copy.cost <= explorer.ceiling and work.left > 0 and bench.confirms(copy.source):
+                    found.append(copy)
+                    explorer.ceiling = min(explorer.ceiling, copy.cost + _RIVAL_MARGIN)
+                    end = min(end, work.done + _FURTHER_WORK)
+        yield sorted((it for it in found if it.cost <= explorer.ceiling), key=lambda it: it.cost)
 
 
 class _Explorer:
-    def __init__(self, original: Source, bench: Bench, work: Work) -> None:
+    def __init__(
+        self, original: Source, suspects: Collection[Place], bench: Bench, work: Work
+    ) -> None:
+        self._suspects = suspects
         self._original, self._bench, self._work = original, bench, work
         self._order = count()
         # An entry with a proposal stands for a copy that is made only when its turn comes.
@@ -87,7 +98,7 @@ class _Explorer:
         del copy.waiting[-_BATCH:]
         self._requeue(copy)
         passing = []
-        for (_, tried), now in self._bench.try_edits(copy.source, copy.survey.behaviour, batch):
+        for (_, tried), now in self._bench.try_edits(copy.survey, batch):
             if all(now.passed):
                 passing.append(copy.edited(tried))
             elif len(copy.edits) + 1 < _MAX_EDITS:
@@ -129,6 +140,8 @@ class _Explorer:
         if self._first_penalty is None:
             self._first_penalty = _penalty(survey.behaviour)
         penalties = _line_penalties(survey)
+        for place in penalties.keys() & (edited or self._suspects):
+            penalties[place] -= _EDITED if edited else _SUSPECT
         ranked = [
             (rank, (code, proposal))
             for code in top_level(copy.source, survey.types)

@@ -3,29 +3,39 @@
 A unit is about a microsecond on the machine that docs/performance.md describes.
 """
 
+from collections.abc import Sequence
+
 from tilegrade.model.source import Source
+from tilegrade.sandbox.child.variants import Variant
+from tilegrade.sandbox.replies import Tried
 
 BUDGET = 2_500_000  # For all the parts of one submission.
-STEP = 0.5  # One line of the student's code.
-CHARACTER = 0.5  # Compiled in a batch.
-PROPOSAL = 10
-VARIANT = 60
-VALUE = 100
-CALL = 400
+PROPOSAL = 15
+VALUE = 100  # Judged.
+CALL = 400  # Made by itself, and judged.
 TEST = 800
-GAME = PROOF = LOST_PROCESS = 250_000
+GAME = 250_000
+PROOF = 400_000  # Of a part with large cases.
 
 
 class Work:
-    def __init__(self, budget: float = BUDGET) -> None:
-        self.done, self._limit = 0.0, budget
+    def __init__(self) -> None:
+        self.done = 0.0
 
     @property
     def left(self) -> float:
-        return self._limit - self.done
+        return BUDGET - self.done
 
     def add(self, units: float) -> None:
         self.done += units
 
     def add_load(self, source: Source) -> None:
         self.add(500 + 3 * len(source.text))
+
+    def add_batch(self, variants: Sequence[Variant | None], records: Sequence[Tried]) -> None:
+        compiled = {text for it in variants if it for text in it[3:]}
+        self.add(500 + 0.5 * sum(map(len, compiled)))
+        self.add(sum(50 + 10 * len(it.outcomes) + 0.6 * it.steps for it in records))
+
+    def add_lost_process(self) -> None:
+        self.add(500_000)

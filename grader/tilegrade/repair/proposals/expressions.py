@@ -116,6 +116,7 @@ def _own_edits(code: Code, node: ast.expr) -> Edits:
                 yield 2, "call", code.put(node, f"{code.text(node)}()")
         case ast.Tuple(items) | ast.List(items):
             yield from _swaps(code, items)
+            yield from _paired_shifts(code, items)
             if isinstance(node.ctx, ast.Load):
                 listed = ", ".join(map(code.text, items))
                 other = f"({listed}{',' * (len(items) == 1)})"
@@ -136,6 +137,21 @@ def _reduced(code: Code, node: ast.expr, part: ast.expr) -> Change:
 def _swaps(code: Code, items: list[ast.expr]) -> Edits:
     for (i, first), (j, second) in combinations(enumerate(items[:10]), 2):
         yield 2.5 if j == i + 1 else 4, "order", code.swap(first, second)
+
+
+def _paired_shifts(code: Code, items: list[ast.expr]) -> Edits:
+    """Moves two neighbouring numbers alike, as a row and a column are moved."""
+    for pair in pairwise(items):
+        if all(code.sorts(it) == {"number"} and type(it) is not ast.Constant for it in pair):
+            names = scope_at(code, pair[0]).holding("number")
+            shifts = [(3.5, f"{sign} 1") for sign in "+-"]
+            for cost, shift in shifts + [(4.6, f"{sign} {it}") for it in names for sign in "+-%"]:
+                level = Level.PRODUCT if "%" in shift else Level.SUM
+                pieces = [
+                    (it.col_offset, it.end_col_offset, f"{code.text(it, level)} {shift}")
+                    for it in pair
+                ]
+                yield cost, "arithmetic", code.splice(pair[0].lineno, *pieces)
 
 
 def _comparison_edits(code: Code, node: ast.Compare) -> Edits:
@@ -200,6 +216,7 @@ def _call_edits(code: Code, node: ast.Call) -> Edits:
         return code.put(node, f"{function}({', '.join(new)})")
 
     yield from _swaps(code, args)
+    yield from _paired_shifts(code, args)
     for index in range(len(texts)):
         yield 3.5, "call", with_arguments(*texts[:index], *texts[index + 1 :])
     if len(args) == 1 and not isinstance(code.parents.get(node), ast.Expr):

@@ -147,8 +147,8 @@ def _definitions(code: Code, scope: Scope, node: ast.Name) -> Iterator[Proposal]
     surprise = 0 if scope.is_undefined(node) else 2
     statements = [(2.5 + surprise, f"{name} = {value}") for value in ("0", "[]")]
     statements += [(4 + surprise, f"{name} = {value}") for value in ("1", "-1", "()", "{}", '""')]
-    if name in scope.outer:
-        statements.append((1, f"{'global' if name in code.shared else 'nonlocal'} {name}"))
+    if name in scope.enclosing or name in code.shared:
+        statements.append((1, f"{'nonlocal' if name in scope.enclosing else 'global'} {name}"))
     if name not in scope.bound:
         statements += [(1, statement) for statement in _imports_of(name)]
     for cost, statement in statements:

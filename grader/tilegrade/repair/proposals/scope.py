@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -43,12 +44,11 @@ class Scope:
         self._code, self.owner = code, owner
         self.nodes = [it for it in ast.walk(owner) if it in code.parents]
         self.own = bound_names(ast.iter_child_nodes(owner))
-        self.bound = dict(code.shared)
+        self.enclosing: dict[str, ast.AST] = {}  # Bound by the functions around this one.
         for outer in code.ancestors(owner):
             if isinstance(outer, FUNCTIONS):
-                self.bound |= bound_names(ast.iter_child_nodes(outer))
-        self.outer = set(self.bound)
-        self.bound |= self.own
+                self.enclosing |= bound_names(ast.iter_child_nodes(outer))
+        self.bound = {**code.shared, **self.enclosing, **self.own}
         self.names = [it for it in self.nodes if isinstance(it, ast.Name)]
         self.read = {it.id for it in self.names if isinstance(it.ctx, ast.Load)}
         self.variables = [k for k, v in self.bound.items() if isinstance(v, ast.Name | ast.arg)]
@@ -83,6 +83,14 @@ class Scope:
                 case ast.Assign(value=value):
                     found |= {name} & {getattr(it, "id", "") for it in ast.walk(value)}
         return found.difference(*declared) if isinstance(self.owner, FUNCTIONS) else set()
+
+    @cached_property
+    def counters(self) -> set[str]:
+        """The variables that are given a value more than once, or start from a constant."""
+        stores = [it for it in self.names if isinstance(it.ctx, ast.Store)]
+        given = Counter([*self.parameters, *(it.id for it in stores)])
+        values = ((it.id, getattr(self._code.parents[it], "value", None)) for it in stores)
+        return {name for name, value in values if given[name] > 1 or type(value) is ast.Constant}
 
     @cached_property
     def is_recursive(self) -> bool:

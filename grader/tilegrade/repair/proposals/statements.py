@@ -224,7 +224,8 @@ def _missing_statements(
     loop = next((it for it in code.ancestors(after) if isinstance(it, LOOPS)), None)
     is_counting = isinstance(loop, ast.While) and is_last
     for name in scope.holding("number"):
-        yield 3.3 if is_counting else 4.6, "missing-step", f"{name} += 1"
+        cost = 3.3 if is_counting else 3.8 if name in scope.counters else 5
+        yield cost, "missing-step", f"{name} += 1"
         if loop and is_last:
             yield 3.8 if is_counting else 5, "missing-step", f"{name} -= 1"
     if not is_last:
@@ -261,7 +262,7 @@ def _series_edits(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Iterator
     if node is series[-1]:
         for text in _missing_members([words(it) for it in series], scope_at(code, node)):
             change = code.rewrite(node.lineno, node.lineno - 1, code.indent(node) + text)
-            yield Proposal(4.3, "missing-case", node.lineno, (change,))
+            yield Proposal(3.5, "missing-case", node.lineno, (change,))
 
 
 def _missing_members(series: list[list[str]], scope: Scope) -> Iterator[str]:

@@ -1,11 +1,13 @@
 """Makes the same calls on many edited copies of the loaded program, in one request.
 
 Most copies act like one that came before. So a call's outcome goes back as a number, and its
-value only the first time that number is seen.
+value only the first time that number is seen. Most edits are within one expression, and copies
+that edit the same one share a template, with a hole in its place, that is compiled only once.
 """
 
 import __future__
 
+import builtins
 import marshal
 import sys
 from collections.abc import Callable, Container
@@ -20,11 +22,14 @@ from .tracing import OutOfSteps, Tracer
 from .values import to_json
 
 OUT_OF_STEPS = -1  # Any other outcome is negative for an exception, and positive for a value.
+HOLE = "__edited_expression__"
 _LARGEST_VARIABLE = 1 << 18  # In bytes.
 _MAX_ITEMS, _ITEMS_PER_LEVEL = 20_000, 500
 _TYPED_STEPS = 400
 _MAX_LINES = 2000
 _FLAGS = __future__.annotations.compiler_flag
+
+Variant = tuple[CellId, int, int, str, str]
 
 
 class _SizeTracer(Tracer):
@@ -82,6 +87,8 @@ class Batch:
 
     def run(self, request: dict[str, Any]) -> None:
         self._request, self._statements = request, self._runtime.program.statements
+        self._templates: dict[str, list[Statement]] = {}
+        vars(builtins)[HOLE] = self._evaluate
         # Each copy gets arguments of its own, since a call may change them.
         calls: list[Any] = [(it[0], marshal.dumps(it[1]), *it[2:]) for it in request["calls"]]
         for variant in request["variants"]:
@@ -91,17 +98,16 @@ class Batch:
             if variant and isinstance(variant[0], str):
                 self._runtime.compile(self._loaded)
             self._runtime.program.statements = self._statements
-            self._channel.send_json(
-                wire.TRIED, [self._steps, is_whole, self._outcomes, self._surveys]
-            )
+            record = [self._steps, is_whole, self._outcomes, self._surveys]
+            self._channel.send_json(wire.TRIED, record)
             if self._channel.is_full:
                 break
 
-    def _load(self, variant: tuple[CellId, int, int, str] | None) -> bool:
+    def _load(self, variant: Variant | None) -> bool:
         runtime, max_steps = self._runtime, self._request["max_steps"]
         try:
             if variant:
-                self._replace_lines(*variant)
+                self._install(*variant)
             with (tracer := _SizeTracer(runtime.program.cell_of, max_steps)):
                 runtime.load()
         except (SyntaxError, ValueError, RecursionError):
@@ -112,25 +118,39 @@ class Batch:
         self._steps += max_steps - tracer.steps_left
         return True
 
-    def _replace_lines(self, cell: CellId, first: int, last: int, text: str) -> None:
-        """They hold whole top-level statements. In the graded file, no other is compiled again."""
+    def _install(self, cell: CellId, first: int, last: int, text: str, expression: str) -> None:
+        """`text` replaces those lines, which hold whole top-level statements."""
+        program = self._runtime.program
+        if expression:
+            file = next(name for name, it in program.cell_of.items() if it == cell)
+            self._expression = compile(expression, file, "eval", dont_inherit=True)
         if isinstance(cell, str):
             lines = self._loaded["modules"][cell].split("\n")
             lines[first - 1 : last] = [text]
             modules = self._loaded["modules"] | {cell: "\n".join(lines)}
             self._runtime.compile(self._loaded | {"modules": modules})
-            return
-        statements: list[Statement] = []
-        code = None
+        elif expression:
+            if text not in self._templates:
+                self._templates[text] = self._compiled(cell, first, last, text)
+            program.statements = self._templates[text]
+        else:
+            program.statements = self._compiled(cell, first, last, text)
+
+    def _compiled(self, cell: CellId, first: int, last: int, text: str) -> list[Statement]:
+        statements, code = [], None
         for old in self._statements:
             if old.cell != cell or not first <= old.node.lineno <= last:
                 statements.append(old)
             elif not code:
-                code = compile(
-                    "\n" * (first - 1) + text, old.code.co_filename, "exec", _FLAGS, True
-                )
+                file = old.code.co_filename
+                code = compile("\n" * (first - 1) + text, file, "exec", _FLAGS, True)
                 statements.append(Statement(old.node, code, cell))
-        self._runtime.program.statements = statements
+        return statements
+
+    def _evaluate(self) -> Any:
+        """Stands in a template for the edited expression. A comprehension sees only globals."""
+        frame = sys._getframe(1)
+        return eval(self._expression, {**frame.f_globals, **frame.f_locals})
 
     def _call(
         self, name: str, packed: bytes, seed: int, must_return: bool, form: str, known: set[int]
