@@ -199,9 +199,10 @@ class Bench:
             if self._work.left <= 0 or (is_lost and (probe.has_passed or not probe.calls)):
                 continue
             copy = copy or self._loader_of(apply_changes(source, changes))
-            passed[probe] = verdict = self._judge.passes(probe, copy, self._max_steps)
+            verdict, is_decided = self._judge.passes(probe, copy, self._max_steps)
+            passed[probe] = verdict
             probe.has_passed |= verdict
-            if 0 < len(outcomes[probe]) == len(probe.calls):
+            if is_decided and len(outcomes[probe]) == len(probe.calls):
                 probe.verdicts[outcomes[probe]] = verdict
         return tuple(map(bool, passed.values()))
 

@@ -28,6 +28,7 @@ class Probe(Struct, eq=False):
     subject: Any
     calls: list[tuple[Call, int]]  # With their seeds. None at all if it does more than call.
     form: str = ""  # "value" or "grid" if it is judged from the value that its one call returns.
+    size: int = 1  # About how many calls it makes when it is run in earnest.
     verdicts: dict[tuple[int, ...], bool] = {}  # Whether it passes, by its calls' outcomes.
     has_passed: bool = False
     known: set[int] = set()  # The outcomes whose values have been judged.
@@ -35,11 +36,14 @@ class Probe(Struct, eq=False):
 
 
 class Judge(Protocol):
+    def close(self) -> None:
+        """Gives up its process. It can still be used."""
+
     def first_probes(self, loader: Loader) -> list[Probe]:
         """A few that this code fails, and then some that it passes. None if none fails."""
 
-    def passes(self, probe: Probe, copy: Loader, max_steps: int) -> bool:
-        """Runs the probe on the copy. That may show more of the calls that it makes."""
+    def passes(self, probe: Probe, copy: Loader, max_steps: int) -> tuple[bool, bool]:
+        """Runs the probe in earnest. Also says whether its calls' outcomes decide the verdict."""
 
     def accepts(self, probe: Probe, values: list[Any]) -> list[bool]:
         """Judges the values that were returned to a probe which has a `form`."""
@@ -57,8 +61,9 @@ def spread(items: Sequence[T], most: int) -> list[T]:
 class SuiteJudge:
     """A case fails if any check that carries points faults it."""
 
-    def __init__(self, caller: Caller, part: Part, plan: Plan, work: Work) -> None:
-        self._caller, self._plans, self._work = caller, plan.parts[part.name], work
+    def __init__(self, loader: Loader, part: Part, plan: Plan, work: Work) -> None:
+        self._caller = Caller(loader.source, loader.assignment, part, loader.sandbox, loader)
+        self._plans, self._work = plan.parts[part.name], work
         self._telling: list[Step] = []  # What refuted the last copy may well refute the next.
         scored = [check for check in part.checks if part.settings.points[check.id]]
         self._judges = {
@@ -68,6 +73,9 @@ class SuiteJudge:
             for suite in part.suites
             if not suite.large and any(suite in it.suites for it in scored)
         }
+
+    def close(self) -> None:
+        self._caller.close()
 
     def first_probes(self, loader: Loader) -> list[Probe]:
         self._load(loader)
@@ -94,9 +102,9 @@ class SuiteJudge:
                 return False
         return True
 
-    def passes(self, probe: Probe, copy: Loader, max_steps: int) -> bool:
+    def passes(self, probe: Probe, copy: Loader, max_steps: int) -> tuple[bool, bool]:
         self._load(copy)
-        return self._is_right(probe.subject.suite, self._try(probe.subject))
+        return self._is_right(probe.subject.suite, self._try(probe.subject)), True
 
     def accepts(self, probe: Probe, values: list[Any]) -> list[bool]:
         suite, _, case = probe.subject

@@ -1,6 +1,7 @@
 """The second pass over a submission. It comes after the score, and names lines to look at."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -39,7 +40,8 @@ def with_lines(
         with sandbox.one_submission():
             traces = trace_failures(loader, part, plan, seen.verdicts)
             findings = (verdict.finding for verdict in seen.verdicts if verdict.finding)
-            suspects = {line.place for it in (*traces, *findings) for line in it.lines}
+            named = chain(*(it.lines for it in traces), *(it.lines for it in findings))
+            suspects = {line.place for line in named}
             try:
                 search = prover.search(part, suspects)
             except (GraderError, OSError):

@@ -1,12 +1,11 @@
 """Finds candidate repairs of one part, and proves each by examining the edited file afresh."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Collection, Sequence
+from contextlib import closing
 from itertools import combinations
 
 from msgspec.structs import replace
 
-from tilegrade.examine.caller import Caller
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.submission import examine
 from tilegrade.model.evidence import Outcome, Search, SuspectLine
@@ -36,12 +35,15 @@ class Prover:
     def search(self, part: Part, suspects: Collection[Place] = ()) -> Search:
         if len(self._loader.source.text) > MAX_CHARACTERS or self.work.left <= 0:
             return Search()
-        with self._judge(part) as judge:
-            base = self._loader.without_demos()
+        if self._loader.first is None and (child := self._loader.load()):
+            child.close()  # Loading shows which statements are demos.
+        base = self._loader.without_demos()
+        with closing(self._judge(part)) as judge:
             if not (probes := judge.first_probes(base)):
                 return Search()
             with closing(Bench(base, judge, probes, self.work)) as bench:
                 for copies in candidates(base.running, suspects, bench, self.work):
+                    judge.close()  # A proof needs the tests to itself.
                     if (search := self._prove(part, base.running, copies)).repair:
                         return search
         return Search()
@@ -62,12 +64,12 @@ class Prover:
         self._repairs.append(repair)
         return Search(repair=repair, lines=tuple(lines))
 
-    @contextmanager
-    def _judge(self, part: Part) -> Iterator[Judge]:
-        loader = self._loader
-        with Caller(loader.source, loader.assignment, part, loader.sandbox, loader) as caller:
-            caller.load_error("")  # Loading shows which statements are demos.
-            yield SuiteJudge(caller, part, self._plan, self.work)
+    def _judge(self, part: Part) -> Judge:
+        if not part.has_tests:
+            return SuiteJudge(self._loader, part, self._plan, self.work)
+        from tilegrade.repair.pytest_judge import PytestJudge
+
+        return PytestJudge(part, self._plan.seed, self.work)
 
     def _suits_the_others(self, repair: Repair) -> bool:
         """Staff get one repaired file, so every repair must be in it, and hold there."""

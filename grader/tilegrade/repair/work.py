@@ -13,7 +13,8 @@ BUDGET = 2_500_000  # For all the parts of one submission.
 PROPOSAL = 15
 VALUE = 100  # Judged.
 CALL = 400  # Made by itself, and judged.
-TEST = 800
+TEST, CROSSING = 500, 300  # A test, and each time that it turns to the student's code.
+IMPORT = 12_000  # Of a file of tests.
 GAME = 250_000
 PROOF = 400_000  # Of a part with large cases.
 

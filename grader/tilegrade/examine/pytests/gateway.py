@@ -1,11 +1,13 @@
 """The tests' end of the boundary. Student code may have written anything that arrives here."""
 
 import builtins
+import marshal
 import sys
 import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from types import FunctionType
 from typing import Any, NoReturn
 
@@ -20,7 +22,7 @@ from tilegrade.examine.pytests.stand_ins import (
     compare_here,
     special_behaviour,
 )
-from tilegrade.model.calls import StopKind
+from tilegrade.model.calls import Call, StopKind
 from tilegrade.model.errors import GraderError
 from tilegrade.sandbox.child.boundary.codec import TooLarge
 from tilegrade.sandbox.child.boundary.copies import MAX_BYTES
@@ -73,6 +75,7 @@ class Gateway(Peer):
         *,
         max_steps: int = 0,
         records_lines: bool = False,
+        records_calls: bool = False,
         keeps_history: bool = False,
     ) -> None:
         self._extras["start"] = seconds, seed, max_steps, records_lines
@@ -84,7 +87,8 @@ class Gateway(Peer):
         self.raised: tuple[BaseException, RawStop, Action | None] | None = None
         self.output = ""
         self.compared_with_plain = self.agreed_with_anything = ""  # The name of the class.
-        self.crossings = 0
+        self.crossings, self.has_called = 0, False
+        self.plain_calls: list[Call] | None = [] if records_calls else None
 
     def stop_test(self, halt: Halt) -> NoReturn:
         self.halt = self.halt or halt
@@ -99,6 +103,7 @@ class Gateway(Peer):
             if self.is_busy:
                 raise RuntimeError("half of a message has crossed")
             action = self._record(operation, operands) if self._keeps_history else None
+            self._record_plain_call(operation, operands)
             self._depth += 1
             self.crossings += 1
             try:
@@ -137,6 +142,7 @@ class Gateway(Peer):
             kind, content, extras = self._exchange(kind, content)
             if kind != REQUEST:
                 return kind, content, extras.get("stop")
+            self.plain_calls = None
             if self._depth > _MAX_NESTING:
                 raise Halt(cannot_cross=f"calls cross back and forth over {_MAX_NESTING} deep")
             kind, content = self._serve(content, extras.get("caller"))
@@ -189,7 +195,20 @@ class Gateway(Peer):
             extras["patches"] = tuple(patches)
         if files := self._mirror.changes():
             extras["files"] = files
+        if extras.keys() & {"seeds", "patches", "files"}:
+            self.plain_calls = None
         return extras
+
+    def _record_plain_call(self, operation: str, operands: tuple[Any, ...]) -> None:
+        """Such calls can be made again without the test. Anything else ends the record."""
+        calls, self.plain_calls = self.plain_calls, None
+        self.has_called |= operation in ("call", "method", "script")
+        if calls is not None and operation == "method" and operands[1] == "__call__":
+            name = self.names.get(operands[0]._handle_number)
+            with suppress(ValueError):
+                if name and not operands[4]:
+                    calls.append(Call(name, marshal.loads(marshal.dumps(operands[3]))))
+                    self.plain_calls = calls
 
     def _record(self, operation: str, operands: tuple[Any, ...]) -> Action | None:
         if operation == "script":

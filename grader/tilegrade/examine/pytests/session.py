@@ -2,11 +2,12 @@
 
 import dis
 import hashlib
-from collections.abc import Iterable, Sequence
+import marshal
+from collections.abc import Collection
 from contextlib import ExitStack
 from functools import lru_cache
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from _pytest.assertion import util as assertions
 from msgspec.structs import replace
@@ -23,18 +24,27 @@ from tilegrade.examine.pytests.mirror import Mirror
 from tilegrade.examine.pytests.patches import PatchWatcher
 from tilegrade.examine.pytests.student_module import StudentFile
 from tilegrade.examine.pytests.watchdog import Overrun, Watchdog
-from tilegrade.examine.stop_messages import explain_stop, outcome_of
+from tilegrade.examine.stop_messages import explain_stop, is_over_a_limit, outcome_of
 from tilegrade.model.calls import Call, Stop, StopKind
 from tilegrade.model.evidence import Finding, Outcome, Verdict
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Place
 from tilegrade.model.text import printable
+from tilegrade.sandbox.child.boundary.handles import Handle
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.replies import Spot, read_record
 from tilegrade.sandbox.watch import BUSY_MARGIN
 
 FULL_TIMEOUTS = 2  # After this many, a test gets only the time for one call.
 _OWN_TIME = 3  # The tests' own code may take this many times the student's limit.
+
+
+class QuickRun(NamedTuple):
+    passed: bool
+    ran_out: bool = False  # Of steps, time or memory.
+    crossings: int = 0  # How many times the test turned to the student's code.
+    calls: list[Call] | None = None  # None if it did more than call functions with plain data.
+    lines: frozenset[Place] = frozenset()
 
 
 class PytestSession:
@@ -58,6 +68,8 @@ class PytestSession:
         self._timeouts, self._seconds_used = 0, 0.0
         self._comparison: Comparison | None = None
         self._is_searching = False
+        self._data: bytes | None = None  # What the tests held when they were imported.
+        self.imports = 0  # Of a test file, which costs far more than a test does.
 
     def __enter__(self) -> "PytestSession":
         with ExitStack() as stack:
@@ -84,43 +96,30 @@ class PytestSession:
         }
         return tuple(found[check.id] for check in self._part.checks)
 
-    def first_failure(self, loader: Loader, first: Sequence[str], max_steps: int) -> str | None:
-        """The id of a test that an edited copy fails, trying `first` first. None if it passes all.
-
-        A test fails after `max_steps` lines of the student's code. The child and the imported
-        tests are kept from one copy to the next, so confirm a pass with a new session.
-        """
-        self._switch_to(loader)
-        order = {test_id: rank for rank, test_id in enumerate(first)}
-        for test in sorted(self.tests, key=lambda it: order.get(it.id, len(order))):
-            if not self.passes(test, max_steps):
-                return test.id
-        return None
-
-    def lines_run(self, max_steps: int) -> dict[str, tuple[bool, frozenset[Place]]]:
-        """By each test's id: whether it passes, and the student's lines that it runs."""
-        found = {}
-        for test in self.tests:
-            passed, lines = self.passes(test, max_steps, records_lines=True), frozenset[Place]()
-            if (gateway := self._gateway) and gateway.child.is_alive and test.key in self._items:
-                gateway.halt = None
-                try:
-                    spots = read_record(gateway.request("lines"), list[Spot])
-                    lines = frozenset(spot.place for spot in spots)
-                except (Exception, Halt):
-                    self._end_child()
-            found[test.id] = passed, lines
-        return found
-
-    def passes(self, test: CollectedTest, max_steps: int, records_lines: bool = False) -> bool:
+    def run_quickly(self, test: CollectedTest, max_steps: int, records_lines: bool) -> QuickRun:
         """Runs one test, within that many lines of the student's code, and explains nothing."""
-        if self._prepare(test) or not self._gateway:
-            return False
+        if self._prepare(test) or not (gateway := self._gateway):
+            return QuickRun(False)
         seconds = self._part.settings.seconds_per_call * BUSY_MARGIN
-        options = {"max_steps": max_steps, "records_lines": records_lines}
-        return self._run(test, None, seconds, **options) is None
+        options = {"max_steps": max_steps, "records_lines": records_lines, "records_calls": True}
+        passed = self._run(test, None, seconds, **options) is None
+        ran_out = bool(
+            gateway.halt
+            and gateway.halt.stop
+            and is_over_a_limit(self.loader.stop(gateway.halt.stop))
+        )
+        run = QuickRun(passed, ran_out, gateway.crossings, gateway.plain_calls)
+        if records_lines and gateway.child.is_alive:
+            gateway.halt = None
+            try:
+                spots = read_record(gateway.request("lines"), list[Spot])
+                return run._replace(lines=frozenset(spot.place for spot in spots))
+            except (Exception, Halt):
+                self._end_child()
+        return run
 
-    def _switch_to(self, loader: Loader) -> None:
+    def switch_to(self, loader: Loader) -> None:
+        """To an edited copy. The child and the tests are kept, so confirm a pass afresh."""
         self.loader, gateway = loader, self._gateway
         self._import_errors.clear()
         if not (self._is_searching and self._can_keep_tests()):
@@ -136,7 +135,7 @@ class PytestSession:
 
     def _can_keep_tests(self) -> bool:
         """Whether the imported tests hold nothing that one copy could leave for the next."""
-        return bool(self._items) and self._is_stateless
+        return bool(self._items and self._data) and self._data == _data_in(self._items.values())
 
     def _judge(self, test: CollectedTest, following: CollectedTest | None) -> Verdict:
         verdict = self._prepare(test) or self._try(test, following)
@@ -261,10 +260,10 @@ class PytestSession:
             self._watchdog.stop()
             student.is_collecting, gateway.forgive = False, None
         self._path = test.key[0]
-        took_only_functions = student.has_only_functions and gateway.crossings == student.lookups
-        self._is_stateless = (
-            self._is_searching and took_only_functions and _hold_no_data(self._items.values())
-        )
+        took_only_functions = student.has_only_functions and not gateway.has_called
+        can_keep = self._is_searching and took_only_functions and self._items
+        self._data = _data_in(self._items.values()) if can_keep else None
+        self.imports += 1
         return None
 
     def _forget_tests(self) -> None:
@@ -299,11 +298,15 @@ def _placeholders(item: Any) -> list[Placeholder]:
     return [it for it in values if type(it) is Placeholder]
 
 
-def _hold_no_data(items: Iterable[Any]) -> bool:
-    harmless = (FunctionType, ModuleType, int, float, str, bytes, type(None))
-    items = list(items)
-    return not any(item.fixturenames for item in items) and all(
-        isinstance(value, harmless)
-        for name, value in vars(items[0].module).items()
-        if not name.startswith("__")
-    )
+def _data_in(items: Collection[Any]) -> bytes | None:
+    """Their file's variables and their parameters. None if any is not plain data."""
+    code = (FunctionType, ModuleType, type, Handle, Placeholder)
+    variables = vars(next(iter(items)).module).items()
+    data = [it for name, it in variables if not (name[:2] == "__" or issubclass(type(it), code))]
+    data = [it for it in data if not type(it).__module__.startswith("_pytest")]
+    try:
+        return marshal.dumps(
+            [data, [it.callspec.params for it in items if hasattr(it, "callspec")]], 2
+        )
+    except ValueError:
+        return None

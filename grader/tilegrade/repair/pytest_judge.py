@@ -1,0 +1,86 @@
+"""Judges edited copies by a part's own pytest tests. It never runs a hidden one."""
+
+from contextlib import ExitStack
+from typing import Any
+
+from tilegrade.assignment.pytests.collecting import CollectedTest
+from tilegrade.examine.loading import Loader
+from tilegrade.examine.pytests.session import PytestSession, QuickRun
+from tilegrade.model.settings import Part
+from tilegrade.repair.judges import MAX_STEPS, Probe, spread
+from tilegrade.repair.work import CROSSING, IMPORT, TEST, Work
+
+_MOST_FAILING, _MOST_PASSING = 8, 4
+_FIRST_CALLS, _MOST_CALLS = 6, 12  # Replayed for one test.
+_FEW_CROSSINGS = 40  # A test with more, such as one of Hypothesis's, is a probe only at need.
+
+
+class PytestJudge:
+    def __init__(self, part: Part, seed: int, work: Work) -> None:
+        self._part, self._seed, self._work = part, seed, work
+        self._stack = ExitStack()
+        self._session: PytestSession | None = None
+        self._loader: Loader | None = None
+        self._others: list[CollectedTest] = []  # Those that are not probes.
+
+    def close(self) -> None:
+        self._stack.close()
+        self._session = self._loader = None
+
+    def first_probes(self, loader: Loader) -> list[Probe]:
+        points = self._part.settings.points
+        tests = [it for it in self._switch_to(loader).tests if points[it.id] and not it.hidden]
+        runs = [(it, self._run(it, loader, MAX_STEPS, True)) for it in tests if self._work.left > 0]
+        failing = [pair for pair in runs if not pair[1].passed]
+        if not failing:
+            return []
+        quickest = min(run.crossings for _, run in failing)
+        quick = [pair for pair in runs if pair[1].crossings <= max(quickest, _FEW_CROSSINGS)]
+        chosen = spread([pair for pair in quick if not pair[1].passed], _MOST_FAILING)
+        chosen += spread([pair for pair in quick if pair[1].passed], _MOST_PASSING)
+        self._others = [test for test in tests if all(test is not it for it, _ in chosen)]
+        return [_probe(test, run) for test, run in chosen]
+
+    def passes(self, probe: Probe, copy: Loader, max_steps: int) -> tuple[bool, bool]:
+        run = self._run(probe.subject, copy, max_steps * probe.size)
+        if not (probe.calls and run.calls):
+            return run.passed, False
+        # The last call of a failed test is the one that it failed on.
+        is_replayed = any(run.calls[-1] == call for call, _ in probe.calls)
+        if not is_replayed and len(probe.calls) < _MOST_CALLS and not run.passed:
+            probe.calls.append((run.calls[-1], 0))
+        return run.passed, is_replayed or (run.passed and len(run.calls) <= len(probe.calls))
+
+    def accepts(self, probe: Probe, values: list[Any]) -> list[bool]:
+        raise AssertionError("a test is never judged from a value alone")
+
+    def confirms(self, copy: Loader) -> bool:
+        for index, test in enumerate(self._others):
+            if not self._run(test, copy, MAX_STEPS).passed:
+                self._others.insert(0, self._others.pop(index))  # It may refute the next copy too.
+                return False
+        return True
+
+    def _run(
+        self, test: CollectedTest, copy: Loader, max_steps: int, records_lines: bool = False
+    ) -> QuickRun:
+        session = self._switch_to(copy)
+        imports, run = session.imports, session.run_quickly(test, max_steps, records_lines)
+        self._work.add(IMPORT * (session.imports - imports))
+        self._work.add(TEST + CROSSING * run.crossings + max_steps * run.ran_out)
+        return run
+
+    def _switch_to(self, loader: Loader) -> PytestSession:
+        if not self._session:
+            self._session = self._stack.enter_context(PytestSession(loader, self._part, self._seed))
+        if loader is not self._loader:
+            self._session.switch_to(loader)
+            self._loader = loader
+            self._work.add_load(loader.running)
+        return self._session
+
+
+def _probe(test: CollectedTest, run: QuickRun) -> Probe:
+    calls = [(call, 0) for call in (run.calls or [])[-_FIRST_CALLS:]]
+    size = max(1, min(run.crossings, _FEW_CROSSINGS))
+    return Probe(test, calls, size=size, lines=frozenset() if calls else run.lines)
