@@ -2,7 +2,6 @@
 
 import os
 from decimal import Decimal
-from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -49,11 +48,10 @@ def is_stored(student: Student, field: str, value: str | None) -> bool:
 
 
 def is_superseded(student: Student, field: str, value: str | None) -> bool:
-    """Whether a TA has changed this very value in `review`, so that the table is out of date."""
+    """Whether a table gave this value before, and a TA has since changed it in `review`."""
     log = [entry for entry in student.log if entry.field == field]
-    since = list(takewhile(lambda entry: entry.is_from_review, reversed(log)))
-    was_ever_given = value is not None or len(since) < len(log)
-    return was_ever_given and any(entry.previous == value for entry in since)
+    from_tables = [entry.value for entry in log if not entry.is_from_review]
+    return from_tables[-1:] == [value] and log[-1].is_from_review
 
 
 def entries_for(

@@ -95,7 +95,7 @@ class Marking:
             self.notices, self.students = book.notices(), book.students()
             self.results = {result.student: without_bulk(result) for result in book.results()}
             self._folder = ResultsFolder(self.path, self.pages, self.results, keeps_pages=False)
-            self._has_other_files = False
+            self._has_other_files = True  # Than similar.html compared, for all that is known.
         else:
             for id in book.changed_since(self._revision):
                 self.students[id] = replace(self.students[id], log=book.log_of(id))
