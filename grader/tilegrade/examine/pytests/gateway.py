@@ -195,7 +195,7 @@ class Gateway(Peer):
             extras["patches"] = tuple(patches)
         if files := self._mirror.changes():
             extras["files"] = files
-        if extras.keys() & {"seeds", "patches", "files"}:
+        if seeds or patches or any(type(content) is bytes for _, content in files):
             self.plain_calls = None
         return extras
 
