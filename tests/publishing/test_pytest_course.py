@@ -114,7 +114,7 @@ def test_the_kit_gets_what_public_tests_need_and_nothing_else(tmp_path):
         ({"part": 'hidden_tests = "test_work.py"'}, "would not stay hidden"),
         ({"part": WITH_HIDDEN, "tests": f"{TESTS}import test_more"}, "would not stay hidden"),
         ({"tests": f"{TESTS}import model"}, r"model\.py: .* looks like a solution"),
-        ({"tests": "x = 1"}, "no test"),
+        ({"tests": "", "part": WITH_HIDDEN}, "test_work.py has no test"),
         ({"tests": "def test_it(:"}, r"test_work\.py.*line 1"),
         ({"tests": f"{DECORATED}class TestMore(TestIt): pass\n@visibility('hidden')\nclass Base: pass"}, "cannot be cut out"),
     ],

@@ -38,6 +38,10 @@ def load_pytest_part(name: str, settings: Settings, path: Path) -> Part:
         own = replace(own, hidden_tests=hidden)
     files = read_given(settings, path) | files | hidden_files
     collected = collect_tests(path.parent, settings, own, files)
+    for setting, file in (("tests", own.tests), ("hidden_tests", own.hidden_tests)):
+        if file and not any(test.key[0] == file for test in collected):
+            problem = f"{file} has no test to run. Write a function named test_something."
+            raise mistake(path, f"{key}.{setting}", problem)
     own = replace(own, points=_shares(own, collected, path, key))
     checks = tuple(
         Check(id=test.id, title=test.title, suites=(), judge=_no_judge, hidden=test.hidden)
@@ -60,7 +64,7 @@ def _shares(
 ) -> dict[str, Decimal]:
     """Each test's points. They add up to the part's exactly, even in thirds."""
     if not (all_weight := sum(test.weight for test in tests)):
-        problem = f"no test in {own.tests} carries points. Write a function named test_something."
+        problem = f"no test in {own.tests} carries points. Give one a weight above 0."
         raise mistake(path, f"{key}.tests", problem)
     shares, weight, given_out = {}, Decimal(0), Decimal(0)
     for test in tests:
