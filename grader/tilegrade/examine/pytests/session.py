@@ -27,6 +27,7 @@ from tilegrade.examine.pytests.watchdog import Overrun, Watchdog
 from tilegrade.examine.stop_messages import explain_stop, is_over_a_limit, outcome_of
 from tilegrade.model.calls import Call, Stop, StopKind
 from tilegrade.model.evidence import Finding, Outcome, Verdict
+from tilegrade.model.imports import module_of
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Place
 from tilegrade.model.text import printable
@@ -58,7 +59,7 @@ class PytestSession:
         wanted = {check.id for check in part.checks}
         # Student code must not meet a hidden value while it can still show something.
         self.tests = sorted((it for it in tests if it.id in wanted), key=lambda it: it.hidden)
-        self._given = [_module_name(path) for path in assignment.given if path.endswith(".py")]
+        self._given = [module_of(path) for path in assignment.given if path.endswith(".py")]
         self.output = ""
         self.has_run_as_script = False
         self._gateway: Gateway | None = None
@@ -276,10 +277,6 @@ class PytestSession:
             self._seconds_used += self._gateway.child.seconds_used
         self._forget_tests()
         self._gateway = None
-
-
-def _module_name(path: str) -> str:
-    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
 @lru_cache(maxsize=1024)
