@@ -69,10 +69,11 @@ def test_the_objects_of_a_test_lead_nowhere(tmp_path, sandbox):
 
         class Escapes(unittest.TestCase):
             def test_it(self):
-                spy = mock.Mock()
+                spy = mock.Mock(spec=lambda: 0)
                 with open("scratch" + ".txt", "w") as file:
                     things = [lambda: 0, (n for n in [1]), Own(), Own, Own().method, spy, self, self.fail, file]
-                    self.assertEqual(explore(things), [])
+                    found = explore(things)
+                assert not found
                 self.assertFalse(spy.called)
     """
     code = """

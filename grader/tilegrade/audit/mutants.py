@@ -29,7 +29,7 @@ class Mutant(Struct, frozen=True):
 
 
 def mutants_of(source: Source, functions: Mapping[str, Collection[str]]) -> list[Mutant]:
-    """`functions` gives the names that each part calls."""
+    """`functions` gives the names that each part calls. With none, it may run the whole file."""
     too_large = InputError(
         f"{source.name}: this is too large to audit. Give a solution of under "
         f"{MAX_PARSED_CHARACTERS:,} characters and {MAX_MUTANTS:,} places for a bug, with no very "
@@ -53,7 +53,8 @@ def _mutants(source: Source, functions: Mapping[str, Collection[str]]) -> Iterat
     uses = _uses([statement for _, statement in statements])
     reached = {part: reachable([_ALWAYS, *names], uses) for part, names in functions.items()}
     for tree, statement in statements:
-        parts = tuple(part for part in reached if reached[part] & _provided(statement))
+        provided = _provided(statement)
+        parts = tuple(part for part in reached if reached[part] & provided or not functions[part])
         seen = set()
         for kind, node, new in _changes(statement):
             code, span = ast.unparse(new), tree.span(node)

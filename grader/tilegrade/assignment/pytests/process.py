@@ -61,10 +61,19 @@ def private_process(files: Mapping[str, bytes]) -> Iterator[str]:
             stack.enter_context(replaced(sys, name, stream))
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore")
+        stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        stack.callback(_restore_environment, dict(os.environ))
         stack.callback(random.setstate, random.getstate())
         if any(b"hypothesis" in text for path, text in files.items() if path.endswith(".py")):
             stack.enter_context(_steady_hypothesis())
         yield folder
+
+
+def _restore_environment(saved: dict[str, str]) -> None:
+    if os.environ != saved:
+        os.environ.clear()
+        os.environ.update(saved)
 
 
 @contextmanager

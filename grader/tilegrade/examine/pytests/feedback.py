@@ -23,6 +23,7 @@ from tilegrade.model.errors import nearest
 from tilegrade.model.evidence import Finding, Outcome
 from tilegrade.model.settings import Part
 from tilegrade.model.text import printable, shorten
+from tilegrade.sandbox.child.boundary.endless import ENDLESS
 from tilegrade.sandbox.child.boundary.handles import Handle
 
 _EARLIER_CALLS = 8
@@ -97,6 +98,8 @@ class Failure:
             action = self._action
             call = _Spelt(self._text(action) if action else "Your code", ())
             finding = explain_stop(call, self._stop, self._loader, self._part, False)
+            if self._stop.error == ENDLESS and self._stop.frames:
+                finding = _endless(call, self._stop)
         else:
             action, finding = self._explain_assertion(actions, comparison or self._compared())
         lines = [finding.problem, *self._earlier_calls(actions, action), *self._notes]
@@ -272,6 +275,16 @@ def _plain_call(action: Action | None) -> Call | None:
     except (SyntaxError, ValueError, TypeError):
         return None
     return None if "..." in action.arguments else Call(action.target, tuple(args))
+
+
+def _endless(call: Call, stop: Stop) -> Finding:
+    return Finding(
+        f"{call} never ends: the loop at {stop.frames[-1].place} goes round again with every "
+        "variable as it was.",
+        "Each time round, something must move towards the loop's end, on every branch.",
+        "endless-loop",
+        frames=stop.frames,
+    )
 
 
 def cannot_cross(test: str, reason: str) -> Finding:

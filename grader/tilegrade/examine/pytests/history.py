@@ -3,6 +3,7 @@
 import reprlib
 from collections.abc import Mapping
 from itertools import islice
+from types import GeneratorType
 from typing import Any
 
 from msgspec import Struct
@@ -40,6 +41,9 @@ class _Short(reprlib.Repr):
             return "<a huge integer>"
         if callable(value) and type(value).__module__ == "builtins":
             return str(getattr(value, "__name__", "<function>"))
+        kind: Any = type(value)
+        if kind.__repr__ is object.__repr__ or kind is GeneratorType:
+            return f"<{type(value).__name__}>"  # Its address would differ from run to run.
         return super().repr1(value, level)
 
     def repr_dict(self, value: Any, level: int) -> str:

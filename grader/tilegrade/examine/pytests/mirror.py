@@ -5,12 +5,14 @@ import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from io import FileIO
+from time import time as _now
 from typing import Any
 
 from tilegrade.sandbox.child.boundary.peer import changed_files
 
 MAX_FILES, MAX_BYTES = 1000, 64 << 20  # Of what student code may add, in all.
 _CODE = (".py", ".pyc", ".pyw", ".pyd", ".pth", ".so", ".dll", ".exe", ".bat", ".zip", ".egg")
+_CLOCK_TICK = 0.05
 _scandir, _makedirs, _remove = os.scandir, os.makedirs, os.remove  # A test may patch the originals.
 
 
@@ -21,6 +23,7 @@ class Mirror:
         self.folder = folder
         self._course_files = {path.casefold() for path in course_files}
         self._stamps: dict[str, Any] = {}
+        self._settled: dict[str, tuple[object, bytes]] = {}
         self._files_left, self._bytes_left = MAX_FILES, MAX_BYTES
 
     def forget_sent(self) -> None:
@@ -35,12 +38,20 @@ class Mirror:
                         stamps[path] = True
                         self._look(f"{path}/", stamps)
                 elif path.casefold() not in self._course_files and not entry.is_symlink():
-                    stamps[path] = self._read(path)
+                    stamps[path] = self._read(path, entry.stat())
         return stamps
 
-    def _read(self, path: str) -> bytes:
+    def _read(self, path: str, status: os.stat_result) -> bytes:
+        """A file's time is trusted once it is old enough for another change to move it."""
+        stamp = status.st_size, status.st_mtime_ns
+        if path in self._settled and self._settled[path][0] == stamp:
+            return self._settled[path][1]
+        is_settled = _now() - status.st_mtime > _CLOCK_TICK
         with FileIO(f"{self.folder}/{path}") as file:
-            return file.readall()
+            content = file.readall()
+        if is_settled:
+            self._settled[path] = stamp, content
+        return content
 
     def changes(self) -> tuple[tuple[str, Any], ...]:
         before, self._stamps = self._stamps, self._look("", {})

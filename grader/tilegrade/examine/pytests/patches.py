@@ -1,6 +1,7 @@
 """Notices what a test does to shared modules, so that the same can be done in the sandbox."""
 
 import builtins
+import os
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager
@@ -25,6 +26,8 @@ class PatchWatcher:
         self._shared = {*shared, *sys.stdlib_module_names}
         self._watched: dict[tuple[str, str], tuple[dict[str, Any], object]] = {}
         self._sent: dict[tuple[str, str], object] = {}
+        self._environment = dict(vars(os.environ)["_data"])  # Quick to compare, unlike `environ`.
+        self._sent_variables: dict[str, str] = {}
         self.seeds: dict[str, object] = {}
 
     @contextmanager
@@ -76,6 +79,7 @@ class PatchWatcher:
     def forget_sent(self) -> None:
         """For a new process."""
         self._sent.clear()
+        self._sent_variables = {}
 
     def changes(self) -> list[tuple[Any, ...]]:
         """Each is a module, a name, and its new value. With no value, the patch has been undone."""
@@ -85,4 +89,15 @@ class PatchWatcher:
             if value is not self._sent.get(key, original):
                 self._sent[key] = value
                 found.append(key if value is original else (*key, value))
-        return found
+        return found + self._changed_variables()
+
+    def _changed_variables(self) -> list[tuple[Any, ...]]:
+        """Of the environment, only what a test has set. The rest may hold the grader's secrets."""
+        raw = vars(os.environ).get("_data")
+        if raw == self._environment and not self._sent_variables:
+            return []
+        pairs = (raw or {}).items() - self._environment.items()
+        new, old = {os.fsdecode(k): os.fsdecode(v) for k, v in pairs}, self._sent_variables
+        self._sent_variables = new
+        gone: list[tuple[Any, ...]] = [("os.environ", name) for name in old.keys() - new.keys()]
+        return gone + [("os.environ", *pair) for pair in new.items() - old.items()]

@@ -21,6 +21,7 @@ from tilegrade.sandbox.child.boundary.handles import (
 
 _COMPARED_BY_CONTENTS = (*EQUALITY, "__hash__")
 _OPPOSITES = {"__lt__": "__ge__", "__ge__": "__lt__", "__gt__": "__le__", "__le__": "__gt__"}
+_DECOYS = 20  # A Bloom filter holds some by chance.
 _FAR = 1_000_003
 Ask = Callable[[str, object], Any]
 
@@ -73,18 +74,18 @@ def compare_here(handle: Any, name: str, args: tuple[Any, ...]) -> tuple[Any, ..
     return (NotImplemented,) if name in EQUALITY and is_plain else ()
 
 
-def agrees_with_anything(name: str, other: object, answer: object, ask: Ask) -> bool:
+def agrees_with_anything(name: str, other: object, answer: Any, ask: Ask) -> bool:
     """Whether an object that gave this answer also gives it where it cannot be right."""
     with suppress(Exception):
         if name in ("__eq__", "__contains__"):
-            return bool(answer) and _is_yes(ask(name, Decoy()))
+            return bool(answer) and all(_is_yes(ask(name, Decoy())) for _ in range(_DECOYS))
         if name == "__ne__":
             return not answer and ask(name, Decoy()) is False
         if name in ORDERING:
             return _is_yes(answer) and _is_yes(ask(_OPPOSITES[name], other))
         if name in ("__sub__", "__rsub__") and isinstance(other, Number):
             far: Any = other
-            return bool(abs(answer) < 1 and abs(ask(name, far + _FAR)) < 1)  # type: ignore[arg-type]
+            return abs(answer) < 1 and all(abs(ask(name, far + it)) < 1 for it in (_FAR, -_FAR))
     return False
 
 

@@ -1,5 +1,6 @@
 """What the tests get when they import or run the student's file."""
 
+import builtins
 import importlib.util
 import inspect
 import os
@@ -13,7 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from tilegrade.assignment.pytests.placeholder import Placeholder
-from tilegrade.assignment.pytests.process import replaced
+from tilegrade.assignment.pytests.process import NoInput, replaced
 from tilegrade.examine.pytests.gateway import Gateway, Halt
 from tilegrade.model.source import Source
 from tilegrade.sandbox.child.boundary.handles import Handle, HandleClass, is_special
@@ -29,7 +30,7 @@ class StudentFile:
         self.is_collecting = True
         self.has_run_again = False
         self.has_only_functions = True  # Whether importing the tests took nothing else from it.
-        self.lookups = 0
+        self._input = builtins.input
         self.missing = ""  # The last name that a test asked for in vain.
         self._replaced: dict[str, object] = {}
 
@@ -58,7 +59,6 @@ class StudentFile:
         return module
 
     def _find(self, name: str) -> Any:
-        self.lookups += 1
         found = self.gateway.request("global", name, self._is_late)
         return found[0] if type(found) is tuple and found else _ABSENT
 
@@ -99,9 +99,17 @@ class StudentFile:
             self.gateway.request("setattr", self.gateway.request("module"), name, original)
 
     def on_import(self) -> None:
-        """A test that imports the file itself may be watching what it prints."""
+        """A test that imports the file itself may be watching what it prints.
+
+        If it provides input, the lines that were left out for want of it are run too.
+        """
         if not self.is_collecting:
-            self.gateway.request("reload")
+            has_input = builtins.input is not self._input or not isinstance(sys.stdin, NoInput)
+            self.has_run_again |= has_input
+            self.gateway.request("reload", self._cells() if has_input else ())
+
+    def _cells(self) -> tuple[tuple[str, int | None], ...]:
+        return tuple((cell.text, cell.number) for cell in self._source.cells)
 
     @contextmanager
     def installed(self) -> Iterator[None]:
@@ -150,5 +158,4 @@ class StudentFile:
 
     def _run(self, name: str, given: Any) -> Any:
         self.has_run_again = True
-        cells = tuple((cell.text, cell.number) for cell in self._source.cells)
-        return self.gateway.request("script", cells, name, dict(given or {}))
+        return self.gateway.request("script", self._cells(), name, dict(given or {}))

@@ -3,6 +3,7 @@
 import ast
 import builtins
 import os
+import signal
 import sys
 from _thread import RLock
 from collections.abc import Callable
@@ -16,15 +17,18 @@ from ..private_files import HOME
 from ..program import Program
 from ..runtime import Runtime, set_timer
 from ..stdio import Prompted
-from ..tracebacks import ChildStop
+from ..tracebacks import ChildStop, describe_stack
 from ..tracing import OutOfSteps, Tracer
 from . import shared_folder
 from .codec import TooLarge
+from .endless import ENDLESS, LoopWatch
 from .handles import bind_like_a_function, is_special, stand_in_class
 from .peer import RAISE, REQUEST, RETURN, STOP, Peer, changed_files
 from .streams import Streams
 
 _ABSENT = object()
+_HAS_SIGNALS = sys.platform not in ("win32", "emscripten")
+_FIRST_LOOK_SECONDS = 0.02
 
 
 class LineTracer(Tracer):
@@ -51,12 +55,14 @@ class StudentEnd(Peer):
     ) -> None:
         super().__init__(-1, ())
         self._runtime, self._channel, self._reply, self._end = runtime, channel, reply, end
-        self._refuse_input = builtins.input
+        self._refuse_input = sys.stdin.readline
         self._streams = Streams(self._ask_for_input)
         self._turn = RLock()  # Held by whichever thread may use the channel.
         self._turn.acquire()
-        self._is_in_test = False
+        self._is_in_test = self._is_timed = self._may_look = False
         self._deadline = 0.0
+        if _HAS_SIGNALS:
+            signal.signal(signal.SIGPROF, self._on_timer)
         self.tracer: Any = None  # A context manager, around each entry into the student's code.
         self._unpatched: dict[tuple[str, str], Any] = {}
         self._files = shared_folder.contents()
@@ -68,13 +74,32 @@ class StudentEnd(Peer):
         _, content, extras = self.loads(data)
         self._apply(extras)
         self._is_in_test = True
-        set_timer(max(self._deadline - process_time(), 0.001))
+        self._is_timed = True
+        seconds = max(self._deadline - process_time(), 0.001)
+        set_timer(min(seconds, _FIRST_LOOK_SECONDS) if self._may_look else seconds)
         self._turn.release()
         outcome = self._perform(content, recorder or self.tracer)
+        sys.settrace(None)
         self._turn.acquire()
         self._is_in_test = False
         self._send(*outcome)
         set_timer(0)
+        self._is_timed = False
+
+    def _on_timer(self, signal_number: int, frame: FrameType | None) -> None:
+        """The first time in a test, looks for a loop that cannot end, and lets the code go on."""
+        seconds = self._deadline - process_time()
+        if not self._is_timed or seconds < 0.01:
+            self._runtime.give_up("timeout")
+        set_timer(seconds)
+        if self._may_look and self._is_in_test:
+            self._may_look = False
+            LoopWatch(self._runtime.program, self._end_loop).start(frame)
+
+    def _end_loop(self) -> NoReturn:
+        set_timer(0)
+        stop = describe_stack("timeout", sys._getframe(), self._runtime.program)
+        self._end(stop._replace(error=ENDLESS))
 
     def _perform(self, request: Any, tracer: Any) -> tuple[str, Any, dict[str, Any]]:
         operation, *operands = request
@@ -140,7 +165,7 @@ class StudentEnd(Peer):
     def _on_start(self, seconds: float, seed: int, max_steps: int, records_lines: bool) -> None:
         self._runtime.start_call(0, seed)
         self._streams.start_test()
-        self._deadline = process_time() + seconds
+        self._deadline, self._may_look = process_time() + seconds, _HAS_SIGNALS
         kind = LineTracer if records_lines else Tracer
         self.tracer = kind(self._runtime.program.cell_of, max_steps) if max_steps else None
 
@@ -152,11 +177,16 @@ class StudentEnd(Peer):
     def _on_patches(self, *patches: tuple[Any, ...]) -> None:
         """Each is a module, a name in it, and its new value. With no value, it is undone."""
         for module, name, *value in patches:
-            namespace = vars(_import(module))
+            namespace: Any = os.environ if module == "os.environ" else vars(_import(module))
             old = self._unpatched.setdefault((module, name), namespace.get(name, _ABSENT))
-            namespace[name] = value[0] if value else old
-            if namespace[name] is _ABSENT:
-                del namespace[name]
+            if value or old is not _ABSENT:
+                namespace[name] = value[0] if value else old
+            else:
+                namespace.pop(name, None)
+
+    def _on_folder(self, path: str) -> None:
+        with suppress(OSError):  # The test has left the folder that the two sides share.
+            os.chdir(path)
 
     def _on_files(self, *changes: tuple[str, bytes | bool]) -> None:
         for path, content in changes:
@@ -177,9 +207,10 @@ class StudentEnd(Peer):
     def do_module(self) -> Any:
         return sys.modules[self._runtime.program.filename.removesuffix(".py")]
 
-    def do_reload(self) -> None:
+    def do_reload(self, cells: Any) -> None:
         """Runs the file again as an import would, and as forgivingly as the first time."""
-        for statement in self._runtime.program.statements:
+        program = self._runtime.program
+        for statement in (Program(list(cells), program.filename) if cells else program).statements:
             with suppress(Exception, SystemExit, Prompted):
                 exec(statement.code, self._runtime.namespace)
 
