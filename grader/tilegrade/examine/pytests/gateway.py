@@ -8,6 +8,8 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from functools import cache
+from os import getcwd as _getcwd
 from types import FunctionType
 from typing import Any, NoReturn
 
@@ -26,7 +28,7 @@ from tilegrade.model.calls import Call, StopKind
 from tilegrade.model.errors import GraderError
 from tilegrade.sandbox.child.boundary.codec import TooLarge
 from tilegrade.sandbox.child.boundary.copies import MAX_BYTES
-from tilegrade.sandbox.child.boundary.handles import Handle, is_special, stand_in_class
+from tilegrade.sandbox.child.boundary.handles import EQUALITY, Handle, is_special, stand_in_class
 from tilegrade.sandbox.child.boundary.peer import RAISE, REQUEST, RETURN, STOP, Pairs, Peer
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.client import Child
@@ -60,12 +62,12 @@ class Gateway(Peer):
         mirror.forget_sent()
         self._extras: dict[str, Any] = {"setup": (tuple(given), mirror.folder)}
         self._turn = threading.RLock()  # A test may call from several threads.
-        self._depth = 0
+        self._depth, self._folder = 0, mirror.folder
+        self._is_questioning = False
         self.names: dict[int, str] = {}  # Of the student's functions, by their numbers.
         self.fault: GraderError | None = None
-        self.forgive: Callable[[Halt], object] | None = (
-            None  # Gives a value for a call that failed.
-        )
+        # While the tests are imported, this gives a value for a call that failed.
+        self.forgive: Callable[[Halt], object] | None = None
         self.start_test(1, 0)
 
     def start_test(
@@ -88,6 +90,7 @@ class Gateway(Peer):
         self.output = ""
         self.compared_with_plain = self.agreed_with_anything = ""  # The name of the class.
         self.crossings, self.has_called = 0, False
+        self._trusted: set[tuple[type, str, bool]] = set()
         self.plain_calls: list[Call] | None = [] if records_calls else None
 
     def stop_test(self, halt: Halt) -> NoReturn:
@@ -102,6 +105,8 @@ class Gateway(Peer):
                 raise self.halt
             if self.is_busy:
                 raise RuntimeError("half of a message has crossed")
+            if self.forgive and operation == "getattr" and operands[1] == "__wrapped__":
+                raise AttributeError(operands[1])  # pytest is searching the file for fixtures.
             action = self._record(operation, operands) if self._keeps_history else None
             self._record_plain_call(operation, operands)
             self._depth += 1
@@ -195,6 +200,8 @@ class Gateway(Peer):
             extras["patches"] = tuple(patches)
         if files := self._mirror.changes():
             extras["files"] = files
+        if (folder := _getcwd()) != self._folder:
+            extras["folder"], self._folder = (folder,), folder
         if seeds or patches or any(type(content) is bytes for _, content in files):
             self.plain_calls = None
         return extras
@@ -249,20 +256,29 @@ class Gateway(Peer):
         return answer
 
     def _check_answer(self, handle: Any, name: str, other: object, answer: object) -> None:
-        is_known_pair = name != "__contains__" and isinstance(other, Handle)
-        if (is_known_pair and name not in ("__eq__", "__ne__")) or self._depth > _MAX_NESTING // 2:
+        """Once in a test for each class and kind of answer. A copy is asked, as it may change."""
+        is_known_pair = isinstance(other, Handle) and name not in (*EQUALITY, "__contains__")
+        question = type(handle), name, answer is False
+        if is_known_pair or self._is_questioning or question in self._trusted:
             return
+        self._trusted.add(question)
+
+        @cache
+        def subject() -> Any:
+            try:
+                return self.request("copy", handle, True)
+            except Exception:
+                return handle
 
         def ask(method: str, operand: object) -> Any:
-            return self.request("method", handle, method, type(handle), (operand,), ())
+            return self.request("method", subject(), method, type(handle), (operand,), ())
 
         before = self._keeps_history, self.raised, self.refusal
-        self._keeps_history = False
-        self._depth += _MAX_NESTING // 2 + 1  # The questions themselves are not checked.
+        self._keeps_history, self._is_questioning = False, True
         try:
             agrees = agrees_with_anything(name, other, answer, ask)
         finally:
-            self._depth -= _MAX_NESTING // 2 + 1
+            self._is_questioning = False
             self._keeps_history, self.raised, self.refusal = before
         if agrees:
             self.agreed_with_anything = type(handle).__name__
@@ -275,9 +291,9 @@ class Gateway(Peer):
             operation, *operands = tuple.__iter__(request)
             serve = getattr(self, f"do_{str.__str__(operation)}", self._refuse)
             return RETURN, _as_if_called_by(caller, self._file)(serve, operands)
-        except (Halt, KeyboardInterrupt):
-            raise
         except BaseException as error:
+            if isinstance(error, Halt) or type(error) is KeyboardInterrupt:
+                raise
             return RAISE, error
 
     def _refuse(self, *operands: object) -> NoReturn:
@@ -287,7 +303,8 @@ class Gateway(Peer):
         if type(name) is str and not self.is_foreign(value) and exposure.may_use(value, name):
             return
         kind = type(value)
-        if not exposure.is_understood(value) and name in vars(kind) and name not in vars(object):
+        is_own = type(name) is str and hasattr(kind, name) and name not in vars(object)
+        if is_own and not exposure.is_understood(value) and not self.is_foreign(value):
             self.refusal = f"it passes a {kind.__module__}.{kind.__name__} to the student's code"
         raise AttributeError(f"{kind.__name__!r} object has no attribute {name!r}")
 

@@ -4,19 +4,30 @@ import builtins
 import os
 import sys
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from types import ModuleType
 from typing import Any
 from unittest import mock
 
 import pytest
 
+from tilegrade.assignment.pytests.importing import course_path
 from tilegrade.assignment.pytests.process import replaced
 
 _ABSENT = object()
 _SEEDED = ("random", "numpy.random")
 # The student's own streams already lead to whatever the test has put in these.
 _ALREADY_JOINED = [("sys", "stdin"), ("sys", "stdout"), ("sys", "stderr"), ("builtins", "input")]
+
+
+def recursion_limit_of(depth: int) -> AbstractContextManager[None]:
+    """A test that asks for the limit means the one that student code runs under."""
+    own_limit = sys.getrecursionlimit
+
+    def limit() -> int:
+        return depth if course_path(sys._getframe(1).f_code.co_filename) else own_limit()
+
+    return replaced(sys, "getrecursionlimit", limit)
 
 
 class PatchWatcher:
