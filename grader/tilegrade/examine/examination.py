@@ -95,8 +95,7 @@ class Examination:
 
     def _failures(self, suite: Suite) -> Iterator[tuple[Check, list[Failure]]]:
         for check in self.part.checks:
-            judges_it = suite in check.suites or suite in check.watches
-            if judges_it and (failures := list(self.log.failures(check, suite))):
+            if check.sees(suite) and (failures := list(self.log.failures(check, suite))):
                 yield check, failures
 
     def _forgive(self, suite: Suite) -> bool:

@@ -38,8 +38,7 @@ class TrialLog:
 
     def is_faultless(self, checks: Iterable[Check], suite: Suite) -> bool:
         """Much quicker to ask than what failed, and true of most suites."""
-        judging = (check for check in checks if suite in check.suites or suite in check.watches)
-        return not any(self._faulted(check, suite) for check in judging)
+        return not any(self._faulted(check, suite) for check in checks if check.sees(suite))
 
     def count(self, suite: Suite) -> int:
         return len(self._by_suite.get(suite, ()))
@@ -47,39 +46,33 @@ class TrialLog:
     def failures(self, check: Check, suite: Suite) -> Iterator[Failure]:
         """Those that count against the check, least first."""
         faulted = self._faulted(check, suite)
-        return (failure for failure in faulted if not self._is_excused(check, failure.trial))
+        return (failure for failure in faulted if self._counts(check, failure.trial))
 
     def first_failures(self, check: Check) -> list[Failure]:
         """The least of each suite that has one."""
-        faulty = [suite for suite in self._seen_by(check) if self._faulted(check, suite)]
+        seen = filter(check.sees, self._by_suite)
+        faulty = [suite for suite in seen if self._faulted(check, suite)]
         firsts = (next(self.failures(check, suite), None) for suite in faulty)
         return [failure for failure in firsts if failure]
 
     def passes(self, check: Check) -> int:
-        suites = self._seen_by(check)
+        suites = list(filter(check.sees, self._by_suite))
         faulted = [failure.trial for suite in suites for failure in self._faulted(check, suite)]
-        forgiven = sum(self._is_forgiven(check, trial) for trial in faulted)
+        forgiven = sum(check.charge(trial, self.trials) == "passed" for trial in faulted)
         return sum(map(self.count, suites)) - len(faulted) + forgiven
 
     def overlooked(self, check: Check) -> list[Failure]:
         """The wrong calls in its own suites that it does not count."""
         faulted = (failure for suite in check.suites for failure in self._faulted(check, suite))
-        return [failure for failure in faulted if self._is_excused(check, failure.trial)]
+        return [failure for failure in faulted if not self._counts(check, failure.trial)]
 
     def fails(self, check: Check, trial: Trial) -> bool:
         """Judges a trial that is not in the log."""
         faulty = trial.stop or check.judge(trial.case, trial.facts)
-        return bool(faulty) and not self._is_excused(check, trial)
+        return bool(faulty) and self._counts(check, trial)
 
-    def _is_excused(self, check: Check, trial: Trial) -> bool:
-        excused = check.excuses is not None and check.excuses(trial, self.trials)
-        return excused or self._is_forgiven(check, trial)
-
-    def _is_forgiven(self, check: Check, trial: Trial) -> bool:
-        return check.forgives is not None and check.forgives(trial, self.trials)
-
-    def _seen_by(self, check: Check) -> list[Suite]:
-        return [s for s in self._by_suite if s in check.suites or s in check.watches]
+    def _counts(self, check: Check, trial: Trial) -> bool:
+        return check.charge(trial, self.trials) == "failed"
 
     def _faulted(self, check: Check, suite: Suite) -> list[Failure]:
         judged, faulted = self._judged.get((check.judge, suite), (0, []))

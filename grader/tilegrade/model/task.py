@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import marshal
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from msgspec import Struct
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Args = tuple[Any, ...]
+Charge = Literal["failed", "ignored", "passed"]  # What a failing trial counts as, for one check.
 
 # Makes the calls in order and returns their values, or raises `Stopped` at the first with none.
 Ask = Callable[[Sequence[Call]], list[Any]]
@@ -116,12 +117,21 @@ class Check(Struct, frozen=True, kw_only=True, eq=False):
     judge_code: Callable[[Function], Finding | None] | None = None  # Asked once its cases pass.
     hidden: bool = False  # One of a part's `hidden_tests`. Students see its title and outcome.
 
-    # The rest make one mistake cost one check. A check either takes a mistake from the others...
+    # The rest say which failures are charged to this check, so that one mistake costs one check.
+    # It can claim those that turn up elsewhere...
     watches: Sequence[Suite] = ()  # It also judges these suites, where other checks have run them.
     catches_state: bool = False  # It alone fails if the function is right only in a fresh process.
-    # ...or hands a failing trial on. An excused trial is ignored, and a forgiven one passes.
+    # ...or leave some to another. An excused trial is ignored, and a forgiven one passes.
     excuses: Callable[[Trial, Trials], bool] | None = None
     forgives: Callable[[Trial, Trials], bool] | None = None
+
+    def sees(self, suite: Suite) -> bool:
+        return suite in self.suites or suite in self.watches
+
+    def charge(self, failing: Trial, trials: Trials) -> Charge:
+        if self.forgives and self.forgives(failing, trials):
+            return "passed"
+        return "ignored" if self.excuses and self.excuses(failing, trials) else "failed"
 
 
 class Show(Struct, frozen=True, kw_only=True, eq=False):
