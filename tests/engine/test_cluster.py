@@ -13,6 +13,7 @@ import pytest
 from support import PLAIN, ROOT, SUBMISSIONS, script, tilegrade
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.public import public_plan
+from tilegrade.model.source import Cell, Module, Source
 from tilegrade.workflows.executors import examine_all
 from tilegrade.workflows.jobs import Job
 
@@ -54,6 +55,8 @@ def test_grades_equal_the_local_ones_though_a_worker_is_killed(address, tmp_path
     assignment = load_assignment(SMALL)
     texts = [path.read_text() for path in sorted(SUBMISSIONS.glob("wrong/*.py"))] + [PLAIN] * 20
     jobs = [Job(str(at), script(text), ("tiling",)) for at, text in enumerate(texts)]
+    split = Source("PA2.py", (Cell("from tiles import *"),), (Module("tiles.py", PLAIN),))
+    jobs.append(Job("split", split, ("tiling",)))
     arguments = assignment, public_plan(assignment), jobs
     remote = []
     with worker(address, tmp_path) as doomed, worker(address, tmp_path):
@@ -68,6 +71,7 @@ def test_grades_equal_the_local_ones_though_a_worker_is_killed(address, tmp_path
             *("--assignment", SMALL, "--scheduler", address),
         )
     assert len(remote) == len(jobs)
+    assert {it.outcome.value for it in dict(remote)["split"][0].verdicts} == {"passed"}
     assert dict(remote) == dict(examine_all(*arguments, workers=2, require_guards=True))
     assert {result["score"] for result in json.loads(graded.stdout)["results"]} == {100}
 

@@ -85,7 +85,10 @@ def visible(results):
 
 
 def test_right_work_earns_the_settings_points_again_in_a_regrade(gradescope):
-    files = {"my work/pa2.py": REFERENCE.read_text(encoding="utf-8")}
+    files = {
+        "my work/pa2.py": "from tiles import *\n",
+        "my work/tiles.py": REFERENCE.read_text(encoding="utf-8"),
+    }
 
     results = gradescope.submit(files)
 

@@ -147,6 +147,14 @@ def test_right_work_that_fails_only_here_gets_no_score(lines, cause, wasm, quick
     assert cause in result.reason and "WSL2" in result.reason
 
 
+@pytest.mark.parametrize("line", ["from itertools import batched", "type Row = list[int]"])
+def test_a_file_is_held_to_the_courses_python(line, wasm):
+    with closing(wasm.start()) as child:
+        reply = child.load(script(line), "PA2.py", (), python="3.11")
+    (fault,) = [*reply.outline.syntax_errors, *(remark.stop for remark in reply.loaded.remarks)]
+    assert "graded with Python 3.11" in fault.message
+
+
 def test_an_unused_import_withholds_no_score(wasm, quick_check):
     text = f"import numpy as np, threading\n{REUSED_ID}"
     assert 0 < quick_check(text, wasm).score == quick_check(text).score < 100
