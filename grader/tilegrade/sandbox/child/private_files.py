@@ -26,6 +26,7 @@ _MODE_FLAGS = {
     "a": os.O_CREAT | os.O_APPEND,
     "x": os.O_CREAT | os.O_EXCL,
 }
+_KEEP_REAL_FUNCTIONS = ("bz2", "shutil", "tarfile", "tempfile", "tokenize")
 _FULL = f"Files that your code writes may hold {MAX_BYTES >> 20} MB in all, and more was written"
 
 
@@ -214,10 +215,11 @@ class PrivateFolder:
                     self._entries[path] = _Entry(is_folder=True)
 
     def install(self) -> None:
-        """Best called before other modules are imported, since some keep their own references."""
         if self._is_installed:
             return
         self._is_installed = True
+        for name in _KEEP_REAL_FUNCTIONS:  # Pyodide has imported these already.
+            sys.modules.pop(name, None)
         builtins.open = io.open = self._redirect(io.open, self._open_file)
         vars(sys.modules["_io"]).update(open=io.open)  # For `runpy`, and modules loaded by path.
         stand_ins: dict[str, Callable[..., Any]] = {
