@@ -99,7 +99,8 @@ def apply_file_rules(packages: dict[str, str]) -> None:
             folder = normal("." if args[0] is None or isinstance(args[0], int) else args[0])
             return folder in listable or folder.startswith(readable)
         if event == "sqlite3.connect":
-            return bool(args[0] == ":memory:" or str(args[0]).endswith("?mode=memory&cache=shared"))
+            database = os.fsdecode(args[0])  # Python 3.10 gives bytes.
+            return database == ":memory:" or database.endswith("?mode=memory&cache=shared")
         return event not in _REFUSED
 
     def hook(event: str, args: tuple[Any, ...]) -> None:
