@@ -1,0 +1,156 @@
+"""Measures how often wrong programs get the faulty line and a proved repair, and at what cost.
+
+  python benchmarks/repairs.py slips    One changed token in each, in the project's own solutions
+  python benchmarks/repairs.py bugs     The realistic mistakes in tests/tracing/planted.py
+  python benchmarks/repairs.py FOLDER   A class: assignment folders, each with a submissions.zip
+                                        in which the wrong programs' paths start with "wrong"
+"""
+
+import argparse
+import io
+import json
+import keyword
+import random
+import statistics
+import sys
+import tokenize
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+import psutil
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
+
+from support import SUBMISSIONS
+from tilegrade.assignment.folder import load_assignment
+from tilegrade.cases.public import public_plan
+from tilegrade.examine.submission import examine
+from tilegrade.intake.source import read_source
+from tilegrade.model.repair import apply_changes
+from tilegrade.model.source import Cell, Source
+from tilegrade.repair.lines import wants_lines, with_lines
+from tilegrade.sandbox.runner import Sandbox
+from tilegrade.scoring.rubric import score_evidence
+from tilegrade.workflows.check import check_source
+from tracing.planted import BUGS
+
+SIGNS = [
+    ("+", "-", "*", "//", "%"),
+    ("<", "<=", ">", ">=", "==", "!="),
+    ("+=", "-="),
+    ("and", "or"),
+    ("True", "False"),
+]
+SLIPS = 400
+
+
+def slips():
+    """Made from tokens alone, so that they owe nothing to the search's own edits."""
+    generator = random.Random(1)
+    texts = [read_source(path).text for path in sorted((SUBMISSIONS / "right").glob("*.py"))]
+    for number in range(SLIPS):
+        text = generator.choice(texts)
+        tokens = list(tokenize.generate_tokens(io.StringIO(text).readline))
+        while not (others := other_tokens(token := generator.choice(tokens), tokens)):
+            pass
+        (line, start), (_, end) = token.start, token.end
+        lines = text.split("\n")
+        lines[line - 1] = lines[line - 1][:start] + generator.choice(others) + lines[line - 1][end:]
+        yield f"slip {number}", "\n".join(lines), {line}
+
+
+def other_tokens(token, tokens):
+    if token.type == tokenize.NUMBER and token.string.isdigit():
+        return [str(int(token.string) + 1), str(abs(int(token.string) - 1))]
+    near = [it for it in tokens if abs(it.start[0] - token.start[0]) <= 3]
+    variables = [
+        it
+        for before, it, after in zip(near, near[1:], near[2:], strict=False)
+        if it.type == tokenize.NAME and not keyword.iskeyword(it.string)
+        if before.string != "." and after.string != "(" and "import" not in it.line
+    ]
+    group = {it.string for it in variables} if token in variables else set()
+    group = next((set(signs) for signs in SIGNS if token.string in signs), group)
+    return sorted(group - {token.string})
+
+
+def wrong_programs(folder):
+    with zipfile.ZipFile(folder / "submissions.zip") as archive:
+        for name in sorted(archive.namelist()):
+            if name.startswith("wrong") and name.endswith(".py"):
+                text = archive.read(name).decode().replace("\r\n", "\n")
+                yield f"{folder.name}/{name}", text, None
+
+
+def cpu_seconds():
+    own = psutil.Process()
+    return sum(sum(it.cpu_times()[:4]) for it in (own, *own.children(recursive=True)))
+
+
+def measure(assignment, programs):
+    plan = public_plan(assignment)
+    with Sandbox(assignment.settings.limits) as sandbox:
+        for name, text, faulty in programs:
+            source = Source(assignment.settings.file, (Cell(text),))
+            evidence = examine(source, assignment, plan, sandbox)
+            first = score_evidence(assignment, evidence, name, source).first_failure
+            if not first or first.extra or first.finding.diagnosis == "syntax-error":
+                continue
+            started = cpu_seconds()
+            if wants_lines(assignment, evidence):
+                evidence = with_lines(source, assignment, plan, sandbox, evidence)
+            seconds = cpu_seconds() - started
+            result = score_evidence(assignment, evidence, name, source)
+            lines = [it.place.line for it in result.first_failure.lines]
+            changes = [change for repair in result.repairs for change in repair.changes]
+            repaired = apply_changes(source, changes)
+            holds = bool(changes) and check_source(repaired, assignment, plan, sandbox).passed
+            facts = {
+                "wrong": True,
+                "got a line": bool(lines),
+                "got a repair": bool(changes),
+                "repair failed when run again": bool(changes) and not holds,
+            }
+            if faulty:
+                facts["faulty line named"] = not faulty.isdisjoint(lines)
+            yield {
+                "name": name,
+                "facts": facts,
+                "seconds": seconds,
+                "lines": lines,
+                "faulty": sorted(faulty or ()),
+                "text": text,
+                "changes": [(it.place.line, it.old, it.new) for it in changes],
+            }
+
+
+def main():
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("what")
+    parser.add_argument("--every", type=int, default=1, help="Take one program in this many.")
+    parser.add_argument("--first", type=int, default=0, help="Start from this one.")
+    parser.add_argument("--keep", type=Path, help="Add a line of JSON here for each program.")
+    options = parser.parse_args()
+    if options.what == "slips":
+        sets = [(None, slips())]
+    elif options.what == "bugs":
+        sets = [(None, ((f"{it.style} {it.name}", it.text, it.lines) for it in BUGS))]
+    else:
+        found = sorted(Path(options.what).resolve().glob("**/submissions.zip"))
+        sets = [(it.parent, wrong_programs(it.parent)) for it in found]
+    counts, seconds = Counter(), []
+    for folder, programs in sets:
+        for row in measure(load_assignment(folder), list(programs)[options.first :: options.every]):
+            counts.update({fact: int(is_so) for fact, is_so in row["facts"].items()})
+            seconds.append(row["seconds"])
+            if options.keep:
+                with options.keep.open("a") as file:
+                    print(json.dumps(row), file=file)
+    for fact, count in counts.items():
+        print(f"{count:5} {count / counts['wrong']:4.0%}  {fact}")
+    print(f"CPU added: {statistics.median(seconds):.2f} s at the median, {max(seconds):.2f} at most")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,221 @@
+"""The search, on small assignments of the tests' own."""
+
+import json
+
+import pytest
+
+from support import SUBMISSIONS, tilegrade
+from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
+from tilegrade.cases.public import public_plan
+from tilegrade.examine.submission import examine
+from tilegrade.model.repair import apply_changes
+from tilegrade.model.source import Cell, Module, Place, Source
+from tilegrade.repair import work
+from tilegrade.repair.lines import wants_lines, with_lines
+from tilegrade.scoring.rubric import score_evidence
+
+TESTS = """
+import pytest
+from work import evens
+
+@pytest.mark.parametrize(
+    "numbers, wanted",
+    [([], []), ([1, 3], []), ([2], [2]), ([7, 4, 5, 10, 8], [4, 10, 8]), ([6, 6, 9, 0], [6, 6, 0])],
+)
+def test_evens(numbers, wanted):
+    assert evens(numbers) == wanted
+"""
+RIGHT = """\
+def evens(numbers):
+    found = []
+    for index in range(len(numbers)):
+        if numbers[index] % 2 == 0:  # Even.
+            found.append(numbers[index])
+    return found
+"""
+SLIP = RIGHT.replace("== 0", "!= 0")
+
+
+def course(folder, tests=TESTS, more="", **files):
+    heading = (BUILT_IN / SETTINGS_FILE).read_text().partition("[parts.")[0]
+    heading = heading.replace("PA2.py", "work.py")
+    part = f'[parts.work]\ntests = "test_work.py"\npoints = 10\n{more}\n'
+    files = {f"{name}.py": text for name, text in files.items()}
+    for name, text in {SETTINGS_FILE: heading + part, "test_work.py": tests, **files}.items():
+        (folder / name).write_text(text)
+    return load_assignment(folder)
+
+
+@pytest.fixture(autouse=True)
+def small_budget(monkeypatch):
+    monkeypatch.setattr(work, "BUDGET", 900_000)
+
+
+@pytest.fixture
+def searched(tmp_path, sandbox):
+    def search(source, assignment=None, **settings):
+        assignment = assignment or course(tmp_path, **settings)
+        source = Source("work.py", (Cell(source),)) if isinstance(source, str) else source
+        plan = public_plan(assignment)
+        before = examine(source, assignment, plan, sandbox)
+        after = with_lines(source, assignment, plan, sandbox, before)
+        plain, result = (score_evidence(assignment, it, "", source) for it in (before, after))
+        assert result.score == plain.score
+        assert not wants_lines(assignment, after)
+        return result
+
+    return search
+
+
+def repaired(result):
+    return apply_changes(result.source, [it for repair in result.repairs for it in repair.changes])
+
+
+def places(result):
+    return [it.place for it in result.first_failure.lines if it.evidence == "repair"]
+
+
+@pytest.mark.parametrize(
+    ("edits", "lines"),
+    [
+        ({"== 0": "!= 0"}, [4]),
+        ({"return found": "return fuond"}, [6]),
+        ({"range(len(numbers))": "len(numbers)"}, [3]),
+        ({"    return found": "        return found"}, [6]),
+        ({"    return found\n": ""}, [5]),
+        ({"return found": "print(found)"}, [6]),
+        ({"    found = []\n": ""}, [2]),
+        ({"== 0": "!= 0", "found.append": "found.extend"}, [4, 5]),
+    ],
+    ids=str,
+)
+def test_the_repair_is_the_line_that_was_spoilt(searched, edits, lines):
+    text = RIGHT
+    for old, new in edits.items():
+        text = text.replace(old, new)
+
+    result = searched(text)
+
+    assert repaired(result).text == RIGHT
+    assert [place.line for place in places(result)][: len(lines)] == lines
+
+
+def test_three_faulty_lines_get_no_repair(searched):
+    text = RIGHT.replace("= []", "= [9]").replace("% 2", "% 7").replace("return found", "return 5")
+
+    assert searched(text).repairs == ()
+
+
+def test_students_who_need_the_same_edit_share_a_summary(searched):
+    renamed = SLIP.replace("numbers", "xs").replace("index", "i")
+
+    summaries = {searched(text).repairs[0].summary for text in (SLIP, renamed)}
+
+    assert summaries == {"Change `!=` to `==`"}
+
+
+def test_a_loop_that_never_ends_is_repaired(searched):
+    text = RIGHT.replace("for index in range(len(numbers))", "while index < len(numbers)")
+    text = text.replace("= []\n", "= []\n    index = 0\n")
+
+    result = searched(text, more="seconds_per_test = 0.05\nseconds_per_call = 0.05")
+
+    assert result.repairs[0].changes[0].new == ("        index += 1",)
+
+
+def test_a_repair_never_uses_what_is_forbidden(searched):
+    tests = "from work import top\ndef test_top():\n    assert [top([1, 5]), top([4, 2])] == [5, 4]"
+    text = "def top(numbers):\n    return min(numbers)\n"
+
+    assert "max(numbers)" in repaired(searched(text, tests=tests)).text
+    assert "max" not in repaired(searched(text, tests=tests, more='forbid = ["max"]')).text
+
+
+def test_hidden_tests_get_no_lines_and_lead_to_none(searched):
+    hidden = "from work import evens\ndef test_negative():\n    assert evens([-2]) == [-2]\n"
+    settings = {"more": 'hidden_tests = "test_more.py"', "test_more": hidden}
+    only_hidden = RIGHT.replace("if numbers", "if numbers[index] >= 0 and numbers")
+
+    both, one = searched(SLIP, **settings), searched(only_hidden, **settings)
+
+    assert [bool(it.lines) for it in both.checks if it.is_failure][-2:] == [True, False]
+    assert (one.passed, one.repairs, one.first_failure.lines) == (False, (), ())
+
+
+def test_a_class_is_repaired_by_running_its_tests(searched):
+    tests = (
+        "import unittest\nfrom work import Stack\nclass TestStack(unittest.TestCase):\n"
+        "    def test_order(self):\n        stack = Stack()\n"
+        "        for item in 'abc':\n            stack.push(item)\n"
+        "        self.assertEqual([stack.pop() for _ in 'abc'], list('cba'))\n"
+    )
+    text = (
+        "class Stack:\n    def __init__(self):\n        self.items = []\n"
+        "    def push(self, item):\n        self.items.append(item)\n"
+        "    def pop(self):\n        self.items.pop()\n"
+    )
+
+    assert places(searched(text, tests=tests))[0] == Place(7)
+
+
+def test_a_notebook_is_told_its_cell(searched):
+    cells = Cell("%time\nprint('Hello')\n", 2), Cell(SLIP, 4), Cell("evens([1, 2])", 5)
+
+    result = searched(Source("work.ipynb", cells))
+
+    assert places(result)[0] == Place(4, cell=4)
+    assert [cell.text for cell in repaired(result).cells] == [cells[0].text, RIGHT, cells[2].text]
+
+
+def test_a_helper_module_is_named(searched):
+    main = Cell("import helper\ndef evens(numbers):\n    return helper.evens(numbers)\n")
+
+    result = searched(Source("work.py", (main,), (Module("helper.py", SLIP),)))
+
+    assert places(result)[0] == Place(4, file="helper.py")
+
+
+def test_a_tiling_is_repaired_alike_each_time(searched, built_in):
+    right = (SUBMISSIONS / "right" / "plain.py").read_text()
+    text = built_in.text.replace("large-boards = 10\n", "")
+    assignment = load_assignment(BUILT_IN, text.replace("medium-boards = 10", "medium-boards = 20"))
+
+    first, second = (searched(right.replace("size // 2", "size / 2"), assignment) for _ in "12")
+
+    assert repaired(first).text == right
+    assert first == second
+
+
+def test_a_right_file_is_not_searched(tmp_path, sandbox):
+    assignment, source = course(tmp_path), Source("work.py", (Cell(RIGHT),))
+
+    assert not wants_lines(assignment, examine(source, assignment, public_plan(assignment), sandbox))
+
+
+def test_only_the_class_json_holds_the_edit(tmp_path):
+    (folder := tmp_path / "course").mkdir()
+    course(folder)
+    (work_file := tmp_path / "class" / "ada" / "work.py").parent.mkdir(parents=True)
+    work_file.write_text(RIGHT.replace("return found", "return index"))
+    options = "--assignment", folder, "--json"
+
+    checked = tilegrade("check", work_file, *options, "--html", tmp_path / "page.html")
+    runs = [tilegrade("grade", "class", "--out", "out", *options, cwd=tmp_path) for _ in "12"]
+
+    [ada] = json.loads(runs[0].stdout)["results"]
+    line = {"line": 6, "cell": None, "evidence": "repair"}
+    assert ada["repaired"] == RIGHT
+    assert line.items() <= ada["checks"][0]["lines"][0].items()
+    assert json.loads(checked.stdout)["checks"] == ada["checks"]
+    assert runs[1].stdout == runs[0].stdout
+    assert ["Looking for" in run.stderr for run in runs] == [True, False]
+    pages = [tmp_path / "page.html", *(tmp_path / "out" / "feedback").iterdir()]
+    for shown in (checked.stdout, *(page.read_text() for page in pages)):
+        assert "return found" not in shown
+        assert "Use another name" not in shown
+
+    with (folder / SETTINGS_FILE).open("a") as settings:
+        settings.write("[feedback]\nlines = false\n")
+    off = json.loads(tilegrade("grade", "class", "--out", "out", *options, cwd=tmp_path).stdout)
+    assert off["results"][0]["repaired"] is None
+    assert off["results"][0]["score"] == ada["score"]
