@@ -1,9 +1,9 @@
 """Measures how often wrong programs get the faulty line and a proved repair, and at what cost.
 
-  python benchmarks/repairs.py slips    One changed token in each, in the project's own solutions
-  python benchmarks/repairs.py bugs     The realistic mistakes in tests/tracing/planted.py
-  python benchmarks/repairs.py FOLDER   A class: assignment folders, each with a submissions.zip
-                                        in which the wrong programs' paths start with "wrong"
+python benchmarks/repairs.py slips    One changed token in each, in the project's own solutions
+python benchmarks/repairs.py bugs     The realistic mistakes in tests/tracing/planted.py
+python benchmarks/repairs.py FOLDER   A class: assignment folders, each with a submissions.zip
+                                      in which the wrong programs' paths start with "wrong"
 """
 
 import argparse
@@ -149,7 +149,9 @@ def main():
                     print(json.dumps(row), file=file)
     for fact, count in counts.items():
         print(f"{count:5} {count / counts['wrong']:4.0%}  {fact}")
-    print(f"CPU added: {statistics.median(seconds):.2f} s at the median, {max(seconds):.2f} at most")
+    print(
+        f"CPU added: {statistics.median(seconds):.2f} s at the median, {max(seconds):.2f} at most"
+    )
 
 
 if __name__ == "__main__":

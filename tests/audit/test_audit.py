@@ -60,7 +60,7 @@ def test_strong_cases_leave_no_survivor(tmp_path):
     assert run.returncode == 0
     assert report["survivors"] == []
     assert right == [(3, True), (7, False)]
-    assert (report["caught"], report["diagnosed"]) == (10, 9)
+    assert (report["caught"], report["diagnosed"]) == (12, 11)
 
 
 @pytest.mark.parametrize(
@@ -73,7 +73,7 @@ def test_weak_cases_leave_a_survivor_with_the_call_that_proves_it_wrong(tmp_path
 
     calls = {m["after"]: m["call"]["args"] for m in json.loads(run.stdout)["survivors"]}
     assert run.returncode == 1
-    assert calls["return 1 if (grams <= 20) else 2"] == [20]
+    assert calls["return 1 if grams <= 20 else 2"] == [20]
 
 
 def test_text_shows_each_survivor(tmp_path):

@@ -18,16 +18,17 @@ def changes(line):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("return a < b", "return (a <= b)"),
-        ("return a == b", "return (a is b)"),
+        ("return a < b", "return a <= b"),
+        ("return a == b", "return a is b"),
         ("return a[1]", "return a[0]"),
         ("return 0**a", "return (-1)**a"),
-        ("return 2 * (a + b)", "return 2 * ((a + b - 1))"),
+        ("return 2 * (a + b)", "return 2 * (a)"),
         ("return range(a)", "return range(a - 1)"),
         ("return max(a, b)", "return max(b, a)"),
         ("return a[a][b]", "return a[b][a]"),
         ("return a[:b, b:]", "return a[b:, :b]"),
-        ("return 'é€', a // b", "return 'é€', (a / b)"),
+        ("return 'é€', a // b", "return 'é€', a / b"),
+        ("return (a\n        + b)", "- b)"),
         ("a += b", "pass"),
     ],
 )

@@ -189,7 +189,9 @@ def test_a_tiling_is_repaired_alike_each_time(searched, built_in):
 def test_a_right_file_is_not_searched(tmp_path, sandbox):
     assignment, source = course(tmp_path), Source("work.py", (Cell(RIGHT),))
 
-    assert not wants_lines(assignment, examine(source, assignment, public_plan(assignment), sandbox))
+    assert not wants_lines(
+        assignment, examine(source, assignment, public_plan(assignment), sandbox)
+    )
 
 
 def test_only_the_class_json_holds_the_edit(tmp_path):

@@ -5,17 +5,26 @@ import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from tilegrade.audit.mutations import mutations
-from tilegrade.examine.edits import MAX_PARSED_CHARACTERS, Edit, apply_edits, parse
+from tilegrade.examine.edits import MAX_PARSED_CHARACTERS
 from tilegrade.model.errors import InputError
+from tilegrade.model.repair import Change, apply_changes
 from tilegrade.model.source import Place, Source
+from tilegrade.repair.proposals import Code, proposals_at, top_level
 from tilegrade.sandbox.child.program import FUNCTIONS, compile_cell, last_name, reachable
 
 MAX_MUTANTS = 5_000
 
-_UNRUN_FIELDS = ("annotation", "returns")
-_NEEDS_BRACKETS = (ast.BinOp, ast.BoolOp, ast.UnaryOp, ast.Compare)
+# The kinds of edit that are planted: each with its name here, and the most that one may cost.
+_PLANTED = {
+    "comparison": ("comparison", 2),
+    "identity": ("comparison", 9),  # `is` works on integers up to 256, and no further.
+    "offset": ("offset", 2.5),
+    "order": ("swapped-arguments", 2.5),
+    "operator": ("operator", 2),
+    "dropped-statement": ("dropped-statement", 9),
+}
 _ALWAYS = "<always>"  # A name that every part reaches.
 
 
@@ -49,40 +58,25 @@ def mutants_of(source: Source, functions: Mapping[str, Collection[str]]) -> list
 
 
 def _mutants(source: Source, functions: Mapping[str, Collection[str]]) -> Iterator[Mutant]:
-    statements = [(tree, statement) for tree in parse(source) for statement in tree.root.body]
-    uses = _uses([statement for _, statement in statements])
+    statements = top_level(source, {})
+    uses = _uses([code.root for code in statements])
     reached = {part: reachable([_ALWAYS, *names], uses) for part, names in functions.items()}
-    for tree, statement in statements:
-        provided = _provided(statement)
+    for code in statements:
+        provided = _provided(code.root)
         parts = tuple(part for part in reached if reached[part] & provided or not functions[part])
-        seen = set()
-        for kind, node, new in _changes(statement):
-            code, span = ast.unparse(new), tree.span(node)
-            if (node, code) in seen or code == ast.unparse(node):
-                continue
-            seen.add((node, code))
-            copies = (apply_edits(source, [Edit(span, it)]) for it in _spellings(node, code))
-            if copy := next((it for it in copies if _compiles(it, span.place)), None):
-                before, after = (_line(it, span.place) for it in (source, copy))
-                yield Mutant(kind, span.place, before, after, parts, copy)
+        for change, kind in dict(_slips(code)).items():
+            if _compiles(copy := apply_changes(source, [change]), change.place):
+                before, after = (_line(it, change.place) for it in (source, copy))
+                yield Mutant(kind, change.place, before, after, parts, copy)
 
 
-def _changes(node: ast.AST) -> Iterator[tuple[str, ast.expr | ast.stmt, ast.AST]]:
-    match node:
-        case ast.Expr(ast.Constant()) | ast.JoinedStr():
-            return  # A docstring or a message.
-        case ast.expr() | ast.stmt():
-            yield from ((kind, node, new) for kind, new in mutations(node))
-    for field, value in ast.iter_fields(node):
-        for child in value if isinstance(value, list) else [value]:
-            if isinstance(child, ast.AST) and field not in _UNRUN_FIELDS:
-                yield from _changes(child)
-
-
-def _spellings(node: ast.expr | ast.stmt, code: str) -> list[str]:
-    if isinstance(node, ast.Tuple):
-        return [code, code[1:-1]]  # A tuple of slices takes no brackets.
-    return [f"({code})" if isinstance(node, _NEEDS_BRACKETS) or code.startswith("-") else code]
+def _slips(code: Code) -> Iterator[tuple[Change, str]]:
+    for proposal in (it for node in code.nodes for it in proposals_at(code, node)):
+        kind, most = _PLANTED.get(proposal.kind, ("", 0))
+        if proposal.cost <= most:
+            change = proposal.changes[0]
+            indent = change.old[0].removesuffix(change.old[0].lstrip())
+            yield replace(change, new=change.new or (f"{indent}pass",)), kind
 
 
 def _compiles(source: Source, place: Place) -> bool:

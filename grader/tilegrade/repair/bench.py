@@ -57,6 +57,11 @@ class Bench:
         self._loaded: Source | None = None
         self._max_steps = MAX_STEPS
 
+    @property
+    def batch_size(self) -> int:
+        """A probe with no calls to replay costs so much that there is little gain in a batch."""
+        return 80 if all(probe.calls for probe in self._probes) else 6
+
     def close(self) -> None:
         if self._child:
             self._child.close()

@@ -89,7 +89,7 @@ class Prover:
     def _passes(self, parts: Sequence[Part], changes: Collection[Change]) -> bool:
         """By the very path that gave the score, with every case, rule and limit."""
         loader = self._loader
-        if self.work.left < -PROOF:  # What was found with the last of the work is still proved.
+        if not self.work.can_finish:
             return False
         assignment = replace(loader.assignment, parts=tuple(map(_hurried, loader.assignment.parts)))
         source, names = apply_changes(loader.running, changes), [part.name for part in parts]

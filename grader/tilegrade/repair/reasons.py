@@ -7,6 +7,7 @@ from tilegrade.repair.proposals import Proposal
 
 _HINTS = {
     "comparison": "Look at its comparison, and try it by hand on the failing call.",
+    "identity": "Look at its comparison, and try it by hand on the failing call.",
     "condition": "Ask when its condition is true, and when it should be.",
     "operator": "Look at what it computes, one operation at a time.",
     "arithmetic": "Work out its numbers by hand for the failing call.",

@@ -21,7 +21,6 @@ from tilegrade.repair.work import PROPOSAL, Work
 
 MAX_LINES = 2
 _MAX_EDITS = 4
-_BATCH = 80
 _FURTHER_WORK = 150_000  # Once one copy passes, to look for a more natural one.
 
 # These are on the scale of `Proposal.cost`.
@@ -63,7 +62,11 @@ def candidates(
         explorer.ceiling = end = float("inf")
         while work.left > 0 and work.done < end and explorer.queue:
             for copy in sorted(explorer.step(), key=lambda it: it.cost):
-                if copy.cost <= explorer.ceiling and work.left > 0 and bench.confirms(copy.source):
+                if (
+                    copy.cost <= explorer.ceiling
+                    and work.can_finish
+                    and bench.confirms(copy.source)
+                ):
                     found.append(copy)
                     explorer.ceiling = min(explorer.ceiling, copy.cost + _RIVAL_MARGIN)
                     end = min(end, work.done + _FURTHER_WORK)
@@ -93,9 +96,9 @@ class _Explorer:
                 self._expand(copy.edited(proposal, rank - _NATURAL))
             return []
         assert copy.survey
-        room = self.ceiling - copy.cost
-        batch = [edit for _, edit in reversed(copy.waiting[-_BATCH:]) if edit[1].cost <= room]
-        del copy.waiting[-_BATCH:]
+        room, size = self.ceiling - copy.cost, self._bench.batch_size
+        batch = [edit for _, edit in reversed(copy.waiting[-size:]) if edit[1].cost <= room]
+        del copy.waiting[-size:]
         self._requeue(copy)
         passing = []
         for (_, tried), now in self._bench.try_edits(copy.survey, batch):

@@ -27,6 +27,11 @@ class Work:
     def left(self) -> float:
         return BUDGET - self.done
 
+    @property
+    def can_finish(self) -> bool:
+        """What was found with the last of the budget may still be proved."""
+        return self.left > -PROOF / 2
+
     def add(self, units: float) -> None:
         self.done += units
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from tilegrade.audit.findings import Audit, Fate, Judged
 from tilegrade.audit.mutants import Mutant, mutants_of
+from tilegrade.audit.stages import MARGIN, SECONDS, STAGES, stage
 from tilegrade.audit.wider import widened
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.public import PUBLIC_SEED, public_plan
@@ -89,9 +90,6 @@ def audit(
     }
     mutants = mutants_of(source, functions)
     tested = {part.name for part in assignment.parts if part.has_tests}
-    if tested:  # Many mutants never end. Unless the solution needs long, none is given long.
-        hurried = replace(graded, assignment=_hurried(assignment))
-        graded = hurried if _passed(hurried.checks_of(source, functions)) == passed else graded
 
     wider = widened(assignment)
     search = _Round("Searching further", wider, draw_plan(wider, seed + 1), workers)
@@ -104,7 +102,10 @@ def audit(
     _refuse(source, wrong, "it earns full marks, but a wider search shows that it is wrong")
 
     reached = [mutant for mutant in mutants if mutant.parts]
-    caught = graded.first_losses(reached, marks, progress)
+    caught: dict[Mutant, CheckResult] = {}
+    for grading, own_marks in (*_stages(graded, source, functions), (graded, marks)):
+        uncaught = [mutant for mutant in reached if mutant not in caught]
+        caught |= grading.first_losses(uncaught, own_marks, progress)
     uncaught = [mutant for mutant in reached if mutant not in caught]
     survived = search.first_losses(uncaught, wider_marks, progress)
 
@@ -119,12 +120,16 @@ def audit(
     return Audit(source.name, tuple(functions), *counts, tuple(map(judged, mutants)))
 
 
-def _hurried(assignment: Assignment) -> Assignment:
-    parts = tuple(
-        replace(it, settings=replace(it.settings, seconds_per_test=it.settings.seconds_per_call))
-        for it in assignment.parts
-    )
-    return replace(assignment, parts=parts)
+def _stages(
+    graded: _Round, source: Source, parts: Collection[str]
+) -> Iterator[tuple[_Round, list[CheckResult]]]:
+    """Those that the solution passes with time to spare, each with the solution's results."""
+    for number, checks in enumerate(STAGES, 1):
+        strict = replace(graded, assignment=stage(graded.assignment, checks, SECONDS / MARGIN))
+        marks = strict.checks_of(source, parts)
+        if marks and not any(check.is_failure for check in marks):
+            assignment = stage(graded.assignment, checks, SECONDS)
+            yield replace(graded, name=f"Small cases, {number} of 2", assignment=assignment), marks
 
 
 def _passed(checks: Sequence[CheckResult]) -> set[tuple[str, str]]:

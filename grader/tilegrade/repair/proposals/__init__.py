@@ -38,7 +38,7 @@ def proposals_at(code: Code, node: ast.AST) -> Iterator[Proposal]:
     found: Iterable[Proposal] = ()
     if isinstance(node, ast.stmt):
         found = chain(statement_edits(code, node), block_edits(code, node))
-    elif isinstance(node, ast.expr) and node.lineno == node.end_lineno:
+    elif isinstance(node, ast.expr):
         found = expression_edits(code, node)
     return (
         it for it in chain(found, name_edits(code, node)) if it.changes[0].old != it.changes[0].new

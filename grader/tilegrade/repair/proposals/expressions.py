@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
-from itertools import combinations, pairwise
+from itertools import combinations, groupby, pairwise
 
 from tilegrade.model.repair import Change
 from tilegrade.repair.proposals.code import Code, Level, Proposal, level_of
@@ -44,8 +44,10 @@ _SIGN = re.compile(r"[^\s()]+(?: +(?:not|in)\b)?")
 
 
 def expression_edits(code: Code, node: ast.expr) -> Iterator[Proposal]:
-    makers = [_own_edits]
-    if _is_value(code, node):
+    makers = [_operand_edits]
+    if node.lineno == node.end_lineno:
+        makers.append(_own_edits)
+    if node.lineno == node.end_lineno and _is_value(code, node):
         makers += [_arithmetic, _conversions, _replacements, _conditions]
     for maker in makers:
         for cost, kind, change in maker(code, node):
@@ -65,19 +67,49 @@ def _is_value(code: Code, node: ast.expr) -> bool:
 
 def sign_edits(code: Code, left: ast.expr, right: ast.expr, ending: str = "") -> Edits:
     """Other signs for the one between two operands. `ending` is the "=" of "+="."""
-    start = left.end_col_offset or 0
-    if left.end_lineno != right.lineno:
-        return
+    start = left.end_col_offset or 0 if left.end_lineno == right.lineno else 0
     if not (found := _SIGN.search(code.between(right.lineno, start, right.col_offset))):
         return
     sign = " ".join(found[0].removesuffix(ending).split())
-    kind = "comparison" if sign in _COMPARISONS else "operator"
     for rank, other in enumerate(_COMPARISONS.get(sign) or OPERATORS.get(sign, ())):
         is_pointless = code.text(right) == "1" and other in ("*", "**", "/", "//")
         is_cramped = other[0].isalpha() and found.start() == 0
         text = f" {other} " if is_cramped else other + ending
         piece = start + found.start(), start + found.end(), text
-        yield 1.5 + 0.4 * rank + 4 * is_pointless, kind, code.splice(right.lineno, piece)
+        cost = 1.5 + 0.4 * rank + 4 * is_pointless
+        yield cost, _kind_of(sign, other), code.splice(right.lineno, piece)
+
+
+def _kind_of(old: str, new: str) -> str:
+    if old.startswith("is") != new.startswith("is"):
+        return "identity" if new.startswith("is") else "condition"
+    return "comparison" if old in _COMPARISONS else "operator"
+
+
+def _operand_edits(code: Code, node: ast.expr) -> Edits:
+    """These need no more than two neighbours to be on one line."""
+    match node:
+        case ast.Compare(left, _, others):
+            operands = [left, *others[: -_is_misread(code, node) or None]]
+        case ast.BinOp(left, _, right):
+            operands = [left, right]
+        case ast.BoolOp():
+            operands = node.values
+        case ast.Call(args=items) | ast.Tuple(items) | ast.List(items):
+            operands = []
+            for _, group in groupby(items, lambda it: (it.lineno, it.end_lineno)):
+                if (line := list(group))[0].lineno == line[0].end_lineno:
+                    yield from _swaps(code, line)
+                    yield from _paired_shifts(code, line)
+        case _:
+            return
+    for pair in pairwise(operands):
+        yield from sign_edits(code, *pair)
+
+
+def _is_misread(code: Code, node: ast.Compare) -> bool:
+    """As `a in b == True` is: Python takes it for `a in b and b == True`."""
+    return len(node.ops) > 1 and code.text(node.comparators[-1]) in ("True", "False")
 
 
 def _own_edits(code: Code, node: ast.expr) -> Edits:
@@ -85,7 +117,6 @@ def _own_edits(code: Code, node: ast.expr) -> Edits:
         case ast.Compare():
             yield from _comparison_edits(code, node)
         case ast.BinOp(left, _, right):
-            yield from sign_edits(code, left, right)
             is_offset = isinstance(node.op, ast.Add | ast.Sub)
             yield 2, "offset" if is_offset else "operator", _reduced(code, node, left)
             yield 3.5, "arithmetic", _reduced(code, node, right)
@@ -98,7 +129,6 @@ def _own_edits(code: Code, node: ast.expr) -> Edits:
                 yield 3.5, "arithmetic", code.put(node, f"({head}){tail}", level_of(right))
         case ast.BoolOp(_, operands):
             for left, right in pairwise(operands):
-                yield from sign_edits(code, left, right)
                 yield 3.5, "order", code.swap(left, right)
             yield from ((3.2, "condition", _reduced(code, node, it)) for it in operands)
         case ast.UnaryOp(_, operand):
@@ -115,8 +145,6 @@ def _own_edits(code: Code, node: ast.expr) -> Edits:
             if node is not getattr(code.parents.get(node), "func", None):
                 yield 2, "call", code.put(node, f"{code.text(node)}()")
         case ast.Tuple(items) | ast.List(items):
-            yield from _swaps(code, items)
-            yield from _paired_shifts(code, items)
             if isinstance(node.ctx, ast.Load):
                 listed = ", ".join(map(code.text, items))
                 other = f"({listed}{',' * (len(items) == 1)})"
@@ -156,15 +184,12 @@ def _paired_shifts(code: Code, items: list[ast.expr]) -> Edits:
 
 def _comparison_edits(code: Code, node: ast.Compare) -> Edits:
     left, right = node.left, node.comparators[-1]
-    is_misread = len(node.ops) > 1 and code.text(right) in ("True", "False")  # a in b == True
-    for first, second in pairwise([left, *node.comparators[: -is_misread or None]]):
-        yield from sign_edits(code, first, second)
     if len(node.ops) > 1:
         inner = node.comparators[0]
         head = code.between(node.lineno, node.col_offset, node.comparators[-2].end_col_offset)
         tail = code.between(node.lineno, inner.col_offset, node.end_col_offset)
         yield from ((3, "condition", code.put(node, it, Level.COMPARISON)) for it in (head, tail))
-        if is_misread:
+        if _is_misread(code, node):
             meant = head if code.text(right) == "True" else f"not {head}"
             yield 1, "condition", code.put(node, meant, Level.NOT)
         return
@@ -215,8 +240,6 @@ def _call_edits(code: Code, node: ast.Call) -> Edits:
     def with_arguments(*new: str) -> Change:
         return code.put(node, f"{function}({', '.join(new)})")
 
-    yield from _swaps(code, args)
-    yield from _paired_shifts(code, args)
     for index in range(len(texts)):
         yield 3.5, "call", with_arguments(*texts[:index], *texts[index + 1 :])
     if len(args) == 1 and not isinstance(code.parents.get(node), ast.Expr):
