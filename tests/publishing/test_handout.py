@@ -71,8 +71,8 @@ def test_any_title_is_shown_as_typed(title):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        (MAIN, "{{ course }}", "{{ corse }}", r"handout\.md: line 6: 'corse' is undefined"),
-        (MAIN, "{{ course }}", "{% if %}", r"handout\.md: line 6: Expected an expression"),
+        (MAIN, "{{ course }}", "{{ corse }}", r"handout\.md: line 7: 'corse' is undefined"),
+        (MAIN, "{{ course }}", "{% if %}", r"handout\.md: line 7: Expected an expression"),
         (MAIN, "{{ course }}", "![Us](us.png)", r"us\.png: the handout shows this image"),
         (MAIN, "{{ course }}", "<marquee>Hi</marquee>", "the PDF cannot show <marquee>"),
         ("templates/handout/tiling.md", "A proof", "{{ part.pionts }}", r"tiling\.md: line 1: "),
