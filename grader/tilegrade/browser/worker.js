@@ -5,7 +5,7 @@ import createPyodideModule from "./pyodide.asm.mjs";
 import { Children } from "./children.js";
 import { mount, startPyodide, unbundle } from "./interpreter.js";
 
-const LOOK_MS = 100; // Between looks at whether a check is still wanted.
+const LOOK_MS = 250; // Between looks at whether a check is still wanted.
 // Imported before the snapshot, so that the judge and the children need not each do it.
 const SHARED_IMPORTS = `import ast, bisect, collections, copy, dataclasses, enum, fractions, heapq
 import json, pprint, random, signal, typing`;

@@ -8,6 +8,7 @@ import io
 import json
 import marshal
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -29,13 +30,15 @@ from tilegrade.sandbox.child.wire import HEADER
 PYODIDE, PYTHON, ABI = "314.0.8", "3.14.2", "2026_0"  # As `pins/` has them.
 CACHE_VARIABLE = "TILEGRADE_CACHE"
 HERE = Path(__file__).resolve().parent
-STDLIB, NUMPY = "stdlib.zip", "numpy.bundle"
+STDLIB, NUMPY = "stdlib.zip", "numpy-2.bundle"
 PYODIDE_FILES = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm")
 
 _LAYOUT = 1  # Raise it when what is made from the same pins changes.
 _FETCH_SECONDS = 900
 _UNUSED_SECONDS = 7 * 24 * 3600
 _NUMPY_UNNEEDED = ("/tests/", "/f2py/", "/_pyinstaller/", "_tests.", "/_simd.")
+# pytest needs Pygments, but only for Python. Its other lexers would add 2 MB to check.html.
+_OTHER_LANGUAGES = re.compile(r"/pygments/lexers/(?!(__init__|_mapping|python|diff)\.py)")
 _WINDOWS_ONLY = ("msvcrt", "winreg", "winsound", "msilib", "nt")
 _V8_FLAGS = (
     "--disallow-code-generation-from-strings",
@@ -55,7 +58,7 @@ for folder, _, names in os.walk("/files"):
         path = f"{folder}/{name}".removeprefix("/files/")
         with open(f"/files/{path}", "rb") as file:
             try:
-                code = compile(file.read(), f"%s/{path}", "exec", dont_inherit=True)
+                code = compile(file.read(), f"%s/{path}", "exec", optimize=%d)
             except SyntaxError:
                 continue
         compiled[path] = bytes(pyc._code_to_hash_pyc(code, bytes(8), False))
@@ -147,7 +150,7 @@ def numpy() -> Path:
             for path, data in fetch_wheels(HERE / "pins" / "numpy.txt").items()
             if path.endswith((".py", ".so")) and not any(map(path.__contains__, _NUMPY_UNNEEDED))
         }
-        return bundle(compiled(files))
+        return bundle(compiled(files, optimize=2))  # Its docstrings are a quarter of it.
 
     return cached(NUMPY, make)
 
@@ -177,6 +180,7 @@ def _pure_package(location: Path) -> Path | None:
     if any(path.suffix in (".so", ".pyd", ".dylib") for path in paths):
         return None
     paths = [path for path in paths if path.is_file() and path.suffix != ".pyc"]
+    paths = [path for path in paths if not _OTHER_LANGUAGES.search(path.as_posix())]
     stamps = {str(path): b"%d" % path.stat().st_mtime_ns for path in paths}
 
     def make() -> bytes:
@@ -199,11 +203,13 @@ def snapshot() -> Path:
     return cached_version("snapshot", ingredients, lambda: _run_script(task, code, stdlib().name))
 
 
-def compiled(files: Files, home: str = "/packages", library: str | None = None) -> Files:
+def compiled(
+    files: Files, home: str = "/packages", library: str | None = None, optimize: int = 0
+) -> Files:
     """The same files, with bytecode for Pyodide's Python in place of each source file."""
     sources = {path: data for path, data in files.items() if path.endswith(".py")}
     done = marshal.loads(
-        _run_script({"script": _COMPILE % home}, sources, library or stdlib().name)
+        _run_script({"script": _COMPILE % (home, optimize)}, sources, library or stdlib().name)
     )
     return {f"{path}c" if path in done else path: done.get(path, files[path]) for path in files}
 
