@@ -32,7 +32,7 @@ _BROWSER = PACKAGE / "browser"
 _PINS = _BROWSER / "pins"
 _OF_THE_ASSIGNMENT = (f"{ASSIGNMENT_FOLDER}/", "tilegrade/tasks/", "tilegrade/mathematics/")
 _OWN = {"jinja2", "markupsafe", "msgspec"}  # Among the libraries that the judge always has.
-_UNNEEDED = ("/tests/", "/benchmarks/", ".dist-info/", ".pyi")
+_UNNEEDED = ("/tests/", "/benchmarks/", "/RECORD", ".pyi")
 
 
 def check_page(assignment: Assignment, kit: bytes) -> bytes:
@@ -159,7 +159,7 @@ def _wheels(pins: str, further: Files) -> bytes:
         files = {path: files[path] for path in files if not any(map(path.__contains__, _UNNEEDED))}
         return runtime.bundle(runtime.compiled(files))
 
-    return _kept(pins, _files(_PINS, pins), make)
+    return _kept(pins, {**_files(_PINS, pins), **dict.fromkeys(_UNNEEDED, b"")}, make)
 
 
 def _markupsafe() -> Files:

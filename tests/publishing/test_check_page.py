@@ -1,0 +1,210 @@
+"""check.html, opened from disk with the network off."""
+
+import base64
+import gzip
+import json
+import re
+import socket
+
+import pytest
+from playwright.sync_api import expect
+
+from building import edit, make_folder, members
+from firefox import PROGRAM, check_in, firefox
+from support import PLAIN, SUBMISSIONS, plain_with, tilegrade
+from tilegrade.assignment.folder import load_assignment
+from tilegrade.cases.public import public_plan
+from tilegrade.intake.source import read_source
+from tilegrade.publishing.check_page import check_page
+from tilegrade.publishing.kit import student_kit
+from tilegrade.reports.summary import amount
+from tilegrade.workflows.check import check_source
+
+PATIENCE_MS = 200_000
+QUICK = {
+    "large-boards = 10\n": "",
+    "medium-boards = 10": "medium-boards = 20",
+    "seconds_per_call = 0.75": "seconds_per_call = 0.3",
+}
+SAMPLES = ["right/numpy_integers", "right/windows_notepad", "wrong/reused-id", "wrong/python-2"]
+expect.set_options(timeout=PATIENCE_MS)
+
+
+def write_page(folder):
+    assignment = load_assignment(folder)
+    kit = student_kit(assignment, public_plan(assignment), {})
+    (folder / "check.html").write_bytes(check_page(assignment, kit))
+    return folder / "check.html"
+
+
+@pytest.fixture(scope="module")
+def checker(tmp_path_factory):
+    return write_page(make_folder(tmp_path_factory.mktemp("quick"), QUICK))
+
+
+@pytest.fixture(scope="module")
+def page(browser, checker):
+    """One for all the tests, since each opening starts Python again."""
+    phone = {"width": 360, "height": 740}
+    with browser.new_context(offline=True, viewport=phone, color_scheme="dark") as context:
+        context.set_default_timeout(PATIENCE_MS)
+        page, errors = context.new_page(), []
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(checker.as_uri())
+        yield page
+        assert not errors
+
+
+def give(page, files):
+    """`files` maps each name to its text. Returns the headline."""
+    page.evaluate("document.getElementById('status').className = 'busy'")
+    given = [
+        {
+            "name": name,
+            "mimeType": "text/plain",
+            "buffer": text if type(text) is bytes else text.encode(),
+        }
+        for name, text in files.items()
+    ]
+    page.set_input_files("input[type=file]", given)
+    return page.inner_text("#status:not(.busy) h2")
+
+
+def native_score(checker, path, sandbox):
+    result = check_source(read_source(path), load_assignment(checker.parent), sandbox=sandbox)
+    return f"{amount(result.score)} of 100"
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_a_sample_scores_as_check_scores_it(name, page, checker, sandbox):
+    path = SUBMISSIONS / f"{name}.py"
+    assert give(page, {path.name: path.read_bytes()}) == native_score(checker, path, sandbox)
+
+
+@pytest.mark.skipif(not PROGRAM, reason="Firefox is not installed")
+def test_firefox_gives_the_same_score(checker, sandbox, tmp_path):
+    path = SUBMISSIONS / "wrong" / "reused-id.py"
+    with firefox(tmp_path) as send:
+        send("Navigate", url=checker.as_uri())
+        assert check_in(send, path) == native_score(checker, path, sandbox)
+
+
+def test_the_line_to_fix_is_marked_in_the_editor_and_fits_a_dark_phone(page):
+    give(page, {"PA2.py": PLAIN.replace("half = size // 2", "half = size / 2")})
+    expect(page.locator("#searching")).to_be_hidden()
+
+    expect(page.locator("#editor .faulty", has_text="size / 2")).to_have_count(1)
+    frame = page.frames[1]
+    for view in (page, frame):
+        assert view.evaluate("document.documentElement.scrollWidth <= innerWidth")
+        assert view.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(16, 20, 27)"
+    frame.locator("#first a[href^='#line-']").first.press("Enter")
+    expect(page.get_by_role("textbox")).to_be_focused()
+
+
+def test_a_notebook_and_the_file_that_it_imports(page):
+    cell = {"cell_type": "code", "metadata": {}, "source": "from tiles import triominoes"}
+    notebook = json.dumps({"nbformat": 4, "nbformat_minor": 2, "metadata": {}, "cells": [cell]})
+
+    assert give(page, {"work.ipynb": notebook, "tiles.py": PLAIN}) == "100 of 100"
+    expect(page.locator("#work")).to_have_text("work.ipynb")
+    assert give(page, {"PA2.docx": b"PK\x03\x04\0\0"}) == "That could not be checked"
+    expect(page.locator("#detail")).to_contain_text("PA2.docx: this is not Python text")
+
+
+def test_an_endless_loop_in_c_costs_only_its_own_check(page, quick_check):
+    loop = "if n == 4: sum(__import__('itertools').repeat(0))"
+    in_python = quick_check(plain_with("while n == 4: pass"))
+
+    assert give(page, {"PA2.py": plain_with(loop)}) == f"{amount(in_python.score)} of 100"
+    expect(page.frames[1].locator("#first .badge")).to_have_text("Timed out")
+
+
+def test_running_out_of_the_browsers_stack_is_no_score(page):
+    deep = "depth = lambda k: k and sum(depth(k - 1) for _ in [1])\nif n == 2: depth(4000)"
+
+    assert give(page, {"PA2.py": plain_with(deep)}) == "No score here"
+    expect(page.frames[1].locator("main")).to_contain_text("a browser has little stack")
+
+
+def test_a_watched_file_is_checked_on_each_save_and_the_newest_wins(page):
+    save = "([text, lastModified]) => { window.saved = new File([text], 'PA2.py', {lastModified}) }"
+    page.evaluate(
+        "() => { window.showOpenFilePicker = async () => [{getFile: async () => saved}] }"
+    )
+    page.evaluate(save, [plain_with("while True: pass"), 1])
+    page.click("#watch")
+    expect(page.get_by_role("textbox")).to_contain_text("while True")
+
+    page.evaluate(save, [PLAIN, 2])
+
+    expect(page.locator("#headline")).to_have_text("100 of 100")
+
+
+def test_by_keyboard_text_is_written_checked_kept_and_saved(page):
+    text = "def triominoes(n, removed_row=0, removed_column=0): return '<b>é</b>'"
+    page.locator("#reset").press("Enter")
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text(text)
+    page.keyboard.press("Escape")
+    page.keyboard.press("Shift+Tab")
+    expect(page.locator("#reset")).to_be_focused()
+
+    page.reload()
+    expect(page.get_by_role("textbox")).to_have_text(text)
+    page.keyboard.press("Control+Enter")
+    expect(page.locator("#headline")).to_have_text("0 of 100")
+    expect(page.frames[1].locator("ol.code")).to_contain_text("<b>é</b>")
+    with page.expect_download() as saved:
+        page.keyboard.press("Control+s")
+    assert saved.value.suggested_filename == "PA2.py"
+    assert saved.value.path().read_text(encoding="utf-8") == text
+
+
+def test_pytest_parts_run_and_one_that_cannot_is_named(browser, tmp_path):
+    tilegrade("init", tmp_path, "--template", "pytest")
+    (tmp_path / "test_stack.py").write_text(
+        "import stack\n"
+        "def test_calls_back(): assert stack.each(lambda x: stack.twice(x) + 1, [1, 2]) == [3, 5]\n"
+        "def test_fails(): assert stack.twice(2) == 5\n"
+    )
+    (tmp_path / "test_big.py").write_text("import gmpy2, stack\ndef test_it(): assert stack.each\n")
+    other = '[parts.big]\ntests = "test_big.py"\npoints = 5\n[parts.stack]'
+    edit(tmp_path / "assignment.toml", {"[parts.stack]": other, "hidden_tests": "# hidden_tests"})
+    work = "def each(f, xs): return [f(x) for x in xs]\ndef twice(x): return 2 * x"
+
+    with browser.new_context(offline=True) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
+        page.goto(write_page(tmp_path).as_uri())
+        assert give(page, {"stack.py": work}) == "10 of 20"
+        expect(page.locator("#left-out")).to_contain_text("needs the package gmpy2")
+
+
+def test_it_is_in_the_kit_is_small_and_holds_no_secret(built):
+    html = (built / "check.html").read_bytes()
+    packed = dict(re.findall(rb'data-name="(\w+)" type="text/plain">([^<]*)', html))
+    ours = b"".join(
+        gzip.decompress(base64.b64decode(packed[it])) for it in (b"assignment", b"engine")
+    )
+
+    assert members(built / "student-kit.zip")["check.html"] == html
+    assert len(html) < 20_000_000
+    assert b"public-plan.json" in ours and b"base-case = " in ours
+    for secret in (b"8675309123456789", b"secret-plan.json", b"leak in week 3", b"transfer.py"):
+        assert secret not in ours + html
+
+
+def test_offline_build_writes_the_rest_and_removes_an_older_page(built, course, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        registry = f"http://127.0.0.1:{closed.getsockname()[1]}/"
+    offline = {"TILEGRADE_CACHE": str(tmp_path / "cache"), "NPM_CONFIG_REGISTRY": registry}
+    for name in ("check.html", "student-kit.zip"):
+        (tmp_path / name).write_bytes((built / name).read_bytes())
+
+    result = tilegrade("build", "--assignment", course, "--out", tmp_path, env=offline)
+
+    assert result.returncode == 0
+    assert "check.html was not written" in result.stdout and "connect to the" in result.stdout
+    assert not (tmp_path / "check.html").exists()
+    assert {"check.html", "check.py"} & members(tmp_path / "student-kit.zip").keys() == {"check.py"}
