@@ -18,7 +18,7 @@ from tilegrade.assignment.parts import load_parts
 from tilegrade.model.errors import GraderError, InputError, RuntimeUnavailable
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
-from tilegrade.sandbox.runner import Kind, Sandbox
+from tilegrade.sandbox.runner import WITHOUT_VARIABLE, Kind, Sandbox
 from tilegrade.workflows.jobs import Done, Job, given_up, run_job
 
 MAX_LOSSES = 4  # Of the worker that holds one job, before that job is given up.
@@ -98,7 +98,7 @@ class _Pool:
     def _start_worker(self) -> Any:
         # A forked worker starts at once. It may hold other submissions, since the student code
         # that it runs is forked from a zygote, and never from the worker.
-        forks = sys.platform == "linux"
+        forks = sys.platform == "linux" and "fork" not in os.environ.get(WITHOUT_VARIABLE, "")
         context: Any = multiprocessing.get_context("fork" if forks else "spawn")
         ours, theirs = context.Pipe()
         assignment = self._assignment

@@ -57,7 +57,9 @@ def _clock(name: str, fields: str) -> Fixed:
 
 def _path(name: str) -> Fixed:
     # A real path from the student would let a test's `.read_text()` or `.unlink()` go anywhere.
-    return Fixed(lambda path: [str(path)], lambda text: getattr(_module("pathlib"), name)(text))
+    return Fixed(
+        lambda path: [path.as_posix()], lambda text: getattr(_module("pathlib"), name)(text)
+    )
 
 
 def _text_of(data: Any) -> str:

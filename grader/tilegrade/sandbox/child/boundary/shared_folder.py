@@ -9,12 +9,15 @@ from ..private_files import FOLDER, HOME, _Entry
 def add_alias(folder: str) -> None:
     """Makes a path into the tests' folder lead to the same place in the private one."""
     absolute = FOLDER.absolute
+    is_foreign = not os.path.isabs(folder)  # The tests run on Windows, and this in WebAssembly.
+    folder = folder.replace("\\", os.sep) if is_foreign else folder
 
     def translate(path: Any) -> str:
         found = absolute(path)
-        return (
-            HOME + found[len(folder) :] if (found + os.sep).startswith(folder + os.sep) else found
-        )
+        if is_foreign and folder in (turned := found.replace("\\", os.sep)):
+            found = turned[turned.index(folder) :]
+        is_inside = (found + os.sep).startswith(folder + os.sep)
+        return HOME + found[len(folder) :] if is_inside else found
 
     vars(FOLDER).update(absolute=translate)
 
