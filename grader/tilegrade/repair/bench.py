@@ -12,11 +12,11 @@ from tilegrade.repair.judges import MAX_STEPS, Judge, Probe
 from tilegrade.repair.proposals import Code, Proposal, Types
 from tilegrade.repair.templates import variant_of
 from tilegrade.repair.work import Work
-from tilegrade.sandbox.child.variants import Variant
+from tilegrade.sandbox.child.variants import OUT_OF_STEPS, Variant
 from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import Tried
 
-_FEWEST_STEPS, _STEP_MARGIN = 1200, 4
+_FEWEST_STEPS, _MANY_STEPS, _STEP_MARGIN = 1200, 20_000, 4
 _CHEAP_STEPS = 500  # If the probes take more in all, a copy must first do better on a few.
 _SECONDS = 0.25  # For one call. Only work inside one line, as in 9 ** 9 ** 9, can take so long.
 _NOT_RUN = Tried(0, False, ())
@@ -55,7 +55,9 @@ class Bench:
         self._loader, self._judge, self._probes, self._work = loader, judge, probes, work
         self._child: Child | None = None
         self._loaded: Source | None = None
+        self._usual_steps = _FEWEST_STEPS  # Enough for each call that has been seen to return.
         self._max_steps = MAX_STEPS
+        self._is_first_batch = True
 
     @property
     def batch_size(self) -> int:
@@ -70,15 +72,14 @@ class Bench:
         return self._judge.confirms(self._loader_of(source))
 
     def survey(self, source: Source) -> Survey | None:
-        """The first survey also sets how many steps a later call may take."""
+        self._max_steps = MAX_STEPS if self._is_first_batch else max(self._usual_steps, _MANY_STEPS)
         shape = [len(probe.calls) for probe in self._probes]
         [tried] = self._run(source, [None], dict.fromkeys(self._probes, ()), surveys=True)
         if not len(tried.outcomes) == len(tried.surveys) == sum(shape):
             return None
-        if self._max_steps == MAX_STEPS:
-            calls = zip(tried.surveys, tried.outcomes, strict=True)
-            longest = max((it.steps for it, outcome in calls if outcome > 0), default=0)
-            self._max_steps = min(max(_FEWEST_STEPS, _STEP_MARGIN * longest), MAX_STEPS - 1)
+        runs = zip(tried.surveys, tried.outcomes, strict=True)
+        longest = max((it.steps for it, outcome in runs if outcome > 0), default=0)
+        self._usual_steps = max(self._usual_steps, min(_STEP_MARGIN * longest, MAX_STEPS))
         types = defaultdict(set)
         for name, kind in (pair for call in tried.surveys for pair in call.types):
             types[name].add(kind)
@@ -95,6 +96,13 @@ class Bench:
     def try_edits(self, parent: Survey, edits: Sequence[Edit]) -> Iterator[tuple[Edit, Behaviour]]:
         """Leaves out a copy that does not compile, hangs, or crashes where its parent did not."""
         before = dict(zip(self._probes, parent.behaviour.outcomes, strict=True))
+        self._max_steps = self._usual_steps
+        # A call that crashed never showed how long it takes, so the likeliest edits get longer.
+        if self._is_first_batch and any(
+            min(it, default=1) < OUT_OF_STEPS for it in before.values()
+        ):
+            self._max_steps = max(self._usual_steps, _MANY_STEPS)
+        self._is_first_batch = False
         if sum(parent.steps) > _CHEAP_STEPS:
             few = {probe: before[probe] for probe in self._cheapest_failures(parent)}
             stops = sum(map(_stopped, few.values()))
@@ -193,7 +201,7 @@ class Bench:
     ) -> tuple[bool, ...]:
         """Runs a probe in earnest only for an outcome that is new, and that could matter."""
         passed = {
-            probe: probe.verdicts.get(key, False if probe.form else None)
+            probe: probe.verdicts.get(key, False if probe.form or OUT_OF_STEPS in key else None)
             for probe, key in outcomes.items()
         }
         unknown = [probe for probe, verdict in passed.items() if verdict is None]

@@ -18,10 +18,11 @@ from tilegrade.repair.differences import differences, summary_of
 from tilegrade.repair.judges import Judge, SuiteJudge
 from tilegrade.repair.reasons import suspect_lines
 from tilegrade.repair.search import Copy, candidates
-from tilegrade.repair.work import PROOF, Work
+from tilegrade.repair.work import BUDGET, PROOF, Work
 
 MAX_CHARACTERS = 50_000
 MAX_NAMED_LINES = 3
+_OVER_A_LIMIT = (Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
 _PROOF_SECONDS = 2.0  # A part that takes longer, even when it is right, gets no repair.
 
 
@@ -100,6 +101,8 @@ class Prover:
             for verdict in seen.verdicts
         )
         self.work.add(sum(map(self._cost_of_proof, parts)) * (1 if passes else 3))
+        if any(it.outcome in _OVER_A_LIMIT for seen in evidence for it in seen.verdicts):
+            self.work.add(BUDGET)  # That took seconds, and the next copy would take them again.
         return passes
 
     def _cost_of_proof(self, part: Part) -> float:

@@ -10,8 +10,9 @@ from tilegrade.model.settings import Part
 from tilegrade.repair.judges import MAX_STEPS, Probe, spread
 from tilegrade.repair.work import CROSSING, IMPORT, TEST, Work
 
-_MOST_FAILING, _MOST_PASSING = 8, 4
+_MOST_FAILING, _MOST_PASSING, _MOST_HANGING = 8, 4, 2
 _FIRST_CALLS, _MOST_CALLS = 6, 12  # Replayed for one test.
+_FEWEST_STEPS = 20_000
 _FEW_CROSSINGS = 40  # A test with more, such as one of Hypothesis's, is a probe only at need.
 
 
@@ -30,7 +31,10 @@ class PytestJudge:
     def first_probes(self, loader: Loader) -> list[Probe]:
         points = self._part.settings.points
         tests = [it for it in self._switch_to(loader).tests if points[it.id] and not it.hidden]
-        runs = [(it, self._run(it, loader, MAX_STEPS, True)) for it in tests if self._work.left > 0]
+        runs: list[tuple[CollectedTest, QuickRun]] = []
+        for test in tests:
+            if self._work.left > 0 and sum(run.ran_out for _, run in runs) < _MOST_HANGING:
+                runs.append((test, self._run(test, loader, MAX_STEPS, True)))
         failing = [pair for pair in runs if not pair[1].passed]
         if not failing:
             return []
@@ -42,7 +46,7 @@ class PytestJudge:
         return [_probe(test, run) for test, run in chosen]
 
     def passes(self, probe: Probe, copy: Loader, max_steps: int) -> tuple[bool, bool]:
-        run = self._run(probe.subject, copy, max_steps * probe.size)
+        run = self._run(probe.subject, copy, max(max_steps * probe.size, _FEWEST_STEPS))
         if not (probe.calls and run.calls):
             return run.passed, False
         # The last call of a failed test is the one that it failed on.

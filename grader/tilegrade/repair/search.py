@@ -21,6 +21,7 @@ from tilegrade.repair.work import PROPOSAL, Work
 
 MAX_LINES = 2
 _MAX_EDITS = 4
+_MAX_PROPOSALS = 25_000  # For one copy.
 _FURTHER_WORK = 150_000  # Once one copy passes, to look for a more natural one.
 
 # These are on the scale of `Proposal.cost`.
@@ -145,11 +146,8 @@ class _Explorer:
         penalties = _line_penalties(survey)
         for place in penalties.keys() & (edited or self._suspects):
             penalties[place] -= _EDITED if edited else _SUSPECT
-        ranked = [
-            (rank, (code, proposal))
-            for code in top_level(copy.source, survey.types)
-            for rank, proposal in _proposals(code, penalties, edited, room, self._work)
-        ]
+        statements = top_level(copy.source, survey.types)
+        ranked = list(_proposals(statements, penalties, edited, room, self._work))
         best: dict[tuple[Change, ...], tuple[float, Edit]] = {}
         for rank, edit in sorted(ranked, key=lambda it: it[0]):
             best.setdefault(edit[1].changes, (rank, edit))
@@ -175,21 +173,30 @@ def _line_penalties(survey: Survey) -> dict[Place, float]:
 
 
 def _proposals(
-    code: Code, penalties: dict[Place, float], edited: set[Place], room: int, work: Work
-) -> Iterator[tuple[float, Proposal]]:
-    """Those on lines that ran, which change no more than `room` lines beyond the `edited` ones."""
-    places = map(code.place, range(code.first, code.last + 1))
-    ran = {place.line: penalties[place] for place in places if place in penalties}
-    if not ran:
-        return
-    ran.setdefault(code.first, 1)
-    free = {place.line for place in edited if place == code.place(place.line)}
-    for node in code.nodes:
-        if (room or node.lineno in free) and (node.lineno in ran or isinstance(node, ast.stmt)):
-            for proposal in proposals_at(code, node) if work.left > 0 else ():
-                work.add(PROPOSAL)
-                if proposal.line in ran and _new_lines(proposal, free) <= room:
-                    yield ran[proposal.line] + proposal.cost, proposal
+    statements: list[Code], penalties: dict[Place, float], edited: set[Place], room: int, work: Work
+) -> Iterator[tuple[float, Edit]]:
+    """Those on lines that ran, which change no more than `room` lines beyond the `edited` ones.
+
+    A long program has too many, so the likeliest lines go first.
+    """
+    sites = []
+    for code in statements:
+        places = map(code.place, range(code.first, code.last + 1))
+        if ran := {place.line: penalties[place] for place in places if place in penalties}:
+            ran.setdefault(code.first, _NOT_IN_FAILURES)
+            free = {place.line for place in edited if place == code.place(place.line)}
+            sites += [
+                (ran.get(node.lineno, _NOT_IN_FAILURES), code, node, ran, free)
+                for node in code.nodes
+                if (room or node.lineno in free)
+                and (node.lineno in ran or isinstance(node, ast.stmt))
+            ]
+    end = work.done + _MAX_PROPOSALS * PROPOSAL
+    for _, code, node, ran, free in sorted(sites, key=lambda site: site[0]):
+        for proposal in proposals_at(code, node) if work.done < end else ():
+            work.add(PROPOSAL)
+            if proposal.line in ran and _new_lines(proposal, free) <= room:
+                yield ran[proposal.line] + proposal.cost, (code, proposal)
 
 
 def _new_lines(proposal: Proposal, free: set[int]) -> int:

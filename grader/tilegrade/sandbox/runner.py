@@ -107,6 +107,9 @@ class Sandbox:
     @contextmanager
     def one_submission(self) -> Iterator[None]:
         """The children started within are one student's, so a back end may let them share."""
+        if self._is_one_submission:
+            yield
+            return
         self.backend.forget()
         self._is_one_submission = True
         try:

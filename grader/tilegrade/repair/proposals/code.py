@@ -82,6 +82,7 @@ class Code:
         self.shared, self.types = shared, types
         self.first = min(it.lineno for it in (root, *getattr(root, "decorator_list", ())))
         self.last = root.end_lineno or root.lineno
+        self._sorts: dict[ast.AST | str, set[Sort]] = {}
         self.scopes: dict[ast.AST, Any] = {}  # Kept by `scope_at`.
 
     @cached_property
@@ -172,6 +173,11 @@ class Code:
 
     def sorts(self, node: ast.AST | str) -> set[Sort]:
         """What a variable or an expression may hold. Empty where that is not known."""
+        if node not in self._sorts:
+            self._sorts[node] = self._infer(node)
+        return self._sorts[node]
+
+    def _infer(self, node: ast.AST | str) -> set[Sort]:
         match node:
             case str():
                 seen = self.types.get(node, ())

@@ -24,14 +24,14 @@ _COMPARISONS = {
     "in": ("not in", "=="),
     "not in": ("in", "!="),
 }
-OPERATORS = {
-    "+": ("-", "*"),
-    "-": ("+", "//"),
-    "*": ("+", "**", "//", "-"),
+_OPERATORS = {
+    "+": ("-", "*", "//", "%"),
+    "-": ("+", "//", "*", "%"),
+    "*": ("+", "**", "//", "-", "%"),
     "**": ("*",),
-    "/": ("//", "*"),
-    "//": ("/", "%", "*", "-"),
-    "%": ("//", "-"),
+    "/": ("//", "*", "%", "-", "+"),
+    "//": ("/", "%", "*", "-", "+"),
+    "%": ("//", "-", "+", "*"),
     "<<": (">>",),
     ">>": ("<<",),
     "&": ("|", "and"),
@@ -71,8 +71,8 @@ def sign_edits(code: Code, left: ast.expr, right: ast.expr, ending: str = "") ->
     if not (found := _SIGN.search(code.between(right.lineno, start, right.col_offset))):
         return
     sign = " ".join(found[0].removesuffix(ending).split())
-    for rank, other in enumerate(_COMPARISONS.get(sign) or OPERATORS.get(sign, ())):
-        is_pointless = code.text(right) == "1" and other in ("*", "**", "/", "//")
+    for rank, other in enumerate(_COMPARISONS.get(sign) or _OPERATORS.get(sign, ())):
+        is_pointless = code.text(right) == "1" and other in ("*", "**", "/", "//", "%")
         is_cramped = other[0].isalpha() and found.start() == 0
         text = f" {other} " if is_cramped else other + ending
         piece = start + found.start(), start + found.end(), text

@@ -51,10 +51,14 @@ def name_edits(code: Code, node: ast.AST) -> Iterator[Proposal]:
         yield from _exchanges(code, scope, node)
         if scope.is_undefined(node) or (node.id in scope.own and not code.sorts(node)):
             yield from _definitions(code, scope, node)
+    elif isinstance(node, ast.Global | ast.Nonlocal) and node.lineno == node.end_lineno:
+        keyword = type(node).__name__.lower()
+        for name in sorted(scope_at(code, node).never_set - {*node.names}):
+            declared = f"{keyword} {', '.join([*node.names, name])}"
+            yield Proposal(1, "name", code.first, (code.put(node, declared),))
     elif isinstance(node, ast.arg):
         scope = scope_at(code, node)
-        missing = (it.id for it in scope.names if scope.is_undefined(it))
-        for name in dict.fromkeys(missing if node.arg not in scope.read else ()):
+        for name in scope.undefined if node.arg not in scope.read else ():
             yield Proposal(1.5, "name", node.lineno, (code.put(node, name),))
 
 
@@ -81,8 +85,7 @@ def _other_names(code: Code, scope: Scope, node: ast.Name) -> Iterator[tuple[flo
                 cost += 1.5 * (other in scope.own and _line_of(scope.own[other]) > node.lineno)
             yield cost, other
         if isinstance(node.ctx, ast.Store):
-            missing = (it.id for it in scope.names if scope.is_undefined(it))
-            yield from ((2 - is_unread, name) for name in dict.fromkeys(missing))
+            yield from ((2 - is_unread, name) for name in scope.undefined)
 
 
 def _line_of(node: ast.AST) -> int:
@@ -93,8 +96,8 @@ def _renamings(
     code: Code, scope: Scope, node: ast.Name, other: str, cost: float
 ) -> Iterator[Proposal]:
     """The same change to every use on the line, or to every use of a name that is not defined."""
-    uses = [it for it in scope.names if it.id == node.id]
-    here = [it for it in uses if it.lineno == node.lineno]
+    uses = scope.uses[node.id]
+    here = [it for it in scope.by_line[node.lineno] if it.id == node.id]
     if len(here) > 1 and node is here[0]:
         yield Proposal(cost + 0.3, "name", node.lineno, _renamed(code, here, {node.id: other}))
     if len(uses) > len(here) and node is uses[0] and scope.is_undefined(node):
@@ -103,7 +106,7 @@ def _renamings(
 
 def _exchanges(code: Code, scope: Scope, node: ast.Name) -> Iterator[Proposal]:
     """Two variables change places throughout a line."""
-    here = [it for it in scope.names if it.lineno == node.lineno and it.id in scope.variables]
+    here = [it for it in scope.by_line[node.lineno] if it.id in scope.variables]
     if node is next((it for it in here if it.id == node.id), None):
         for other in dict.fromkeys(it.id for it in here if it.id > node.id):
             changes = _renamed(code, here, {node.id: other, other: node.id})
@@ -141,14 +144,14 @@ def _definitions(code: Code, scope: Scope, node: ast.Name) -> Iterator[Proposal]
     name, owner = node.id, scope.owner
     if not isinstance(owner, FUNCTIONS) or name in scope.parameters:
         return
-    if node is not min((it for it in scope.names if it.id == name), key=_line_of):
+    if node is not min(scope.uses[name], key=_line_of):
         return
     first = next((it for it in owner.body if not is_docstring(it)), owner.body[0])
     surprise = 0 if scope.is_undefined(node) else 2
     statements = [(2.5 + surprise, f"{name} = {value}") for value in ("0", "[]")]
     statements += [(4 + surprise, f"{name} = {value}") for value in ("1", "-1", "()", "{}", '""')]
     if name in scope.enclosing or name in code.shared:
-        statements.append((1, f"{'nonlocal' if name in scope.enclosing else 'global'} {name}"))
+        statements.append((1.2, f"{'nonlocal' if name in scope.enclosing else 'global'} {name}"))
     if name not in scope.bound:
         statements += [(1, statement) for statement in _imports_of(name)]
     for cost, statement in statements:

@@ -50,6 +50,11 @@ class Scope:
                 self.enclosing |= bound_names(ast.iter_child_nodes(outer))
         self.bound = {**code.shared, **self.enclosing, **self.own}
         self.names = [it for it in self.nodes if isinstance(it, ast.Name)]
+        self.uses: dict[str, list[ast.Name]] = {}
+        self.by_line: dict[int, list[ast.Name]] = {}
+        for name in self.names:
+            self.uses.setdefault(name.id, []).append(name)
+            self.by_line.setdefault(name.lineno, []).append(name)
         self.read = {it.id for it in self.names if isinstance(it.ctx, ast.Load)}
         self.variables = [k for k, v in self.bound.items() if isinstance(v, ast.Name | ast.arg)]
         self.functions = [k for k, v in self.bound.items() if isinstance(v, FUNCTIONS)]
@@ -70,6 +75,10 @@ class Scope:
             case ast.Call(ast.Name("len"), [argument]) if argument is node:
                 return True
         return not hasattr(builtins, node.id)
+
+    @cached_property
+    def undefined(self) -> list[str]:
+        return list(dict.fromkeys(it.id for it in self.names if self.is_undefined(it)))
 
     @cached_property
     def never_set(self) -> set[str]:
