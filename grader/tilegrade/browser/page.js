@@ -28,6 +28,9 @@ export function start(described, runtime, link) {
 
 function listen() {
   $("check").onclick = check;
+  for (const id of ["check", "file"]) { // On a phone, the result is below the editor.
+    $(id).addEventListener("click", () => $("status").scrollIntoView({ block: "nearest" }));
+  }
   $("save").onclick = save;
   $("file").onchange = () => choose([...$("file").files]);
   $("reset").onclick = () => useEditor(manifest.starter);
