@@ -128,6 +128,17 @@ ERRORS_AND_CALLBACKS = (
         def __init__(self): self.balance, self.lock = 0, threading.Lock()
         def deposit(self):
             with self.lock: self.balance += 1
+    def memoize(function):
+        seen = {}
+        def wrapper(n):
+            if n not in seen: seen[n] = function(n)
+            return seen[n]
+        return wrapper
+    def largest(items): return max(items)
+    class Clock:
+        def __init__(self, minutes): self.minutes = minutes
+        def __sub__(self, minutes): self.minutes -= minutes; return self
+        def __abs__(self): return abs(self.minutes)
     def twice(function):
         def wrapper(*args): return function(function(*args))
         return wrapper
@@ -136,6 +147,7 @@ ERRORS_AND_CALLBACKS = (
     import operator, threading, unittest
     from unittest import mock
     import pytest
+    from answer import Clock, largest, memoize
     from answer import Account, BankError, Shape, chained, fold, guarded, leave, lookup, old, twice, use, withdraw
 
     def test_own_exception():
@@ -157,6 +169,17 @@ ERRORS_AND_CALLBACKS = (
         spy = mock.Mock(return_value=4)
         assert fold(spy, [1], 0) == 4
         spy.assert_called_once_with(0, 1)
+    def test_deep_callbacks():
+        @memoize
+        def fibonacci(n): return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+        assert fibonacci(90) == 2880067194370816120
+    def test_patched_built_ins():
+        with mock.patch("builtins.max", side_effect=LookupError), mock.patch("builtins.sorted", None):
+            assert fold(lambda a, b: a | b, [{1}, {2}], set()) == {1, 2}
+            try: largest([1])
+            except LookupError: return
+        assert False
+    def test_operator_in_place(): assert (Clock(3) - 3).minutes == 0
     def test_decorator():
         @twice
         def double(x): return 2 * x
@@ -195,7 +218,7 @@ ERRORS_AND_CALLBACKS = (
 
 SURROUNDINGS = (
     """
-    import random, sys, time
+    import os, random, sys, time
     from pathlib import Path
     def greet(): print("Hello,", input("Name? ")); print("done", file=sys.stderr)
     def total(): return sum(map(int, sys.stdin))
@@ -208,12 +231,14 @@ SURROUNDINGS = (
     def first_line(name):
         with open(name) as file: return file.readline()
     def shout(source, target): Path(target).write_text(Path(source).read_text().upper())
+    def variable(): return os.environ.get("LEVEL")
+    def depth(n): return n and depth(n - 1)
     def arguments(): return sys.argv[1:]
     """,
     """
     import contextlib, io, os, random, sys, tempfile
     from unittest import mock
-    import answer
+    import answer, pytest
 
     def test_patched_input(monkeypatch, capsys):
         monkeypatch.setattr("builtins.input", lambda prompt="": "Ada")
@@ -242,6 +267,14 @@ SURROUNDINGS = (
         monkeypatch.setattr("time.time", lambda: 12.5)
         monkeypatch.setattr(sys, "argv", ["answer.py", "-v"])
         assert (answer.stamp(), answer.arguments()) == (12.5, ["-v"])
+    def test_environment(monkeypatch, tmp_path):
+        with mock.patch.dict(os.environ, LEVEL="3"): assert answer.variable() == "3"
+        assert answer.variable() is None
+        monkeypatch.chdir(tmp_path)
+        (tmp_path / "here").write_text("found")
+        assert answer.first_line("here") == "found"
+    def test_recursion():
+        with pytest.raises(RecursionError): answer.depth(sys.getrecursionlimit() + 10)
     def test_patched_open():
         with mock.patch("builtins.open", mock.mock_open(read_data="a\\nb\\n")): assert answer.first_line("x") == "a\\n"
         with mock.patch("answer.open", create=True, side_effect=lambda name: io.StringIO(name)):

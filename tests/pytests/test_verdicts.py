@@ -8,6 +8,7 @@ from tilegrade.examine.submission import examine
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan
 from tilegrade.workflows.audit import audit
+from tilegrade.workflows.build_checks import check_tests
 
 
 def test_tests_share_the_points_by_weight(tmp_path):
@@ -160,3 +161,21 @@ def test_an_audit_lists_the_changes_that_no_test_notices(tmp_path):
     fates = {(it.mutant.place.line, it.fate.value) for it in found.mutants}
     assert {(3, "caught"), (4, "survived")} <= fates
     assert (4, "caught") not in fates
+
+
+def test_what_a_demo_leaves_behind_costs_nothing(tmp_path, sandbox):
+    course = write_course(
+        tmp_path, "from answer import new_id\ndef test_it(): assert new_id() == 1"
+    )
+    code = "IDS = []\ndef new_id():\n    IDS.append(0)\n    return len(IDS)\nprint(new_id())"
+
+    assert check(course, code, sandbox).score == 100
+
+
+def test_build_refuses_a_test_that_compares_an_object_with_a_plain_value(tmp_path):
+    tests = "from answer import Half\ndef test_it(): assert Half() == 0.5"
+    solution = "class Half:\n    def __eq__(self, other): return other == 0.5"
+    course = write_course(tmp_path, tests, files={"answer.py": solution})
+
+    with pytest.raises(InputError, match=r"test_it cannot be used.*never equals a plain value"):
+        check_tests(course, [], public_plan(course))

@@ -107,8 +107,20 @@ def _examine_with_tests(loader: Loader, part: Part, plan: Plan) -> Evidence:
         verdicts = session.verdicts()
     if session.has_run_as_script:  # Then its top level is meant to print, and to ask for input.
         return Evidence(part.name, verdicts, tuple(time_limit_notes(verdicts)), session.output)
+    failed = {it.outcome for it in verdicts} - {Outcome.PASSED}
+    if (
+        failed
+        and Outcome.TIMED_OUT not in failed
+        and (alone := loader.without_demos()) is not loader
+    ):
+        with PytestSession(alone, part, plan.seed) as again:  # What a demo causes costs nothing.
+            verdicts = max(verdicts, again.verdicts(), key=_count_passes)
     notes = loading_notes(loader) + time_limit_notes(verdicts)
     return Evidence(part.name, verdicts, tuple(notes), _output(loader, part, session.output))
+
+
+def _count_passes(verdicts: tuple[Verdict, ...]) -> int:
+    return sum(verdict.outcome is Outcome.PASSED for verdict in verdicts)
 
 
 def _output(loader: Loader, part: Part, in_calls: str) -> str:

@@ -63,6 +63,8 @@ def check_tests(assignment: Assignment, references: Sequence[Source], public: Pl
     """
     if not (parts := tuple(part for part in assignment.parts if part.has_tests)):
         return Decimal(0)
+    from tilegrade.examine.pytests.feedback import NOT_PLAIN
+
     tested, folder = replace(assignment, parts=parts, starter={}), assignment.folder
     starters = [folder / name for name in assignment.starter]
     homes = dict.fromkeys([folder, *(part.code.parent for part in parts)])
@@ -70,8 +72,12 @@ def check_tests(assignment: Assignment, references: Sequence[Source], public: Pl
     sources = [*(references or map(read_source, beside)), *map(read_source, starters)]
     with Sandbox(assignment.settings.limits) as sandbox:
         results = [check_source(source, tested, public, sandbox) for source in sources]
+    of_solutions = [
+        it for result in results[: len(results) - len(starters)] for it in result.checks
+    ]
     for check in (check for result in results for check in result.checks):
-        if check.outcome is Outcome.GRADER_ERROR and check.finding:
+        not_plain = check.finding and check.finding.diagnosis == NOT_PLAIN and check in of_solutions
+        if check.finding and (not_plain or check.outcome is Outcome.GRADER_ERROR):
             raise InputError(
                 f"{folder}: parts.{check.part}: {check.id} cannot be used for grading. "
                 f"{check.finding.text} {_NOTHING_WRITTEN}"

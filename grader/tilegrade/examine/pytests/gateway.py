@@ -5,9 +5,10 @@ import marshal
 import sys
 import threading
 import warnings
-from collections import deque
+from collections import abc, deque
 from collections.abc import Callable, Collection
 from contextlib import suppress
+from contextlib import nullcontext
 from functools import cache
 from os import getcwd as _getcwd
 from types import FunctionType
@@ -35,7 +36,8 @@ from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import RawStop, read_record
 
 _HISTORY = 12
-_MAX_NESTING = 40  # Of calls that cross back and forth. Each takes some of this process's stack.
+_MAX_NESTING = 300  # Of calls that cross back and forth.
+_FRAMES_TO_CROSS = 20  # Of this process's stack, at most.
 _PLAIN = (int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
 _REAL_INPUT = builtins.input
 
@@ -100,7 +102,7 @@ class Gateway(Peer):
     # Asking.
 
     def request(self, operation: str, *operands: Any) -> Any:
-        with self._turn:
+        with self._turn, nullcontext() if self._depth else self._patches.lifted():
             if self.halt:
                 raise self.halt
             if self.is_busy:
@@ -150,6 +152,9 @@ class Gateway(Peer):
             self.plain_calls = None
             if self._depth > _MAX_NESTING:
                 raise Halt(cannot_cross=f"calls cross back and forth over {_MAX_NESTING} deep")
+            needed = 1000 + _FRAMES_TO_CROSS * self._depth
+            if needed > sys.getrecursionlimit():
+                sys.setrecursionlimit(needed)  # Until the session ends.
             kind, content = self._serve(content, extras.get("caller"))
             if self.halt:
                 raise self.halt
@@ -348,7 +353,10 @@ class Gateway(Peer):
         extras = special_behaviour(module, name)
         if any(issubclass(base, BaseException) for base in bases):
             extras = {}
-        return stand_in_class(self, name[:80], module[:80], bases, members, is_enum, extras)
+        kind = stand_in_class(self, name[:80], module[:80], bases, members, is_enum, extras)
+        if module == "collections.abc" and name in abc.__all__:
+            getattr(abc, name).register(kind)
+        return kind
 
     def import_given(self, name: str) -> Any:
         __import__(name)

@@ -13,6 +13,7 @@ import pytest
 
 from tilegrade.assignment.pytests.importing import course_path
 from tilegrade.assignment.pytests.process import replaced
+from tilegrade.sandbox.child.boundary.peer import swapped_built_ins
 
 _ABSENT = object()
 _SEEDED = ("random", "numpy.random")
@@ -39,6 +40,7 @@ class PatchWatcher:
         self._sent: dict[tuple[str, str], object] = {}
         self._environment = dict(vars(os.environ)["_data"])  # Quick to compare, unlike `environ`.
         self._sent_variables: dict[str, str] = {}
+        self._lifted: dict[tuple[str, str], object] = {}
         self.seeds: dict[str, object] = {}
 
     @contextmanager
@@ -87,6 +89,16 @@ class PatchWatcher:
             if key not in _ALREADY_JOINED:
                 self._watched.setdefault(key, (vars(owner), vars(owner).get(name, _ABSENT)))
 
+    def lifted(self) -> AbstractContextManager[None]:
+        """Puts the real built-ins back for a while. `changes` still sees the test's."""
+        originals = {
+            name: original
+            for (module, name), (namespace, original) in self._watched.items()
+            if module == "builtins" and original is not _ABSENT and namespace[name] is not original
+        }
+        self._lifted = {("builtins", name): builtins.__dict__[name] for name in originals}
+        return swapped_built_ins(originals)
+
     def forget_sent(self) -> None:
         """For a new process."""
         self._sent.clear()
@@ -96,7 +108,7 @@ class PatchWatcher:
         """Each is a module, a name, and its new value. With no value, the patch has been undone."""
         found: list[tuple[Any, ...]] = []
         for key, (namespace, original) in self._watched.items():
-            value = namespace.get(key[1], _ABSENT)
+            value = self._lifted.get(key, namespace.get(key[1], _ABSENT))
             if value is not self._sent.get(key, original):
                 self._sent[key] = value
                 found.append(key if value is original else (*key, value))

@@ -21,7 +21,7 @@ from tilegrade.examine.loading import Loader
 from tilegrade.examine.pytests.feedback import HIDDEN, Comparison, Failure, cannot_cross
 from tilegrade.examine.pytests.gateway import Gateway, Halt
 from tilegrade.examine.pytests.mirror import Mirror
-from tilegrade.examine.pytests.patches import PatchWatcher
+from tilegrade.examine.pytests.patches import PatchWatcher, recursion_limit_of
 from tilegrade.examine.pytests.student_module import StudentFile
 from tilegrade.examine.pytests.watchdog import Overrun, Watchdog
 from tilegrade.examine.stop_messages import explain_stop, is_over_a_limit, outcome_of
@@ -78,6 +78,7 @@ class PytestSession:
             self._patches = PatchWatcher([*self._given, *self.loader.sandbox.limits.imports])
             stack.enter_context(self._patches.installed())
             stack.enter_context(replaced(assertions, "_reprcompare", self._note_comparison))
+            stack.enter_context(recursion_limit_of(self.loader.sandbox.limits.recursion_depth))
             self._watchdog = Watchdog(self.loader.sandbox.limits.memory_mb)
             stack.callback(self._watchdog.close)
             stack.callback(self._end_child)
@@ -166,7 +167,7 @@ class PytestSession:
         if error is None:
             return Verdict(test.id, Outcome.PASSED, 1)
         verdict = self._explain(test, error, seconds)
-        self._timeouts += verdict.outcome is Outcome.TIMED_OUT
+        self._timeouts += verdict.outcome in (Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
         return verdict
 
     def _explain(self, test: CollectedTest, error: BaseException, seconds: float) -> Verdict:

@@ -37,11 +37,14 @@ def special_behaviour(module: str, name: str) -> dict[str, Any]:
         return handle._handle_peer.request("await", handle)
         yield
 
+    def given(value: tuple[Any, ...]) -> Any:
+        return value[0] if value else inspect.Parameter.empty
+
     def signature(handle: Any) -> inspect.Signature:
         return inspect.Signature(
             [
-                inspect.Parameter(name, kind, default=default[0] if default else inspect._empty)
-                for name, kind, *default in handle._handle_peer.request("signature", handle)
+                inspect.Parameter(name, kind, default=given(default), annotation=given(hint))
+                for name, kind, default, hint in handle._handle_peer.request("signature", handle)
             ]
         )
 

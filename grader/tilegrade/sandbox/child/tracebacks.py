@@ -50,9 +50,15 @@ def describe_error(error: BaseException, program: Program) -> ChildStop:
 def describe_stack(kind: str, frame: FrameType | None, program: Program) -> ChildStop:
     visits = []
     while frame:
-        visits.append((frame, frame.f_lineno))
+        visits.append((frame, frame.f_lineno or _last_line(frame)))
         frame = frame.f_back
     return _stop(kind, "", "", reversed(visits), program)
+
+
+def _last_line(frame: FrameType) -> int:
+    """A loop's jump back, where a timer often finds it, may belong to no line."""
+    lines = frame.f_code.co_lines()
+    return [1, *(line for start, _, line in lines if line and start <= frame.f_lasti)][-1]
 
 
 def _stop(

@@ -35,21 +35,25 @@ class LoopWatch:
         if sys.gettrace() or (threading and threading.active_count() > 1):
             return
         while frame and len(self._loops) < 5:
-            if frame.f_code.co_filename in self._program.cell_of and (loops := self._around(frame)):
+            if frame.f_code.co_filename in self._program.cell_of and (
+                loops := self._loops_in(frame.f_code)
+            ):
                 self._loops[frame] = [(loop, set()) for loop in loops]
                 frame.f_trace = self._on_line
             frame = frame.f_back
         if self._loops:
             sys.settrace(self._on_call)
 
-    def _around(self, frame: FrameType) -> list[ast.While]:
-        cell, line = self._program.cell_of[frame.f_code.co_filename], frame.f_lineno or 0
+    def _loops_in(self, code: CodeType) -> list[ast.While]:
+        cell, lines = self._program.cell_of[code.co_filename], {it[2] for it in code.co_lines()}
         return [
             node
             for statement in self._program.statements
-            if statement.cell == cell and _holds(statement.node, line)
+            if statement.cell == cell
             for node in ast.walk(statement.node)
-            if isinstance(node, ast.While) and _holds(node, line) and not _loops_on_first_line(node)
+            if isinstance(node, ast.While)
+            and node.lineno in lines
+            and not _loops_on_first_line(node)
         ]
 
     def _on_call(self, frame: FrameType, event: str, value: object) -> None:

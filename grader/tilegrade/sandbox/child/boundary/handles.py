@@ -41,7 +41,7 @@ def is_special(name: str) -> bool:
 
 
 def _attribute(handle: Any, name: str) -> Any:
-    if name.startswith(_NEVER_FORWARDED):
+    if name.startswith(_NEVER_FORWARDED) or handle._handle_peer.is_busy:
         raise AttributeError(name)
     return handle._handle_peer.request("getattr", handle, name)
 
@@ -170,11 +170,11 @@ def stand_in_class(
     if not any(isinstance(base, HandleClass) for base in bases):
         bases.insert(0, Handle)
     namespace: dict[str, Any] = {"__module__": module, "_handle_peer": peer}
-    namespace.update(__doc__=_Forwarded("__doc__"), __dict__=_Forwarded("__dict__"))
+    namespace.update({it: _Forwarded(it) for it in ("__doc__", "__dict__", "__annotations__")})
     for member, is_method in members.items():
         if member in OPERATORS or member == "__init__":
             namespace[member] = None if is_method is None else Member(member, True)
-        elif not is_special(member) and not member.startswith(_NEVER_FORWARDED):
+        elif not is_special(member) and not member.startswith(("_abc_", *_NEVER_FORWARDED)):
             namespace[member] = Member(member, bool(is_method))
     maker: Any = HandleEnum if is_enum else HandleClass
     kind: HandleClass = maker(name, tuple(bases), {**namespace, **extras})

@@ -4,8 +4,10 @@ A message is (kind, content, extras). While one side waits for an answer it serv
 requests, so calls nest as they would in one process.
 """
 
+import builtins
 import json
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from .codec import Codec, TooLarge
@@ -70,3 +72,20 @@ def changed_files(old: dict[str, Any], new: dict[str, Any]) -> tuple[tuple[str, 
     """A content is bytes, or True for a folder, or False for something that has gone."""
     paths = sorted(old.keys() | new.keys())
     return tuple((path, new.get(path, False)) for path in paths if old.get(path) != new.get(path))
+
+
+def swapped_built_ins(values: dict[str, Any]) -> AbstractContextManager[None]:
+    """A test may patch `max` to see that the student does without it. The boundary may not."""
+    return _Swap(values) if values else nullcontext()
+
+
+class _Swap:
+    def __init__(self, values: dict[str, Any]) -> None:
+        self._values = values
+
+    def __enter__(self) -> None:
+        self._before = {name: builtins.__dict__.get(name) for name in self._values}
+        builtins.__dict__.update(self._values)
+
+    def __exit__(self, *error: object) -> None:
+        builtins.__dict__.update(self._before)

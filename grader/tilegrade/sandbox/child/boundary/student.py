@@ -23,7 +23,7 @@ from . import shared_folder
 from .codec import TooLarge
 from .endless import ENDLESS, LoopWatch
 from .handles import bind_like_a_function, is_special, stand_in_class
-from .peer import RAISE, REQUEST, RETURN, STOP, Peer, changed_files
+from .peer import RAISE, REQUEST, RETURN, STOP, Peer, changed_files, swapped_built_ins
 from .streams import Streams
 
 _ABSENT = object()
@@ -65,6 +65,8 @@ class StudentEnd(Peer):
             signal.signal(signal.SIGPROF, self._on_timer)
         self.tracer: Any = None  # A context manager, around each entry into the student's code.
         self._unpatched: dict[tuple[str, str], Any] = {}
+        self._original_built_ins = dict(vars(builtins))
+        self._built_ins: dict[str, Any] = {}  # Those that a test has patched.
         self._files = shared_folder.contents()
 
     # Messages.
@@ -104,7 +106,7 @@ class StudentEnd(Peer):
     def _perform(self, request: Any, tracer: Any) -> tuple[str, Any, dict[str, Any]]:
         operation, *operands = request
         try:
-            with tracer or nullcontext():
+            with tracer or nullcontext(), swapped_built_ins(self._built_ins):
                 return RETURN, getattr(self, f"do_{operation}")(*operands), {}
         except BaseException as error:
             if type(error) is StopIteration:
@@ -117,7 +119,7 @@ class StudentEnd(Peer):
     def request(self, operation: str, *operands: Any) -> Any:
         if self.is_busy or not self._is_in_test:
             raise RuntimeError("A test's object cannot be used just now.")
-        with self._turn:
+        with self._turn, swapped_built_ins(self._unpatched_built_ins()):
             self._send(REQUEST, (operation, *operands), {"caller": self._calling_function()})
             while True:
                 self._reply()
@@ -141,6 +143,9 @@ class StudentEnd(Peer):
         except BaseException as error:  # Reading the value ran the student's own methods.
             self._end(self._runtime.describe(error))
         self._channel.send(wire.MESSAGE, data)
+
+    def _unpatched_built_ins(self) -> dict[str, Any]:
+        return {name: self._original_built_ins.get(name) for name in self._built_ins}
 
     def _calling_function(self) -> str:
         frame: Any = sys._getframe()
@@ -177,6 +182,9 @@ class StudentEnd(Peer):
     def _on_patches(self, *patches: tuple[Any, ...]) -> None:
         """Each is a module, a name in it, and its new value. With no value, it is undone."""
         for module, name, *value in patches:
+            if module == "builtins":  # Only while student code runs, as our own needs them too.
+                self._built_ins[name] = value[0] if value else self._original_built_ins.get(name)
+                continue
             namespace: Any = os.environ if module == "os.environ" else vars(_import(module))
             old = self._unpatched.setdefault((module, name), namespace.get(name, _ABSENT))
             if value or old is not _ABSENT:
@@ -247,7 +255,11 @@ class StudentEnd(Peer):
     def do_signature(self, value: Any) -> Any:
         parameters = _import("inspect").signature(value).parameters.values()
         return tuple(
-            (it.name, int(it.kind), *[it.default] * (it.default is not it.empty))
+            (
+                it.name,
+                int(it.kind),
+                *(() if v is it.empty else (v,) for v in (it.default, it.annotation)),
+            )
             for it in parameters
         )
 
