@@ -7,8 +7,7 @@ import threading
 import warnings
 from collections import abc, deque
 from collections.abc import Callable, Collection
-from contextlib import suppress
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import cache
 from os import getcwd as _getcwd
 from types import FunctionType

@@ -188,6 +188,10 @@ FIXED: dict[str, Fixed] = {
     ),
     "decimal.Decimal": Fixed(lambda it: [str(it)], lambda it: _module("decimal").Decimal(it)),
     "fractions.Fraction": Fixed(lambda value: [value.numerator, value.denominator], _fraction),
+    "dataclasses._FIELD_BASE": Fixed(  # `fields` and `asdict` know these by identity.
+        lambda kind: [kind.name.removeprefix("_FIELD")],
+        lambda name: vars(_module("dataclasses"))["_FIELD" + name],
+    ),
     "uuid.UUID": _fields("uuid", "UUID", "hex"),
     "array.array": Fixed(
         lambda array: [array.typecode, array.tobytes()], lambda *it: _module("array").array(*it)
