@@ -10,7 +10,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from fairness.grading import tiling_assignment
-from support import script
+from support import SUBMISSIONS, script
 from tilegrade.cases.public import public_plan
 from tilegrade.workflows.check import check_with_lines
 from tracing.claims import check_result
@@ -45,8 +45,10 @@ def claims(tracer, step="1"):
             result = tracer.trace(text)
             refuted, count = check_result(text, result)
             caught, checked, false = caught + (count > 0), checked + count, false + len(refuted)
+            right = (SUBMISSIONS / "right" / f"{style}.py").read_text().split("\n")
+            edit = [line.strip() for line in text.split("\n") if line not in right]
             for claim in refuted:
-                print(f"{style}: {claim}")
+                print(f"{style}, with {edit}: {claim}")
     print(f"{caught} mutants failed. Of {checked} claims about them, {false} were false.")
 
 

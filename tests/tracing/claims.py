@@ -7,10 +7,11 @@ import ast
 import re
 import sys
 from collections import defaultdict
+from contextlib import suppress
 from functools import cache
 from itertools import product
 
-MAX_STEPS = 400_000
+MAX_STEPS = 60_000
 CALL = r"(triominoes\([\d, ]+\))"
 SQUARE = r"row (-?\d+), column (-?\d+)"
 
@@ -22,7 +23,8 @@ class NeverEnds(BaseException):
 class Run:
     """One call, as a program's first."""
 
-    def __init__(self, text, call):
+    def __init__(self, text, call, closely=False):
+        self._closely = closely
         self.args = ast.literal_eval(call.removeprefix("triominoes").replace(")", ",)"))
         n, *hole = (*self.args, 0, 0)[:3]
         self.side, self.hole = 2**n, tuple(hole)
@@ -50,7 +52,7 @@ class Run:
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise NeverEnds
-        if self.side <= 16 and self._steps < 20_000:
+        if self._closely and self._steps < 12_000:
             self._note_writes(frame)
             if event == "call":
                 names = frame.f_code.co_varnames[: frame.f_code.co_argcount]
@@ -156,7 +158,7 @@ CLAIMS = {
     rf"the removed square \({SQUARE}\) shares ID (\S+) with": lambda run, r, c, id: (
         run.hole == square(r, c) and run.rows[int(r)][int(c)] == id and run.holding(id)
     ),
-    r"crashed at line (\d+) with (\w+)(?:: (.*))?\.$": lambda run, line, error, message: (
+    r"crashed at line (\d+) with (\w+)(?:: (.*?))?\.(?: At this| The boards|$)": lambda run, line, error, message: (
         (run.error_line, type(run.error).__name__) == (int(line), error)
         and str(run.error).startswith(message or "")
     ),
@@ -219,7 +221,7 @@ def false_claims(text, said):
 
     A statement whose first sentence holds no known claim is listed too.
     """
-    fresh = cache(lambda call: Run(text, call))
+    fresh = cache(lambda call, closely=False: Run(text, call, closely))
     false, checked = [], 0
     for statement in filter(None, said):
         before = checked
@@ -228,7 +230,11 @@ def false_claims(text, said):
                 subject = re.findall(rf"(?:^|\. |that |In ){CALL}", statement[: match.start() + 1])
                 others = [fresh] * (pattern in WIDER_CLAIMS)
                 checked += 1
-                if not test(fresh(subject[-1]), *others, *match.groups()):
+                holds = False
+                with suppress(TypeError, IndexError):  # The run gave no board to speak of.
+                    run = fresh(subject[-1], statement.startswith("In triominoes"))
+                    holds = test(run, *others, *match.groups())
+                if not holds:
                     false.append(f"{match[0]!r} in {statement!r}")
         if checked == before and re.search(CALL, statement):
             false.append(f"No test for {statement!r}")

@@ -23,7 +23,7 @@ class Tracer(ExitStack):
         whole = tiling_assignment(n4=4)
         tiling = whole.parts[0]
         checks = [it for it in tiling.checks if it.id not in _LARGE]
-        tiling = replace(tiling, task=replace(tiling.task, checks=checks))
+        tiling = replace(tiling, checks=tuple(checks))
         self.assignment, self.plan = replace(whole, parts=(tiling,)), public_plan(whole)
         self.sandbox = self.enter_context(Sandbox(whole.settings.limits))
         return self
