@@ -110,7 +110,10 @@ def _check_result(part: Part, check: Check, verdict: Verdict, search: Search) ->
     lines: tuple[SuspectLine, ...] = ()
     if (finding := verdict.finding) and not check.hidden:
         crash = _crash_line(verdict.outcome, finding)
-        lines = search.lines + finding.lines + trace.lines[: MAX_LINES - len(crash)] + crash
+        # Where the trace agrees with a proved repair, its lesser guesses would only distract.
+        agree = {it.place for it in search.lines} & {it.place for it in trace.lines}
+        traced = trace.lines[: 1 if agree else MAX_LINES - len(crash)]
+        lines = search.lines + finding.lines + traced + crash
     charged = next((it.title for it in part.checks if it.id == verdict.charged_to), "")
     return CheckResult(
         id=check.id,

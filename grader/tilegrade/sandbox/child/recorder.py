@@ -110,7 +110,7 @@ class Recorder(Tracer):
         """As text, the whole numbers in it, and the first table in it."""
         table = next(_tables_in(value), None) if self._with_tables else None
         if table is None:
-            return short_repr(value), list(islice(_numbers_in(value), _FEW)), None
+            return short_repr(value, _FEW), list(islice(_numbers_in(value), _FEW)), None
         window = self._tables.see(table, max(len(self._steps) - 1, 0))
         return short_repr(value), [], window
 

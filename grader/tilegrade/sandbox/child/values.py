@@ -27,10 +27,11 @@ class _ShortRepr(reprlib.Repr):
 
 
 _short = _ShortRepr()
-_short.maxlevel, _short.maxlist, _short.maxtuple = 2, 4, 4
+_short.maxlevel = 2
 
 
-def short_repr(value: object) -> str:
+def short_repr(value: object, items: int = 4) -> str:
+    _short.maxlist = _short.maxtuple = items
     try:
         return _short.repr(value)[:120]
     except Exception:
