@@ -3,6 +3,7 @@
 import csv
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -10,6 +11,7 @@ from click.testing import CliRunner
 from course import LATE, ON_TIME, RIGHT, SIXTY, attempt
 from tilegrade.cli import tilegrade
 from tilegrade.gradebook.database import open_for_writing
+from tilegrade.model.errors import InputError
 
 FULL = {"proof.basis": "5", "proof.step": "15"}
 
@@ -202,3 +204,22 @@ def test_names_are_hidden_and_a_section_is_kept_to(course, desk):
     assert "Diddley" not in kim.client.get("/?token=secret&section=A").text
     following = kim.client.get("/next?token=secret&section=B", follow_redirects=True)
     assert "<h1>Bo Diddley" in following.text
+
+
+def test_a_gradebook_of_format_1_is_marked_once_grade_has_upgraded_it(course, desk):
+    course.out.mkdir()
+    with closing(sqlite3.connect(course.out / "gradebook.sqlite")) as connection:
+        dump = Path(__file__).parent.parent / "grading" / "format-1.sql"
+        connection.executescript(dump.read_text(encoding="utf-8"))
+    with pytest.raises(InputError, match="tilegrade grade"):
+        desk()
+    assert course.query("PRAGMA user_version") == [(1,)]
+    scores = course.grade(course.download({"new.py": RIGHT})).scores
+    kim = desk()
+
+    for student in scores:
+        kim.open(student).send("comment", text="Seen.")
+    kim.open("ada").set(FULL)
+
+    assert rows(course)["ada"]["status"] == "graded"
+    assert all("Seen." in course.page(student) for student in scores)

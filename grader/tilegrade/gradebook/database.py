@@ -128,6 +128,10 @@ def open_for_reading(folder: Path) -> Iterator[sqlite3.Connection]:
         yield connection
 
 
+def is_older_format(connection: sqlite3.Connection) -> bool:
+    return bool(connection.execute("PRAGMA user_version").fetchone()[0] < FORMAT)
+
+
 def _lock(path: Path, on_wait: Callable[[], None]) -> sqlite3.Connection:
     """The system drops the lock with its process, so a killed run leaves none behind."""
     tries = 0

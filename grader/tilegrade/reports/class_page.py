@@ -282,4 +282,4 @@ def _mistake(number: int, members: list[tuple[Student, CheckResult]]) -> Mistake
 def _abridged(explanation: Explanation) -> Explanation:
     """One picture, or else the line that failed, is enough to recognise a mistake by."""
     frames = tuple(replace(frame, values=(), repeats=0) for frame in explanation.frames[-1:])
-    return replace(explanation, hint="", figures=explanation.figures[:1], frames=frames)
+    return replace(explanation, hint="", figures=explanation.figures[:1], frames=frames, lines=())

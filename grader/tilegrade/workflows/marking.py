@@ -8,16 +8,17 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tilegrade.gradebook.database import GradebookBusy, open_for_reading
+from tilegrade.gradebook.database import GradebookBusy, is_older_format, open_for_reading
 from tilegrade.gradebook.records import AdjustmentEntry, Student
 from tilegrade.gradebook.store import Gradebook, Revision
+from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.reports.pages import Pages
 from tilegrade.workflows.grading.folder import ResultsFolder, open_gradebook
 from tilegrade.workflows.grading.grader import Gathered, Grader, without_bulk
 from tilegrade.workflows.grading.request import Request
-from tilegrade.workflows.stored import StoredResults, open_results
+from tilegrade.workflows.stored import StoredResults
 
 
 class Marking:
@@ -32,11 +33,14 @@ class Marking:
         self.results: dict[str, Result] = {}  # Sorted by student, and without their code.
         self._revision = Revision()
         self._lock = threading.Lock()
-        with open_results(path):  # Refuses a folder that holds no results.
-            pass
-        with open_gradebook(path, on_wait=lambda: None) as book:
-            self._refresh(book)
-            book.commit()  # An older gradebook has just been migrated.
+        with open_for_reading(path) as connection:
+            # Newer rules may move its scores, and only `grade` says which.
+            if is_older_format(connection):
+                raise InputError(
+                    f"{path}: an earlier tilegrade graded this. Copy the folder, and run the same "
+                    "`tilegrade grade` command again to upgrade it. Nothing was changed."
+                )
+            self._refresh(Gradebook(connection))
 
     @contextmanager
     def reading(self) -> Iterator[Gradebook]:
