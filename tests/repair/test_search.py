@@ -10,7 +10,7 @@ from tilegrade.cases.public import public_plan
 from tilegrade.examine.submission import examine
 from tilegrade.model.repair import apply_changes
 from tilegrade.model.source import Cell, Module, Place, Source
-from tilegrade.repair import work
+from tilegrade.repair import proving, work
 from tilegrade.repair.lines import wants_lines, with_lines
 from tilegrade.scoring.rubric import score_evidence
 
@@ -184,6 +184,19 @@ def test_a_tiling_is_repaired_alike_each_time(searched, built_in):
 
     assert repaired(first).text == right
     assert first == second
+
+
+def test_a_repair_that_is_too_slow_to_prove_only_names_its_line(searched, monkeypatch):
+    monkeypatch.setattr(proving, "_PROOF_SECONDS", 0.1)
+    hidden = "from work import evens\ndef test_long():\n    assert evens([None]) == []\n"
+    text = SLIP.replace("    found = []", "    found = []\n    while None in numbers: pass")
+    more = 'hidden_tests = "test_more.py"\nseconds_per_test = 0.1'
+
+    result = searched(text, more=more, test_more=hidden)
+
+    assert result.repairs == ()
+    assert [(it.place.line, it.evidence) for it in result.first_failure.lines][0] == (5, "trace")
+    assert "small cases" in result.first_failure.lines[0].reason
 
 
 def test_a_right_file_is_not_searched(tmp_path, sandbox):

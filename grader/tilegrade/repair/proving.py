@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from contextlib import closing
+from functools import partial
 from itertools import combinations
 
 from msgspec.structs import replace
@@ -22,8 +23,8 @@ from tilegrade.repair.work import BUDGET, PROOF, Work
 
 MAX_CHARACTERS = 50_000
 MAX_NAMED_LINES = 3
-_OVER_A_LIMIT = (Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
-_PROOF_SECONDS = 2.0  # A part that takes longer, even when it is right, gets no repair.
+_UNFINISHED = {Outcome.TIMED_OUT, Outcome.SKIPPED}
+_PROOF_SECONDS = 2.0  # A part that takes longer gets the same lines, but no repair.
 
 
 class Prover:
@@ -45,7 +46,7 @@ class Prover:
             with closing(Bench(base, judge, probes, self.work)) as bench:
                 for copies in candidates(base.running, suspects, bench, self.work):
                     judge.close()  # A proof needs the tests to itself.
-                    if (search := self._prove(part, base.running, copies)).repair:
+                    if (search := self._prove(part, base.running, copies)).lines:
                         return search
         return Search()
 
@@ -54,12 +55,17 @@ class Prover:
         repair, lines = None, list[SuspectLine]()
         for copy in copies:
             changes = tuple(change for change, _ in differences(base, copy.source))
-            named = suspect_lines(self._loader.source, changes, copy.edits)
+            name_lines = partial(suspect_lines, self._loader.source, changes, copy.edits)
+            named = name_lines(is_proved=True)
             places = {it.place for it in (*lines, *named)}
-            is_new = len(lines) + len(named) == len(places) <= MAX_NAMED_LINES
-            if is_new and self._passes([part], changes):
+            if not len(lines) + len(named) == len(places) <= MAX_NAMED_LINES:
+                continue
+            outcomes = self._failures([part], changes)
+            if not outcomes:
                 repair = repair or Repair(part.name, changes, summary_of(changes))
                 lines += named
+            elif not repair and Outcome.TIMED_OUT in outcomes and outcomes <= _UNFINISHED:
+                return Search(lines=tuple(name_lines(is_proved=False)))
         if not (repair and self._suits_the_others(repair)):
             return Search()
         self._repairs.append(repair)
@@ -83,27 +89,27 @@ class Prover:
         if any(_overlap(*pair) for pair in combinations(changes, 2)):
             return False
         names = [it.part for it in repairs]
-        return self._passes(
-            [it for it in self._loader.assignment.parts if it.name in names], changes
-        )
+        parts = [it for it in self._loader.assignment.parts if it.name in names]
+        return not self._failures(parts, changes)
 
-    def _passes(self, parts: Sequence[Part], changes: Collection[Change]) -> bool:
-        """By the very path that gave the score, with every case, rule and limit."""
+    def _failures(self, parts: Sequence[Part], changes: Collection[Change]) -> set[Outcome]:
+        """By the very path that gave the score, with every case and rule."""
         loader = self._loader
         if not self.work.can_finish:
-            return False
+            return {Outcome.SKIPPED}
         assignment = replace(loader.assignment, parts=tuple(map(_hurried, loader.assignment.parts)))
         source, names = apply_changes(loader.running, changes), [part.name for part in parts]
         evidence = examine(source, assignment, self._plan, loader.sandbox, names)
-        passes = all(
-            verdict.outcome is Outcome.PASSED or not part.settings.points[verdict.check]
+        failures = {
+            verdict.outcome
             for part, seen in zip(parts, evidence, strict=True)
             for verdict in seen.verdicts
-        )
-        self.work.add(sum(map(self._cost_of_proof, parts)) * (1 if passes else 3))
-        if any(it.outcome in _OVER_A_LIMIT for seen in evidence for it in seen.verdicts):
+            if verdict.outcome is not Outcome.PASSED and part.settings.points[verdict.check]
+        }
+        self.work.add(sum(map(self._cost_of_proof, parts)) * (3 if failures else 1))
+        if failures & {Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY}:
             self.work.add(BUDGET)  # That took seconds, and the next copy would take them again.
-        return passes
+        return failures
 
     def _cost_of_proof(self, part: Part) -> float:
         return PROOF if any(suite.large or suite.play for suite in part.suites) else PROOF / 20

@@ -34,9 +34,10 @@ _ADDED_ABOVE = ("definition", "missing-case")
 
 
 def suspect_lines(
-    source: Source, changes: tuple[Change, ...], edits: tuple[Proposal, ...]
+    source: Source, changes: tuple[Change, ...], edits: tuple[Proposal, ...], *, is_proved: bool
 ) -> list[SuspectLine]:
-    """`edits` are those that led to `changes`."""
+    """`edits` led to `changes`. Unless those are proved, they were run on small cases alone."""
+    result = "this part pass" if is_proved else "the small cases that we tried pass"
     kinds: dict[Place, tuple[str, bool]] = {}
     for change in changes:
         kind = next((it for it in edits if _overlap(change, it.changes)), edits[-1]).kind
@@ -46,8 +47,10 @@ def suspect_lines(
     for place, (kind, is_changed) in kinds.items():
         where = "to this line" if is_changed else "next to this line"
         others = "".join(f" and one at {other}" for other in kinds if other != place)
-        claim = f"A small change {where}{others} {'make' if others else 'makes'} this part pass."
-        lines.append(SuspectLine(place, "repair", f"{claim} {_HINTS[kind]}"))
+        claim = f"A small change {where}{others} {'make' if others else 'makes'} {result}."
+        lines.append(
+            SuspectLine(place, "repair" if is_proved else "trace", f"{claim} {_HINTS[kind]}")
+        )
     return lines
 
 

@@ -27,7 +27,7 @@ _FURTHER_WORK = 150_000  # Once one copy passes, to look for a more natural one.
 # These are on the scale of `Proposal.cost`.
 _RIVAL_MARGIN = 1.0  # Another line is named too if its repair costs at most this much more.
 _NATURAL = 2.0  # Such an edit is built on even if it changes no outcome.
-_SECOND_EDIT = 2.0
+_SECOND_EDIT = 3.5
 _FAILING, _STOPPING = 4.0, 2.0  # If every probe fails, and if no call returns.
 _NO_PROGRESS, _SEEN_BEFORE = 1.0, 1.5
 _NOT_IN_FAILURES, _IN_PASSES = 1.0, 0.7  # For a line, by the share of probes that ran it.

@@ -82,6 +82,7 @@ def _other_names(code: Code, scope: Scope, node: ast.Name) -> Iterator[tuple[flo
                 cost += -1 if is_unread else 1
             else:
                 cost -= other in scope.own and other not in scope.read
+                cost -= 0.4 * (other in scope.own and len(scope.uses.get(other, ())) < 4)
                 cost += 1.5 * (other in scope.own and _line_of(scope.own[other]) > node.lineno)
             yield cost, other
         if isinstance(node.ctx, ast.Store):
