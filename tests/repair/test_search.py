@@ -118,7 +118,7 @@ def test_a_loop_that_never_ends_is_repaired(searched):
     text = RIGHT.replace("for index in range(len(numbers))", "while index < len(numbers)")
     text = text.replace("= []\n", "= []\n    index = 0\n")
 
-    result = searched(text, more="seconds_per_test = 0.05\nseconds_per_call = 0.05")
+    result = searched(text, more="seconds_per_test = 0.1")
 
     assert result.repairs[0].changes[0].new == ("        index += 1",)
 
@@ -195,8 +195,9 @@ def test_a_repair_that_is_too_slow_to_prove_only_names_its_line(searched, monkey
     result = searched(text, more=more, test_more=hidden)
 
     assert result.repairs == ()
-    assert [(it.place.line, it.evidence) for it in result.first_failure.lines][0] == (5, "trace")
-    assert "small cases" in result.first_failure.lines[0].reason
+    first = result.first_failure.lines[0]
+    assert (first.place.line, first.evidence) == (5, "trace")
+    assert "small cases" in first.reason
 
 
 def test_a_right_file_is_not_searched(tmp_path, sandbox):

@@ -195,15 +195,13 @@ class Bench:
         for probe, found in new.items():
             verdicts = self._judge.accepts(probe, list(found.values()))
             probe.verdicts.update(zip(found, verdicts, strict=True))
+            probe.has_passed |= True in verdicts
 
     def _verdicts(
         self, source: Source, changes: tuple[Change, ...], outcomes: Mapping[Probe, Outcomes]
     ) -> tuple[bool, ...]:
         """Runs a probe in earnest only for an outcome that is new, and that could matter."""
-        passed = {
-            probe: probe.verdicts.get(key, False if probe.form or OUT_OF_STEPS in key else None)
-            for probe, key in outcomes.items()
-        }
+        passed = {probe: _known_verdict(probe, key) for probe, key in outcomes.items()}
         unknown = [probe for probe, verdict in passed.items() if verdict is None]
         copy = None
         # A test that has passed with one outcome seldom passes with another, so those go last.
@@ -218,6 +216,12 @@ class Bench:
             if is_decided and len(outcomes[probe]) == len(probe.calls):
                 probe.verdicts[outcomes[probe]] = verdict
         return tuple(map(bool, passed.values()))
+
+
+def _known_verdict(probe: Probe, outcomes: Outcomes) -> bool | None:
+    if OUT_OF_STEPS in outcomes or (probe.form and _stopped(outcomes)):
+        return False
+    return probe.verdicts.get(outcomes)
 
 
 def _stopped(outcomes: Outcomes) -> bool:

@@ -29,7 +29,7 @@ class Probe(Struct, eq=False):
     calls: list[tuple[Call, int]]  # With their seeds. None at all if it does more than call.
     form: str = ""  # "value" or "grid" if it is judged from the value that its one call returns.
     size: int = 1  # About how many calls it makes when it is run in earnest.
-    verdicts: dict[tuple[int, ...], bool] = {}  # Whether it passes, by its calls' outcomes.
+    verdicts: dict[tuple[int, ...], bool | None] = {}  # By its calls' outcomes.
     has_passed: bool = False
     known: set[int] = set()  # The outcomes whose values have been judged.
     lines: frozenset[Place] = frozenset()  # Those that it runs, where it has no calls to survey.
@@ -45,8 +45,8 @@ class Judge(Protocol):
     def passes(self, probe: Probe, copy: Loader, max_steps: int) -> tuple[bool, bool]:
         """Runs the probe in earnest. Also says whether its calls' outcomes decide the verdict."""
 
-    def accepts(self, probe: Probe, values: list[Any]) -> list[bool]:
-        """Judges the values that were returned to a probe which has a `form`."""
+    def accepts(self, probe: Probe, values: list[Any]) -> Sequence[bool | None]:
+        """Judges values that were returned to a probe with a `form`. None if it cannot tell."""
 
     def confirms(self, copy: Loader) -> bool:
         """For a copy that passes every probe: whether it is worth the cost of a proof."""

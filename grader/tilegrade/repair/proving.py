@@ -100,7 +100,7 @@ class Prover:
         assignment = replace(loader.assignment, parts=tuple(map(_hurried, loader.assignment.parts)))
         source, names = apply_changes(loader.running, changes), [part.name for part in parts]
         evidence = examine(source, assignment, self._plan, loader.sandbox, names)
-        failures = {
+        failures: set[Outcome] = {
             verdict.outcome
             for part, seen in zip(parts, evidence, strict=True)
             for verdict in seen.verdicts

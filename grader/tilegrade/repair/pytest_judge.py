@@ -1,14 +1,16 @@
 """Judges edited copies by a part's own pytest tests. It never runs a hidden one."""
 
+from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 from tilegrade.assignment.pytests.collecting import CollectedTest
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.pytests.session import PytestSession, QuickRun
 from tilegrade.model.settings import Part
 from tilegrade.repair.judges import MAX_STEPS, Probe, spread
-from tilegrade.repair.work import CROSSING, IMPORT, TEST, Work
+from tilegrade.repair.work import CROSSING, IMPORT, TEST, VALUE, Work
+from tilegrade.sandbox.child.boundary.handles import Handle
 
 _MOST_FAILING, _MOST_PASSING, _MOST_HANGING = 8, 4, 2
 _FIRST_CALLS, _MOST_CALLS = 6, 12  # Replayed for one test.
@@ -16,13 +18,45 @@ _FEWEST_STEPS = 20_000
 _FEW_CROSSINGS = 40  # A test with more, such as one of Hypothesis's, is a probe only at need.
 
 
+class _Answer(NamedTuple):
+    """A value that a test of one call accepts."""
+
+    value: Any
+    is_the_only_one: bool  # The test asserts that the result equals it.
+
+
+class _Session(PytestSession):
+    def _start(self, name: str, seconds: float, **options: Any) -> None:
+        super()._start(name, seconds, **options | {"keeps_history": True})
+
+    @property
+    def has_process(self) -> bool:
+        return bool(self._gateway and self._gateway.child.is_alive)
+
+    def answer(self, run: QuickRun) -> _Answer | None:
+        """What the last run showed of the value that its test wants."""
+        if not (self._gateway and self._gateway.history and run.calls and len(run.calls) == 1):
+            return None
+        action, seen = self._gateway.history[-1], self._comparison
+        if run.passed:
+            return None if action.result is None else _Answer(action.result, False)
+        if not (seen and seen.operator == "==" and action.has_returned):
+            return None
+        others = [it for it in (seen.left, seen.right) if it is not action.result]
+        return _Answer(others[0], True) if len(others) == 1 else None
+
+
 class PytestJudge:
+    """Once a test's answer is known, values are screened against it, and `confirms` runs it."""
+
     def __init__(self, part: Part, seed: int, work: Work) -> None:
         self._part, self._seed, self._work = part, seed, work
         self._stack = ExitStack()
-        self._session: PytestSession | None = None
+        self._session: _Session | None = None
         self._loader: Loader | None = None
         self._others: list[CollectedTest] = []  # Those that are not probes.
+        self._probes: list[Probe] = []
+        self._answers: dict[str, _Answer] = {}  # By test.
 
     def close(self) -> None:
         self._stack.close()
@@ -43,22 +77,41 @@ class PytestJudge:
         chosen = spread([pair for pair in quick if not pair[1].passed], _MOST_FAILING)
         chosen += spread([pair for pair in quick if pair[1].passed], _MOST_PASSING)
         self._others = [test for test in tests if all(test is not it for it, _ in chosen)]
-        return [_probe(test, run) for test, run in chosen]
+        self._probes = [_probe(test, run) for test, run in chosen]
+        for probe in self._probes:
+            self._choose_form(probe)
+        return self._probes
 
     def passes(self, probe: Probe, copy: Loader, max_steps: int) -> tuple[bool, bool]:
-        run = self._run(probe.subject, copy, max(max_steps * probe.size, _FEWEST_STEPS))
+        run = self._run(
+            probe.subject, copy, min(max(max_steps * probe.size, _FEWEST_STEPS), MAX_STEPS)
+        )
         if not (probe.calls and run.calls):
             return run.passed, False
         # The last call of a failed test is the one that it failed on.
         is_replayed = any(run.calls[-1] == call for call, _ in probe.calls)
         if not is_replayed and len(probe.calls) < _MOST_CALLS and not run.passed:
             probe.calls.append((run.calls[-1], 0))
-        return run.passed, is_replayed or (run.passed and len(run.calls) <= len(probe.calls))
+        is_decided = is_replayed or (run.passed and len(run.calls) <= len(probe.calls))
+        return run.passed, self._choose_form(probe) and is_decided
 
-    def accepts(self, probe: Probe, values: list[Any]) -> list[bool]:
-        raise AssertionError("a test is never judged from a value alone")
+    def _choose_form(self, probe: Probe) -> bool:
+        """Says whether the form stays. If not, what was known of the outcomes is forgotten."""
+        form = "value" if probe.subject.id in self._answers and len(probe.calls) == 1 else ""
+        if form == probe.form:
+            return True
+        probe.form, probe.verdicts, probe.known = form, {}, set()
+        return False
+
+    def accepts(self, probe: Probe, values: list[Any]) -> Sequence[bool | None]:
+        answer = self._answers[probe.subject.id]
+        self._work.add(VALUE / 4 * len(values))
+        otherwise = False if answer.is_the_only_one else None
+        return [_equal(value, answer.value) or otherwise for value in values]
 
     def confirms(self, copy: Loader) -> bool:
+        if not all(self.passes(it, copy, MAX_STEPS)[0] for it in self._probes if it.form):
+            return False
         for index, test in enumerate(self._others):
             if not self._run(test, copy, MAX_STEPS).passed:
                 self._others.insert(0, self._others.pop(index))  # It may refute the next copy too.
@@ -72,11 +125,17 @@ class PytestJudge:
         imports, run = session.imports, session.run_quickly(test, max_steps, records_lines)
         self._work.add(IMPORT * (session.imports - imports))
         self._work.add(TEST + CROSSING * run.crossings + max_steps * run.ran_out)
+        if not session.has_process:
+            self._work.add_lost_process()
+        known, answer = self._answers.get(test.id), session.answer(run)
+        if answer and not (known and known.is_the_only_one):
+            self._answers[test.id] = answer
         return run
 
-    def _switch_to(self, loader: Loader) -> PytestSession:
+    def _switch_to(self, loader: Loader) -> _Session:
         if not self._session:
-            self._session = self._stack.enter_context(PytestSession(loader, self._part, self._seed))
+            self._session = _Session(loader, self._part, self._seed)
+            self._stack.enter_context(self._session)
         if loader is not self._loader:
             self._session.switch_to(loader)
             self._loader = loader
@@ -88,3 +147,10 @@ def _probe(test: CollectedTest, run: QuickRun) -> Probe:
     calls = [(call, 0) for call in (run.calls or [])[-_FIRST_CALLS:]]
     size = max(1, min(run.crossings, _FEW_CROSSINGS))
     return Probe(test, calls, size=size, lines=frozenset() if calls else run.lines)
+
+
+def _equal(value: Any, answer: Any) -> bool:
+    try:
+        return not isinstance(answer, Handle) and bool(value == answer)
+    except Exception:  # As between a list and an array.
+        return False

@@ -40,6 +40,13 @@ _OPERATORS = {
     "and": ("or",),
     "or": ("and",),
 }
+# These methods give None. Where that is used, a changed copy was meant.
+_COPYING = {
+    "sort": "sorted({}, {})",
+    "reverse": "{}[::-1]",
+    "append": "{} + [{}]",
+    "extend": "{} + {}",
+}
 _SIGN = re.compile(r"[^\s()]+(?: +(?:not|in)\b)?")
 
 
@@ -265,6 +272,14 @@ def _call_edits(code: Code, node: ast.Call) -> Edits:
                 yield 3, "index", with_arguments("0")
         case ast.Call(ast.Attribute(_, "append"), [_]):
             yield 3.5, "order", code.put(node, f"{function[:-6]}insert(0, {texts[0]})")
+    if isinstance(node.func, ast.Attribute) and not isinstance(code.parents.get(node), ast.Expr):
+        items, given = code.text(node.func.value, Level.ATOM), ", ".join(texts)
+        if form := _COPYING.get(node.func.attr):
+            yield (
+                2,
+                "call",
+                code.put(node, form.format(items, given).replace(", )", ")"), Level.SUM),
+            )
     scope = scope_at(code, node)
     called = scope.bound.get(function)
     if isinstance(called, ast.FunctionDef) and len(texts) < len(called.args.args):

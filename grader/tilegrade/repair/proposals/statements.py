@@ -75,9 +75,11 @@ def _rewordings(code: Code, node: ast.stmt) -> Iterator[tuple[float, str, str]]:
             yield 4, "result", f"return {text(target)} + {text(value, Level.PRODUCT)}"
     if isinstance(node, ast.Expr):  # Its value is thrown away.
         yield 2.5, "result", f"return {text(node)}"
-        used = (it.id for it in ast.walk(node) if isinstance(it, ast.Name))
-        for name in dict.fromkeys(it for it in used if it in scope.variables):
-            yield 2.8, "assignment", f"{name} = {text(node)}"
+        names = (it for it in ast.walk(node) if isinstance(it, ast.Name))
+        used = (it.id for it in sorted(names, key=lambda it: it.col_offset))
+        for rank, name in enumerate(dict.fromkeys(it for it in used if it in scope.variables)):
+            is_plausible = not rank and code.may_be(name, "sequence")
+            yield 2.8 if is_plausible else 5.5, "assignment", f"{name} = {text(node)}"
     match node:
         case ast.Expr(ast.Call(ast.Attribute(items, "append"), [item])):
             yield 4, "type", f"{text(items)} += ({text(item)},)"
@@ -159,6 +161,12 @@ def _indentings(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Iterator[P
             change = _shifted(code, node.lineno, _end(inner), indent, code.indent(outer))
             yield Proposal(2.2, "indentation", outer.lineno, (change,))
     above = block[index - 1] if index else None
+    if (
+        isinstance(above, (ast.If, *LOOPS))
+        and isinstance(node, _SIMPLE)
+        and node.lineno == _end(node)
+    ):
+        yield Proposal(4, "branch", node.lineno, (code.put(node, f"else: {code.text(node)}"),))
     while isinstance(above, (ast.If, *LOOPS)):
         header, above = above.lineno, (above.orelse or above.body)[-1]
         if not _is_elif(code, above):
