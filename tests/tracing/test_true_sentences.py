@@ -109,6 +109,14 @@ def test_picture_has_the_ids_of_a_first_call(tracer):
     assert (false, checked > 2) == ([], True)
 
 
+def test_call_that_fails_otherwise_when_run_alone_says_so(tracer):
+    code = f"calls = []\n{HEAD}    calls.append(n)\n    return [[1 // (len(calls) > 1)]]\n"
+
+    problem = check_called(tracer.trace(code), "inductive-step").finding.problem
+
+    assert problem.endswith("as a program's first call, it gave a different result.")
+
+
 def test_pass_with_wrong_boards_names_the_check_that_pays(tracer):
     swap = "    removed_row, removed_column = removed_column, removed_row\n"
 

@@ -116,21 +116,22 @@ class _Judging:
             finding = self._explain(suite, smaller, judged)
             problem = f"A smaller call fails too: {smaller.call}. {finding.problem}"
             return Verdict(check.id, outcome, passes, trial.call, replace(finding, problem=problem))
-        trial, finding = self._as_first_call(check, failure)
-        return Verdict(check.id, outcome, passes, trial.call, self._explain(suite, trial, finding))
+        return Verdict(check.id, outcome, passes, trial.call, self._as_first_call(check, failure))
 
-    def _as_first_call(self, check: Check, failure: Failure) -> tuple[Trial, Finding | None]:
-        """Shows what the student gets by running the call, and not what earlier calls led to."""
+    def _as_first_call(self, check: Check, failure: Failure) -> Finding:
+        """Explains what the student gets by running the call, and not what earlier calls led to."""
         suite, _, trial, finding = failure
         stop = trial.stop
         if suite.play or suite.large or (stop and not _is_quick(stop)):
-            return trial, finding
+            return self._explain(suite, trial, finding)
         again = next(try_copy(self._spare, self._spare.loader, [failure.step]))
-        if (again.stop and again.stop.error) != (stop and stop.error):
-            return trial, finding
-        if not self._log.fails(check, again):
-            return trial, finding
-        return again, None if again.stop else check.judge(again.case, again.facts)
+        ends_alike = (again.stop and again.stop.error) == (stop and stop.error)
+        if ends_alike and self._log.fails(check, again):
+            judged = None if again.stop else check.judge(again.case, again.facts)
+            return self._explain(suite, again, judged)
+        finding = self._explain(suite, trial, finding)
+        differs = "Run again as a program's first call, it gave a different result."
+        return replace(finding, problem=f"{finding.problem} {differs}")
 
     def _shrink(self, check: Check, suite: Suite, trial: Trial, outcome: Outcome) -> Trial | None:
         """The least of the suite's spare cases that is smaller, and fails in the same way."""

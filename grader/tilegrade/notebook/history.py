@@ -133,7 +133,7 @@ def current_source(assignment: Assignment, functions: Sequence[Callable[..., Any
         if code and not is_typed_here and Path(code.co_filename).is_file():
             return read_source(Path(code.co_filename))  # It was imported, or came from %run.
     if not shell:
-        raise InputError("This is for notebooks. To check a file, run `tilegrade check`.")
+        raise InputError("This is for notebooks. To check a file, run `python check.py`.")
     names = assignment.graded_names
     names += [getattr(function, "__name__", "") for function in functions]
     cells = _cells(history, statements, shell.user_ns, names)

@@ -60,4 +60,4 @@ class Checks:
         if is_explained or not check.is_failure:
             pytest.skip(printable(check.finding.problem) if check.finding else check.outcome.value)
         terminal = Terminal.of(sys.__stdout__ or sys.stdout, colour=False)
-        pytest.fail(check_text(check, terminal), pytrace=False)
+        pytest.fail(check_text(check, terminal, self._result.source), pytrace=False)
