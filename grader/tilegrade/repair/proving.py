@@ -51,7 +51,7 @@ class Prover:
         return Search()
 
     def _prove(self, part: Part, base: Source, copies: list[Copy]) -> Search:
-        """The first that holds is the repair. One of other lines that holds too adds those."""
+        """The first that holds is the repair. A rival on other lines adds those."""
         repair, lines = None, list[SuspectLine]()
         for copy in copies:
             changes = tuple(change for change, _ in differences(base, copy.source))
@@ -59,6 +59,9 @@ class Prover:
             named = name_lines(is_proved=True)
             places = {it.place for it in (*lines, *named)}
             if not len(lines) + len(named) == len(places) <= MAX_NAMED_LINES:
+                continue
+            if repair and _is_costly(part):
+                lines += name_lines(is_proved=False)
                 continue
             outcomes = self._failures([part], changes)
             if not outcomes:
@@ -106,13 +109,15 @@ class Prover:
             for verdict in seen.verdicts
             if verdict.outcome is not Outcome.PASSED and part.settings.points[verdict.check]
         }
-        self.work.add(sum(map(self._cost_of_proof, parts)) * (3 if failures else 1))
+        cost = sum(PROOF if _is_costly(part) else PROOF / 20 for part in parts)
+        self.work.add(cost * (3 if failures else 1))
         if failures & {Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY}:
             self.work.add(BUDGET)  # That took seconds, and the next copy would take them again.
         return failures
 
-    def _cost_of_proof(self, part: Part) -> float:
-        return PROOF if any(suite.large or suite.play for suite in part.suites) else PROOF / 20
+
+def _is_costly(part: Part) -> bool:
+    return any(suite.large or suite.play for suite in part.suites)
 
 
 def _hurried(part: Part) -> Part:
