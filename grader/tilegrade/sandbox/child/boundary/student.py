@@ -105,6 +105,8 @@ class StudentEnd(Peer):
 
     def _perform(self, request: Any, tracer: Any) -> tuple[str, Any, dict[str, Any]]:
         operation, *operands = request
+        if operation == "lines":  # It may be asked once the tracer has run out of steps.
+            tracer = None
         try:
             with tracer or nullcontext(), swapped_built_ins(self._built_ins):
                 return RETURN, getattr(self, f"do_{operation}")(*operands), {}
