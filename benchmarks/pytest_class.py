@@ -3,7 +3,7 @@
     python benchmarks/pytest_class.py [FOLDER]
 
 FOLDER holds assignment.toml, its tests, and submissions.zip with a folder for each student.
-Without it, the class is 200 variants of the example that `init --template pytest` writes.
+Without it, the class is 40 variants of the example that `init --template pytest` writes.
 Plain pytest has no sandbox, so it runs only a sample of the programs that earned full marks.
 """
 
@@ -20,7 +20,7 @@ from measuring import TILEGRADE, measure
 
 from tilegrade.assignment.folder import load_assignment
 
-STUDENTS, SAMPLE = 200, 15
+STUDENTS, SAMPLE = 40, 10
 
 
 def write_example(folder: Path) -> None:

@@ -17,7 +17,7 @@ from tilegrade.model.text import printable
 from tilegrade.reports.summary import amount, counted
 
 FOLDER = "templates"
-_QUOTED_CALL_OR_SQUARE = r"`([^`\n]{1,200})`|\b(\w{4,40}\([-\d, ]{1,60}\))|\(\d+, \d+\)"
+_QUOTED_CALL_OR_SQUARE = r"`([^`\n]{1,200})`|\b(\w[\w.]{3,39}\([-\d, ]{1,60}\))|\(\d+, \d+\)"
 MAX_TAGGED = 16  # In one message, so that tags cannot swell a page.
 
 
