@@ -4,4 +4,6 @@ $("#search").addEventListener("keydown", (event) => {
 });
 $("#who").addEventListener("keydown", ({ key }) => key === "Enter" && setTimeout(() => $("#next")?.focus()));
 $("#section")?.addEventListener("change", (event) => go(event.target.value));
+// Not `autofocus`, which comes too late for a quick Enter, and scrolls away from where Back left off.
+if (document.activeElement === document.body) $("#next")?.focus({ preventScroll: true });
 sending?.then(() => refusals || location.reload());
