@@ -100,6 +100,12 @@ def test_the_repair_is_the_line_that_was_spoilt(searched, edits, lines):
     assert [place.line for place in places(result)][: len(lines)] == lines
 
 
+def test_a_constant_outside_the_function_is_repaired(searched):
+    result = searched("STEP = 3\n" + RIGHT.replace("% 2", "% STEP"))
+
+    assert repaired(result).text.startswith("STEP = 2\n")
+
+
 def test_three_faulty_lines_get_no_repair(searched):
     text = RIGHT.replace("= []", "= [9]").replace("% 2", "% 7").replace("return found", "return 5")
 

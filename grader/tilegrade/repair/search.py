@@ -6,6 +6,7 @@ are tried first, and an edit that mends some of the probes is built on before th
 
 import ast
 import heapq
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import count
@@ -17,6 +18,7 @@ from tilegrade.model.source import Place, Source
 from tilegrade.repair.bench import Behaviour, Bench, Edit, Survey
 from tilegrade.repair.differences import differences, size_of
 from tilegrade.repair.proposals import Code, Proposal, proposals_at, top_level
+from tilegrade.repair.proposals.scope import bound_names
 from tilegrade.repair.work import PROPOSAL, Work
 
 MAX_LINES = 2
@@ -140,6 +142,8 @@ class _Explorer:
         room, edited = self._room(copy)
         if room < 0 or not (survey := self._bench.survey(copy.source)):
             return
+        if _separate_faults(survey) > MAX_LINES:
+            return
         copy.survey = survey
         if self._first_penalty is None:
             self._first_penalty = _penalty(survey.behaviour)
@@ -147,6 +151,7 @@ class _Explorer:
         for place in penalties.keys() & (edited or self._suspects):
             penalties[place] -= _EDITED if edited else _SUSPECT
         statements = top_level(copy.source, survey.types)
+        penalties |= dict.fromkeys(_data_read(statements, penalties), _NOT_IN_FAILURES)
         ranked = list(_proposals(statements, penalties, edited, room, self._work))
         best: dict[tuple[Change, ...], tuple[float, Edit]] = {}
         for rank, edit in sorted(ranked, key=lambda it: it[0]):
@@ -157,6 +162,30 @@ class _Explorer:
 
 def _penalty(behaviour: Behaviour) -> float:
     return _FAILING * behaviour.share_failed + _STOPPING * behaviour.share_stopped
+
+
+def _separate_faults(survey: Survey) -> int:
+    """Failing probes that share no line need an edit each. One that ran none is past help."""
+    runs = zip(survey.lines, survey.behaviour.passed, strict=True)
+    faults, seen = 0, set[Place]()
+    for lines in sorted((lines for lines, passed in runs if not passed), key=len):
+        if seen.isdisjoint(lines):
+            faults += 1 if lines else MAX_LINES + 1
+            seen |= lines
+    return faults
+
+
+def _data_read(statements: list[Code], ran: Collection[Place]) -> list[Place]:
+    """The lines of each top-level assignment to a name that a line which ran mentions."""
+    texts = (code.line(it.line) for code in statements for it in code.places if it in ran)
+    words = set(re.findall(r"\w+", " ".join(texts)))
+    return [
+        place
+        for code in statements
+        if isinstance(code.root, ast.Assign | ast.AnnAssign)
+        if not words.isdisjoint(bound_names([code.root]))
+        for place in code.places
+    ]
 
 
 def _line_penalties(survey: Survey) -> dict[Place, float]:
@@ -181,8 +210,7 @@ def _proposals(
     """
     sites = []
     for code in statements:
-        places = map(code.place, range(code.first, code.last + 1))
-        if ran := {place.line: penalties[place] for place in places if place in penalties}:
+        if ran := {place.line: penalties[place] for place in code.places if place in penalties}:
             ran.setdefault(code.first, _NOT_IN_FAILURES)
             free = {place.line for place in edited if place == code.place(place.line)}
             sites += [

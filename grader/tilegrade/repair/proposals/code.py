@@ -109,6 +109,10 @@ class Code:
         while node := self.parents.get(node):  # type: ignore[assignment]
             yield node
 
+    @property
+    def places(self) -> list[Place]:
+        return [self.place(line) for line in range(self.first, self.last + 1)]
+
     def place(self, line: int) -> Place:
         return Place(line, self.start.cell, self.start.file)
 

@@ -63,7 +63,8 @@ class _Surveyor(_SizeTracer):
         self._typed_until = max_steps - _TYPED_STEPS
 
     def _on_line(self, frame: FrameType, event: str, value: object) -> Any:
-        self.lines.add((frame.f_code.co_filename, frame.f_lineno or 0))
+        code = frame.f_code
+        self.lines |= {(code.co_filename, it) for it in (code.co_firstlineno, frame.f_lineno or 0)}
         for name, held in frame.f_locals.items() if self.steps_left > self._typed_until else ():
             self.types.add((name, type(held).__name__))
             while type(held) in (list, tuple) and held and not name.endswith("[][]"):
