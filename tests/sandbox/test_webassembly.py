@@ -160,6 +160,11 @@ def test_an_unused_import_withholds_no_score(wasm, quick_check):
     assert 0 < quick_check(text, wasm).score == quick_check(text).score < 100
 
 
+def test_with_no_python_setting_a_file_is_held_to_the_graders_version(wasm, quick_check):
+    text = plain_with('f"{"quoted".upper()}"')  # A syntax error before Python 3.12.
+    assert quick_check(text, wasm).score == (100 if sys.version_info >= (3, 12) else 0)
+
+
 def test_offline_it_says_what_to_do(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as closed:
         registry = f"http://127.0.0.1:{closed.getsockname()[1]}/"

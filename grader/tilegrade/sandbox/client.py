@@ -14,6 +14,7 @@ from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
 from tilegrade.model.source import Source
 from tilegrade.sandbox.backend import Ending, Process, State
+from tilegrade.sandbox.launch import PYTHON
 from tilegrade.sandbox.replies import ForbiddenUse, RawStop, Reply, read_reply
 from tilegrade.sandbox.watch import BUSY_MARGIN, GRACE_SECONDS, INTERVAL, Watch
 
@@ -58,7 +59,7 @@ class Child:
             **self._describe(source, file),
             "graded": list(graded),
             "files": dict(files or {}),
-            "python": python,
+            "python": python or PYTHON,  # In WebAssembly, the child's own is another version.
             "top_level_seconds": seconds,
         }
         return self._exchange(request, 0, seconds, LOAD_BUDGET * seconds + GRACE_SECONDS)
