@@ -69,6 +69,12 @@ def test_a_mutant_is_graded_on_the_parts_that_reach_it():
     assert list(parts.values()) == [("one",), ("one",), ("one", "two"), ("one",), ("two",), (), ()]
 
 
+def test_a_type_alias_is_reached_by_no_part():
+    mutants = mutants_of(script("Row = list[int]\ndef f(a: Row) -> Row:\n    return a\n"), PARTS)
+
+    assert {mutant.parts for mutant in mutants if mutant.place.line == 1} == {()}
+
+
 def test_a_notebook_is_mutated_cell_by_cell():
     cells = Cell("%time\ndef f():\n    return 1\n", 2), Cell("def broken(:\n", 3)
 

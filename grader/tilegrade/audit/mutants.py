@@ -97,10 +97,18 @@ def _uses(statements: Sequence[ast.stmt]) -> dict[str, set[str]]:
     """For each name, the names that its value could depend on. In doubt, it could."""
     uses: dict[str, set[str]] = {}
     for statement in statements:
-        mentioned = set(map(last_name, ast.walk(statement)))
+        mentioned = set(_mentioned(statement))
         for name in _provided(statement):
             uses.setdefault(name, set()).update(mentioned)
     return uses
+
+
+def _mentioned(node: ast.AST) -> Iterator[str]:
+    """Not in a function's annotations: a fault in one is forgiven, so no result depends on it."""
+    yield last_name(node)
+    for child in () if isinstance(node, ast.arg) else ast.iter_child_nodes(node):
+        if child is not getattr(node, "returns", None):
+            yield from _mentioned(child)
 
 
 def _provided(statement: ast.stmt) -> set[str]:

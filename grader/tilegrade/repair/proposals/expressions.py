@@ -226,7 +226,7 @@ def _constant_edits(code: Code, node: ast.Constant) -> Edits:
         is_operand = isinstance(code.parents.get(node), ast.BinOp)
         for other in (value + 1, value - 1):
             yield (
-                2 + 0.5 * (is_operand and not other),
+                2 + 0.6 * (is_operand and not other),
                 "offset",
                 code.put(node, str(other), Level.SIGN if other < 0 else Level.ATOM),
             )

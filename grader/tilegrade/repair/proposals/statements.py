@@ -65,7 +65,7 @@ def _rewordings(code: Code, node: ast.stmt) -> Iterator[tuple[float, str, str]]:
                 for sign in "+-":
                     yield 3, "assignment", f"{text(target)} {sign}= {text(value)}"
             if isinstance(value, ast.Name | ast.Subscript | ast.Attribute):
-                yield 2.5, "order", f"{text(value)} = {text(target)}"
+                yield 2.6, "order", f"{text(value)} = {text(target)}"
             if isinstance(value, ast.Call):
                 yield 2.5, "assignment", text(value)
             yield 4, "result", f"return {text(value)}"
