@@ -6,7 +6,8 @@ from msgspec.structs import replace
 from report_samples import ASSIGNMENT, SWAPPED, checked, hostile_result, result_with
 from support import PLAIN, SUBMISSIONS
 from tilegrade.model.result import Status
-from tilegrade.reports.pages import FEEDBACK_FOLDER, Pages, page_name
+from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_name
+from tilegrade.reports.pages import Pages
 
 PAGES = Pages(ASSIGNMENT)
 FITS = "document.documentElement.scrollWidth <= innerWidth"

@@ -9,11 +9,11 @@ import click
 from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
 from tilegrade.cli.options import PATH, assignment_option
 from tilegrade.model.settings import Assignment
-from tilegrade.model.text import listed, printable
+from tilegrade.model.text import listed, number, printable
 from tilegrade.publishing.check_page import PAGE
 from tilegrade.publishing.formats import PDF
 from tilegrade.publishing.public_tests import public_files
-from tilegrade.publishing.wording import deadline, number, worth
+from tilegrade.publishing.wording import deadline, worth
 from tilegrade.workflows.build import BUNDLE, KIT, Built, build
 
 _USUAL_MINUTES, _MOST_MINUTES, _USUAL_MB = 10, 40, 768  # Gradescope's, with half a CPU.

@@ -9,8 +9,7 @@ import click
 from tilegrade.cli.options import PATH, assignment_option
 from tilegrade.intake.lms import SYSTEMS
 from tilegrade.intake.table import parse_number
-from tilegrade.model.text import printable
-from tilegrade.reports.summary import counted
+from tilegrade.model.text import counted, printable
 from tilegrade.workflows.export import Exported, export
 
 _TAKE_UPLOADS = sorted(name for name, lms in SYSTEMS.items() if lms.gradebook)

@@ -35,8 +35,8 @@ def command(
 
     DIR is the results folder that `grade` wrote, or a download. No grade changes.
     """
+    from tilegrade.model.text import counted
     from tilegrade.reports.similar_page import SIMILAR_PAGE, similar_page
-    from tilegrade.reports.summary import counted
     from tilegrade.workflows.similar import read_class
 
     code = read_class(folder, assignment_folder)

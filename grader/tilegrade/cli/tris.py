@@ -20,6 +20,7 @@ from tilegrade.mathematics.tris_proof import MAX_BOARDS, Strategy
 from tilegrade.model.calls import Stopped
 from tilegrade.model.errors import InputError
 from tilegrade.model.evidence import Finding
+from tilegrade.model.text import counted
 from tilegrade.reports.terminal_support import Terminal, gallery_lines
 from tilegrade.tasks.tris.games import asking, illegal_move, ruling_finding, verify_in_time
 
@@ -116,8 +117,8 @@ def verify_strategy(path: Path, limit: int, game: Game, assignment_folder: Path 
     if not finding:
         click.echo(
             "Proved: this strategy survives every sequence of pieces.\n"
-            f"It stays within a closed set of {ruling.boards:,} boards, at most {ruling.height} "
-            f"row{'s' * (ruling.height != 1)} high.\n"
+            f"It stays within a closed set of {ruling.boards:,} boards, at most "
+            f"{counted(ruling.height, 'row')} high.\n"
             "The set holds the empty board, and from each of its boards every piece is\n"
             "played to another of them. By induction, no game ever leaves the set."
         )

@@ -14,9 +14,9 @@ from tilegrade.examine.slicing import Syntax
 from tilegrade.examine.suspects import suspect_lines
 from tilegrade.model.calls import Call, StopKind
 from tilegrade.model.evidence import Outcome, Trace, Verdict
+from tilegrade.model.picture import Moment, Replay
 from tilegrade.model.plan import Plan, SuitePlan
 from tilegrade.model.recording import Fault, Recording
-from tilegrade.model.replay import Moment, Replay
 from tilegrade.model.settings import Part
 from tilegrade.model.task import Check
 

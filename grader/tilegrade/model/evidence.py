@@ -6,9 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from tilegrade.model.calls import Call, Frame
-from tilegrade.model.picture import Picture
+from tilegrade.model.picture import Picture, Replay
 from tilegrade.model.repair import Repair
-from tilegrade.model.replay import Replay
 from tilegrade.model.source import Place
 
 

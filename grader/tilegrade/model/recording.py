@@ -9,8 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from tilegrade.model.calls import Call, Stop
-from tilegrade.model.picture import Square
-from tilegrade.model.replay import Replay
+from tilegrade.model.picture import Replay, Square
 from tilegrade.model.source import Place
 
 Rows = list[list[str]]  # What a table holds, as text.

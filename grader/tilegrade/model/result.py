@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from tilegrade.model.calls import Call
 from tilegrade.model.evidence import Finding, Note, Outcome, SuspectLine
+from tilegrade.model.picture import Replay
 from tilegrade.model.repair import Repair
-from tilegrade.model.replay import Replay
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import as_title
 
@@ -39,18 +39,15 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     cases: int = 0
     call: Call | None = None
     finding: Finding | None = None
-    lines: tuple[
-        SuspectLine, ...
-    ] = ()  # The search's and the finding's: three at most, best first.
+    lines: tuple[SuspectLine, ...] = ()  # Three at most, best first.
     override: str | None = None  # Where a TA set `points`, their reason.
+    mistake: str = ""  # Where the call first goes wrong, from a trace.
+    replay: Replay | None = None
+    caveat: str = ""  # Of a pass: that a mistake which it met costs points elsewhere.
 
     @property
     def column(self) -> str:
         return f"{self.part}.{self.id}"
-
-    mistake: str = ""  # Where the call first goes wrong, from a trace.
-    replay: Replay | None = None
-    caveat: str = ""  # Of a pass: that a mistake which it met costs points elsewhere.
 
     @property
     def is_failure(self) -> bool:

@@ -152,6 +152,10 @@ class Assignment(Struct, frozen=True, eq=False):
         return list(dict.fromkeys(name for part in self.parts for name in part.names))
 
     @property
+    def diagnosis_titles(self) -> dict[str, str]:
+        return {k: v for part in reversed(self.parts) for k, v in part.task.diagnoses.items()}
+
+    @property
     def full_score(self) -> Decimal:
         """With the parts marked by hand."""
         return sum((it.total for it in self.hand_parts.values() if not it.is_extra), self.max_score)

@@ -1,7 +1,8 @@
-"""Makes other people's text safe to store and show."""
+"""Words numbers and lists for a message, and makes other people's text safe to show."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 # Controls, bidirectional overrides and lone surrogates. Tab and newline are ordinary text.
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -24,7 +25,23 @@ def as_title(key: str) -> str:
     return words[:1].upper() + words[1:]
 
 
+def number(amount: Decimal | float) -> str:
+    return f"{Decimal(str(amount)).normalize():,f}"
+
+
+def counted(amount: Decimal | float, noun: str) -> str:
+    """Such as "1 row" or "1,024 rows"."""
+    return f"{number(amount)} {noun}{'' if amount == 1 else 's'}"
+
+
+def joined(items: Iterable[object]) -> str:
+    """Such as "a, b and c". There must be at least one."""
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def listed(items: Sequence[str], limit: int) -> str:
+    """Such as "a, b and 3 more"."""
     more = f" and {len(items) - limit:,} more" if len(items) > limit else ""
     return ", ".join(items[:limit]) + more
 

@@ -20,7 +20,7 @@ from tilegrade.publishing.public_task import PACKAGE, public_task
 from tilegrade.publishing.public_tests import public_files
 from tilegrade.publishing.requirements import imported_packages
 from tilegrade.publishing.starter import starter_text
-from tilegrade.reports.templates import render, template_environment, verbatim
+from tilegrade.reports.templates import render, template_environment
 from tilegrade.sandbox import launch
 from tilegrade.sandbox.wasm import runtime
 from tilegrade.sandbox.wasm.backend import child_setup
@@ -113,7 +113,6 @@ def _page(assignment: Assignment, manifest: object, packed: Files, left_out: lis
         b"<script>%s</script>" % (_BROWSER / "boot.js").read_bytes(),
     ]
     environment, mark = template_environment(assignment), Markup("<!-- contents -->")
-    environment.globals.update(verbatim=lambda name: Markup(verbatim(environment, name)))
     html = render(environment, PAGE, settings=assignment.settings, left_out=left_out, contents=mark)
     return html.encode().replace(mark.encode(), b"\n".join(scripts))
 

@@ -16,16 +16,16 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.picture import Picture
 from tilegrade.model.settings import Assignment, Dates, Part
 from tilegrade.model.task import Check
-from tilegrade.model.text import as_title
+from tilegrade.model.text import as_title, counted, joined, number
 from tilegrade.publishing.document import Block, Code, Figure, Prose, as_typed, fenced
 from tilegrade.publishing.examples import example_helpers
 from tilegrade.publishing.formulas import FormulaBraces
 from tilegrade.publishing.images import embed_images
 from tilegrade.publishing.starter import part_stubs, starter_text
-from tilegrade.publishing.wording import counted, deadline, listed, number, python_version, worth
+from tilegrade.publishing.wording import deadline, python_version, worth
 from tilegrade.reports.templates import template_environment, template_mistakes
 from tilegrade.scoring.lateness import late_rule
-from tilegrade.scoring.points import rounded
+from tilegrade.scoring.rubric import rounded
 
 SECTION_FILE = "handout.md"  # In a task's folder.
 MAIN = "handout/handout.md"
@@ -91,13 +91,13 @@ def _course_variables(assignment: Assignment) -> dict[str, Any]:
         "best_attempt_counts": settings.attempt == "best",
         "accepts_late_work": dates.late_until.timestamp() > dates.due.timestamp(),
         "late_penalty_percent": number(dates.late_penalty_percent),
-        "given": listed(given) if given else "",
+        "given": joined(given) if given else "",
         "is_script": not assignment.graded_names,
         "has_tasks": any(not part.has_tests for part in assignment.parts),
         "has_tests": any(part.has_tests for part in assignment.parts),
         "has_hidden_tests": any(it.hidden for part in assignment.parts for it in part.checks),
         "max_score": counted(assignment.full_score, "point"),
-        "imports": listed(["the standard library", *(f"`{name}`" for name in limits.imports)]),
+        "imports": joined(["the standard library", *(f"`{name}`" for name in limits.imports)]),
         "limits": {
             "memory_mb": number(limits.memory_mb),
             "recursion_depth": number(limits.recursion_depth),
@@ -117,7 +117,7 @@ def _part_variables(part: Part, position: int) -> dict[str, Any]:
         "points": number(part.points),
         "worth": worth(settings),
         "tests": settings.tests,
-        "names": listed(f"`{name}`" for name in part.names) if part.names else "",
+        "names": joined(f"`{name}`" for name in part.names) if part.names else "",
         "checks": [
             {
                 "title": as_typed(title),
@@ -189,7 +189,7 @@ def _section(
     text = templates.overlay(loader=loader).select_template(names).render(variables, **own)
     if forbidden := [forbidden_thing(name) for name in part.settings.forbid]:
         text += (
-            f"\n\n**Not allowed in this part:** {listed(forbidden)}. Any use, in a helper too, "
+            f"\n\n**Not allowed in this part:** {joined(forbidden)}. Any use, in a helper too, "
             "scores 0 for the whole part. The checker names the line.\n"
         )
     return text if stubs in text else f"{text}\n\n### What to write{stubs}"

@@ -15,8 +15,9 @@ from tilegrade.assignment.settings import (
 from tilegrade.cases.public import PUBLIC_PLAN_FILE
 from tilegrade.model.files import Files
 from tilegrade.model.settings import Settings
+from tilegrade.model.text import number
 from tilegrade.publishing.handout import SECTION_FILE, section_template
-from tilegrade.publishing.wording import deadline, number, python_version
+from tilegrade.publishing.wording import deadline, python_version
 from tilegrade.reports.templates import FOLDER
 
 _CREDIT = {"required": "required", "extra": "extra credit", "off": "switched off"}

@@ -6,8 +6,8 @@ from importlib.util import decode_source
 from typing import Any
 
 from tilegrade.model.settings import Assignment, Part
-from tilegrade.model.text import printable
-from tilegrade.publishing.wording import deadline, listed, worth
+from tilegrade.model.text import joined, printable
+from tilegrade.publishing.wording import deadline, worth
 
 _ADVICE = (
     "Replace each `raise NotImplementedError` with your code. Add any helpers that you like,",
@@ -41,7 +41,7 @@ def starter_text(assignment: Assignment) -> str:
 
 def part_stubs(part: Part) -> str:
     if part.has_tests:  # Tests give no signature.
-        return _comments(f"Write {listed(part.names or ['your program'])} here.")
+        return _comments(f"Write {joined(part.names or ['your program'])} here.")
     return "\n\n\n".join(_stub(function) for function in part.task.functions)
 
 

@@ -1,29 +1,15 @@
-"""Dates and amounts as the handout and the starter write them."""
+"""Words a deadline, a part's worth and the Python version, for the handout and the starter."""
 
 import sys
-from collections.abc import Iterable
 from datetime import datetime
-from decimal import Decimal
 
 from tilegrade.model.settings import PartSettings, Settings
+from tilegrade.model.text import counted
 
 
 def deadline(moment: datetime) -> str:
     clock = f"{moment:%H:%M:%S}".removesuffix(":00")
     return f"{moment:%A} {moment.day} {moment:%B %Y}, {clock} ({moment.tzinfo} time)"
-
-
-def number(amount: Decimal | float) -> str:
-    return f"{Decimal(str(amount)).normalize():,f}"
-
-
-def counted(amount: Decimal | float, unit: str) -> str:
-    return f"{number(amount)} {unit}{'' if amount == 1 else 's'}"
-
-
-def listed(items: Iterable[str]) -> str:
-    *others, last = items
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def worth(part: PartSettings) -> str:

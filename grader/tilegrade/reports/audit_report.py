@@ -3,9 +3,8 @@
 import json
 
 from tilegrade.audit.findings import Audit, Fate, Judged
-from tilegrade.model.text import printable
+from tilegrade.model.text import counted, printable
 from tilegrade.reports.json_report import FORMAT
-from tilegrade.reports.summary import counted
 from tilegrade.reports.terminal import wrapped
 
 

@@ -6,8 +6,8 @@ from statistics import median
 
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
-from tilegrade.model.text import shorten
-from tilegrade.reports.summary import NEED_A_PERSON, amount, counted
+from tilegrade.model.text import counted, shorten
+from tilegrade.reports.summary import NEED_A_PERSON, amount
 from tilegrade.scoring.changes import ScoreChange, label
 from tilegrade.scoring.lateness import clock, late_rule
 

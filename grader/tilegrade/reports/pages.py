@@ -1,12 +1,10 @@
 """The feedback page and the class page. Each is one file that needs no network."""
 
 import re
-from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
 from jinja2 import ChoiceLoader, DictLoader, Environment
-from markupsafe import Markup
 
 from tilegrade.model.evidence import Finding
 from tilegrade.model.picture import Picture
@@ -14,10 +12,7 @@ from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.reports.class_page import class_values
 from tilegrade.reports.feedback_page import feedback_values, inline_values
-from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_name, page_names
 from tilegrade.reports.templates import render, template_environment, template_mistakes, verbatim
-
-__all__ = ["FEEDBACK_FOLDER", "Pages", "page_name", "page_names"]
 
 
 class Pages:
@@ -26,12 +21,11 @@ class Pages:
     def __init__(self, assignment: Assignment) -> None:
         self.assignment = assignment
         self._environment = environment = template_environment(assignment)
-        self._knowing = cache(self._environment_for)
+        self._for_status = cache(self._environment_for)
         environment.globals.update(
             part_title=assignment.hand_title,
             settings=assignment.settings,
-            diagnosis_titles=ChainMap(*(dict(part.task.diagnoses) for part in assignment.parts)),
-            verbatim=cache(lambda name: Markup(verbatim(environment, name))),
+            diagnosis_titles=assignment.diagnosis_titles,
         )
 
     def compile(self) -> None:
@@ -44,7 +38,7 @@ class Pages:
         values = feedback_values(result, self.assignment)
         environment = self._environment
         if result.status in (Status.NEEDS_TIME, Status.UNMARKED):
-            environment = self._knowing(result.status)
+            environment = self._for_status(result.status)
         page = render(environment, "feedback.html", is_practice=is_practice, **values)
         is_overridden = any(check.override is not None for check in result.checks)
         if (result.marks or result.remarks or is_overridden) and not self._shows_marks:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from tilegrade.model.picture import Square
-from tilegrade.model.replay import Moment, Replay
+from tilegrade.model.picture import Moment, Replay, Square
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import printable, shorten
 from tilegrade.reports.picture_layout import PALETTE

@@ -10,6 +10,7 @@ from tilegrade.model.evidence import Outcome
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Place, Source
+from tilegrade.model.text import counted as counted
 from tilegrade.model.text import printable, shorten
 
 MAX_NOTES = 20
@@ -97,10 +98,6 @@ def part_results(result: Result, assignment: Assignment) -> list[PartResult]:
 def amount(points: Decimal | float) -> str:
     """Points as people write them: 100, 47.5, 33.33."""
     return f"{points:.2f}".rstrip("0").rstrip(".")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def lead_in(first: CheckResult) -> str:

@@ -4,6 +4,7 @@ import re
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,8 @@ from markupsafe import Markup, escape
 from tilegrade.assignment.folder import BUILT_IN
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
-from tilegrade.model.text import printable
-from tilegrade.reports.summary import amount, counted
+from tilegrade.model.text import counted, printable
+from tilegrade.reports.summary import amount
 
 FOLDER = "templates"
 _QUOTED_CALL_OR_SQUARE = r"`([^`\n]{1,200})`|\b(\w[\w.]{3,39}\([-\d, ]{1,60}\))|\(\d+, \d+\)"
@@ -87,6 +88,7 @@ def environment_in(folder: Path) -> jinja2.Environment:
     environment.filters.update(
         amount=amount, counted=counted, prose=_prose, indentation=_indentation
     )
+    environment.globals.update(verbatim=cache(lambda name: Markup(verbatim(environment, name))))
     return environment
 
 

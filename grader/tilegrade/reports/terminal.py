@@ -10,7 +10,7 @@ from tilegrade.model.picture import Picture
 from tilegrade.model.result import CheckResult, Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
-from tilegrade.model.text import printable, shorten
+from tilegrade.model.text import counted, printable, shorten
 from tilegrade.reports.summary import (
     FURTHER_CASES,
     MAX_NOTES,
@@ -19,7 +19,6 @@ from tilegrade.reports.summary import (
     ShownLine,
     amount,
     caveats,
-    counted,
     cut_output,
     lead_in,
     part_results,

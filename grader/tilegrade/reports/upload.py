@@ -24,7 +24,7 @@ from tilegrade.model.settings import Settings
 from tilegrade.model.submission import Identity
 from tilegrade.model.text import brief
 from tilegrade.reports.grades_csv import inert
-from tilegrade.scoring.points import rounded
+from tilegrade.scoring.rubric import rounded
 
 UNMATCHED = "Not matched to a row, so enter these by hand"
 DOUBTFUL = "Why some were not matched"

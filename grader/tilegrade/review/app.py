@@ -20,6 +20,7 @@ from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.source import Place
 from tilegrade.reports.class_page import class_values
 from tilegrade.reports.similar_page import SIMILAR_PAGE
+from tilegrade.reports.templates import environment_in
 from tilegrade.review import attachments, changes
 from tilegrade.review.access import guard
 from tilegrade.review.changes import Conflict, Sheet
@@ -27,7 +28,6 @@ from tilegrade.review.groups import groups_of
 from tilegrade.review.presence import Presence
 from tilegrade.review.roll import Roll
 from tilegrade.review.student_page import student_values, work_shown
-from tilegrade.review.templating import app_environment
 from tilegrade.workflows.grading.enrolment import login_name
 from tilegrade.workflows.marking import Marking
 
@@ -97,7 +97,10 @@ def create_app(marking: Marking, token: str, on_saved: Callable[[], None]) -> Fl
 class Routes:
     def __init__(self, marking: Marking, on_saved: Callable[[], None]) -> None:
         self._marking, self._on_saved = marking, on_saved
-        self._presence, self._environment = Presence(), app_environment()
+        self._presence = Presence()
+        # Its templates build on the built-in pages, whatever a course has made of its own.
+        self._environment = environment_in(Path(__file__).parent)
+        self._environment.globals.update(url_for=url_for)
 
     def overview(self) -> Reply:
         with self._marking.reading():
@@ -250,9 +253,7 @@ class Routes:
             login=login_name(),
             settings=assignment.settings,
             part_title=assignment.hand_title,
-            diagnosis_titles={
-                k: v for it in assignment.parts for k, v in it.task.diagnoses.items()
-            },
+            diagnosis_titles=assignment.diagnosis_titles,
         )
 
     def _roll(self) -> Roll:

@@ -20,7 +20,7 @@ from tilegrade.scoring.adjustments import entries_for, most_in_all
 from tilegrade.scoring.attempts import Version, named_file, versions_of
 from tilegrade.scoring.changes import described
 from tilegrade.scoring.lateness import clock
-from tilegrade.scoring.points import rounded
+from tilegrade.scoring.rubric import rounded
 
 MAX_COMMENT_CHARACTERS = 5_000
 UNDO = f"{REVIEW}, undo"

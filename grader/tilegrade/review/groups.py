@@ -42,7 +42,6 @@ def _faults(result: Result, assignment: Assignment) -> Iterator[tuple[str, str, 
         if check.outcome is Outcome.NOT_ATTEMPTED:
             title = OUTCOME_WORDS[check.outcome]
         elif diagnosis := check.finding and check.finding.diagnosis:
-            known = (part.task.diagnoses.get(diagnosis) for part in assignment.parts)
-            title = next(filter(None, known), as_title(diagnosis))
+            title = assignment.diagnosis_titles.get(diagnosis) or as_title(diagnosis)
         place = check.lines[0].place if check.lines else None
         yield f"mistake {cause_of(check)}", f"Same mistake: {title}", place

@@ -18,7 +18,7 @@ from tilegrade.scoring.attempts import (
     versions_of,
 )
 from tilegrade.scoring.lateness import Timing, points_after_penalty
-from tilegrade.scoring.points import rounded
+from tilegrade.scoring.rubric import rounded
 
 _ZERO = Decimal(0)
 

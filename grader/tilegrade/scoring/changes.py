@@ -12,7 +12,7 @@ from tilegrade.model.evidence import Outcome
 from tilegrade.model.result import REMARK, Remark, Result, Status
 from tilegrade.model.settings import Dates
 from tilegrade.model.submission import Identity
-from tilegrade.model.text import brief
+from tilegrade.model.text import brief, listed
 from tilegrade.scoring.lateness import clock
 
 _NAMED_CHECKS = 3
@@ -110,9 +110,7 @@ def _work_causes(old: Result, new: Result, is_new_file: bool) -> Iterator[str]:
     }
     for words, checks in groups.items():
         if checks:
-            rest = len(checks) - _NAMED_CHECKS
-            more = f" and {rest} more" if rest > 0 else ""
-            yield f"{words} {', '.join(checks[:_NAMED_CHECKS])}{more}"
+            yield f"{words} {listed(checks, _NAMED_CHECKS)}"
 
 
 def _rule_causes(old: Result, new: Result, dates: Dates) -> Iterator[str]:

@@ -20,7 +20,7 @@ from tilegrade.scoring.attempts import (
 )
 from tilegrade.scoring.lateness import apply_late_rule, clock
 from tilegrade.scoring.marks import apply_marks, withhold_until_marked
-from tilegrade.scoring.points import rounded
+from tilegrade.scoring.rubric import rounded
 
 # The other kinds are about the staff's own records, and stay off the student's page.
 _SHOWN_TO_STUDENTS = ("earlier-attempt", "other-files", "draft")

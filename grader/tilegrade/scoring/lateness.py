@@ -14,8 +14,9 @@ from msgspec.structs import replace
 
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment, Dates
+from tilegrade.model.text import counted
 from tilegrade.scoring.marks import earned
-from tilegrade.scoring.points import rounded
+from tilegrade.scoring.rubric import rounded
 
 _GIVE_TIME = "Give its time in the `submitted` column of the adjustments, or an extension in `due`."
 
@@ -62,7 +63,7 @@ def lateness_at(submitted: datetime, dates: Dates) -> Lateness:
     percent = min(periods * dates.late_penalty_percent, Decimal(100))
     why = f"{came}, and was due at {clock(dates.due, dates)}."
     if unit := dates.late_penalty_per:
-        begun = f"{periods} {unit}{'s' if periods > 1 else ''}"
+        begun = counted(periods, unit)
         why += f" That counts as {begun}, at {rounded(dates.late_penalty_percent)}% each."
     return Lateness(Timing.LATE, percent, why, submitted)
 
@@ -125,7 +126,7 @@ def late_rule(dates: Dates, late_until: str = "") -> str:
     until = late_until or clock(dates.late_until, dates)
     rule = ""
     if minutes := dates.grace_minutes:
-        rule = f"Work up to {minutes} minute{'s' if minutes > 1 else ''} late is on time. "
+        rule = f"Work up to {counted(minutes, 'minute')} late is on time. "
     if dates.late_until.timestamp() <= dates.due.timestamp() + 60 * minutes:
         return f"{rule}{'Later' if minutes else 'Late'} work is not accepted."
     if not dates.late_penalty_percent:

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 from tilegrade.model.result import REMARK, CheckResult, Mark, Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.submission import Adjustment
-from tilegrade.scoring.points import rounded
-from tilegrade.scoring.rubric import exact_points
+from tilegrade.scoring.rubric import exact_points, rounded
 
 _ZERO = Decimal(0)
 

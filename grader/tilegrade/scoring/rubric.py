@@ -1,7 +1,7 @@
-"""Gives points to evidence. It knows nothing of dates."""
+"""Gives points to evidence, before any late penalty. Points are exact, and rounded only once."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 
 from msgspec.structs import replace
 
@@ -19,7 +19,6 @@ from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
 from tilegrade.model.task import Check
-from tilegrade.scoring.points import rounded
 
 MAX_LINES = 3
 _CAVEAT = 'Some of these calls were wrong. That mistake costs points under "{}", and not here.'
@@ -163,3 +162,10 @@ def _unscored_failures(verdicts: Iterable[Verdict], checks: Sequence[CheckResult
         and verdict.finding.problem not in reported
         and verdict.finding.diagnosis not in ("missing-function", "syntax-error")
     ]
+
+
+def rounded(amount: Decimal) -> Decimal:
+    """Half up, to 0.01, with no trailing zeros: it prints as 60 or 17.5 wherever it goes."""
+    hundredths = amount.quantize(Decimal("0.01"), ROUND_HALF_UP)
+    whole = int(hundredths)
+    return Decimal(whole) if whole == hundredths else hundredths.normalize()

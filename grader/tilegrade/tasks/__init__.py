@@ -1,10 +1,11 @@
-"""The API for writing a task. The built-in tasks, in the folders here, use nothing else of ours
-but `tilegrade.mathematics`.
+"""The API for writing a task.
+
+Each folder here is a built-in task. It imports only this module and `tilegrade.mathematics`.
 """
 
 from tilegrade.model.calls import Call, Function, Grid, Opaque, Stop, StopKind, Stopped
 from tilegrade.model.evidence import Finding
-from tilegrade.model.picture import Picture, Square
+from tilegrade.model.picture import Moment, Picture, Replay, Square
 from tilegrade.model.recording import (
     Aspect,
     Fault,
@@ -16,9 +17,8 @@ from tilegrade.model.recording import (
     Table,
     Write,
 )
-from tilegrade.model.replay import Moment, Replay
 from tilegrade.model.task import Args, Ask, Case, Check, Show, Suite, Task, Trial, Trials, grid_of
-from tilegrade.model.text import brief, printable, shorten
+from tilegrade.model.text import brief, counted, joined, printable, shorten
 
 __all__ = [
     "Args",
@@ -52,7 +52,9 @@ __all__ = [
     "Trials",
     "Write",
     "brief",
+    "counted",
     "grid_of",
+    "joined",
     "printable",
     "shorten",
 ]

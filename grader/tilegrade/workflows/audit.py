@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from tilegrade.audit.findings import Audit, Fate, Judged
 from tilegrade.audit.mutants import Mutant, mutants_of
-from tilegrade.audit.stages import MARGIN, SECONDS, STAGES, stage
-from tilegrade.audit.wider import widened
+from tilegrade.audit.rounds import MARGIN, SECONDS, STAGES, stage, widened
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.public import PUBLIC_SEED, public_plan
 from tilegrade.model.errors import GraderError, InputError

@@ -13,7 +13,7 @@ from tilegrade.assignment.settings import OTHER_TERM
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Dates
 from tilegrade.scoring.lateness import Timing, extended, lateness_at
-from tilegrade.scoring.points import rounded
+from tilegrade.scoring.rubric import rounded
 
 Moment = Annotated[datetime, Meta(tz=True)]
 

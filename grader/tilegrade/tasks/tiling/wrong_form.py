@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from tilegrade.tasks import Ask, Call, Finding, Grid, Opaque, Stopped, Trial, Trials, brief
+from tilegrade.tasks import Ask, Call, Finding, Grid, Opaque, Stopped, Trial, Trials, brief, counted
 
 from .boards import asked
 from .pictures import board_picture
@@ -78,7 +78,7 @@ def _ask_sides(trials: Trials, ask: Ask) -> set[tuple[int, int]]:
 
 
 def _rows(height: int, width: int) -> str:
-    return f"{height} row{'s' * (height != 1)} of {width}"
+    return f"{counted(height, 'row')} of {width}"
 
 
 def not_a_board(call: Call, value: object, trials: Trials) -> Finding:

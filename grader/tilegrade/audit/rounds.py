@@ -1,5 +1,9 @@
-"""The same assignment with far more cases, which tells a wrong mutant from a right one."""
+"""Copies of the assignment for an audit's rounds of grading: quick ones first, a wider one last.
 
+Most mutants fail the first small cases. Far more cases tell a wrong survivor from a right one.
+"""
+
+from collections import Counter
 from decimal import Decimal
 
 from msgspec.structs import replace
@@ -7,6 +11,9 @@ from msgspec.structs import replace
 from tilegrade.model.settings import Assignment, Part, SuiteSettings
 from tilegrade.model.task import Suite
 
+SECONDS = 0.1  # For a call on a small case. Many mutants never end.
+MARGIN = 4  # The solution itself must be this many times as quick, or the stage is left out.
+STAGES = (2, None)  # How many checks of each function a stage has. Never one with large cases.
 WIDENING = 10  # Times as many cases as a suite has,
 LARGE_WIDENING = 3  # or this many times, where each call is slow.
 MAX_DRAWN = 2_000
@@ -42,3 +49,23 @@ def _drawn(suite: Suite, part: Part) -> int:
     asked = part.settings.cases.get(suite.name, SuiteSettings()).drawn or 0
     usual = len(suite.boundary) + max(suite.drawn, asked)
     return max(asked, min(MAX_DRAWN, usual * (LARGE_WIDENING if suite.large else WIDENING)))
+
+
+def stage(assignment: Assignment, checks: int | None, seconds: float) -> Assignment:
+    """With only each function's first small checks, and that time limit."""
+    parts = tuple(_stage_of(part, checks, seconds) for part in assignment.parts)
+    return replace(assignment, parts=tuple(part for part in parts if part.checks))
+
+
+def _stage_of(part: Part, most: int | None, seconds: float) -> Part:
+    own, kept, taken = part.settings, [], Counter[str]()
+    for check in part.checks:
+        if own.points[check.id] and not any(it.large or it.play for it in check.suites):
+            function = check.suites[0].function if check.suites else check.id
+            taken[function] += 1
+            if most is None or taken[function] <= most:
+                kept.append(check)
+    per_call = min(own.seconds_per_call, seconds)
+    per_test = min(own.seconds_per_test, seconds)
+    settings = replace(own, seconds_per_call=per_call, seconds_per_test=per_test)
+    return replace(part, settings=settings, checks=tuple(kept))
