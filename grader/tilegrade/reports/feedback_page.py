@@ -25,6 +25,7 @@ from tilegrade.reports.summary import (
     lead_in,
     part_results,
     shown_lines,
+    student_notes,
     unnamed_call,
 )
 from tilegrade.reports.svg import picture_svg
@@ -67,7 +68,7 @@ class Listing(Struct, frozen=True):
 def feedback_values(result: Result, assignment: Assignment) -> dict[str, object]:
     first = result.first_failure
     explanations = _explanations(result, first) if first else {}
-    notes = [note for note in result.notes if not note.is_private][:MAX_NOTES]
+    notes = student_notes(result)[:MAX_NOTES]
     named = {note.place: "noted" for note in notes if note.place}
     for explanation in explanations.values():
         places = [it.place for it in explanation.frames] + [it.place for it in explanation.lines]
@@ -112,7 +113,7 @@ def inline_values(
         "first": first,
         "lead_in": first and lead_in(first),
         "parts": part_results(result, assignment) if result else [],
-        "notes": result.notes[:MAX_NOTES] if result else (),
+        "notes": student_notes(result)[:MAX_NOTES] if result else (),
         "findings": findings,
         "words": OUTCOME_WORDS,
         "further_cases": FURTHER_CASES,

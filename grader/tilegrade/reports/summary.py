@@ -6,12 +6,13 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from tilegrade.model.evidence import Outcome
+from tilegrade.model.evidence import Note, Outcome
 from tilegrade.model.result import CheckResult, Result, Status
-from tilegrade.model.settings import Assignment
+from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import counted as counted
 from tilegrade.model.text import printable, shorten
+from tilegrade.scoring.rubric import rounded
 
 MAX_NOTES = 20
 MAX_OUTPUT_CHARACTERS = 4_000
@@ -81,18 +82,30 @@ def part_results(result: Result, assignment: Assignment) -> list[PartResult]:
     by_part: dict[str, list[CheckResult]] = {}
     for check in result.checks:
         by_part.setdefault(check.part, []).append(check)
-    titles = {part.name: part.task.title for part in assignment.parts}
-    return [
-        PartResult(
-            title=titles.get(name, name),
-            extra=checks[0].extra,
-            attempted=any(check.outcome is not Outcome.NOT_ATTEMPTED for check in checks),
-            points=sum((check.points for check in checks), Decimal(0)),
-            max_points=sum((check.max_points for check in checks), Decimal(0)),
-            checks=checks,
-        )
-        for name, checks in by_part.items()
-    ]
+    parts = {part.name: part for part in assignment.parts}
+    return [_part_result(checks, parts.get(name)) for name, checks in by_part.items()]
+
+
+def _part_result(checks: list[CheckResult], part: Part | None) -> PartResult:
+    """Adds up the exact points, so that three tests of 33.33 make 100."""
+    exact = part.settings.points if part else {}
+    worth = [exact.get(check.id, check.max_points) for check in checks]
+    earned = (
+        whole if check.override is None and check.outcome is Outcome.PASSED else check.points
+        for check, whole in zip(checks, worth, strict=True)
+    )
+    return PartResult(
+        title=part.task.title if part else checks[0].part,
+        extra=checks[0].extra,
+        attempted=any(check.outcome is not Outcome.NOT_ATTEMPTED for check in checks),
+        points=rounded(sum(earned, Decimal(0))),
+        max_points=rounded(sum(worth, Decimal(0))),
+        checks=checks,
+    )
+
+
+def student_notes(result: Result) -> list[Note]:
+    return [note for note in result.notes if not note.is_private]
 
 
 def amount(points: Decimal | float) -> str:

@@ -23,6 +23,7 @@ from tilegrade.reports.summary import (
     lead_in,
     part_results,
     shown_lines,
+    student_notes,
     unnamed_call,
 )
 from tilegrade.reports.terminal_support import COLUMNS, PLAIN, Terminal
@@ -38,10 +39,10 @@ def result_text(
     result: Result, assignment: Assignment, terminal: Terminal = PLAIN, *, is_practice: bool = True
 ) -> str:
     """`is_practice` is false for a replay of the very cases that the class was graded on."""
-    blocks = [scores_text(result, assignment, terminal)]
-    blocks += [wrapped(f"Note: {note.message}") for note in result.notes[:MAX_NOTES]]
-    if len(result.notes) > MAX_NOTES:
-        blocks.append(f"And {counted(len(result.notes) - MAX_NOTES, 'more note')}.")
+    blocks, notes = [scores_text(result, assignment, terminal)], student_notes(result)
+    blocks += [wrapped(f"Note: {note.message}") for note in notes[:MAX_NOTES]]
+    if len(notes) > MAX_NOTES:
+        blocks.append(f"And {counted(len(notes) - MAX_NOTES, 'more note')}.")
     if first := result.first_failure:
         if result.output.strip():
             blocks.append(_output(result.output))
