@@ -10,7 +10,7 @@ from types import ModuleType
 from msgspec.structs import replace
 
 from tilegrade.assignment.settings import BUILT_IN_TASKS, did_you_mean, find_task, mistake
-from tilegrade.assignment.task_validation import check_task, guarded_task
+from tilegrade.assignment.task_validation import check_task, with_checked_callbacks
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Part, PartSettings, Settings
 from tilegrade.model.task import Task
@@ -58,7 +58,7 @@ def _load_task(code: Path) -> Task:
     if not isinstance(task, Task):
         raise InputError(f"{code}: it has no task. End it with TASK = Task(...).")
     check_task(task, code)
-    return guarded_task(task)
+    return with_checked_callbacks(task)
 
 
 def is_built_in(code: Path) -> bool:

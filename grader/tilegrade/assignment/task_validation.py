@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tilegrade.assignment.settings import did_you_mean
 from tilegrade.model.errors import InputError
 from tilegrade.model.evidence import Finding
-from tilegrade.model.task import Ask, Case, Check, Suite, Task, Trial, Trials, fresh
+from tilegrade.model.task import Ask, Case, Check, Suite, Task, Trial, Trials, plain_copy
 
 Judge = Callable[[Case, Any], Finding | None]
 
@@ -52,14 +52,14 @@ def _is_list(value: object, kind: type) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(item, kind) for item in value)
 
 
-def guarded_task(task: Task) -> Task:
+def with_checked_callbacks(task: Task) -> Task:
     """The same task, whose callbacks get copies to work on and have their results checked."""
     # Checks that share a judge go on sharing one, so that each case is judged once.
-    judges = {id(check.judge): _guarded_judge(check.judge) for check in task.checks}
+    judges = {id(check.judge): _checked_judge(check.judge) for check in task.checks}
 
     def explain(trial: Trial, finding: Finding, trials: Trials, ask: Ask) -> Finding:
         assert task.explain
-        call = replace(trial.call, args=fresh(trial.call.args))
+        call = replace(trial.call, args=plain_copy(trial.call.args))
         copy = replace(trial, case=trial.case.copy(), call=call)
         better = task.explain(copy, finding, trials, ask)
         return better if isinstance(better, Finding) else finding
@@ -68,9 +68,9 @@ def guarded_task(task: Task) -> Task:
     return replace(task, checks=checks, explain=explain if task.explain else None)
 
 
-def _guarded_judge(judge: Judge) -> Judge:
-    def guarded(case: Case, value: Any) -> Finding | None:
-        finding = judge(case.copy(), fresh(value))
+def _checked_judge(judge: Judge) -> Judge:
+    def checked(case: Case, value: Any) -> Finding | None:
+        finding = judge(case.copy(), plain_copy(value))
         # A judge that answered True or False would pass every wrong answer, and fail the right.
         if finding is not None and not isinstance(finding, Finding):
             raise TypeError(
@@ -79,4 +79,4 @@ def _guarded_judge(judge: Judge) -> Judge:
             )
         return finding
 
-    return guarded
+    return checked

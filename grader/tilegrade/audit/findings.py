@@ -1,4 +1,4 @@
-"""What an audit found."""
+"""The results of an audit: what became of each mutant."""
 
 from enum import Enum
 
@@ -16,7 +16,7 @@ class Fate(Enum):
     STILL_RIGHT = "still-right"
 
 
-class Judged(Struct, frozen=True):
+class MutantResult(Struct, frozen=True):
     mutant: Mutant
     fate: Fate
     failure: CheckResult | None = None  # Its first, in grading or else in the wider search.
@@ -31,12 +31,12 @@ class Audit(Struct, frozen=True):
     parts: tuple[str, ...]  # Those that the file attempts.
     cases: int
     wider_cases: int
-    mutants: tuple[Judged, ...]
+    mutants: tuple[MutantResult, ...]
 
-    def having(self, fate: Fate) -> list[Judged]:
-        return [judged for judged in self.mutants if judged.fate is fate]
+    def having(self, fate: Fate) -> list[MutantResult]:
+        return [result for result in self.mutants if result.fate is fate]
 
     @property
     def diagnosed(self) -> int:
         """How many caught mutants were told a named cause."""
-        return sum(judged.diagnosis is not None for judged in self.having(Fate.CAUGHT))
+        return sum(result.diagnosis is not None for result in self.having(Fate.CAUGHT))

@@ -1,4 +1,4 @@
-"""The plan that students' own checks use. It is stored, so that they need draw nothing."""
+"""Loads the public plan, which students' own checks use."""
 
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.storage import decode_plan

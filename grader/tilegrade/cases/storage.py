@@ -1,4 +1,4 @@
-"""A plan as JSON, with tuples and large integers kept."""
+"""Stores a plan as JSON, keeping tuples and large integers."""
 
 import json
 from typing import Any

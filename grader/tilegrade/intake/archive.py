@@ -37,7 +37,7 @@ def refuse(problem: str) -> NoReturn:
 
 
 @contextmanager
-def blaming(name: str, remedy: str = _REMEDY) -> Iterator[None]:
+def explaining_damage(name: str, remedy: str = _REMEDY) -> Iterator[None]:
     try:
         yield
     except (InputError, MemoryError):
@@ -71,7 +71,7 @@ def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) ->
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         # zipfile puts no bound on what the other methods expand to.
         refuse(f"{name}: this is packed by an unusual method. {_REMEDY}")
-    with blaming(name), archive.open(member) as file:
+    with explaining_damage(name), archive.open(member) as file:
         return file.read(member.file_size + 1)
 
 
@@ -131,7 +131,7 @@ def _read_inner(file: HandedFile, member: zipfile.ZipInfo, name: str) -> bytes:
 @lru_cache(maxsize=2)  # Members hold no bytes, so a class's archives are never all in memory.
 def _opened(file: HandedFile) -> zipfile.ZipFile:
     data = file.read()
-    with blaming(file.name):
+    with explaining_damage(file.name):
         if not data.startswith(b"PK") and is_tar(file.name):
             data = _tar_as_zip(file, data)
         elif data.count(b"PK\x01\x02") > MAX_MEMBERS:  # Before zipfile makes a record of each.

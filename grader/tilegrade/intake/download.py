@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tilegrade.intake.archive import blaming
+from tilegrade.intake.archive import explaining_damage
 from tilegrade.intake.file_choice import load_source
 from tilegrade.intake.listing import Listing, list_folder, list_zip
 from tilegrade.intake.lms import SYSTEMS, nbgrader, plain
@@ -80,7 +80,7 @@ def _list(path: Path, settings: Settings, skip: Collection[Path], stack: ExitSta
             f"{path}: this is one file. Name the folder that holds it, or use `tilegrade check`."
         )
     file = stack.enter_context(path.open("rb"))
-    with blaming(str(path), "Download the zip again, or unpack it and name the folder."):
+    with explaining_damage(str(path), "Download the zip again, or unpack it and name the folder."):
         zipped = zipfile.ZipFile(file)
     entries = list_zip(zipped, settings.dates.timezone)
     escaping = tuple(entry for entry in entries if ".." in entry.parts)

@@ -10,7 +10,7 @@ from msgspec import Struct
 from tilegrade.intake.archive import open_archives
 from tilegrade.intake.attachments import is_written_work
 from tilegrade.intake.names import (
-    Likeness,
+    NameMatch,
     base_name,
     clean,
     is_code,
@@ -25,7 +25,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.result import Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
-from tilegrade.model.submission import Attempt, HandedFile, Pick
+from tilegrade.model.submission import Attempt, FileChoice, HandedFile
 from tilegrade.model.text import listed
 
 MAX_CANDIDATES = 100
@@ -40,19 +40,19 @@ _SETTLE = "Name the one to grade in the `file` column of the adjustments."
 class _Candidate(Struct, frozen=True):
     file: HandedFile
     effort: Effort
-    likeness: Likeness
+    likeness: NameMatch
     texts: tuple[object, ...]  # Fingerprints of its own code, and then of each file it imports.
     problem: str = ""
     size: int = 0
 
 
-def pick_file(attempt: Attempt, assignment: Assignment) -> Pick:
+def pick_file(attempt: Attempt, assignment: Assignment) -> FileChoice:
     """Written work comes before a starter, and then the nearer name wins. A tie is ambiguous."""
     files = open_archives(attempt.files)
     problem = attempt.problem
-    pick = Pick(None, Status.UNREADABLE, problem) if problem else _pick(files, assignment)
+    pick = FileChoice(None, Status.UNREADABLE, problem) if problem else _pick(files, assignment)
     others = tuple(file.name for file in files if file is not pick.file)
-    return Pick(pick.file, pick.status, pick.reason, others)
+    return FileChoice(pick.file, pick.status, pick.reason, others)
 
 
 def load_source(file: HandedFile, attempt: Attempt) -> Source:
@@ -100,10 +100,10 @@ def _source(file: HandedFile, files: list[HandedFile]) -> Source:
     return with_modules(decode_source(file.name, file.read()), read)
 
 
-def _pick(files: list[HandedFile], assignment: Assignment) -> Pick:
+def _pick(files: list[HandedFile], assignment: Assignment) -> FileChoice:
     wanted = assignment.settings.file
     if not files:
-        return Pick(None, Status.MISSING, "No file was handed in.")
+        return FileChoice(None, Status.MISSING, "No file was handed in.")
     from_kit = set(map(base_name, chain(assignment.given, *(it.files for it in assignment.parts))))
     own = [it for it in files if _is_own(it.name, wanted)] or files
     own = [it for it in own if base_name(it.name) not in from_kit - {wanted}] or own
@@ -111,11 +111,11 @@ def _pick(files: list[HandedFile], assignment: Assignment) -> Pick:
     if len(code) > MAX_CANDIDATES:
         code = [file for file in code if likeness(file.name, wanted)] or code
     if len(own) == len(code) == 1 and is_code(code[0].name):
-        return Pick(code[0])
+        return FileChoice(code[0])
     candidates = _weigh_all(code, files, assignment)
     if candidates is None:
         reason = f"There are {len(code):,} files of code, too much to compare. {_SETTLE}"
-        return Pick(None, Status.AMBIGUOUS, reason)
+        return FileChoice(None, Status.AMBIGUOUS, reason)
     effort = max((it.effort for it in candidates), default=Effort.NONE)
     if effort is Effort.ATTEMPTED:
         return _best(candidates)
@@ -125,10 +125,10 @@ def _pick(files: list[HandedFile], assignment: Assignment) -> Pick:
     if misnamed := [it for it in weighed if it.effort is Effort.ATTEMPTED]:
         return _best(misnamed)
     if problems := [it.problem for it in candidates if it.problem]:
-        return Pick(None, Status.UNREADABLE, problems[0])
+        return FileChoice(None, Status.UNREADABLE, problems[0])
     if not candidates:
         reason = f"There is no Python file or notebook in {_listed(files)}. Ask for {wanted}."
-        return Pick(None, Status.UNREADABLE, reason)
+        return FileChoice(None, Status.UNREADABLE, reason)
     unread = [file for file in others if not _came_with_the_starter(file.name)]
     if assignment.hand_parts:  # A proof beside the starter is work, and a TA will read it.
         unread = [file for file in unread if not is_written_work(file.name)]
@@ -137,12 +137,12 @@ def _pick(files: list[HandedFile], assignment: Assignment) -> Pick:
             f"{_listed(code)} holds no work, which may be in {_listed(unread)}. "
             f"No code could be read there. Ask for {wanted}."
         )
-        return Pick(None, Status.UNREADABLE, reason)
+        return FileChoice(None, Status.UNREADABLE, reason)
     return _best(candidates)
 
 
 def _is_own(name: str, wanted: str) -> bool:
-    return not _LIBRARIES.search(name) or likeness(name, wanted) >= Likeness.NOTEBOOK
+    return not _LIBRARIES.search(name) or likeness(name, wanted) >= NameMatch.NOTEBOOK
 
 
 def _came_with_the_starter(name: str) -> bool:
@@ -152,7 +152,7 @@ def _came_with_the_starter(name: str) -> bool:
 
 def _looks_like_work(name: str, wanted: str) -> bool:
     """PA2.txt does, and so does an archive, which is still here if it could not be opened."""
-    if likeness(name, wanted) >= Likeness.NOTEBOOK:
+    if likeness(name, wanted) >= NameMatch.NOTEBOOK:
         return True
     return may_hold_code(name) and not _TOOLS.fullmatch(base_name(name))
 
@@ -177,33 +177,33 @@ def _weigh(file: HandedFile, files: list[HandedFile], assignment: Assignment) ->
         source = _source(file, files)
     except InputError as error:
         return _Candidate(file, Effort.EDITED, alike, (file,), str(error))
-    texts = ["\n".join(cell.text for cell in source.cells), *(it.text for it in source.modules)]
+    texts = [source.main_text, *(it.text for it in source.modules)]
     prints = (hash(tuple(filter(None, map(str.rstrip, text.split("\n"))))) for text in texts)
     size = sum(map(len, texts))
     return _Candidate(file, effort_in(source, assignment), alike, tuple(prints), size=size)
 
 
-def _best(candidates: list[_Candidate]) -> Pick:
+def _best(candidates: list[_Candidate]) -> FileChoice:
     best = min(
         candidates,
         key=lambda it: (-it.effort, -it.likeness, len(it.texts), len(it.file.name), it.file.name),
     )
     if best.effort is Effort.NONE:
-        return Pick(best.file)
+        return FileChoice(best.file)
     rivals = [
         it
         for it in sorted(candidates, key=lambda it: (-it.likeness, it.file.name))
         if (it.effort is best.effort or it.problem) and not _is_same_work(it, best)
     ]
     # PA2_old.py says no more than final.py does: only the name that was asked for decides.
-    bar = best.likeness if best.likeness >= Likeness.NOTEBOOK else Likeness.NONE
+    bar = best.likeness if best.likeness >= NameMatch.NOTEBOOK else NameMatch.NONE
     if tied := [it.file for it in rivals if it.likeness >= bar and not it.problem]:
         reason = f"It is unclear which file is meant: {_listed([best.file, *tied])}. {_SETTLE}"
-        return Pick(None, Status.AMBIGUOUS, reason)
+        return FileChoice(None, Status.AMBIGUOUS, reason)
     if rivals:
         passed_over = _listed([rival.file for rival in rivals])
-        return Pick(best.file, reason=f"{best.file.name} was graded, and not {passed_over}.")
-    return Pick(best.file)
+        return FileChoice(best.file, reason=f"{best.file.name} was graded, and not {passed_over}.")
+    return FileChoice(best.file)
 
 
 def _is_same_work(one: _Candidate, other: _Candidate) -> bool:

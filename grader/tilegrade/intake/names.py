@@ -1,4 +1,4 @@
-"""What the name of a file says about it, and when two spellings of a name are the same."""
+"""Tells code, archives and clutter apart by name, and compares names loosely."""
 
 import re
 import unicodedata
@@ -18,7 +18,7 @@ _COPY_MARKS = re.compile(
 )
 
 
-class Likeness(IntEnum):
+class NameMatch(IntEnum):
     """How near a file's name is to the one asked for, such as PA2.py."""
 
     NONE = 0
@@ -61,13 +61,13 @@ def original_stem(path: str) -> str:
     return _COPY_MARKS.sub("", stem(path)).strip()
 
 
-def likeness(path: str, wanted: str) -> Likeness:
+def likeness(path: str, wanted: str) -> NameMatch:
     name = stem(path).lower() if is_code(path) else base_name(path).lower().removesuffix(".txt")
     target = squash(stem(wanted))
     if target in (squash(name), squash(_COPY_MARKS.sub("", name))):
         is_notebook = ".ipynb" in base_name(path).lower() and not path.lower().endswith(".py")
-        return Likeness.NOTEBOOK if is_notebook else Likeness.SAME
-    return Likeness.MENTIONS if target in squash(name) else Likeness.NONE
+        return NameMatch.NOTEBOOK if is_notebook else NameMatch.SAME
+    return NameMatch.MENTIONS if target in squash(name) else NameMatch.NONE
 
 
 def clean(text: str) -> str:

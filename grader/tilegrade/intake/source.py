@@ -50,8 +50,7 @@ def with_modules(source: Source, read: Callable[[str], bytes | None]) -> Source:
 
     `read` takes a path such as "util/grid.py", and gives None if the student has no such file.
     """
-    size = sum(len(cell.text) for cell in source.cells)
-    pending = imported_paths("\n".join(cell.text for cell in source.cells))
+    size, pending = len(source.main_text), imported_paths(source.main_text)
     seen = set(pending)
     modules = []
     for path in pending:

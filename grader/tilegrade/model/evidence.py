@@ -1,4 +1,4 @@
-"""What examining a submission showed. It holds no points, so rescoring runs nothing."""
+"""The results of examining a submission. They hold no points, so rescoring runs nothing."""
 
 from enum import Enum
 from typing import Literal

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from tilegrade.model.source import Place, Source
 
@@ -26,13 +25,11 @@ def apply_changes(source: Source, changes: Iterable[Change]) -> Source:
     """Every other line stays as it is. The changes must not overlap."""
     changes = set(changes)
 
-    def changed(text: str, cell: int | None, file: str | None) -> str:
-        own = [it for it in changes if (it.place.cell, it.place.file) == (cell, file)]
+    def changed(start: Place, text: str) -> str:
+        own = [it for it in changes if it.place.shares_text_with(start)]
         return "\n".join(changed_lines(text.split("\n"), own)) if own else text
 
-    cells = (replace(it, text=changed(it.text, it.number, None)) for it in source.cells)
-    modules = (replace(it, text=changed(it.text, None, it.path)) for it in source.modules)
-    return replace(source, cells=tuple(cells), modules=tuple(modules))
+    return source.rewritten(changed)
 
 
 def changed_lines(lines: list[str], changes: Iterable[Change], first: int = 1) -> list[str]:

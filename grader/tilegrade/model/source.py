@@ -1,5 +1,7 @@
 """A student's code as text, and places in it."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 
@@ -27,6 +29,22 @@ class Source(Struct, frozen=True, omit_defaults=True):
         """All of its code."""
         return "\n".join([it.text for it in self.cells] + [it.text for it in self.modules])
 
+    @property
+    def main_text(self) -> str:
+        """The graded file's code, without the modules'."""
+        return "\n".join(cell.text for cell in self.cells)
+
+    def texts(self) -> list[tuple["Place", str]]:
+        """Each cell and module, with the place of its first line."""
+        cells = [(Place(1, it.number), it.text) for it in self.cells]
+        return cells + [(Place(1, file=it.path), it.text) for it in self.modules]
+
+    def rewritten(self, rewrite: Callable[["Place", str], str]) -> "Source":
+        """A copy, with `rewrite` applied to each of `texts`."""
+        cells = (Cell(rewrite(Place(1, it.number), it.text), it.number) for it in self.cells)
+        modules = (Module(it.path, rewrite(Place(1, file=it.path), it.text)) for it in self.modules)
+        return Source(self.name, tuple(cells), tuple(modules))
+
     def text_at(self, place: "Place") -> str:
         """The whole of the cell or file that holds this place."""
         if place.file:
@@ -38,6 +56,10 @@ class Place(Struct, frozen=True, omit_defaults=True):
     line: int
     cell: int | None = None
     file: str | None = None  # A module's path. None in the graded file.
+
+    def shares_text_with(self, other: "Place") -> bool:
+        """Whether they are in the same cell or file."""
+        return (self.cell, self.file) == (other.cell, other.file)
 
     def __str__(self) -> str:
         within = self.file or (self.cell is not None and f"cell {self.cell}")
@@ -53,5 +75,4 @@ class Span(Struct, frozen=True):
     end_column: int
 
     def holds(self, place: Place) -> bool:
-        is_same_text = (place.cell, place.file) == (self.place.cell, self.place.file)
-        return is_same_text and self.place.line <= place.line <= self.end_line
+        return place.shares_text_with(self.place) and self.place.line <= place.line <= self.end_line

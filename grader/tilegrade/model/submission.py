@@ -1,4 +1,4 @@
-"""Who handed in what and when, and what the course's own tables say about them."""
+"""The records of a download, a roster and a TA's adjustments: who handed in what, and when."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -50,7 +50,7 @@ class Download(Struct, frozen=True, eq=False):
     strays: tuple[str, ...] = ()  # Paths of the files that belong to no student.
 
 
-class Pick(Struct, frozen=True, eq=False):
+class FileChoice(Struct, frozen=True, eq=False):
     """The file that an attempt is graded by, or why there is none."""
 
     file: HandedFile | None

@@ -24,13 +24,13 @@ Charge = Literal["failed", "ignored", "passed"]  # What a failing trial counts a
 Ask = Callable[[Sequence[Call]], list[Any]]
 
 
-def fresh(value: Any) -> Any:
+def plain_copy(value: Any) -> Any:
     """A copy that shares no list, dict or set with `value`. Other objects are not copied."""
     kind = type(value)
     if kind is list or kind is tuple:
-        return kind(map(fresh, value))
+        return kind(map(plain_copy, value))
     if kind is dict:
-        return {key: fresh(item) for key, item in value.items()}
+        return {key: plain_copy(item) for key, item in value.items()}
     return set(value) if kind is set else value
 
 
@@ -49,7 +49,7 @@ class Case(Struct, frozen=True):
         try:
             hash(self)  # Nothing in it can change, as in most cases.
         except TypeError:
-            return Case(fresh(self.args), fresh(self.answer))
+            return Case(plain_copy(self.args), plain_copy(self.answer))
         return self
 
 
@@ -120,7 +120,9 @@ class Check(Struct, frozen=True, kw_only=True, eq=False):
     # The rest say which failures are charged to this check, so that one mistake costs one check.
     # It can claim those that turn up elsewhere...
     watches: Sequence[Suite] = ()  # It also judges these suites, where other checks have run them.
-    catches_state: bool = False  # It alone fails if the function is right only in a fresh process.
+    catches_state: bool = (
+        False  # It alone fails if the function is right only in a plain_copy process.
+    )
     # ...or leave some to another. An excused trial is ignored, and a forgiven one passes.
     excuses: Callable[[Trial, Trials], bool] | None = None
     forgives: Callable[[Trial, Trials], bool] | None = None

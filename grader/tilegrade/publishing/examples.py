@@ -8,7 +8,7 @@ from tilegrade.cases.drawing import new_case
 from tilegrade.model.calls import Call, Opaque
 from tilegrade.model.evidence import Finding
 from tilegrade.model.picture import Picture
-from tilegrade.model.task import Case, Check, Suite, Task, fresh, grid_of
+from tilegrade.model.task import Case, Check, Suite, Task, grid_of, plain_copy
 from tilegrade.publishing.document import fenced
 from tilegrade.sandbox.child.values import from_json, to_json
 
@@ -60,5 +60,5 @@ def as_received(value: object, as_grid: bool) -> Any:
 
 
 def judge_value(check: Check, suite: Suite, case: Case, value: Any) -> Finding | None:
-    facts = suite.study([case.copy()], [fresh(value)])[0] if suite.study else value
+    facts = suite.study([case.copy()], [plain_copy(value)])[0] if suite.study else value
     return check.judge(case, facts)

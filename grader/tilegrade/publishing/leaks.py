@@ -18,9 +18,10 @@ from typing import Any, NamedTuple
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import SuitePlan
 from tilegrade.model.settings import Part
-from tilegrade.model.task import Case, Suite, fresh
+from tilegrade.model.task import Case, Suite, plain_copy
 from tilegrade.publishing.examples import JUNK, as_received, judge_value
 from tilegrade.publishing.public_task import PublicTask, defined_name, public_task, task_modules
+from tilegrade.sandbox.child.tracing import OutOfSteps, Tracer
 
 _CASES_PER_SUITE = 30
 _MAX_STEPS = 200_000  # For one call. A function that needs more is not tried on larger cases.
@@ -37,8 +38,11 @@ class Definition(NamedTuple):
 Kept = dict[tuple[str, int], Definition]  # By the file and first line of a function's code.
 
 
-class _TooSlow(BaseException):
-    pass
+class _EveryFile:
+    """A library's lines count as steps too."""
+
+    def __contains__(self, file: object) -> bool:
+        return True
 
 
 def refuse_leaks(part: Part, plans: dict[str, SuitePlan]) -> None:
@@ -132,7 +136,7 @@ def _returns_inside(
         if event == "call":
             first_calls.setdefault(frame.f_code, frame)
         elif event == "return" and first_calls.get(frame.f_code) is frame:
-            returned[frame.f_code] = fresh(value)
+            returned[frame.f_code] = plain_copy(value)
 
     profiler = sys.getprofile()
     sys.setprofile(watch)
@@ -146,7 +150,9 @@ def _returns_inside(
 
 def _solves(function: Callable[..., Any], part: Part, cases: list[tuple[Suite, Case]]) -> bool:
     def call(args: tuple[Any, ...], as_grid: bool) -> Any:
-        return as_received(_within_steps(function, fresh(args)), as_grid)
+        with Tracer(_EveryFile(), _MAX_STEPS):
+            value = function(*plain_copy(args))
+        return as_received(value, as_grid)
 
     for passed, (suite, case) in enumerate(cases):
         try:
@@ -158,26 +164,8 @@ def _solves(function: Callable[..., Any], part: Part, cases: list[tuple[Suite, C
             checks = (check for check in part.checks if suite in check.suites)
             if any(judge_value(check, suite, case, value) for check in checks):
                 return False
-        except _TooSlow:
+        except OutOfSteps:
             return passed >= _ENOUGH_PASSES
         except (Exception, SystemExit):
             return False
     return True
-
-
-def _within_steps(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
-    steps = 0
-
-    def count(*_: object) -> Any:
-        nonlocal steps
-        steps += 1
-        if steps > _MAX_STEPS:
-            raise _TooSlow
-        return count
-
-    tracer = sys.gettrace()
-    sys.settrace(count)
-    try:
-        return function(*args)
-    finally:
-        sys.settrace(tracer)

@@ -12,20 +12,21 @@ import tokenize
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import decode_source
-from itertools import accumulate
 from pathlib import Path
 from types import ModuleType
 
 from msgspec import Struct
 
 from tilegrade.assignment.parts import module_name
+from tilegrade.examine.edits import Edit, apply_edits
 from tilegrade.model.settings import Part
+from tilegrade.model.source import Cell, Place, Source, Span
 from tilegrade.model.task import Suite
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _LIBRARY = "tilegrade.mathematics"  # The only part of the package that a kit otherwise lacks.
 
-Edit = tuple[ast.stmt | ast.expr, str]  # A node, and the text that takes its place.
+_Replacement = tuple[ast.stmt | ast.expr, str]  # A node, and the text that takes its place.
 
 
 class PublicTask(Struct, frozen=True):
@@ -73,7 +74,7 @@ def _without_secrets(text: str, path: Path, part: Part, solvers: set[str]) -> st
     """Cuts each `answer=`, stub body, docstring and comment. Adds to `solvers`."""
     module = task_modules(part).get(path)
     stubs = {function.__name__ for function in part.task.functions}
-    edits: list[Edit] = []
+    edits: list[_Replacement] = []
     waiting: list[ast.AST] = [ast.parse(text)]
     for node in waiting:
         if isinstance(node, ast.FunctionDef) and node.name in stubs:
@@ -206,7 +207,7 @@ def _packages(statements: set[ast.stmt]) -> set[str]:
 
 def _only(text: str, kept: list[ast.stmt]) -> str:
     """`text` with no other top-level statement than these."""
-    edits: list[Edit] = []
+    edits: list[_Replacement] = []
     body = ast.parse(text).body
     for node in body:
         same = [it for it in kept if (it.lineno, it.col_offset) == (node.lineno, node.col_offset)]
@@ -229,11 +230,13 @@ def _spanning(body: list[ast.stmt]) -> ast.stmt:
     )
 
 
-def _edited(text: str, edits: list[Edit]) -> str:
-    data = text.encode()  # Columns count bytes.
-    starts = [0, 0, *accumulate(len(line) + 1 for line in data.split(b"\n"))]
-    for node, new in sorted(edits, key=lambda it: (it[0].lineno, it[0].col_offset), reverse=True):
-        start = starts[node.lineno] + node.col_offset
-        end = starts[node.end_lineno or 0] + (node.end_col_offset or 0)
-        data = data[:start] + new.encode() + b"\n" * data.count(b"\n", start, end) + data[end:]
-    return data.decode()
+def _edited(text: str, edits: list[_Replacement]) -> str:
+    """Every line keeps its number."""
+
+    def edit(node: ast.stmt | ast.expr, new: str) -> Edit:
+        span = Span(
+            Place(node.lineno), node.col_offset, node.end_lineno or 0, node.end_col_offset or 0
+        )
+        return Edit(span, new + "\n" * (span.end_line - node.lineno))
+
+    return apply_edits(Source("", (Cell(text),)), (edit(*it) for it in edits)).text

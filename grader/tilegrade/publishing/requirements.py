@@ -1,4 +1,4 @@
-"""What the kit and the bundle install, as files for pip."""
+"""Lists the packages that the kit and the bundle install, as files for pip."""
 
 import sys
 from collections.abc import Iterable

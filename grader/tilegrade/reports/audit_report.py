@@ -2,7 +2,7 @@
 
 import json
 
-from tilegrade.audit.findings import Audit, Fate, Judged
+from tilegrade.audit.findings import Audit, Fate, MutantResult
 from tilegrade.model.text import counted, printable
 from tilegrade.reports.json_report import FORMAT
 from tilegrade.reports.terminal import wrapped
@@ -11,8 +11,8 @@ from tilegrade.reports.terminal import wrapped
 def audit_text(audit: Audit) -> str:
     caught, survived = len(audit.having(Fate.CAUGHT)), audit.having(Fate.SURVIVED)
     right = audit.having(Fate.STILL_RIGHT)
-    unreached = sum(not judged.mutant.parts for judged in right)
-    unproved = sum(judged.failure is None for judged in survived)
+    unreached = sum(not result.mutant.parts for result in right)
+    unproved = sum(result.failure is None for result in survived)
     share = f"; {audit.diagnosed / caught:.0%} of them were told a named cause" if caught else ""
     lines = [
         f"{audit.file}: {counted(len(audit.mutants), 'mutant')} ({', '.join(audit.parts)})",
@@ -24,10 +24,10 @@ def audit_text(audit: Audit) -> str:
         *[f"{unproved:6,} pass every pytest test, and may be wrong"] * bool(unproved),
         "",
     ]
-    for judged in survived:
-        mutant = judged.mutant
+    for result in survived:
+        mutant = result.mutant
         lines += [f"SURVIVED  {mutant.place} ({mutant.kind})", f"  - {mutant.before}"]
-        lines += [f"  + {mutant.after}", wrapped(_proof(judged), "  "), ""]
+        lines += [f"  + {mutant.after}", wrapped(_proof(result), "  "), ""]
     if unproved:
         lines.append("Add a test for each of those changes that makes the solution wrong.")
     elif survived:
@@ -37,8 +37,8 @@ def audit_text(audit: Audit) -> str:
     return printable("\n".join(lines))
 
 
-def _proof(judged: Judged) -> str:
-    if not (failure := judged.failure):
+def _proof(result: MutantResult) -> str:
+    if not (failure := result.failure):
         return "No test fails."
     problem = failure.finding.problem if failure.finding else ""
     call = f"{failure.call}: " if failure.call and str(failure.call) not in problem else ""
@@ -55,14 +55,14 @@ def audit_json(audit: Audit) -> str:
         "caught": len(audit.having(Fate.CAUGHT)),
         "diagnosed": audit.diagnosed,
         "still_right": len(audit.having(Fate.STILL_RIGHT)),
-        "survivors": [_mutant(judged) for judged in audit.having(Fate.SURVIVED)],
-        "mutants": [_mutant(judged) for judged in audit.mutants],
+        "survivors": [_mutant(result) for result in audit.having(Fate.SURVIVED)],
+        "mutants": [_mutant(result) for result in audit.mutants],
     }
     return json.dumps(document, default=repr, indent=2)
 
 
-def _mutant(judged: Judged) -> dict[str, object]:
-    mutant, failure = judged.mutant, judged.failure
+def _mutant(result: MutantResult) -> dict[str, object]:
+    mutant, failure = result.mutant, result.failure
     call = failure.call if failure else None
     return {
         "line": mutant.place.line,
@@ -70,10 +70,10 @@ def _mutant(judged: Judged) -> dict[str, object]:
         "kind": mutant.kind,
         "before": mutant.before,
         "after": mutant.after,
-        "fate": judged.fate.value,
+        "fate": result.fate.value,
         "reached": bool(mutant.parts),
         "part": failure and failure.part,
         "check": failure and failure.id,
         "call": call and {"function": call.function, "args": call.args},
-        "diagnosis": judged.diagnosis,
+        "diagnosis": result.diagnosis,
     }

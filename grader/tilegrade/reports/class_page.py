@@ -1,4 +1,4 @@
-"""What the class page's template is given: who needs attention, and how the class did."""
+"""Builds the values for the class page: who needs attention, and how the class did."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""What the feedback template is given. The limits here keep a page small whatever the code did."""
+"""Builds the values for a feedback page, within limits that keep it small."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -190,8 +190,7 @@ def _figure(picture: Picture) -> Figure:
 def _listings(source: Source, named: dict[Place, str]) -> list[Listing]:
     listings = []
     room = MAX_CODE_CHARACTERS
-    parts = [(cell.number, None, cell.text) for cell in source.cells]
-    for cell, file, whole in (*parts, *((None, it.path, it.text) for it in source.modules)):
+    for start, whole in source.texts():
         text = whole[:room].rstrip()
         room = max(0, room - len(whole))
         if not text:
@@ -199,12 +198,12 @@ def _listings(source: Source, named: dict[Place, str]) -> list[Listing]:
         # HTML lets an <li> go unclosed, which keeps a file of very short lines small.
         lines = [f"<li>{line}" for line in str(escape(printable(text))).split("\n")]
         for place, kind in named.items():
-            if (place.cell, place.file) == (cell, file) and 1 <= place.line <= len(lines):
+            if place.shares_text_with(start) and 1 <= place.line <= len(lines):
                 code = lines[place.line - 1].removeprefix("<li>")
                 lines[place.line - 1] = (
                     f'<li id="{anchor(place)}" class="{kind}"><mark>{code}</mark>'
                 )
-        listings.append(Listing(cell, file, Markup("".join(lines))))
+        listings.append(Listing(start.cell, start.file, Markup("".join(lines))))
     return listings
 
 

@@ -25,13 +25,13 @@ def grades_csv(results: Iterable[Result], assignment: Assignment) -> bytes:
     ]
     checks += assignment.hand_items
     sheet = io.StringIO()
-    csv.writer(sheet).writerow([*COLUMNS, *map(inert, checks)])
+    csv.writer(sheet).writerow([*COLUMNS, *map(safe_cell, checks)])
     writer = csv.writer(sheet, quoting=csv.QUOTE_NONNUMERIC)
     for result in results:
         points = {it.column: it.points for it in result.marks}
         points |= {it.column: it.points for it in result.checks}
         earned = (None if result.raw_score is None else points[check] for check in checks)
-        writer.writerow([*map(inert, _cells(result)), *earned])
+        writer.writerow([*map(safe_cell, _cells(result)), *earned])
     text = sheet.getvalue()
     # Excel misreads accents without a byte-order mark. Scripts are spared it when there are none.
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
@@ -54,8 +54,8 @@ def _cells(result: Result) -> tuple[object, ...]:
     )
 
 
-def inert(cell: object) -> object:
-    """A spreadsheet shows what follows an apostrophe as text."""
+def safe_cell(cell: object) -> object:
+    """Keeps a spreadsheet from running text as a formula, by putting an apostrophe before it."""
     if isinstance(cell, datetime):
         return cell.isoformat(" ", "seconds")
     if isinstance(cell, str) and (cell[:1].isspace() or cell.startswith(_FORMULA_STARTS)):

@@ -1,4 +1,4 @@
-"""What the replay's template is given: a layer of squares for each moment, and the code beside."""
+"""Builds the values for a replay: a layer of squares for each moment, and the code beside it."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

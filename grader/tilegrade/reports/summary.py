@@ -1,4 +1,4 @@
-"""What the terminal and the pages both say about a result, before either lays it out."""
+"""Words and totals that the terminal and the pages share."""
 
 import textwrap
 from collections.abc import Iterable

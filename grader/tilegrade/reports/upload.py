@@ -23,7 +23,7 @@ from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Settings
 from tilegrade.model.submission import Identity
 from tilegrade.model.text import brief
-from tilegrade.reports.grades_csv import inert
+from tilegrade.reports.grades_csv import safe_cell
 from tilegrade.scoring.rubric import rounded
 
 UNMATCHED = "Not matched to a row, so enter these by hand"
@@ -254,4 +254,4 @@ def upload_bytes(upload: Upload) -> bytes:
 
 def _as_text(name: str) -> str:
     """Keeps a spreadsheet from running a name as a formula. Canvas does so itself, with ="..."."""
-    return name if re.fullmatch('="([^"]|"")*"', name) else str(inert(name))
+    return name if re.fullmatch('="([^"]|"")*"', name) else str(safe_cell(name))

@@ -11,7 +11,7 @@ from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.submission import Adjustment
 from tilegrade.scoring.attempts import (
-    Substance,
+    Contents,
     contenders,
     named_file,
     still_open,
@@ -95,12 +95,12 @@ def _attempt_meant(student: Student, field: str, value: str, source: str, dates:
             for number, time in version.times.items()
             if version.lateness.timing is time.timing is Timing.UNKNOWN
         ]
-        latest = max(reversed(still_open(versions)), key=lambda it: it.substance)
+        latest = max(reversed(still_open(versions)), key=lambda it: it.contents)
         return max(untimed or latest.times)
     if field != "file":
         return counted.number
     if os.path.isabs(value) and os.path.isfile(value):
-        is_broken = versions[-1].substance is Substance.UNREADABLE and versions[-1].is_accepted
+        is_broken = versions[-1].contents is Contents.UNREADABLE and versions[-1].is_accepted
         return versions[-1].number if is_broken else counted.number
     holders = [
         version

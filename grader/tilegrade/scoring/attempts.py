@@ -24,7 +24,7 @@ NEWER_THAN_WORKSHEET = Lateness(
 )
 
 
-class Substance(IntEnum):
+class Contents(IntEnum):
     """What an attempt holds, from the least to the most."""
 
     NOTHING = 0
@@ -35,10 +35,10 @@ class Substance(IntEnum):
 
 
 _LACKS = {
-    Substance.NOTHING: "holds nothing",
-    Substance.NO_CODE: "holds no code",
-    Substance.STARTER: "is blank, or the starter",
-    Substance.UNREADABLE: "cannot be read",
+    Contents.NOTHING: "holds nothing",
+    Contents.NO_CODE: "holds no code",
+    Contents.STARTER: "is blank, or the starter",
+    Contents.UNREADABLE: "cannot be read",
 }
 
 
@@ -73,14 +73,14 @@ class Version(Struct, frozen=True, eq=False):
         return self.attempt.file if self.attempt.file and self.attempt.file.source else None
 
     @property
-    def substance(self) -> Substance:
+    def contents(self) -> Contents:
         if self.adjustment.score is not None or self.adjustment.file:
-            return Substance.WORK
+            return Contents.WORK
         if self.attempt.is_readable:
-            return Substance.STARTER if self.file and self.file.is_untouched else Substance.WORK
+            return Contents.STARTER if self.file and self.file.is_untouched else Contents.WORK
         if self.attempt.status is Status.MISSING:
-            return Substance.NOTHING
-        return Substance.UNREADABLE if self.attempt.files else Substance.NO_CODE
+            return Contents.NOTHING
+        return Contents.UNREADABLE if self.attempt.files else Contents.NO_CODE
 
 
 def own_dates(student: Student, dates: Dates) -> Dates:
@@ -109,17 +109,17 @@ def versions_of(student: Student, dates: Dates) -> list[Version]:
 def contenders(versions: Sequence[Version]) -> list[Version]:
     """Those that could count, whose scores `choose_attempt` needs. Oldest first."""
     versions = still_open(versions)
-    work = [it for it in versions if it.substance is Substance.WORK]
+    work = [it for it in versions if it.contents is Contents.WORK]
     if accepted := [it for it in work if it.is_accepted]:
         return accepted
     # Work that came too late scores 0, which must not hide an accepted file that can be repaired.
     before_work = versions[: versions.index(work[0])] if work else []
-    broken = [it for it in before_work if it.substance is Substance.UNREADABLE and it.is_accepted]
-    return [max(reversed(broken or versions), key=lambda it: (it.substance, it.is_accepted))]
+    broken = [it for it in before_work if it.contents is Contents.UNREADABLE and it.is_accepted]
+    return [max(reversed(broken or versions), key=lambda it: (it.contents, it.is_accepted))]
 
 
 def still_open(versions: Sequence[Version]) -> list[Version]:
-    """A TA who gives a `score` or a `file` chooses that attempt over all that they could see."""
+    """Those that no TA has ruled out, by giving a `score` or a `file` for another attempt."""
     choices = [
         (entry.attempts_seen, entry.time.timestamp() if entry.time else 0, place)
         for place, version in enumerate(versions)
@@ -149,8 +149,8 @@ def choose_attempt(
             return "scores no more" if policy == "best" else "was replaced by later work"
         if version in results:
             return "is cut off: it is only the start of another"
-        if version.substance in _LACKS:
-            return _LACKS[version.substance]
+        if version.contents in _LACKS:
+            return _LACKS[version.contents]
         if not version.is_accepted:
             return "came too late"
         return "was passed over by an adjustment"
@@ -223,8 +223,7 @@ def _is_cut_off(result: Result, results: Sequence[Result]) -> bool:
 
 
 def _text(result: Result) -> str:
-    cells = result.source.cells if result.source else ()
-    return "\n".join(cell.text for cell in cells).rstrip()
+    return result.source.main_text.rstrip() if result.source else ""
 
 
 def _at_best(result: Result) -> float:

@@ -11,7 +11,7 @@ from tilegrade.model.settings import Assignment, Dates
 from tilegrade.scoring.adjustments import apply_adjustment
 from tilegrade.scoring.attempts import (
     NEWER_THAN_WORKSHEET,
-    Substance,
+    Contents,
     Version,
     choose_attempt,
     contenders,
@@ -49,7 +49,7 @@ def final_result(
     others = {
         version: _other_attempt(version, reason, results.get(version), dates)
         for version, reason in reasons.items()
-        if version.substance is not Substance.NOTHING
+        if version.contents is not Contents.NOTHING
     }
     notes, doubts = list(result.notes), list(_replaced_adjustments(student))
     if result.status is Status.EXCUSED or result.overridden:  # A person has seen to it.

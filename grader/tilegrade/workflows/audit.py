@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tilegrade.audit.findings import Audit, Fate, Judged
+from tilegrade.audit.findings import Audit, Fate, MutantResult
 from tilegrade.audit.mutants import Mutant, mutants_of
 from tilegrade.audit.rounds import MARGIN, SECONDS, STAGES, stage, widened
 from tilegrade.cases.drawing import draw_plan
@@ -108,12 +108,12 @@ def audit(
     uncaught = [mutant for mutant in reached if mutant not in caught]
     survived = search.first_losses(uncaught, wider_marks, progress)
 
-    def judged(mutant: Mutant) -> Judged:
+    def judged(mutant: Mutant) -> MutantResult:
         if mutant in caught:
-            return Judged(mutant, Fate.CAUGHT, caught[mutant])
+            return MutantResult(mutant, Fate.CAUGHT, caught[mutant])
         is_open = mutant in survived or tested.intersection(mutant.parts)
         fate = Fate.SURVIVED if is_open else Fate.STILL_RIGHT
-        return Judged(mutant, fate, survived.get(mutant))
+        return MutantResult(mutant, fate, survived.get(mutant))
 
     counts = graded.case_count(functions), search.case_count(functions)
     return Audit(source.name, tuple(functions), *counts, tuple(map(judged, mutants)))

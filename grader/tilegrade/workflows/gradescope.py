@@ -1,4 +1,4 @@
-"""What runs on Gradescope: `setup.sh` rehearses once, and `run_autograder` grades each upload.
+"""Grades an upload on Gradescope, for `run_autograder`, and tries the sandbox for `setup.sh`.
 
 Whatever is printed here goes to Gradescope's log, which only staff can read.
 """

@@ -1,4 +1,4 @@
-"""What tilegrade needs to know of an LMS, with defaults that suit any table of ids and names."""
+"""The base class of an LMS: its download, roster and upload. The defaults suit a plain table."""
 
 import re
 from collections.abc import Iterator

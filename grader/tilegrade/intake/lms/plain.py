@@ -5,7 +5,7 @@ import re
 
 from tilegrade.intake.listing import Entry, Listing
 from tilegrade.intake.lms.base import Claim, own_name
-from tilegrade.intake.names import Likeness, likeness, may_hold_code, squash, stem
+from tilegrade.intake.names import NameMatch, likeness, may_hold_code, squash, stem
 from tilegrade.model.submission import Identity
 
 _CLASS_FOLDER = re.compile(
@@ -73,7 +73,7 @@ def _holds_a_class(listing: Listing, folder: tuple[str, ...]) -> bool:
     """A lone folder is either a wrapper or the only student, as in a download of late work."""
     wanted = listing.settings.file
     folders, files = _children(listing.entries, folder)
-    own = [name for name in files if likeness(name, wanted) >= Likeness.NOTEBOOK]
+    own = [name for name in files if likeness(name, wanted) >= NameMatch.NOTEBOOK]
     if not (folders or files) or (own and len(folders) < 3):
         return False
     name = folder[-1]
