@@ -19,7 +19,7 @@ from tilegrade.intake.roster import read_roster
 from tilegrade.intake.source import decode_source
 from tilegrade.intake.times import UnclearTime, parse_time
 from tilegrade.model.errors import InputError
-from tilegrade.model.submission import Attempt, HandedFile, Identity
+from tilegrade.model.submission import Attempt, Identity, SubmittedFile
 
 
 def spliced(pieces, size=12):
@@ -226,7 +226,7 @@ def test_no_damaged_byte_of_a_zip_gives_other_code(assignment):
     outcomes = set()
     for place in range(len(whole)):
         data = whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :]
-        attempt = Attempt((HandedFile("a.zip", "a.zip", partial(bytes, data)),))
+        attempt = Attempt((SubmittedFile("a.zip", "a.zip", partial(bytes, data)),))
         try:
             file = pick_file(attempt, assignment).file
             outcomes.add(file.read() if file else "refused")

@@ -12,7 +12,8 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.repair import Change, apply_changes
 from tilegrade.model.source import Place, Source
 from tilegrade.repair.proposals import Code, proposals_at, top_level
-from tilegrade.sandbox.child.program import FUNCTIONS, compile_cell, last_name, reachable
+from tilegrade.sandbox.child.program import compile_cell
+from tilegrade.sandbox.child.syntax import FUNCTIONS, last_name, reachable
 
 MAX_MUTANTS = 5_000
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from types import CodeType, FunctionType
 
 from tilegrade.cases.order import stable_repr
+from tilegrade.sandbox.child.syntax import all_code, first_line
 
 _PLAIN = (int, float, str, bytes, range, set, frozenset, type(None))
 
@@ -41,7 +42,7 @@ def _used_by(value: object) -> Iterator[object]:
     elif isinstance(value, FunctionType) and not _is_library(value):
         yield from (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
         yield from (cell.cell_contents for cell in value.__closure__ or ())
-        names = sorted(_names_in(value.__code__))
+        names = sorted({name for code in all_code(value.__code__) for name in code.co_names})
         for found in (value.__globals__[name] for name in names if name in value.__globals__):
             yield found
             if inspect.ismodule(found) and found.__package__ == value.__globals__["__package__"]:
@@ -61,11 +62,6 @@ def _is_library(function: FunctionType) -> bool:
     return package in sys.stdlib_module_names or package.startswith(("hypothesis", "numpy"))
 
 
-def _names_in(code: CodeType) -> set[str]:
-    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    return set(code.co_names).union(*map(_names_in, inner))
-
-
 def _source(code: CodeType) -> str:
     """Each function that starts on the code's first line: several lambdas may share it."""
     path = Path(code.co_filename)
@@ -79,7 +75,7 @@ def _functions_by_line(text: bytes) -> dict[int, str]:
     found: dict[int, str] = {}
     for node in ast.walk(ast.parse(text)):
         if isinstance(node, ast.FunctionDef | ast.Lambda):
-            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            first = first_line(node)
             written = lines[first - 1 : node.end_lineno]
             written[-1] = written[-1][: node.end_col_offset]
             written[0] = written[0][node.col_offset :]

@@ -154,6 +154,7 @@ def _strategy(path: Path, game: Game, assignment_folder: Path | None) -> Iterato
     from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
     from tilegrade.assignment.parts import load_part
     from tilegrade.examine.caller import Caller
+    from tilegrade.examine.loading import Loader
     from tilegrade.examine.notes import loading_notes
     from tilegrade.intake.source import read_source
     from tilegrade.sandbox.runner import Sandbox
@@ -163,7 +164,7 @@ def _strategy(path: Path, game: Game, assignment_folder: Path | None) -> Iterato
     part = load_part("tris", replace(own, task="tris"), assignment.folder / SETTINGS_FILE)
     with (
         Sandbox(assignment.settings.limits) as sandbox,
-        Caller(source, replace(assignment, parts=(part,)), part, sandbox) as caller,
+        Caller(Loader(source, replace(assignment, parts=(part,)), sandbox), part) as caller,
     ):
         try:
             yield asking(caller.ask, game)

@@ -10,11 +10,10 @@ from tilegrade.examine.stop_messages import explain_stop
 from tilegrade.model.calls import Call, Stop, StopKind, Stopped
 from tilegrade.model.evidence import Finding
 from tilegrade.model.recording import Recording
-from tilegrade.model.settings import Assignment, Part
-from tilegrade.model.source import Place, Source
+from tilegrade.model.settings import Part
+from tilegrade.model.source import Place
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.client import Child
-from tilegrade.sandbox.runner import Sandbox
 from tilegrade.sandbox.watch import BUSY_MARGIN
 
 
@@ -27,16 +26,10 @@ class Isolation(IntEnum):
 
 
 class Caller:
-    def __init__(
-        self,
-        source: Source,
-        assignment: Assignment,
-        part: Part,
-        sandbox: Sandbox,
-        loader: Loader | None = None,
-        isolation: Isolation = Isolation.SHARED,
-    ) -> None:
-        self.loader = loader or Loader(source, assignment, sandbox)
+    """Calls the text that `loader` loads, within one part's limits."""
+
+    def __init__(self, loader: Loader, part: Part, isolation: Isolation = Isolation.SHARED) -> None:
+        self.loader = loader
         self.part = part
         self.isolation = isolation
         self.output = ""
@@ -62,10 +55,7 @@ class Caller:
 
     def fresh(self, isolation: Isolation = Isolation.SHARED) -> "Caller":
         """Another process for the same text, with a budget of its own."""
-        loader = self.loader
-        return Caller(
-            loader.source, loader.assignment, self.part, loader.sandbox, loader, isolation
-        )
+        return Caller(self.loader, self.part, isolation)
 
     def switch_to(self, loader: Loader) -> None:
         """Later calls go to a new module of that text, in the same process if it is alive."""

@@ -1,4 +1,4 @@
-"""The next step after an exception, for the mistakes of language that any task meets."""
+"""Suggests the next step after an exception, for common mistakes in Python."""
 
 import re
 import sys

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from tilegrade.examine.caller import Caller
-from tilegrade.examine.edits import Edit, parts_of
-from tilegrade.examine.trying import Step, try_copy
+from tilegrade.examine.edits import Edit
+from tilegrade.examine.trying import PlannedCase, try_copy
 from tilegrade.model.calls import Stop
 from tilegrade.model.evidence import Finding
 from tilegrade.model.source import Source, Span
 
 
-def blame_division(step: Step, stop: Stop, finding: Finding, spare: Caller) -> Finding:
+def blame_division(planned: PlannedCase, stop: Stop, finding: Finding, spare: Caller) -> Finding:
     is_about_floats = re.search("float|integer", stop.message)
     if stop.error not in ("TypeError", "IndexError") or not is_about_floats:
         return finding
@@ -21,7 +21,7 @@ def blame_division(step: Step, stop: Stop, finding: Finding, spare: Caller) -> F
     edits = list(_floor_divisions(loader.running))
     if not edits:
         return finding
-    still = next(try_copy(spare, loader.edited(edits), [step])).stop
+    still = next(try_copy(spare, loader.edited(edits), [planned])).stop
     spare.switch_to(loader)
     places = list(dict.fromkeys(edit.span.place for edit in edits))
     if still and (still.message == stop.message or not still.frames):
@@ -37,8 +37,8 @@ def blame_division(step: Step, stop: Stop, finding: Finding, spare: Caller) -> F
 
 def _floor_divisions(source: Source) -> Iterator[Edit]:
     """Doubles each `/` that stands before a line's first string or comment."""
-    for start, part in parts_of(source):
-        for number, line in enumerate(part.text.split("\n"), 1):
+    for start, text in source.texts():
+        for number, line in enumerate(text.split("\n"), 1):
             code = re.split("[#'\"]", line)[0].encode(errors="replace")
             for slash in re.finditer(rb"(?<!/)/(?!/)", code):
                 place = replace(start, line=number)

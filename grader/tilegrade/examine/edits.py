@@ -11,7 +11,7 @@ from warnings import catch_warnings, simplefilter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tilegrade.model.source import Cell, Module, Place, Source, Span
+from tilegrade.model.source import Place, Source, Span
 from tilegrade.sandbox.child.magics import parse_cell
 
 MAX_PARSED_CHARACTERS = 100_000  # This parsing is outside the sandbox, and has no time limit.
@@ -39,16 +39,10 @@ def parse(source: Source) -> list[Tree]:
 
 
 def _trees(source: Source) -> Iterator[Tree]:
-    for start, part in parts_of(source):
+    for start, text in source.texts():
         with suppress(SyntaxError, ValueError, RecursionError, MemoryError), catch_warnings():
             simplefilter("ignore")
-            yield Tree(parse_cell(part.text, "<student>", start.cell is not None)[0], start)
-
-
-def parts_of(source: Source) -> Iterator[tuple[Place, Cell | Module]]:
-    """Each cell and module, with the place of its first line."""
-    yield from ((Place(1, cell.number), cell) for cell in source.cells)
-    yield from ((Place(1, file=module.path), module) for module in source.modules)
+            yield Tree(parse_cell(text, "<student>", start.cell is not None)[0], start)
 
 
 def bracketed(span: Span, expression: str) -> str:
@@ -66,12 +60,9 @@ def apply_edits(source: Source, edits: Iterable[Edit]) -> Source:
     by_part: dict[Place, list[Edit]] = {}
     for edit in edits:
         by_part.setdefault(replace(edit.span.place, line=1), []).append(edit)
-    parts = [
-        replace(part, text=_spliced(part.text, by_part[start])) if start in by_part else part
-        for start, part in parts_of(source)
-    ]
-    count = len(source.cells)
-    return replace(source, cells=tuple(parts[:count]), modules=tuple(parts[count:]))
+    return source.rewritten(
+        lambda start, text: _spliced(text, by_part[start]) if start in by_part else text
+    )
 
 
 def _spliced(text: str, edits: list[Edit]) -> str:

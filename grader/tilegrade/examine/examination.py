@@ -5,10 +5,10 @@ from functools import partial
 
 from tilegrade.examine.caller import Caller, Isolation
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.state import describe_state, find_witness
+from tilegrade.examine.state_between_calls import describe_state, find_witness
 from tilegrade.examine.stop_messages import is_over_a_limit, outcome_of
 from tilegrade.examine.trial_log import Failure, TrialLog
-from tilegrade.examine.trying import QUICK_STEPS, Step, try_cases, try_copy, try_step
+from tilegrade.examine.trying import QUICK_STEPS, PlannedCase, try_case, try_cases, try_copy
 from tilegrade.model.calls import Call, StopKind
 from tilegrade.model.evidence import Finding, Outcome
 from tilegrade.model.plan import SuitePlan
@@ -69,8 +69,7 @@ class Examination:
             self._has_returned |= trials[0].stop is None
             if stop := trials[-1].stop:
                 self._stops += 1
-                cheap = stop.kind is StopKind.EXCEPTION and stop.error != "RecursionError"
-                self._slow_stops += suite.large or not cheap
+                self._slow_stops += suite.large or not stop.is_ordinary_crash
             if stop and is_over_a_limit(stop):
                 if suite.skips_larger:
                     self._too_slow[suite.function] = suite.size, trials[-1]
@@ -89,8 +88,8 @@ class Examination:
         if suite.play:
             return False
         position = self.log.count(suite)
-        step = Step(suite, position, self.plans[suite.name].cases[position])
-        stop = next(try_copy(self.spare, self.caller.loader, [step], QUICK_STEPS)).stop
+        planned = PlannedCase(suite, position, self.plans[suite.name].cases[position])
+        stop = next(try_copy(self.spare, self.caller.loader, [planned], QUICK_STEPS)).stop
         return not (stop and is_over_a_limit(stop))
 
     def _failures(self, suite: Suite) -> Iterator[tuple[Check, list[Failure]]]:
@@ -119,12 +118,16 @@ class Examination:
                 continue
             tried_places.add(place)
             if forgiving.is_near_a_plot(stop):
-                copy = forgiving.without_plot_crashes(self.caller, self.spare, failure.step, stop)
+                copy = forgiving.without_plot_crashes(
+                    self.caller, self.spare, failure.planned, stop
+                )
             elif not self._has_dropped_output and (
                 is_over_a_limit(stop) or forgiving.lacks_top_level_setup(stop, self.loader)
             ):
                 fails = partial(self.log.fails, check)
-                copy = forgiving.without_output(self.caller, self.spare, failure.step, stop, fails)
+                copy = forgiving.without_output(
+                    self.caller, self.spare, failure.planned, stop, fails
+                )
                 if copy:
                     self._has_dropped_output = True
                     self.caller.renew_budget()
@@ -148,14 +151,14 @@ class Examination:
                 continue
             fails, stop = partial(self.log.fails, check), failure.trial.stop
             max_steps = QUICK_STEPS if stop and stop.kind is StopKind.TIMEOUT else 0
-            if fails(next(try_copy(self.spare, alone, [failure.step], max_steps))):
+            if fails(next(try_copy(self.spare, alone, [failure.planned], max_steps))):
                 continue
             self.spare.close()  # What was left behind may be outside the module.
             if alone is not loader:  # What a demo causes costs nothing.
                 self._start_again(suite, alone)
                 return True
-            history = [it.step for it in earlier]
-            if witness := find_witness(self.caller, history, failure.step, fails):
+            history = [it.planned for it in earlier]
+            if witness := find_witness(self.caller, history, failure.planned, fails):
                 trials = [it.trial for it in earlier[-len(witness) :]]
                 call = failure.trial.call
                 self.state = self.state or (call, describe_state(call, trials))
@@ -190,15 +193,19 @@ class Examination:
     def has_recursed(self, check: Check) -> bool:
         """Traces some calls again. One that does not return gets the benefit of the doubt."""
         suite = check.suites[-1]
-        step = self._last_step(suite)
-        if suite.play or try_step(self.caller, step, QUICK_STEPS).stop or self.caller.has_recursed:
+        planned = self._last_case(suite)
+        if (
+            suite.play
+            or try_case(self.caller, planned, QUICK_STEPS).stop
+            or self.caller.has_recursed
+        ):
             return True
         # A cache may have hidden the recursion, or only larger cases may need it.
         others = [it for it in check.watches if self.log.count(it) and not (it.large or it.play)]
-        steps = map(self._last_step, (*check.suites, *others))
-        trials = try_copy(self.caller, self.caller.loader.without_demos(), steps, QUICK_STEPS)
+        sequence = map(self._last_case, (*check.suites, *others))
+        trials = try_copy(self.caller, self.caller.loader.without_demos(), sequence, QUICK_STEPS)
         return any(self.caller.has_recursed for _ in trials)
 
-    def _last_step(self, suite: Suite) -> Step:
+    def _last_case(self, suite: Suite) -> PlannedCase:
         cases = self.plans[suite.name].cases
-        return Step(suite, len(cases) - 1, cases[-1])
+        return PlannedCase(suite, len(cases) - 1, cases[-1])

@@ -4,19 +4,19 @@ import re
 from collections.abc import Callable
 
 from tilegrade.examine.caller import Caller
+from tilegrade.examine.debug_edits import output_edits, stub_edits, waiting_edits
 from tilegrade.examine.edits import parse
-from tilegrade.examine.leftovers import output_edits, stub_edits, waiting_edits
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.stop_messages import is_over_a_limit
-from tilegrade.examine.trying import Step, try_copy
-from tilegrade.model.calls import Stop, StopKind
+from tilegrade.examine.trying import PlannedCase, try_copy
+from tilegrade.model.calls import Stop
 from tilegrade.model.task import Trial
 
 MAX_STUB_EDITS = 200
 
 
 def without_output(
-    caller: Caller, spare: Caller, step: Step, stop: Stop, fails: Callable[[Trial], bool]
+    caller: Caller, spare: Caller, planned: PlannedCase, stop: Stop, fails: Callable[[Trial], bool]
 ) -> Loader | None:
     """A copy that prints and plots nothing, if that passes."""
     loader = caller.loader
@@ -30,7 +30,7 @@ def without_output(
         return None
     if stop.frames:
         edits += list(waiting_edits(trees, stop.frames[-1].place, stop.stubs))[-1:]
-    if not edits or fails(next(try_copy(spare, copy := loader.edited(edits), [step]))):
+    if not edits or fails(next(try_copy(spare, copy := loader.edited(edits), [planned]))):
         return None
     if is_over_a_limit(stop):
         caller.noticed["slow output"] = edits[0].span.place
@@ -40,7 +40,7 @@ def without_output(
 
 
 def without_plot_crashes(
-    caller: Caller, spare: Caller, step: Step, stop: Stop | None
+    caller: Caller, spare: Caller, planned: PlannedCase, stop: Stop | None
 ) -> Loader | None:
     """For a call that crashed while it held a stub: a copy that gets past each such statement."""
     loader = caller.loader
@@ -48,8 +48,8 @@ def without_plot_crashes(
         place = stop.frames[-1].place
         for edit, lines in stub_edits(parse(loader.running), place, stop.stubs):
             copy = loader.edited([edit])
-            later = next(try_copy(spare, copy, [step])).stop
-            if not copy.load_error(step.suite.function) and not _is_within(later, lines):
+            later = next(try_copy(spare, copy, [planned])).stop
+            if not copy.load_error(planned.suite.function) and not _is_within(later, lines):
                 caller.noticed.setdefault("plot", place)
                 loader, stop = copy, later
                 break
@@ -67,8 +67,7 @@ def lacks_top_level_setup(stop: Stop, loader: Loader) -> bool:
 
 
 def is_near_a_plot(stop: Stop) -> bool:
-    is_crash = stop.kind is StopKind.EXCEPTION and stop.error != "RecursionError"
-    return is_crash and bool(stop.stubs and stop.frames)
+    return stop.is_ordinary_crash and bool(stop.stubs and stop.frames)
 
 
 def _is_within(stop: Stop | None, lines: range) -> bool:

@@ -1,4 +1,4 @@
-"""Says when stored evidence still holds."""
+"""Computes the key under which evidence is stored. While it stays the same, nothing is rerun."""
 
 import hashlib
 from functools import cache
@@ -10,7 +10,7 @@ from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment, Part
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-_ENGINE = ("assignment", "examine", "repair", "sandbox", "mathematics")
+_ENGINE = ("assignment", "examine", "repair", "sandbox", "mathematics", "model")
 
 
 def evidence_key(assignment: Assignment, part: Part, plan: Plan) -> str:

@@ -12,7 +12,7 @@ from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import printable, shorten
 from tilegrade.sandbox.client import Child
-from tilegrade.sandbox.replies import Loaded, Outline, RawSpan, RawStop, Remark, Reply
+from tilegrade.sandbox.replies import Loaded, Outline, RawSpan, RawStop, Reply, StatementReport
 from tilegrade.sandbox.runner import Sandbox
 
 # Loads that fail grow stricter. Each step is (failed loads, time spent in multiples of the limit).
@@ -39,7 +39,7 @@ class Loader:
         self.times_edited = 0
         self.outline: Outline | None = None  # Of the text before anything was left out.
         self.first: Loaded | None = None  # What the first load that finished found.
-        self.left_out: list[Remark] = []
+        self.left_out: list[StatementReport] = []
         self.output = ""
         self._demos: tuple[RawSpan, ...] = ()
         self._failure: RawStop | None = None
@@ -90,7 +90,7 @@ class Loader:
         return None
 
     @property
-    def remarks(self) -> tuple[Remark, ...]:
+    def remarks(self) -> tuple[StatementReport, ...]:
         """On the statements that stopped, printed or plotted, or that had to be left out."""
         return (*(self.first.remarks if self.first else ()), *self.left_out)
 
@@ -147,7 +147,7 @@ class Loader:
             culprits += outline.actions * self._reached(_DEFINITIONS_ONLY)
             if stop.kind is not StopKind.BUDGET:  # Then no one statement is to blame.
                 culprits.append(reply.statement)
-                self.left_out.append(Remark(reply.statement, stop))
+                self.left_out.append(StatementReport(reply.statement, stop))
             self.running = apply_edits(self.running, (dropping(it.span) for it in culprits))
 
 

@@ -1,4 +1,4 @@
-"""Notes on what a submission does beside its job. None of it costs a point."""
+"""Writes the notes on a submission's demos, prints and plots. None of them costs a point."""
 
 import re
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from tilegrade.examine.loading import Loader
 from tilegrade.model.calls import StopKind
 from tilegrade.model.evidence import Note, Outcome, Verdict
 from tilegrade.model.source import Place
-from tilegrade.sandbox.replies import Loaded, Outline, RawStop, Remark
+from tilegrade.sandbox.replies import Loaded, Outline, RawStop, StatementReport
 
 MAX_NOTES = 20
 _GUARD_IT = 'Put such code under `if __name__ == "__main__":`.'
@@ -42,7 +42,7 @@ def loading_notes(loader: Loader) -> list[Note]:
         if rebinder.place not in demos:
             said = "gives a value to the name of a function or module. Choose another name."
             notes.append(_note("name-reused", rebinder.place, said))
-    remarks = {demo.place: Remark(demo, None) for demo in outline.demos}
+    remarks = {demo.place: StatementReport(demo, None) for demo in outline.demos}
     for remark in _not_of_our_making(loader):  # Of several on one line, a stop says the most.
         earlier = remarks.get(remark.statement.place)
         if remark.stop or not (earlier and earlier.stop):
@@ -52,7 +52,7 @@ def loading_notes(loader: Loader) -> list[Note]:
     return _few_of_each(notes)
 
 
-def _not_of_our_making(loader: Loader) -> Sequence[Remark]:
+def _not_of_our_making(loader: Loader) -> Sequence[StatementReport]:
     """Leaves out the crashes that come from a name whose own statement was left out."""
     stopped = [remark for remark in loader.remarks if remark.stop]
     if len(stopped) < 2:
@@ -109,7 +109,7 @@ def _note(kind: str, place: Place, predicate: str) -> Note:
     return Note(kind, f"Your code at {place} {predicate}", place)
 
 
-def _remark_note(remark: Remark, is_demo: bool) -> Note:
+def _remark_note(remark: StatementReport, is_demo: bool) -> Note:
     place = remark.statement.place
     if remark.stop:
         return _stop_note(remark.stop, place)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.stop_messages import is_over_a_limit
-from tilegrade.examine.trying import Step, try_step
+from tilegrade.examine.trying import PlannedCase, try_case
 from tilegrade.model.calls import Call, Stop, StopKind
 from tilegrade.model.plan import SuitePlan
 from tilegrade.model.recording import Recording
@@ -36,18 +36,18 @@ class Recorder:
         caller.switch_to(caller.loader)
         room = MAX_STEPS if self._steps < STEPS_IN_ALL else FEW_STEPS
         caller.start_recording(room, with_tables=caller.part.task.trace is not None)
-        trial = try_step(caller, self.step_of(call))
+        trial = try_case(caller, self.case_of(call))
         recording = caller.end_recording()
         self._steps += len(recording.steps) * (2 if trial.stop else 1)
         self._has_died = not recording.steps and bool(trial.stop and is_over_a_limit(trial.stop))
         return replace(recording, call=call, value=trial.facts, stop=trial.stop)
 
-    def step_of(self, call: Call) -> Step:
+    def case_of(self, call: Call) -> PlannedCase:
         """The plan's own case where there is one, so that it sees the same random numbers."""
         suites = [it for it in self._caller.part.suites if it.function == call.function]
         for suite in suites:
             for position, case in enumerate(() if suite.play else self._plans[suite.name].cases):
                 if case.args == call.args:
-                    return Step(suite, position, case)
+                    return PlannedCase(suite, position, case)
         suite = replace(suites[0], play=None, study=None) if suites[0].play else suites[0]
-        return Step(suite, 0, Case(call.args))
+        return PlannedCase(suite, 0, Case(call.args))

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from tilegrade.examine.edits import parse
 from tilegrade.model.recording import Aspect, Invocation, Observation, Recording
 from tilegrade.model.source import Place, Source
-from tilegrade.sandbox.child.program import FUNCTIONS, last_name
+from tilegrade.sandbox.child.syntax import FUNCTIONS, last_name
 
 MAX_DISTANCE = 7
 _MAX_VISITS, _MAX_CHANGES, _MAX_NESTING, _MAX_LOOK_BACK = 60, 8, 12, 400

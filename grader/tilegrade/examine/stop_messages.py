@@ -1,4 +1,4 @@
-"""Words for a call that gave no value: the diagnoses that hold for any task."""
+"""Explains a call that gave no value, with the diagnoses that hold for any task."""
 
 from tilegrade.examine.crash_hints import crash_hint, unreadable_cell
 from tilegrade.examine.loading import Loader
@@ -6,6 +6,7 @@ from tilegrade.model.calls import Call, Function, Stop, StopKind
 from tilegrade.model.errors import nearest
 from tilegrade.model.evidence import Finding, Outcome, SuspectLine
 from tilegrade.model.settings import Part
+from tilegrade.sandbox.child.syntax import bare_signature
 
 _OUTCOMES = {
     StopKind.SYNTAX_ERROR: Outcome.FAILED,
@@ -99,11 +100,8 @@ def _interruption(
 
 
 def _signature(part: Part, name: str) -> str:
-    import inspect
-
     stub = next(function for function in part.task.functions if function.__name__ == name)
-    parameters = inspect.signature(stub).parameters.values()
-    return f"def {name}({', '.join(str(p.replace(annotation=p.empty)) for p in parameters)})"
+    return f"def {name}{bare_signature(stub)}"
 
 
 def _syntax_error(stop: Stop) -> Finding:

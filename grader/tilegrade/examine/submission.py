@@ -86,7 +86,7 @@ def _examine_within_rules(loader: Loader, part: Part, plan: Plan) -> Evidence:
 def _examine_part(loader: Loader, part: Part, plan: Plan) -> Evidence:
     if part.has_tests:
         return _examine_with_tests(loader, part, plan)
-    caller = Caller(loader.source, loader.assignment, part, loader.sandbox, loader)
+    caller = Caller(loader, part)
     with caller, caller.fresh() as spare:
         examination = Examination(caller, spare, plan.parts[part.name])
         examination.run()

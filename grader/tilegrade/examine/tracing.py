@@ -97,7 +97,7 @@ def _of_calls(
 ) -> Iterator[Trace]:
     if not failed:
         return
-    with Caller(loader.source, loader.assignment, part, loader.sandbox, loader) as caller:
+    with Caller(loader, part) as caller:
         caller.load_error(part.suites[0].function)
         caller.switch_to(loader.without_demos())
         recorder = Recorder(caller, plans)
@@ -169,7 +169,7 @@ def _general(
 ) -> Fault | None:
     def is_wrong(recording: Recording) -> bool:
         assert recording.call
-        return check.judge(recorder.step_of(recording.call).case, recording.value) is not None
+        return check.judge(recorder.case_of(recording.call).case, recording.value) is not None
 
     assert verdict.call and verdict.finding
     failing = recorder.record(verdict.call)

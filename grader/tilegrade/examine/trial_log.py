@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tilegrade.examine.trying import Step
+from tilegrade.examine.trying import PlannedCase
 from tilegrade.model.calls import Function
 from tilegrade.model.evidence import Finding
 from tilegrade.model.task import Check, Suite, Trial, Trials
@@ -16,11 +16,13 @@ class Failure(NamedTuple):
     finding: Finding | None  # None for a stop, which is put into words only if it is reported.
 
     @property
-    def step(self) -> Step:
-        return Step(self.suite, self.position, self.trial.case)
+    def planned(self) -> PlannedCase:
+        return PlannedCase(self.suite, self.position, self.trial.case)
 
 
 class TrialLog:
+    """One part's trials, by suite. Each is judged once, however many checks ask."""
+
     def __init__(self, functions: Sequence[Function]) -> None:
         self._functions = functions
         self._by_suite: dict[Suite, list[Trial]] = {}

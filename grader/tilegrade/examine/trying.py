@@ -14,7 +14,7 @@ QUICK_STEPS = 500_000  # Lines that a call may run to show that it does not hang
 _SEEDS_PER_GAME = 1 << 32
 
 
-class Step(NamedTuple):
+class PlannedCase(NamedTuple):
     """A case, and its position in its suite, which fixes the random numbers that it sees."""
 
     suite: Suite
@@ -54,12 +54,12 @@ def try_cases(
         yield trials
 
 
-def try_step(caller: Caller, step: Step, max_steps: int = 0) -> Trial:
-    return next(try_cases(caller, step.suite, [step.case], step.position, max_steps))[0]
+def try_case(caller: Caller, planned: PlannedCase, max_steps: int = 0) -> Trial:
+    return next(try_cases(caller, planned.suite, [planned.case], planned.position, max_steps))[0]
 
 
 def try_copy(
-    caller: Caller, copy: Loader, steps: Iterable[Step], max_steps: int = 0
+    caller: Caller, copy: Loader, sequence: Iterable[PlannedCase], max_steps: int = 0
 ) -> Iterator[Trial]:
     """Loads the copy afresh, and makes each call only when its trial is asked for.
 
@@ -67,7 +67,7 @@ def try_copy(
     Give `max_steps`, so that an endless loop costs little, and does not end the process.
     """
     caller.switch_to(copy)
-    return (try_step(caller, step, max_steps) for step in steps)
+    return (try_case(caller, planned, max_steps) for planned in sequence)
 
 
 def facts_of(suite: Suite, cases: Sequence[Case], values: list[Any]) -> Sequence[Any]:

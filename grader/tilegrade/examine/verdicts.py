@@ -12,8 +12,8 @@ from tilegrade.examine.examination import Examination
 from tilegrade.examine.recording import Recorder
 from tilegrade.examine.stop_messages import explain_stop, outcome_of
 from tilegrade.examine.trial_log import Failure
-from tilegrade.examine.trying import Step, try_cases, try_copy
-from tilegrade.model.calls import Call, Stop, StopKind, Stopped
+from tilegrade.examine.trying import PlannedCase, try_cases, try_copy
+from tilegrade.model.calls import Call, StopKind, Stopped
 from tilegrade.model.evidence import Finding, Outcome, Verdict
 from tilegrade.model.task import Check, Suite, Trial
 
@@ -61,7 +61,7 @@ class _Judging:
         return verdict
 
     def verdict(self, check: Check) -> Verdict:
-        if verdict := self._obstructed(check) or self._lacks_prerequisite(check):
+        if verdict := self._cannot_load(check) or self._lacks_prerequisite(check):
             return verdict
         passes = self._log.passes(check)
         if check.catches_state and self._examination.state:
@@ -79,7 +79,7 @@ class _Judging:
                 return Verdict(check.id, Outcome.FAILED, passes, finding=finding)
         return Verdict(check.id, Outcome.PASSED, passes)
 
-    def _obstructed(self, check: Check) -> Verdict | None:
+    def _cannot_load(self, check: Check) -> Verdict | None:
         for suite in check.suites:
             if not (stop := self._examination.load_errors[suite]):
                 continue
@@ -122,9 +122,9 @@ class _Judging:
         """Explains what the student gets by running the call, and not what earlier calls led to."""
         suite, _, trial, finding = failure
         stop = trial.stop
-        if suite.play or suite.large or (stop and not _is_quick(stop)):
+        if suite.play or suite.large or (stop and not stop.is_ordinary_crash):
             return self._explain(suite, trial, finding)
-        again = next(try_copy(self._spare, self._spare.loader, [failure.step]))
+        again = next(try_copy(self._spare, self._spare.loader, [failure.planned]))
         ends_alike = (again.stop and again.stop.error) == (stop and stop.error)
         if ends_alike and self._log.fails(check, again):
             judged = None if again.stop else check.judge(again.case, again.facts)
@@ -152,7 +152,9 @@ class _Judging:
             finding = explain_stop(
                 trial.call, trial.stop, self._loader, self._spare.part, suite.large
             )
-            finding = blame_division(Step(suite, 0, trial.case), trial.stop, finding, self._spare)
+            finding = blame_division(
+                PlannedCase(suite, 0, trial.case), trial.stop, finding, self._spare
+            )
         assert finding
         if explain := self._examination.part.task.explain:
             trials = replace(self._log.trials, record=self._record)
@@ -176,10 +178,6 @@ class _Judging:
             )
             return replace(finding, hint=hint.strip(), places=(*finding.places, before, last))
         return finding
-
-
-def _is_quick(stop: Stop) -> bool:
-    return stop.kind is StopKind.EXCEPTION and stop.error != "RecursionError"
 
 
 def _skipped(check: Check, reason: str) -> Verdict:

@@ -13,7 +13,7 @@ from typing import NoReturn
 from tilegrade.intake.names import GRADESCOPE_METADATA, clean, is_archive, is_clutter, is_tar
 from tilegrade.intake.source import MAX_FILE_BYTES, MEGABYTE, link_problem, too_large
 from tilegrade.model.errors import InputError
-from tilegrade.model.submission import HandedFile
+from tilegrade.model.submission import SubmittedFile
 
 # For all the archives of one attempt together.
 MAX_EXPANDED_BYTES = 256 * MEGABYTE
@@ -81,12 +81,12 @@ class _Budget:
     members: int = MAX_MEMBERS
 
 
-def open_archives(files: Iterable[HandedFile]) -> list[HandedFile]:
+def open_archives(files: Iterable[SubmittedFile]) -> list[SubmittedFile]:
     """The files, with each archive replaced by its contents, or by a file that says why not."""
     return list(_expand(files, _Budget(), depth=1))
 
 
-def _expand(files: Iterable[HandedFile], budget: _Budget, depth: int) -> Iterator[HandedFile]:
+def _expand(files: Iterable[SubmittedFile], budget: _Budget, depth: int) -> Iterator[SubmittedFile]:
     for file in files:
         if not is_archive(file.name):
             yield file
@@ -96,12 +96,12 @@ def _expand(files: Iterable[HandedFile], budget: _Budget, depth: int) -> Iterato
                 refuse(f"{file.name}: archives are nested over {MAX_NESTING} deep. {_REMEDY}")
             members = _members(file, budget)
         except InputError as error:
-            yield HandedFile(file.name, file.path, partial(refuse, str(error)))
+            yield SubmittedFile(file.name, file.path, partial(refuse, str(error)))
         else:
             yield from _expand(members, budget, depth + 1)
 
 
-def _members(file: HandedFile, budget: _Budget) -> list[HandedFile]:
+def _members(file: SubmittedFile, budget: _Budget) -> list[SubmittedFile]:
     files = []
     for member in _opened(file).infolist():
         parts = member_parts(member)
@@ -113,23 +113,23 @@ def _members(file: HandedFile, budget: _Budget) -> list[HandedFile]:
             inner = "/".join(parts)
             name = f"{file.name}/{inner}"
             read = partial(_read_inner, file, member, name)
-            files.append(HandedFile(name, f"{file.path}/{inner}", read, file.modified))
+            files.append(SubmittedFile(name, f"{file.path}/{inner}", read, file.modified))
     return files
 
 
-def _expands_too_far(file: HandedFile) -> InputError:
+def _expands_too_far(file: SubmittedFile) -> InputError:
     return InputError(
         f"{file.name}: this expands past the limit of {MAX_EXPANDED_BYTES // MEGABYTE} MB "
         f"or {MAX_MEMBERS:,} files. {_REMEDY}"
     )
 
 
-def _read_inner(file: HandedFile, member: zipfile.ZipInfo, name: str) -> bytes:
+def _read_inner(file: SubmittedFile, member: zipfile.ZipInfo, name: str) -> bytes:
     return read_member(_opened(file), member, name)
 
 
 @lru_cache(maxsize=2)  # Members hold no bytes, so a class's archives are never all in memory.
-def _opened(file: HandedFile) -> zipfile.ZipFile:
+def _opened(file: SubmittedFile) -> zipfile.ZipFile:
     data = file.read()
     with explaining_damage(file.name):
         if not data.startswith(b"PK") and is_tar(file.name):
@@ -139,7 +139,7 @@ def _opened(file: HandedFile) -> zipfile.ZipFile:
         return zipfile.ZipFile(io.BytesIO(data))
 
 
-def _tar_as_zip(file: HandedFile, data: bytes) -> bytes:
+def _tar_as_zip(file: SubmittedFile, data: bytes) -> bytes:
     import tarfile
 
     for signature, module in _COMPRESSORS.items():

@@ -11,7 +11,7 @@ from tilegrade.intake.names import base_name, is_code
 from tilegrade.intake.notebook import written_cells
 from tilegrade.intake.source import MEGABYTE
 from tilegrade.model.errors import InputError
-from tilegrade.model.submission import HandedFile
+from tilegrade.model.submission import SubmittedFile
 
 MAX_ATTACHMENTS = 30
 MAX_ATTACHED_BYTES = 100 * MEGABYTE  # For one attempt. Each file has the usual limit too.
@@ -40,7 +40,9 @@ def is_written_work(name: str) -> bool:
     return _suffix(name) in _KEPT and not is_code(name) and not _NOT_THEIRS.search(name)
 
 
-def attachments_in(files: Iterable[HandedFile], graded: HandedFile | None) -> Iterator[Attached]:
+def attachments_in(
+    files: Iterable[SubmittedFile], graded: SubmittedFile | None
+) -> Iterator[Attached]:
     """`files` have their archives opened. What is over a limit is named, and not kept."""
     found = [file for file in files if file is not graded and is_written_work(file.name)]
     found.sort(key=lambda file: (_is_readme(file.name), file.name.count("/"), file.name))
@@ -59,7 +61,7 @@ def attachments_in(files: Iterable[HandedFile], graded: HandedFile | None) -> It
         yield Attached(f"{graded.name} (text cells)", prose.encode(errors="replace"), is_text=True)
 
 
-def _read(file: HandedFile) -> Attached:
+def _read(file: SubmittedFile) -> Attached:
     try:
         data = file.read()
     except InputError as error:
@@ -70,7 +72,7 @@ def _read(file: HandedFile) -> Attached:
     return Attached(file.name, data)
 
 
-def _notebook_prose(file: HandedFile) -> str:
+def _notebook_prose(file: SubmittedFile) -> str:
     try:
         decoded = decode_text(file.read())
         is_notebook = decoded and decoded[0].lstrip().startswith("{")

@@ -25,7 +25,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.result import Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
-from tilegrade.model.submission import Attempt, FileChoice, HandedFile
+from tilegrade.model.submission import Attempt, FileChoice, SubmittedFile
 from tilegrade.model.text import listed
 
 MAX_CANDIDATES = 100
@@ -38,7 +38,7 @@ _SETTLE = "Name the one to grade in the `file` column of the adjustments."
 
 
 class _Candidate(Struct, frozen=True):
-    file: HandedFile
+    file: SubmittedFile
     effort: Effort
     likeness: NameMatch
     texts: tuple[object, ...]  # Fingerprints of its own code, and then of each file it imports.
@@ -55,12 +55,12 @@ def pick_file(attempt: Attempt, assignment: Assignment) -> FileChoice:
     return FileChoice(pick.file, pick.status, pick.reason, others)
 
 
-def load_source(file: HandedFile, attempt: Attempt) -> Source:
+def load_source(file: SubmittedFile, attempt: Attempt) -> Source:
     """The file's code, with the files of the same attempt that it imports. Raises InputError."""
     return _source(file, open_archives(attempt.files))
 
 
-def pick_named(attempts: Sequence[Attempt], named: str) -> tuple[Attempt, HandedFile] | None:
+def pick_named(attempts: Sequence[Attempt], named: str) -> tuple[Attempt, SubmittedFile] | None:
     """The one file that `named` fits best, in the latest attempt that has it."""
     named = clean(named.replace("\\", "/"))
     opened = [(attempt, open_archives(attempt.files)) for attempt in reversed(attempts)]
@@ -74,7 +74,7 @@ def pick_named(attempts: Sequence[Attempt], named: str) -> tuple[Attempt, Handed
     return None
 
 
-def _source(file: HandedFile, files: list[HandedFile]) -> Source:
+def _source(file: SubmittedFile, files: list[SubmittedFile]) -> Source:
     """A file that was renamed on the way, as Canvas makes helper-1.py, is imported as before."""
     folder = file.name.removesuffix(base_name(file.name))
     beside = defaultdict(list)
@@ -100,7 +100,7 @@ def _source(file: HandedFile, files: list[HandedFile]) -> Source:
     return with_modules(decode_source(file.name, file.read()), read)
 
 
-def _pick(files: list[HandedFile], assignment: Assignment) -> FileChoice:
+def _pick(files: list[SubmittedFile], assignment: Assignment) -> FileChoice:
     wanted = assignment.settings.file
     if not files:
         return FileChoice(None, Status.MISSING, "No file was handed in.")
@@ -158,7 +158,7 @@ def _looks_like_work(name: str, wanted: str) -> bool:
 
 
 def _weigh_all(
-    chosen: list[HandedFile], files: list[HandedFile], assignment: Assignment
+    chosen: list[SubmittedFile], files: list[SubmittedFile], assignment: Assignment
 ) -> list[_Candidate] | None:
     """None if there is too much to compare."""
     if len(chosen) > MAX_CANDIDATES:
@@ -171,7 +171,7 @@ def _weigh_all(
     return candidates
 
 
-def _weigh(file: HandedFile, files: list[HandedFile], assignment: Assignment) -> _Candidate:
+def _weigh(file: SubmittedFile, files: list[SubmittedFile], assignment: Assignment) -> _Candidate:
     alike = likeness(file.name, assignment.settings.file)
     try:
         source = _source(file, files)
@@ -212,5 +212,5 @@ def _is_same_work(one: _Candidate, other: _Candidate) -> bool:
     return is_imported or one.texts == other.texts
 
 
-def _listed(files: list[HandedFile]) -> str:
+def _listed(files: list[SubmittedFile]) -> str:
     return listed([file.name for file in files], _LISTED)

@@ -15,14 +15,14 @@ from tilegrade.intake.names import clean, is_clutter
 from tilegrade.intake.source import link_problem, read_bytes
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Settings
-from tilegrade.model.submission import HandedFile
+from tilegrade.model.submission import SubmittedFile
 
 MAX_ENTRIES = 500_000
 
 
 class Entry(Struct, frozen=True, eq=False):
     parts: tuple[str, ...]
-    file: HandedFile | None  # None for a folder.
+    file: SubmittedFile | None  # None for a folder.
 
 
 class Listing(Struct, frozen=True):
@@ -49,7 +49,7 @@ def list_zip(zipped: zipfile.ZipFile, zone: tzinfo) -> list[Entry]:
                 modified = datetime(*member.date_time, tzinfo=zone).astimezone(timezone.utc)
             path = "/".join(parts)
             read = partial(archive.read_member, zipped, member, parts[-1])
-            file = HandedFile(path, path, read, modified)
+            file = SubmittedFile(path, path, read, modified)
         entries.append(Entry(parts, file))
     return entries
 
@@ -88,14 +88,16 @@ def _entries(item: os.DirEntry[str], parts: tuple[str, ...]) -> Iterator[Entry]:
         if os.path.isdir(item.path):
             yield _closed_folder(parts, problem)
         else:
-            yield Entry(parts, HandedFile(path, path, partial(archive.refuse, problem)))
+            yield Entry(parts, SubmittedFile(path, path, partial(archive.refuse, problem)))
     elif item.is_dir():
         yield Entry(parts, None)
     else:
         modified = None
         with suppress(OSError, ValueError, OverflowError):  # Reading it will give the cause.
             modified = datetime.fromtimestamp(int(item.stat().st_mtime), timezone.utc)
-        yield Entry(parts, HandedFile(path, path, partial(_read, item.path, parts[-1]), modified))
+        yield Entry(
+            parts, SubmittedFile(path, path, partial(_read, item.path, parts[-1]), modified)
+        )
 
 
 def _read(path: str, name: str) -> bytes:
@@ -105,7 +107,7 @@ def _read(path: str, name: str) -> bytes:
 def _closed_folder(parts: tuple[str, ...], problem: str) -> Entry:
     """Stands for whatever code is in a folder that cannot be listed, so that nobody is dropped."""
     path = "/".join((*parts, "*.py"))
-    return Entry((*parts, "*.py"), HandedFile(path, path, partial(archive.refuse, problem)))
+    return Entry((*parts, "*.py"), SubmittedFile(path, path, partial(archive.refuse, problem)))
 
 
 def _too_many(name: str) -> InputError:

@@ -71,13 +71,18 @@ class StopKind(Enum):
 
 
 class Stop(Struct, frozen=True):
-    """Why a call gave no value."""
+    """Why a call gave no value: a crash, a limit, or a fault in the file."""
 
     kind: StopKind
     error: str = ""  # The exception's class.
     message: str = ""
     frames: tuple[Frame, ...] = ()  # Outermost first.
     stubs: tuple[str, ...] = ()  # The innermost frame's names that hold a plotting library's stub.
+
+    @property
+    def is_ordinary_crash(self) -> bool:
+        """An exception, but not a RecursionError, which is slow to reach."""
+        return self.kind is StopKind.EXCEPTION and self.error != "RecursionError"
 
 
 class Stopped(Exception):

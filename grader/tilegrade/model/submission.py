@@ -23,7 +23,7 @@ class Identity(Struct, frozen=True, omit_defaults=True):
         return f"{self.id} ({self.name})" if self.name else self.id
 
 
-class HandedFile(Struct, frozen=True, eq=False):
+class SubmittedFile(Struct, frozen=True, eq=False):
     """A file in a download. Its bytes stay there until they are asked for."""
 
     name: str  # As the student named it, with any folders and archives: "work.zip/PA2.py".
@@ -33,7 +33,7 @@ class HandedFile(Struct, frozen=True, eq=False):
 
 
 class Attempt(Struct, frozen=True, eq=False):
-    files: tuple[HandedFile, ...]
+    files: tuple[SubmittedFile, ...]
     submitted: datetime | None = None  # In UTC. None where the download does not say.
     marked_late: bool = False  # By the LMS.
     problem: str = ""  # Why it cannot be graded as it is, whatever its files hold.
@@ -53,7 +53,7 @@ class Download(Struct, frozen=True, eq=False):
 class FileChoice(Struct, frozen=True, eq=False):
     """The file that an attempt is graded by, or why there is none."""
 
-    file: HandedFile | None
+    file: SubmittedFile | None
     status: Status = Status.GRADED  # Without a file: missing, unreadable or ambiguous.
     reason: str = ""  # Beside a file, it tells the TA of other work that was passed over.
     others: tuple[str, ...] = ()  # The names of the attempt's other files.

@@ -23,6 +23,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source
 from tilegrade.sandbox.child.magics import parse_cell
+from tilegrade.sandbox.child.syntax import all_code, first_line
 
 _ALWAYS_BIND = ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom
 
@@ -40,7 +41,7 @@ class _CellStatement(Struct, frozen=True, eq=False):
     @property
     def lines(self) -> range:
         """Its lines in the cell, counted from 0."""
-        first = min(part.lineno for part in (self.node, *getattr(self.node, "decorator_list", ())))
+        first = first_line(self.node)
         return range(first - 1, self.node.end_lineno or first)
 
 
@@ -94,10 +95,8 @@ def _compiled(text: str) -> list[tuple[ast.stmt, CodeType]]:
 
 def _globals(code: CodeType, *operations: str) -> Iterator[str]:
     """The global names that the code uses in these ways. The compiler tells them from locals."""
-    yield from (step.argval for step in dis.get_instructions(code) if step.opname in operations)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _globals(constant, *operations)
+    steps = (step for inner in all_code(code) for step in dis.get_instructions(inner))
+    return (step.argval for step in steps if step.opname in operations)
 
 
 def _altered(node: ast.stmt) -> Iterator[str]:

@@ -21,6 +21,7 @@ from tilegrade.model.settings import Part
 from tilegrade.model.task import Case, Suite, plain_copy
 from tilegrade.publishing.examples import JUNK, as_received, judge_value
 from tilegrade.publishing.public_task import PublicTask, defined_name, public_task, task_modules
+from tilegrade.sandbox.child.syntax import first_line
 from tilegrade.sandbox.child.tracing import OutOfSteps, Tracer
 
 _CASES_PER_SUITE = 30
@@ -85,7 +86,7 @@ def _kept_functions(part: Part, public: PublicTask) -> Kept:
                 )
             function = getattr(node, "value", node)  # For `solve = lambda n: ...`.
             if isinstance(function, ast.FunctionDef | ast.Lambda):
-                line = min(it.lineno for it in (function, *getattr(node, "decorator_list", ())))
+                line = first_line(function)
                 name = defined_name(node) or "a lambda"
                 if name not in stubs:
                     kept.setdefault((str(path), line), Definition(path, function.lineno, name))

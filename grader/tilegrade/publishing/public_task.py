@@ -22,6 +22,7 @@ from tilegrade.examine.edits import Edit, apply_edits
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Cell, Place, Source, Span
 from tilegrade.model.task import Suite
+from tilegrade.sandbox.child.syntax import first_line
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _LIBRARY = "tilegrade.mathematics"  # The only part of the package that a kit otherwise lacks.
@@ -223,7 +224,7 @@ def _spanning(body: list[ast.stmt]) -> ast.stmt:
     """A node that covers these statements, and the first one's decorators."""
     first, last = body[0], body[-1]
     return ast.Pass(
-        lineno=min(node.lineno for node in (first, *getattr(first, "decorator_list", ()))),
+        lineno=first_line(first),
         col_offset=first.col_offset,
         end_lineno=last.end_lineno,
         end_col_offset=last.end_col_offset,

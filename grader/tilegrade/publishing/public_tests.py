@@ -10,6 +10,7 @@ from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import Files
 from tilegrade.model.settings import Assignment, Part
+from tilegrade.sandbox.child.syntax import first_line
 
 _SOLUTION = re.compile(r"(^|[/_])(solutions?|soln|reference|answers?)([/_.]|$)", re.IGNORECASE)
 _NOT_VISIBLE = re.compile(rb"""(?m)^[ \t]*@[\w.]*(visibility\(\s*["'](?!visible)|hide_errors)""")
@@ -36,7 +37,7 @@ def _without_hidden_tests(source: bytes, part: Part) -> bytes:
     found += [(f"{c.name}::", it) for c in tree.body if type(c) is ast.ClassDef for it in c.body]
     for prefix, node in sorted(found, key=lambda pair: -pair[1].lineno):
         if isinstance(node, ast.FunctionDef) and prefix + node.name in hidden:
-            first = min([node.lineno, *(it.lineno for it in node.decorator_list)])
+            first = first_line(node)
             indent = lines[first - 1][: node.col_offset]
             lines[first - 1 : node.end_lineno] = [indent + b"pass  # A hidden test.\n"]
     return b"".join(lines)

@@ -8,6 +8,7 @@ from typing import Any
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.text import joined, printable
 from tilegrade.publishing.wording import deadline, worth
+from tilegrade.sandbox.child.syntax import bare_signature
 
 _ADVICE = (
     "Replace each `raise NotImplementedError` with your code. Add any helpers that you like,",
@@ -46,12 +47,7 @@ def part_stubs(part: Part) -> str:
 
 
 def _stub(function: Callable[..., Any]) -> str:
-    # Annotations are left out: they may name things that the student's file does not import.
-    parameters = [
-        parameter.replace(annotation=parameter.empty)
-        for parameter in inspect.signature(function).parameters.values()
-    ]
-    lines = [f"def {function.__name__}{inspect.Signature(parameters)}:"]
+    lines = [f"def {function.__name__}{bare_signature(function)}:"]
     if text := inspect.getdoc(function):
         text = text.replace("\\", "\\\\").replace('"""', '\\"\\"\\"')
         end = '\n"""' if "\n" in text or text.endswith('"') else '"""'

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from tilegrade.examine.edits import parts_of
 from tilegrade.model.repair import Change
 from tilegrade.model.source import Place, Source
 
@@ -15,10 +14,10 @@ _TOKEN = re.compile(r"\.?\w+|[<>=!+\-*/%]=|\*\*|//|\S")
 
 def differences(original: Source, edited: Source) -> Iterator[tuple[Change, list[Place]]]:
     """Each change to the original, with the places that its new lines have in the copy."""
-    for (start, before), (_, after) in zip(parts_of(original), parts_of(edited), strict=True):
-        if before.text == after.text:
+    for (start, before), (_, after) in zip(original.texts(), edited.texts(), strict=True):
+        if before == after:
             continue
-        old, new = before.text.split("\n"), after.text.split("\n")
+        old, new = before.split("\n"), after.split("\n")
         for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
             if tag != "equal":
                 places = [Place(line + 1, start.cell, start.file) for line in (i, *range(k, m))]

@@ -9,7 +9,7 @@ from msgspec import Struct
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.stop_messages import is_over_a_limit
-from tilegrade.examine.trying import Step, facts_of, seed_of, try_step
+from tilegrade.examine.trying import PlannedCase, facts_of, seed_of, try_case
 from tilegrade.model.calls import Call
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Part
@@ -62,9 +62,11 @@ class SuiteJudge:
     """A case fails if any check that carries points faults it."""
 
     def __init__(self, loader: Loader, part: Part, plan: Plan, work: Work) -> None:
-        self._caller = Caller(loader.source, loader.assignment, part, loader.sandbox, loader)
+        self._caller = Caller(loader, part)
         self._plans, self._work = plan.parts[part.name], work
-        self._telling: list[Step] = []  # What refuted the last copy may well refute the next.
+        self._telling: list[
+            PlannedCase
+        ] = []  # What refuted the last copy may well refute the next.
         scored = [check for check in part.checks if part.settings.points[check.id]]
         self._judges = {
             suite: list(
@@ -116,28 +118,28 @@ class SuiteJudge:
         self._caller.switch_to(loader)
         self._work.add_load(loader.running)
 
-    def _samples(self) -> Iterator[list[Step]]:
+    def _samples(self) -> Iterator[list[PlannedCase]]:
         """Some cases of each suite, smallest first."""
         for index, suite in enumerate(self._judges):
-            steps = [Step(suite, *it) for it in enumerate(self._plans[suite.name].cases)]
+            steps = [PlannedCase(suite, *it) for it in enumerate(self._plans[suite.name].cases)]
             yield spread(steps, 1 if suite.play else 12 if index < _SMALL_SUITES else 1)
 
-    def _until_too_slow(self, steps: list[Step]) -> Iterator[tuple[Probe, bool]]:
+    def _until_too_slow(self, steps: list[PlannedCase]) -> Iterator[tuple[Probe, bool]]:
         for step in steps:
             trial = self._try(step)
             yield _probe(step, trial), self._is_right(step.suite, trial)
             if trial.stop and is_over_a_limit(trial.stop):
                 return
 
-    def _try(self, step: Step) -> Trial:
+    def _try(self, step: PlannedCase) -> Trial:
         self._work.add(GAME if step.suite.play else CALL)
-        return try_step(self._caller, step, MAX_STEPS)
+        return try_case(self._caller, step, MAX_STEPS)
 
     def _is_right(self, suite: Suite, trial: Trial) -> bool:
         judges = self._judges[suite]
         return not (trial.stop or any(judge(trial.case, trial.facts) for judge in judges))
 
 
-def _probe(step: Step, trial: Trial) -> Probe:
+def _probe(step: PlannedCase, trial: Trial) -> Probe:
     form = "" if step.suite.play else "grid" if step.suite.as_grid else "value"
     return Probe(step, [(trial.call, seed_of(step.suite, step.position))], form)

@@ -81,7 +81,7 @@ class RawFunction(Spot, frozen=True):
     recursive: bool
 
 
-class Remark(Row, frozen=True):
+class StatementReport(Row, frozen=True):
     """What happened in one top-level statement."""
 
     statement: RawSpan
@@ -104,7 +104,7 @@ class Loaded(Struct, frozen=True):
     """What running the top-level statements showed."""
 
     rebinders: Spans = ()
-    remarks: Annotated[tuple[Remark, ...], Few] = ()
+    remarks: Annotated[tuple[StatementReport, ...], Few] = ()
     missing: tuple[Text, ...] = ()
     unwritten: tuple[Text, ...] = ()
 

@@ -13,7 +13,7 @@ from tilegrade.intake.file_choice import pick_named
 from tilegrade.intake.names import is_archive
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Dates
-from tilegrade.model.submission import Adjustment, Attempt, HandedFile
+from tilegrade.model.submission import Adjustment, Attempt, SubmittedFile
 from tilegrade.scoring.lateness import Lateness, Timing, extended, lateness_at, lateness_of_mark
 
 _NOTHING = StoredAttempt(status=Status.MISSING, reason="No work was handed in.")
@@ -161,7 +161,7 @@ def choose_attempt(
 def named_file(attempt: StoredAttempt, named: str) -> StoredFile | None:
     """The file that an adjustment's `file` means. An archive that is stored cannot be opened."""
     files = {file.path: file for file in attempt.files if not is_archive(file.name)}
-    listed = Attempt(tuple(HandedFile(file.name, file.path, bytes) for file in files.values()))
+    listed = Attempt(tuple(SubmittedFile(file.name, file.path, bytes) for file in files.values()))
     found = pick_named([listed], named)
     return files[found[1].path] if found else None
 

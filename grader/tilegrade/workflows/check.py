@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from tilegrade.cases.public import public_plan
 from tilegrade.examine.caller import Caller
+from tilegrade.examine.loading import Loader
 from tilegrade.examine.older_python import older_python_note
 from tilegrade.examine.submission import examine
 from tilegrade.model.calls import Call, Stopped
@@ -70,7 +71,7 @@ def show_call(
     part, show = drawable[0]
     if reason := show.refuse(args):
         raise InputError(reason)
-    with Caller(source, assignment, part, sandbox) as caller:
+    with Caller(Loader(source, assignment, sandbox), part) as caller:
         try:
             [value] = caller.ask([Call(show.function, args)], as_grid=show.as_grid, large=True)
         except Stopped as stopped:

@@ -13,6 +13,7 @@ from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.cases.storage import decode_plan
 from tilegrade.examine.caller import Caller
+from tilegrade.examine.loading import Loader
 from tilegrade.gradebook.encoding import digest, encode, text_digest
 from tilegrade.intake.download import folder_attempt
 from tilegrade.intake.file_choice import load_source, pick_file
@@ -55,7 +56,7 @@ def rehearse(root: Path, assignment: Assignment) -> None:
         _log(f"Student code runs as {STUDENT_ACCOUNT}.")
         for guard, reason in sandbox.lacking().items():
             _log(f"This host has no {guard}: {reason}.")
-        with Caller(source, assignment, assignment.parts[0], sandbox) as caller:
+        with Caller(Loader(source, assignment, sandbox), assignment.parts[0]) as caller:
             try:
                 caller.ask([Call("rehearse", ())], large=True)
             except Stopped as stopped:

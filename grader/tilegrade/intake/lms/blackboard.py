@@ -15,7 +15,7 @@ from tilegrade.intake.table import Row, Table
 from tilegrade.intake.times import UnclearTime, parse_time
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Dates
-from tilegrade.model.submission import HandedFile, Identity
+from tilegrade.model.submission import Identity, SubmittedFile
 from tilegrade.model.text import brief
 
 _NAME = re.compile(
@@ -91,7 +91,7 @@ class Blackboard(Lms):
         return display == "percentage"
 
 
-def _receipt(file: HandedFile, owner: str) -> _Receipt | None:
+def _receipt(file: SubmittedFile, owner: str) -> _Receipt | None:
     with suppress(InputError):
         decoded = decode_text(file.read())
         lines = decoded[0][:1000].splitlines()[:3] if decoded else []

@@ -14,7 +14,7 @@ from tilegrade.intake.names import GRADESCOPE_METADATA as METADATA
 from tilegrade.intake.names import clean, may_hold_code
 from tilegrade.intake.times import UnclearTime, parse_time
 from tilegrade.model.errors import InputError
-from tilegrade.model.submission import HandedFile, Identity
+from tilegrade.model.submission import Identity, SubmittedFile
 
 MAX_RECORD_CHARACTERS = 10_000  # Without its results and history. This also bounds nesting.
 
@@ -100,7 +100,7 @@ def _export_claims(listing: Listing, metadata: Entry, records: dict[str, _Record
     return found
 
 
-def _records(file: HandedFile) -> dict[str, _Record]:
+def _records(file: SubmittedFile) -> dict[str, _Record]:
     import yaml
 
     text = file.read().decode("utf-8-sig", "replace").replace("\r\n", "\n")

@@ -10,7 +10,7 @@ from tilegrade.intake.names import is_code, likeness, squash, stem
 from tilegrade.intake.times import UnclearTime, parse_time
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Dates
-from tilegrade.model.submission import HandedFile, Identity
+from tilegrade.model.submission import Identity, SubmittedFile
 from tilegrade.model.text import brief
 
 TIMESTAMP = "timestamp.txt"
@@ -77,7 +77,7 @@ def _other_assignments(below: list[Entry], depth: int, listing: Listing) -> set[
     return names - ours if ours else set()
 
 
-def _time(file: HandedFile, dates: Dates) -> tuple[datetime | None, str]:
+def _time(file: SubmittedFile, dates: Dates) -> tuple[datetime | None, str]:
     """The time, or what is wrong with it. nbgrader takes a time with no zone to be in UTC."""
     try:
         decoded = decode_text(file.read())

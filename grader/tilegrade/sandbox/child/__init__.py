@@ -1,1 +1,1 @@
-"""What runs beside student code. It imports nothing else from this package."""
+"""The code that runs in the sandbox, beside a submission. It imports nothing else of ours."""

@@ -12,8 +12,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from .program import FUNCTIONS, MAX_LISTED, CellId, Program, called_names, last_name, reachable
+from .program import MAX_LISTED, CellId, Program
 from .scopes import Binding, Reader, Scope, Site
+from .syntax import FUNCTIONS, called_names, last_name, reachable
 
 Use = tuple[int, CellId, str, bool]  # Line, cell, the forbidden name, and whether it is certain.
 

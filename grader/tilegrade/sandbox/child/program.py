@@ -4,16 +4,25 @@ import __future__
 
 import ast
 import builtins
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from .magics import parse_cell, written_file
+from .syntax import (
+    FUNCTIONS,
+    all_code,
+    called_names,
+    first_line,
+    imported_names,
+    inner_code,
+    is_main_block,
+    reachable,
+)
 
 _LAZY_ANNOTATIONS = __future__.annotations.compiler_flag
 _IS_FUNCTION = 0x1  # CO_OPTIMIZED, which a class's body lacks.
 MAX_LISTED = 200
-FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
 
 CellId = int | str | None  # A notebook's cell, the path of another file, or the graded file.
 
@@ -38,14 +47,9 @@ class Statement(NamedTuple):
         return self.is_import or self.is_function_or_class
 
     @property
-    def first_line(self) -> int:
-        """Counting its decorators."""
-        return min(part.lineno for part in (self.node, *getattr(self.node, "decorator_list", ())))
-
-    @property
     def span(self) -> tuple[int, CellId, int, int | None, int | None]:
         node = self.node
-        return self.first_line, self.cell, node.col_offset, node.end_lineno, node.end_col_offset
+        return first_line(node), self.cell, node.col_offset, node.end_lineno, node.end_col_offset
 
     @property
     def binds(self) -> set[str]:
@@ -53,7 +57,7 @@ class Statement(NamedTuple):
         if isinstance(self.node, FUNCTIONS | ast.ClassDef):
             return {self.node.name}
         if isinstance(self.node, ast.Import | ast.ImportFrom):
-            return {alias.asname or alias.name.partition(".")[0] for alias in self.node.names}
+            return imported_names(self.node)
         names = (part for part in ast.walk(self.node) if isinstance(part, ast.Name))
         return {name.id for name in names if not isinstance(name.ctx, ast.Load)}
 
@@ -73,26 +77,6 @@ def compile_cell(text: str, filename: str, cell: CellId) -> tuple[list[Statement
         flags |= code.co_flags & _LAZY_ANNOTATIONS
         statements.append(Statement(node, code, cell))
     return statements, magics
-
-
-def reachable(names: Iterable[str], uses: Mapping[str, Collection[str]]) -> set[str]:
-    """These names, those that they use, and so on."""
-    waiting = list(names)
-    reached = set(waiting)
-    while waiting:
-        new = set(uses.get(waiting.pop(), ())) - reached
-        reached |= new
-        waiting += new
-    return reached
-
-
-def last_name(node: ast.AST | None) -> str:
-    """The `f` of `f` and of `thing.f`."""
-    return str(getattr(node, "id", None) or getattr(node, "attr", ""))
-
-
-def called_names(node: ast.AST) -> set[str]:
-    return {last_name(part.func) for part in ast.walk(node) if isinstance(part, ast.Call)}
 
 
 class Program:
@@ -161,7 +145,7 @@ class Program:
 
     def text_of(self, statement: Statement) -> str:
         lines = self._text_of[statement.code.co_filename].split("\n")
-        return "\n".join([*lines[statement.first_line - 1 : statement.node.end_lineno], ""])
+        return "\n".join([*lines[first_line(statement.node) - 1 : statement.node.end_lineno], ""])
 
     def line(self, code: CodeType, number: int | None) -> str:
         return "".join(self._text_of[code.co_filename].split("\n")[: number or 0][-1:])
@@ -169,7 +153,7 @@ class Program:
     def unwritten(self) -> list[CodeType]:
         """The code of each function that still has only a placeholder for a body."""
         placeholders = (it for it in self.statements if _is_unwritten(it.node))
-        return [code for statement in placeholders for code in _inner_code(statement.code)]
+        return [code for statement in placeholders for code in inner_code(statement.code)]
 
     def functions(self, graded: list[str]) -> list[Any]:
         """Line, cell, name, parameters, owner, whether it is a helper, whether it may recurse."""
@@ -253,27 +237,17 @@ def _separate_imports(body: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield node
 
 
-def _inner_code(code: CodeType) -> list[CodeType]:
-    return [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-
-
 def _names_in(code: CodeType) -> set[str]:
-    return {*code.co_names, *code.co_freevars}.union(*map(_names_in, _inner_code(code)))
+    return {name for it in all_code(code) for name in it.co_names + it.co_freevars}
 
 
 def _definitions(statement: Statement) -> Iterator[tuple[CodeType, str | None]]:
     waiting = [(statement.code, "__main__" if is_main_block(statement.node) else None)]
     for outer, owner in waiting:
-        for code in _inner_code(outer):
+        for code in inner_code(outer):
             yield code, owner
             kind = "def" if code.co_flags & _IS_FUNCTION else "class"
             waiting.append((code, f"{kind} {code.co_name}"))
-
-
-def is_main_block(node: ast.stmt) -> bool:
-    return isinstance(node, ast.If) and any(
-        isinstance(part, ast.Constant) and part.value == "__main__" for part in ast.walk(node.test)
-    )
 
 
 def _defines_any(node: ast.stmt, names: list[str]) -> bool:

@@ -9,9 +9,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
-from .program import FUNCTIONS, CellId, Statement, is_main_block
-
-_EXITS = ast.Return | ast.Raise | ast.Break | ast.Continue
+from .program import CellId, Statement
+from .syntax import FUNCTIONS, JUMPS, is_main_block
 
 
 class Scope:
@@ -112,7 +111,7 @@ class Reader(ast.NodeVisitor):
         for node in filter(lambda node: isinstance(node, ast.AST), nodes):
             self._order += isinstance(node, ast.stmt)
             self.visit(node)
-            if isinstance(node, _EXITS):
+            if isinstance(node, JUMPS):
                 return
 
     def _bind(self, name: str, node: ast.AST, value: ast.AST | str | None, piece: str = "") -> None:

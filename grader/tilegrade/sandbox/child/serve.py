@@ -14,6 +14,7 @@ from .grids import grid_frames
 from .program import MAX_LISTED, Program, Statement
 from .recorder import Recorder
 from .runtime import Runtime, set_timer
+from .syntax import bare_signature
 from .tracebacks import ChildStop
 from .tracing import Tracer
 from .values import to_json
@@ -194,6 +195,5 @@ def _refuses(function: Callable[..., Any], args: tuple[Any, ...]) -> str:
     try:
         signature.bind(*args)
     except TypeError:
-        plain = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
-        return str(inspect.Signature(plain))
+        return bare_signature(function)
     return ""

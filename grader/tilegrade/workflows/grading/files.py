@@ -19,7 +19,7 @@ from tilegrade.intake.source import read_bytes
 from tilegrade.intake.starter_detection import is_untouched
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
-from tilegrade.model.submission import Attempt, HandedFile
+from tilegrade.model.submission import Attempt, SubmittedFile
 
 MAX_OTHER_FILES = 20  # Kept from one attempt, for the TA to name when the download is not at hand.
 
@@ -54,7 +54,7 @@ class FileStore:
         )
 
     def _attachments(
-        self, attempt: Attempt, graded: HandedFile | None
+        self, attempt: Attempt, graded: SubmittedFile | None
     ) -> tuple[Attachment, ...] | None:
         if not self._assignment.hand_parts:
             return None
@@ -69,20 +69,20 @@ class FileStore:
         files = self._student.attempts[number - 1].files if number else ()
         folder = files[0].name.removesuffix(base_name(files[0].name)) if files else ""
         beside = tuple(
-            HandedFile(it.name.removeprefix(folder), it.path, partial(self._code, it))
+            SubmittedFile(it.name.removeprefix(folder), it.path, partial(self._code, it))
             for it in files
             if it.source
         )
-        copy = HandedFile(clean(path.name), clean(str(path)), partial(read_bytes, path))
+        copy = SubmittedFile(clean(path.name), clean(str(path)), partial(read_bytes, path))
         stored = self._file(copy, Attempt(beside))
         if stored.problem:
             raise InputError(f"{stored.problem} The adjustments name this file: {stored.path}")
         return stored
 
     def _code(self, file: StoredFile) -> bytes:
-        return "\n".join(cell.text for cell in self._book.source(file.source).cells).encode()
+        return self._book.source(file.source).main_text.encode()
 
-    def _file(self, handed: HandedFile, attempt: Attempt) -> StoredFile:
+    def _file(self, handed: SubmittedFile, attempt: Attempt) -> StoredFile:
         try:
             source = load_source(handed, attempt)
         except InputError as error:

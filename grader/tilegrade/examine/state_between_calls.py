@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby
 
 from tilegrade.examine.caller import Caller, Isolation
-from tilegrade.examine.trying import Step, try_cases, try_step
+from tilegrade.examine.trying import PlannedCase, try_case, try_cases
 from tilegrade.model.calls import Call
 from tilegrade.model.evidence import Finding
 from tilegrade.model.task import Trial
@@ -14,17 +14,22 @@ _PASSES_ALONE, _FAILS_AFTER = 6, 3
 
 
 def find_witness(
-    caller: Caller, history: Sequence[Step], step: Step, fails: Callable[[Trial], bool]
-) -> Sequence[Step] | None:
-    """Earlier steps after which `step` always fails, provided that alone it always passes."""
+    caller: Caller,
+    history: Sequence[PlannedCase],
+    planned: PlannedCase,
+    fails: Callable[[Trial], bool],
+) -> Sequence[PlannedCase] | None:
+    """Earlier cases after which `planned` always fails, provided that alone it always passes."""
 
-    def fails_after(earlier: Sequence[Step], isolation: Isolation) -> bool:
+    def fails_after(earlier: Sequence[PlannedCase], isolation: Isolation) -> bool:
         with caller.fresh(isolation) as fresh:
-            for suite, group in groupby(earlier, key=lambda step: step.suite):
-                steps = list(group)
-                for _ in try_cases(fresh, suite, [it.case for it in steps], steps[0].position):
+            for suite, group in groupby(earlier, key=lambda planned: planned.suite):
+                sequence = list(group)
+                for _ in try_cases(
+                    fresh, suite, [it.case for it in sequence], sequence[0].position
+                ):
                     pass
-            return fails(try_step(fresh, step))
+            return fails(try_case(fresh, planned))
 
     if not history or any(fails_after([], Isolation.SHARED) for _ in range(_PASSES_ALONE)):
         return None

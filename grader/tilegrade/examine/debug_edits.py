@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from tilegrade.examine.edits import Edit, Tree, bracketed, dropping
 from tilegrade.model.source import Place, Span
 from tilegrade.sandbox.child.plot_stubs import PLOTTING, STUB_NAME
-from tilegrade.sandbox.child.program import FUNCTIONS, called_names, last_name, reachable
+from tilegrade.sandbox.child.syntax import FUNCTIONS, called_names, last_name, reachable, root_name
 
 _OUTPUT = {
     *("print", "pprint", "pp", "display", "write", "writelines", "writerow", "writerows", "dump"),
@@ -147,13 +147,6 @@ def _plotting_names(nodes: Sequence[ast.AST]) -> set[str]:
     return reachable(imported | {STUB_NAME}, receivers) - {""}
 
 
-def root_name(node: ast.AST) -> str:
-    """The `a` of `a.b[0].c()`."""
-    while isinstance(node, ast.Subscript | ast.Attribute | ast.Call):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return last_name(node)
-
-
 def _names(node: ast.AST) -> set[str]:
     return set(map(last_name, ast.walk(node))) - {""}
 
@@ -235,7 +228,7 @@ def _stubbed(span: Span) -> Edit:
 
 def _statements_at(trees: Sequence[Tree], place: Place) -> Iterator[tuple[Tree, ast.stmt]]:
     for tree in trees:
-        if (tree.start.cell, tree.start.file) == (place.cell, place.file):
+        if place.shares_text_with(tree.start):
             statements = (node for node in ast.walk(tree.root) if isinstance(node, ast.stmt))
             yield from ((tree, s) for s in statements if s.lineno <= place.line <= s.end_lineno)  # type: ignore[operator]
 

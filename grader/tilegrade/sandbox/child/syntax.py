@@ -1,0 +1,71 @@
+"""Small questions about syntax trees and code objects, which the grader and the child share."""
+
+import ast
+from collections.abc import Callable, Collection, Iterable, Mapping
+from types import CodeType
+from typing import Any
+
+FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
+JUMPS = ast.Return | ast.Break | ast.Continue | ast.Raise
+
+
+def reachable(names: Iterable[str], uses: Mapping[str, Collection[str]]) -> set[str]:
+    """These names, those that they use, and so on."""
+    waiting = list(names)
+    reached = set(waiting)
+    while waiting:
+        new = set(uses.get(waiting.pop(), ())) - reached
+        reached |= new
+        waiting += new
+    return reached
+
+
+def last_name(node: ast.AST | None) -> str:
+    """The `f` of `f` and of `thing.f`."""
+    return str(getattr(node, "id", None) or getattr(node, "attr", ""))
+
+
+def root_name(node: ast.AST) -> str:
+    """The `a` of `a.b[0].c()`."""
+    while isinstance(node, ast.Subscript | ast.Attribute | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return last_name(node)
+
+
+def called_names(node: ast.AST) -> set[str]:
+    return {last_name(part.func) for part in ast.walk(node) if isinstance(part, ast.Call)}
+
+
+def is_main_block(node: ast.stmt) -> bool:
+    return isinstance(node, ast.If) and any(
+        isinstance(part, ast.Constant) and part.value == "__main__" for part in ast.walk(node.test)
+    )
+
+
+def first_line(node: ast.stmt | ast.expr) -> int:
+    """Counting its decorators."""
+    return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+
+
+def imported_names(node: ast.Import | ast.ImportFrom) -> set[str]:
+    return {alias.asname or alias.name.partition(".")[0] for alias in node.names}
+
+
+def inner_code(code: CodeType) -> list[CodeType]:
+    return [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+
+
+def all_code(code: CodeType) -> list[CodeType]:
+    """This code, and that of every function or class within it."""
+    found = [code]
+    for outer in found:  # Grows as it goes.
+        found += inner_code(outer)
+    return found
+
+
+def bare_signature(function: Callable[..., Any]) -> str:
+    """Such as "(n, row=0)". Annotations may name things that a student's file does not import."""
+    import inspect
+
+    parameters = inspect.signature(function).parameters.values()
+    return str(inspect.Signature([it.replace(annotation=it.empty) for it in parameters]))
