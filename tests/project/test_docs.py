@@ -53,7 +53,7 @@ def further_commands(page):
 
 
 def run(command, folder):
-    arguments = shlex.split(command)
+    arguments = shlex.split(command.partition(" > ")[0])
     if arguments[0] == "review":
         assert b"Okafor" in review_page(arguments, folder)
         return
