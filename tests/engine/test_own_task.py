@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import script
+from support import script, tilegrade
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.storage import listed_calls
@@ -97,3 +97,17 @@ def test_a_judge_that_crashes_is_never_a_students_zero(check):
 def test_mistake_in_a_task_is_named(old, new, message, tmp_path):
     with pytest.raises(InputError, match=message):
         draw_plan(toy(tmp_path, TASK.replace(old, new)), 1)
+
+
+def test_show_passes_on_arguments_that_are_not_integers(tmp_path):
+    drawn = """
+from msgspec.structs import replace
+from tilegrade.tasks import Picture, Show
+TASK = replace(TASK, show=Show(function="guess", draw=lambda case, value: (Picture(repr(value), ((0,),)), None)))
+"""
+    toy(tmp_path, TASK + drawn)
+    (tmp_path / "PA2.py").write_text("def guess(low, high): return [low, high]\n")
+
+    run = tilegrade("show", "PA2.py", "[1, 2.5]", "word", cwd=tmp_path, check=True)
+
+    assert "[[1, 2.5], 'word']" in run.stdout

@@ -1,5 +1,6 @@
 """`tilegrade show`: draws what one call returns, so that nobody needs plotting code."""
 
+import ast
 import sys
 from pathlib import Path
 
@@ -20,18 +21,26 @@ def _picture_file(ctx: click.Context, _: click.Parameter, out: Path | None) -> P
     return out
 
 
+def _value(text: str) -> object:
+    """A Python literal, such as 3 or [1, 2]. Anything else is a string."""
+    try:
+        return int(text) if text.isdecimal() else ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+        return text
+
+
 # Unknown options are let through, so that a negative number gets the task's own explanation.
 @click.command(context_settings={"ignore_unknown_options": True})
 @click.argument("file", type=PATH)
-@click.argument("args", type=int, nargs=-1, required=True, metavar="N [ROW COLUMN]")
+@click.argument("args", type=_value, nargs=-1, required=True, metavar="ARGUMENT...")
 @click.option(
     "--out", type=PATH, metavar="PICTURE", callback=_picture_file, help="Write a .svg or .png file."
 )
 @assignment_option
 def command(
-    file: Path, args: tuple[int, ...], out: Path | None, assignment_folder: Path | None
+    file: Path, args: tuple[object, ...], out: Path | None, assignment_folder: Path | None
 ) -> None:
-    """Draw the board that your file returns for these arguments."""
+    """Draw what your function returns for these arguments."""
     with Sandbox(load_limits(assignment_folder)) as sandbox:
         from tilegrade.intake.source import read_source
         from tilegrade.reports.terminal import drawing_text

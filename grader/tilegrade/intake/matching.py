@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
+from tilegrade.intake.lms import SYSTEMS
 from tilegrade.intake.names import squash
 from tilegrade.model.errors import nearest
 from tilegrade.model.submission import Identity, RosterEntry, RosterMatch
@@ -13,7 +14,8 @@ from tilegrade.model.submission import Identity, RosterEntry, RosterMatch
 Keys = Callable[[Identity], Iterable[str]]
 
 # Their downloads carry numbers of their own, which anyone else's number equals only by chance.
-_OWN_NUMBERS = ("canvas", "moodle", "brightspace")
+_OWN_NUMBERS = {name for name, lms in SYSTEMS.items() if lms.download_ids != "common"}
+_UNLISTED_NUMBERS = {name for name, lms in SYSTEMS.items() if lms.download_ids == "unlisted"}
 
 
 def _id(person: Identity) -> list[str]:
@@ -138,7 +140,7 @@ def _pairs(
                     "but the name or id is shared with another student."
                 )
 
-    if origin in _OWN_NUMBERS and origin == roster_origin != "brightspace":
+    if origin in _OWN_NUMBERS - _UNLISTED_NUMBERS and origin == roster_origin:
         pair_by(_id)
         return pairs  # A stranger with a classmate's name must not get their row.
     if origin in _OWN_NUMBERS:
@@ -149,7 +151,7 @@ def _pairs(
         # A student number that is also someone else's Canvas id must leave a doubt.
         for keys in _ID_KEYS[1:] if roster_origin in _OWN_NUMBERS else _ID_KEYS:
             pair_by(keys)
-    if 2 * len(pairs) < len(students) or origin == "brightspace":  # The ids are of two kinds.
+    if 2 * len(pairs) < len(students) or origin in _UNLISTED_NUMBERS:  # The ids are of two kinds.
         pair_by(_name)
     return pairs
 

@@ -42,7 +42,7 @@ def check(*functions: Callable[..., Any]) -> None:
         _display(result_text(result, assignment) + drawing, html)
 
 
-def show(function: Callable[..., Any], *args: int) -> None:
+def show(function: Callable[..., Any], *args: object) -> None:
     """Draws what `function(*args)` returns."""
     with _plain_errors():
         assignment = _only_parts_of(load_assignment(), (function,))

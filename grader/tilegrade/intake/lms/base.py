@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
@@ -43,6 +43,10 @@ class Lms:
     name: ClassVar[str] = ""  # As in `export --to`, and in each `Identity.origin`.
 
     # The download
+
+    # "common" ids, such as logins, mean the same in any table. "own" numbers mean something only
+    # to this LMS, and "unlisted" ones are not even in its roster.
+    download_ids: ClassVar[Literal["common", "own", "unlisted"]] = "common"
 
     def claims(self, listing: Listing) -> list[Claim]:
         """The files that are named in this LMS's way, each with its student."""

@@ -21,6 +21,7 @@ _NAME = re.compile(
 
 class Brightspace(Lms):
     name = "brightspace"
+    download_ids = "unlisted"
     gradebook = "Brightspace's grade export, with the column OrgDefinedId or Username"
     grade_header = re.compile(r"(?P<title>.*) Points Grade( <.*>)?", re.IGNORECASE)
     above_maximum = "Above the maximum, which Brightspace caps unless the item has Can Exceed"

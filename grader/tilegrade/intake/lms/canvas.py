@@ -34,6 +34,7 @@ class _Reading(NamedTuple):
 
 class Canvas(Lms):
     name = "canvas"
+    download_ids = "own"
     gradebook = "Canvas's gradebook export, with the columns Student, ID and Section"
     grade_header = re.compile(r"(?P<title>.*) \((?P<id>\d+)\)")
     excused = "EX"

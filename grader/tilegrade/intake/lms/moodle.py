@@ -40,6 +40,7 @@ class _Columns(NamedTuple):
 
 class Moodle(Lms):
     name = "moodle"
+    download_ids = "own"
     comment_title = "Feedback comments"
     gradebook = "the assignment's grading worksheet, with the columns Identifier and Grade"
     drops_above_maximum = True

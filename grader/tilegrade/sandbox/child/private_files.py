@@ -66,7 +66,7 @@ class _Entry:
         return os.stat_result((mode, id(self), 0, 1, 0, 0, self.size, now, now, now))
 
     def __del__(self) -> None:
-        _Entry.bytes_in_use -= self._charged
+        type(self).bytes_in_use -= self._charged  # At exit, the module's names may be gone.
 
 
 class _OpenFile(io.RawIOBase):
