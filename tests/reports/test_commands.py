@@ -135,7 +135,10 @@ def test_a_terminal_gets_colour_that_adds_nothing_to_the_words(work):
 
     plain = re.sub(COLOUR, "", coloured).replace("\r\n", "\n")
     assert re.search(COLOUR, coloured)
-    assert plain.strip() == result_text(checked(SWAPPED), ASSIGNMENT)
+    assert (
+        plain.strip()
+        == tilegrade("check", cwd=work(SWAPPED), env={"PYTHONUTF8": "1"}).stdout.strip()
+    )
     assert max(map(len, plain.split("\n"))) < 80
 
 
