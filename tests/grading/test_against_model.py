@@ -22,7 +22,8 @@ from hypothesis.stateful import (
 from course import RIGHT, SETTINGS, SIXTY, STARTER, Course
 from downloads import zipped
 from tilegrade.reports.pages import Pages
-from tilegrade.workflows import executors, grade
+from tilegrade.workflows import grade
+from tilegrade.workflows.executors import Executor
 
 DUE = datetime(2020, 3, 23, 22)  # Long past, so a late mark alone cannot decide a score.
 WINDOW = 48  # Every time below is in hours after the deadline.
@@ -259,15 +260,16 @@ class Week(RuleBasedStateMachine):
 @pytest.fixture
 def quick_runs(monkeypatch):
     """Starting a sandbox and compiling templates are most of a run's cost, so do each once."""
-    examine_all, evidence, pages = executors.examine_all, {}, {}
+    run, evidence, pages = Executor.run, {}, {}
 
-    def examine_once(assignment, plan, jobs, **options):
+    def examine_once(executor, plan, jobs):
         for job in jobs:
             if job.source not in evidence:
-                [(_, evidence[job.source])] = examine_all(assignment, plan, [job], **options)
+                [(_, evidence[job.source])] = run(executor, plan, [job])
             yield job.key, evidence[job.source]
 
-    monkeypatch.setattr(executors, "examine_all", examine_once)
+    monkeypatch.setattr(Executor, "run", examine_once)
+    monkeypatch.setattr(Executor, "start_early", lambda *_: None)
     monkeypatch.setattr(grade, "Pages", lambda it: pages.setdefault(it.text, Pages(it)))
 
 

@@ -22,6 +22,8 @@ def test_a_killed_grader_carries_on_where_it_was(course):
     for _ in range(2):
         run = Run(course, download, "--jobs", 2)
         run.wait_until_running_code()
+        while run.process.poll() is None and not (course.out / "feedback").exists():
+            time.sleep(0.005)  # The first code to run is the test of the guards.
         time.sleep(chance.uniform(0.05, 0.25))
         assert run.kill("grader", chance)
         assert run.finish().status == -9

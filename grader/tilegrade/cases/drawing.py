@@ -1,5 +1,6 @@
 """Draws a plan: each suite's boundary cases, and further ones from its Hypothesis strategy."""
 
+import gc
 import hashlib
 import os
 import random
@@ -116,6 +117,8 @@ def _draw(suite: Suite, known: list[Args], drawn: int, seed: int) -> list[Args]:
     import hypothesis
     from hypothesis.configuration import set_hypothesis_home_dir
 
+    from tilegrade.assignment.pytests.process import replaced, without_local_constants
+
     # It would write .hypothesis/ wherever `grade` is run. It does without a home it cannot make.
     set_hypothesis_home_dir(os.path.join(os.devnull, "hypothesis"))
     assert suite.strategy
@@ -140,7 +143,8 @@ def _draw(suite: Suite, known: list[Args], drawn: int, seed: int) -> list[Args]:
         if len(examples) == wanted:
             raise _Enough
 
-    with suppress(_Enough):
+    # Hypothesis starts with a full collection, only to warn of a misuse. It outlasts the drawing.
+    with without_local_constants(), replaced(gc, "collect", int), suppress(_Enough):
         collect()
     random.Random(seed).shuffle(examples)
     return examples[: drawn + suite.spares]

@@ -34,41 +34,59 @@ def examine_all(
     sandbox: Kind | None = None,
     scheduler: str | None = None,
 ) -> Generator[Done, None, None]:
-    """Each job's key and evidence, as it finishes. Jobs are taken only as there is room."""
-    if scheduler:
-        from tilegrade.workflows.cluster import examine_on_cluster
-
-        yield from examine_on_cluster(assignment, plan, jobs, scheduler, require_guards, sandbox)
-        return
-    with closing(_Pool(assignment, plan, workers or _cores(), require_guards, sandbox)) as pool:
-        yield from pool.run(iter(jobs))
+    """For one batch of jobs. `Executor` keeps its workers from one batch to the next."""
+    with closing(Executor(assignment, workers, require_guards, sandbox, scheduler)) as executor:
+        yield from executor.run(plan, jobs)
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
-class _Pool:
-    """Unlike the standard pools, it knows which job a lost worker held, and runs that one again."""
+class Executor:
+    """Unlike the standard pools, it knows which job a lost worker held, and runs that one again.
+
+    Close it after a batch that was not finished.
+    """
 
     def __init__(
-        self, assignment: Assignment, plan: Plan, size: int, require_guards: bool, kind: Kind | None
+        self,
+        assignment: Assignment,
+        workers: int | None,
+        require_guards: bool,
+        kind: Kind | None,
+        scheduler: str | None,
     ) -> None:
-        self._assignment, self._plan = assignment, plan
-        self._size, self._require_guards, self._kind = size, require_guards, kind
+        self._assignment, self._size = assignment, workers or _cores()
+        self._require_guards, self._kind, self._scheduler = require_guards, kind, scheduler
         self._processes: dict[Any, Any] = {}
+        self._plans: dict[Any, Plan] = {}  # The one that each worker has been sent.
         self._idle: list[Connection] = []
         self._busy: dict[Any, tuple[Job, int]] = {}
         self._again: deque[tuple[Job, int]] = deque()
 
-    def run(self, jobs: Iterator[Job]) -> Iterator[Done]:
-        self._hand_out(jobs)
+    def start_early(self, jobs: int) -> None:
+        """Workers for that many jobs start their sandboxes, while this process does other work."""
+        if not self._scheduler:
+            self._idle += [self._start_worker() for _ in range(min(jobs, self._size))]
+
+    def run(self, plan: Plan, jobs: Iterable[Job]) -> Generator[Done, None, None]:
+        """Each job's key and evidence, as it finishes. Jobs are taken only as there is room."""
+        if self._scheduler:
+            from tilegrade.workflows.cluster import examine_on_cluster
+
+            yield from examine_on_cluster(
+                self._assignment, plan, jobs, self._scheduler, self._require_guards, self._kind
+            )
+            return
+        jobs = iter(jobs)
+        self._hand_out(plan, jobs)
         while self._busy:
             finished = [done for line in wait(list(self._busy)) if (done := self._collect(line))]
-            self._hand_out(jobs)  # First, so that no worker waits while the results are stored.
+            self._hand_out(plan, jobs)  # First, so that no worker waits while results are stored.
             yield from finished
 
-    def _hand_out(self, jobs: Iterator[Job]) -> None:
+    def _hand_out(self, plan: Plan, jobs: Iterator[Job]) -> None:
         while len(self._busy) < self._size:
             job, losses = self._again.popleft() if self._again else (next(jobs, None), 0)
             if job is None:
@@ -76,7 +94,8 @@ class _Pool:
             line = self._idle.pop() if self._idle else self._start_worker()
             self._busy[line] = job, losses
             with suppress(OSError):  # If it has gone, collecting shows that.
-                line.send(job)
+                line.send((None if self._plans.get(line) is plan else plan, job))
+            self._plans[line] = plan
 
     def _collect(self, line: Any) -> Done | None:
         job, losses = self._busy.pop(line)
@@ -104,7 +123,7 @@ class _Pool:
         assignment = self._assignment
         # A task's functions cannot be sent to a new interpreter, so that loads them again.
         described = assignment if forks else replace(assignment, parts=())
-        arguments = theirs, described, self._plan, self._require_guards, self._kind
+        arguments = theirs, described, self._require_guards, self._kind
         self._processes[ours] = context.Process(target=_work, args=arguments, daemon=True)
         self._processes[ours].start()
         theirs.close()
@@ -112,21 +131,22 @@ class _Pool:
 
     def _end_worker(self, line: Any) -> None:
         process = self._processes.pop(line)
-        with suppress(OSError):
-            line.send(None)
-        if line in self._idle:
+        if self._plans.pop(line, None) and line in self._idle:
             process.join(5)  # It ends its own zygote, and waits for it.
         process.kill()
         process.join()
         line.close()
 
     def close(self) -> None:
+        for line in self._idle:
+            with suppress(OSError):
+                line.send(None)
         for line in list(self._processes):
             self._end_worker(line)
 
 
 def _work(
-    line: Connection, assignment: Assignment, plan: Plan, require_guards: bool, kind: Kind | None
+    line: Connection, assignment: Assignment, require_guards: bool, kind: Kind | None
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process decides what Ctrl-C ends.
     threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -138,7 +158,9 @@ def _work(
             with Sandbox(assignment.settings.limits, kind=kind) as sandbox:
                 if require_guards:
                     sandbox.require_guards()
-                while job := line.recv():
+                plan: Any = None
+                while message := line.recv():
+                    plan, job = message[0] or plan, message[1]
                     line.send(run_job(job, assignment, plan, sandbox))
         except (GraderError, InputError) as error:
             line.send(error)

@@ -1,6 +1,6 @@
 """Grades a download into a results folder. Run again, it resumes or regrades."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from datetime import datetime, timezone
 from random import SystemRandom
 
@@ -22,6 +22,7 @@ from tilegrade.model.submission import RosterEntry
 from tilegrade.reports.pages import Pages
 from tilegrade.scoring.changes import ScoreChange, adjustment_lines
 from tilegrade.workflows import stored
+from tilegrade.workflows.executors import Executor
 from tilegrade.workflows.grading.enrolment import enrol
 from tilegrade.workflows.grading.folder import (
     ResultsFolder,
@@ -50,6 +51,9 @@ def grade(request: Request, listener: Listener) -> Report:
         assignment, home = _choose_assignment(request, book, listener, stack)
         pages = Pages(assignment)
         pages.compile()  # A mistake in a template stops the run before anyone is graded.
+        guarded = not request.no_sandbox
+        executor = Executor(assignment, request.jobs, guarded, request.sandbox, request.scheduler)
+        stack.enter_context(closing(executor))
         skip = [request.out, assignment.folder, *request.adjustments, request.roster]
         with open_download(
             request.submissions,
@@ -57,6 +61,8 @@ def grade(request: Request, listener: Listener) -> Report:
             times_from_mtime=request.times_from_mtime,
             skip=list(filter(None, skip)),
         ) as download:
+            if not last:  # Everything must then be run, and drawing the plan takes a while.
+                executor.start_early(len(download.submissions))
             plan = _choose_plan(request, book, assignment)
             run = _describe_run(request, book, assignment, home, plan)
             book.start_run(run)
@@ -85,13 +91,13 @@ def grade(request: Request, listener: Listener) -> Report:
         keeps_pages = bool(last and book.last_run_finished and last.page_design == run.page_design)
         folder = ResultsFolder(request.out, pages, ids, keeps_pages=keeps_pages)
         withdrawn = _withdraw_others(book, folder, ids)
-        grader = Grader(book, assignment, plan, folder, guarded=not request.no_sandbox)
-        grader.grade(enrolment.students, enrolment.forced, request, listener)
+        grader = Grader(book, assignment, plan, folder, guarded=guarded)
+        grader.grade(enrolment.students, enrolment.forced, executor, listener)
         notices = list(zone_notices(last, run))
         notices += class_notices(grader.results, enrolment, download, run.download)
         folder.write_class(grader.results, plan, notices)
         book.finish_run(notices)
-        if grader.add_lines(request, listener):
+        if grader.add_lines(executor, listener):
             folder.write_class(grader.results, plan, notices)
         folder.update_similar_page(book)
     return Report(

@@ -8,7 +8,7 @@ import tempfile
 import threading
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from io import TextIOBase
 from typing import Any
 
@@ -80,13 +80,10 @@ def _restore_environment(saved: dict[str, str]) -> None:
 def _steady_hypothesis() -> Iterator[None]:
     """Its examples must depend on the seed alone: not on time, nor on any earlier student."""
     from hypothesis import core, settings
-    from hypothesis.internal.conjecture import providers
 
     with ExitStack() as stack:
         stack.enter_context(replaced(core, "global_force_seed", 0))
-        if hasattr(providers, "_get_local_constants"):  # Drawn from whatever is imported.
-            nothing = type(providers._local_constants)()
-            stack.enter_context(replaced(providers, "_get_local_constants", lambda: nothing))
+        stack.enter_context(without_local_constants())
         settings.register_profile("tilegrade-outside", settings.default)
         stack.callback(settings.load_profile, "tilegrade-outside")
         settings.register_profile(
@@ -94,6 +91,16 @@ def _steady_hypothesis() -> Iterator[None]:
         )
         settings.load_profile("tilegrade-tests")
         yield
+
+
+def without_local_constants() -> AbstractContextManager[None]:
+    """Or Hypothesis parses whatever modules are imported, and draws the constants in them."""
+    from hypothesis.internal.conjecture import providers
+
+    if not hasattr(providers, "_get_local_constants"):
+        return nullcontext()
+    nothing = type(providers._local_constants)()
+    return replaced(providers, "_get_local_constants", lambda: nothing)
 
 
 def steady_settings(chosen: Any) -> Any:

@@ -20,8 +20,9 @@ from tilegrade.scoring.attempts import contenders, versions_of
 from tilegrade.scoring.changes import ScoreChange, score_change
 from tilegrade.scoring.final import final_result
 from tilegrade.scoring.rubric import score_evidence
+from tilegrade.workflows.executors import Executor
 from tilegrade.workflows.grading.folder import ResultsFolder
-from tilegrade.workflows.grading.request import Listener, Request
+from tilegrade.workflows.grading.request import Listener
 from tilegrade.workflows.jobs import Done, Job
 
 # For one student: by the digest of each source that could count, its evidence so far.
@@ -52,7 +53,7 @@ class Grader:
         self,
         students: Sequence[Student],
         forced: Collection[str],
-        request: Request,
+        executor: Executor,
         listener: Listener,
     ) -> None:
         """Nothing is committed or written until some code has run, or none needs to."""
@@ -65,7 +66,7 @@ class Grader:
                 self.reused += bool(gathered)
                 ready.append((student, gathered))
         if pending:
-            with closing(self._examine(pending, request, listener)) as examined:
+            with closing(self._examine(pending, executor, listener)) as examined:
                 for finished in examined:
                     self.record(*finished)
         self._book.commit()
@@ -74,7 +75,7 @@ class Grader:
         self.results.sort(key=lambda result: result.student)
         self.changes.sort(key=lambda change: change.student)
 
-    def add_lines(self, request: Request, listener: Listener) -> bool:
+    def add_lines(self, executor: Executor, listener: Listener) -> bool:
         """Searches the work that failed, and records it again. Says whether there was any."""
         waiting, self._unsearched = self._unsearched, {}
         if not waiting:
@@ -85,7 +86,7 @@ class Grader:
             Job(id, self._book.source(source), (), tuple(self.gather(student)[source]))
             for id, (student, source) in waiting.items()
         )
-        with closing(self._run(jobs, len(waiting), request, listener)) as finished:
+        with closing(self._run(jobs, len(waiting), executor, listener)) as finished:
             for id, searched in finished:
                 student, source = waiting[id]
                 self._store(id, source, [evidence for evidence in searched if evidence.search])
@@ -137,7 +138,7 @@ class Grader:
             self.changes.append(change)
 
     def _examine(
-        self, pending: list[tuple[Student, Gathered]], request: Request, listener: Listener
+        self, pending: list[tuple[Student, Gathered]], executor: Executor, listener: Listener
     ) -> Generator[tuple[Student, Gathered], None, None]:
         """Commits evidence as it comes, and yields each student once theirs is all there."""
         wanted = {
@@ -156,7 +157,7 @@ class Grader:
                 parts = tuple(part for part in self._keys if part not in seen)
                 yield Job(key, self._book.source(source), parts)
 
-        with closing(self._run(jobs(), len(wanted), request, listener)) as finished:
+        with closing(self._run(jobs(), len(wanted), executor, listener)) as finished:
             for key, fresh in finished:
                 student, gathered, source = wanted.pop(key)
                 id = student.identity.id
@@ -169,19 +170,9 @@ class Grader:
                     yield student, gathered
 
     def _run(
-        self, jobs: Iterator[Job], total: int, request: Request, listener: Listener
+        self, jobs: Iterator[Job], total: int, executor: Executor, listener: Listener
     ) -> Generator[Done, None, None]:
-        from tilegrade.workflows.executors import examine_all
-
-        finished = examine_all(
-            self._assignment,
-            self._plan,
-            jobs,
-            workers=request.jobs,
-            require_guards=self._guarded,
-            sandbox=request.sandbox,
-            scheduler=request.scheduler,
-        )
+        finished = executor.run(self._plan, jobs)
         listener.progress(0, total)
         with closing(finished):
             for count, done in enumerate(finished, 1):
