@@ -44,6 +44,9 @@ due = 2028-11-02 22:00:00
 late_until = 2028-11-03 22:00:00
 late_penalty_percent = 20
 
+[feedback]
+lines = false
+
 [limits]
 imports = []
 
