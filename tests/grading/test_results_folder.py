@@ -83,3 +83,23 @@ def test_a_first_run_with_no_sandbox_to_be_had_leaves_nothing(course, monkeypatc
     course.out = course.root / "term" / "results"
     course.grade(course.download(CLASS), "--sandbox", "kernel", status=3)
     assert not course.out.parent.exists()
+
+
+def test_pages_are_right_whatever_the_cache_of_templates_holds(course, monkeypatch, tmp_path):
+    download, template = course.download({"bo.py": SIXTY}), course.folder / "templates"
+    template.mkdir()
+
+    def page_from(text):
+        (template / "feedback.html").write_text(text)
+        course.grade(download)
+        return course.page("bo")
+
+    monkeypatch.setenv("TILEGRADE_CACHE", str(tmp_path / "cache"))
+    assert page_from("A {{ result.score }}") == "A 60"
+    assert page_from("B {{ result.score }}") == "B 60"
+    cached = list((tmp_path / "cache" / "templates").iterdir())
+    for path in cached:
+        path.write_bytes(path.read_bytes()[:30])
+    assert cached and page_from("C {{ result.score }}") == "C 60"
+    monkeypatch.setenv("TILEGRADE_CACHE", str(cached[0]))  # No folder can be made there.
+    assert page_from("D {{ result.score }}") == "D 60"

@@ -8,6 +8,14 @@ from pathlib import Path
 from tilegrade.model.errors import GraderError
 
 Files = dict[str, bytes]  # By relative path, with forward slashes.
+CACHE_VARIABLE = "TILEGRADE_CACHE"
+
+
+def cache_folder() -> Path:
+    """For files that can be made again. It may not exist yet."""
+    from platformdirs import user_cache_path
+
+    return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("tilegrade", appauthor=False))
 
 
 @contextmanager

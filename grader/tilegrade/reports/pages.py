@@ -12,6 +12,7 @@ from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.reports.class_page import class_values
 from tilegrade.reports.feedback_page import feedback_values, inline_values
+from tilegrade.reports.template_cache import TemplateCache
 from tilegrade.reports.templates import render, template_environment, template_mistakes, verbatim
 
 
@@ -29,6 +30,8 @@ class Pages:
         )
 
     def compile(self) -> None:
+        """Finds a mistake in a template now. Later runs reuse the compiled code."""
+        self._environment.bytecode_cache = TemplateCache()
         for name in ("feedback.html", "class.html"):
             with template_mistakes(name):
                 self._environment.get_template(name)

@@ -22,13 +22,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from tilegrade.model.errors import RuntimeUnavailable
-from tilegrade.model.files import write_file
+from tilegrade.model.files import CACHE_VARIABLE, cache_folder, write_file
 from tilegrade.model.text import shorten
 from tilegrade.sandbox.child.plot_stubs import PLOTTING
 from tilegrade.sandbox.child.wire import HEADER
 
 PYODIDE, PYTHON, ABI = "314.0.8", "3.14.2", "2026_0"  # As `pins/` has them.
-CACHE_VARIABLE = "TILEGRADE_CACHE"
 HERE = Path(__file__).resolve().parent
 STDLIB, NUMPY = "stdlib.zip", "numpy-2.bundle"
 PYODIDE_FILES = ("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm")
@@ -83,11 +82,8 @@ Files = Mapping[str, bytes]
 
 def folder() -> Path:
     """Where the runtime is kept. It is all that Deno may read, so it holds nothing secret."""
-    from platformdirs import user_cache_path
-
-    root = os.environ.get(CACHE_VARIABLE) or user_cache_path("tilegrade", appauthor=False)
     pins = digest(read_folder(HERE / "pins"))
-    return Path(root, f"pyodide-{PYODIDE}-{_LAYOUT}-{pins}").resolve()
+    return Path(cache_folder(), f"pyodide-{PYODIDE}-{_LAYOUT}-{pins}").resolve()
 
 
 def cached(name: str, make: Callable[[], bytes]) -> Path:
