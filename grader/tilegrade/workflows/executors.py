@@ -54,8 +54,8 @@ class Executor:
         assignment: Assignment,
         workers: int | None,
         require_guards: bool,
-        kind: Kind | None,
-        scheduler: str | None,
+        kind: Kind | None = None,
+        scheduler: str | None = None,
     ) -> None:
         self._assignment, self._size = assignment, workers or _cores()
         self._require_guards, self._kind, self._scheduler = require_guards, kind, scheduler

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -15,9 +15,9 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.reports.pages import Pages
+from tilegrade.workflows.executors import Executor
 from tilegrade.workflows.grading.folder import ResultsFolder, open_gradebook
 from tilegrade.workflows.grading.grader import Gathered, Grader, without_bulk
-from tilegrade.workflows.grading.request import Request
 from tilegrade.workflows.stored import StoredResults
 
 
@@ -111,15 +111,15 @@ class Marking:
         assert book.last_run
         no_sandbox = book.last_run.no_sandbox
         grader = _Rescorer(book, self.assignment, self._plan, self._folder, guarded=not no_sandbox)
-        request = Request(submissions=self.path, out=self.path, jobs=1, no_sandbox=no_sandbox)
-        grader.rescore(students, request)
+        with closing(Executor(self.assignment, 1, require_guards=not no_sandbox)) as executor:
+            grader.rescore(students, executor)
 
     def _refuse_to_wait(self) -> None:
         raise GradebookBusy(f"{self.path}: another command is using the gradebook.")
 
 
 class _Rescorer(Grader):
-    def rescore(self, students: Sequence[Student], request: Request) -> None:
+    def rescore(self, students: Sequence[Student], executor: Executor) -> None:
         """Runs all that must be run before it records anyone, so that one commit holds them all."""
         everyone = [(student, self._as_graded(student)) for student in students]
         pending = [
@@ -128,7 +128,7 @@ class _Rescorer(Grader):
             if any(len(evidence) < len(self._keys) for evidence in gathered.values())
         ]
         if pending:
-            list(self._examine(pending, request, _Silent()))
+            list(self._examine(pending, executor, _Silent()))
         for student, gathered in everyone:
             self.record(student, gathered)
 
