@@ -111,6 +111,16 @@ def test_undo_does_not_wipe_a_later_change(course, desk):
     assert "Lee has changed it" in kim.send("undo", 409, time=first["time"])["problem"]
 
 
+def test_undo_does_not_wipe_what_a_later_grading_run_gave(course, desk):
+    download = course.download({"ada.py": RIGHT})
+    course.grade(download)
+    kim = desk().open("ada")
+    first = kim.set({"proof.step": "1"})
+    course.adjust(download, "student,proof.step\nada,9\n")
+
+    assert "has changed it" in kim.send("undo", 409, time=first["time"])["problem"]
+
+
 def test_an_override_needs_a_reason_and_takes_the_late_penalty(course, desk):
     course.grade(course.download({attempt("ada", LATE): SIXTY}))
     kim = desk().open("ada")

@@ -12,6 +12,7 @@ from support import ROOT, SUBMISSIONS, script, tilegrade
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.assignment.settings import BUILT_IN_TASKS, read_text
 from tilegrade.cases.public import public_plan
+from tilegrade.examine.keys import evidence_key
 from tilegrade.model.errors import InputError
 from tilegrade.publishing.handout import handout_blocks
 from tilegrade.publishing.leaks import refuse_leaks
@@ -80,6 +81,17 @@ def test_a_solver_that_a_folders_judge_imports_stops_the_build(course):
 
     with pytest.raises(InputError, match=r"solution\.py: line \d+: students would get solve,"):
         refuse_leaks(assignment.parts[0], public_plan(assignment).parts["tiling"])
+
+
+@pytest.mark.parametrize(("name", "is_rerun"), [("allowed.txt", True), ("handout.md", False)])
+def test_editing_data_that_a_judge_may_read_runs_the_code_again(name, is_rerun, course):
+    assignment = load_assignment(course)
+    part, plan = assignment.parts[0], public_plan(assignment)
+    before = evidence_key(assignment, part, plan)
+
+    (part.code / name).write_text("Edited")
+
+    assert (evidence_key(assignment, part, plan) != before) is is_rerun
 
 
 def test_a_graded_class_keeps_the_folder_and_shows_its_titles(course, tmp_path):

@@ -109,16 +109,22 @@ def code_digest(*folders: Path) -> str:
 def task_files(assignment: Assignment) -> list[str]:
     """The instructor's own files that grading needs, by their paths from the assignment folder."""
     named = {*assignment.given, *assignment.starter}.union(*(it.files for it in assignment.parts))
-    files: set[Path] = set()
     for code in (part.code for part in assignment.parts if not is_built_in(part.code)):
-        files.update(code.rglob("*") if code.is_dir() else [code])
-    paths = (file.relative_to(assignment.folder) for file in files if file.is_file())
-    named.update(
-        path.as_posix()
-        for path in paths
-        if path.suffix == ".py" or not any(name.startswith((".", "__")) for name in path.parts)
-    )
+        named.update(file.relative_to(assignment.folder).as_posix() for file in files_of(code))
     return sorted(named)
+
+
+def files_of(code: Path) -> list[Path]:
+    """A task's file, or its folder's code and data, without caches or hidden files."""
+    if not code.is_dir():
+        return [code]
+    return sorted(
+        file
+        for file in code.rglob("*")
+        if file.is_file()
+        if file.suffix == ".py"
+        or not any(name.startswith((".", "__")) for name in file.relative_to(code).parts)
+    )
 
 
 def describe_task_error(error: BaseException, code: Path) -> str:

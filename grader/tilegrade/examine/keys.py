@@ -4,7 +4,8 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-from tilegrade.assignment.parts import code_digest
+from tilegrade.assignment.parts import code_digest, files_of
+from tilegrade.assignment.settings import TASK_SETTINGS_FILE
 from tilegrade.cases.storage import encode_plan
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment, Part
@@ -19,7 +20,7 @@ def evidence_key(assignment: Assignment, part: Part, plan: Plan) -> str:
     ingredients = (
         _engine_digests(),
         [_digests(files) for files in (part.files, assignment.given, assignment.starter)],
-        plan.seed if part.has_tests else _task_digest(part.code),
+        plan.seed if part.has_tests else _task_digests(part.code),
         own.forbid,
         [check.id for check in part.checks],
         (own.seconds_per_call, own.seconds_per_large_call, own.seconds_in_all),
@@ -37,8 +38,10 @@ def _engine_digests() -> list[str]:
     return [code_digest(_PACKAGE / folder) for folder in _ENGINE]
 
 
-def _task_digest(code: Path) -> str | bytes:
-    return code_digest(code) if code.is_dir() else code.read_bytes()
+def _task_digests(code: Path) -> list[tuple[str, str]]:
+    """A judge may read data beside it. The handout and the default points move no verdict."""
+    files = (file for file in files_of(code) if file.name not in ("handout.md", TASK_SETTINGS_FILE))
+    return _digests({file.relative_to(code).as_posix(): file.read_bytes() for file in files})
 
 
 def _digests(files: dict[str, bytes]) -> list[tuple[str, str]]:

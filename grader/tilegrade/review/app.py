@@ -180,8 +180,11 @@ class Routes:
 
     def undo(self, key: str) -> Reply:
         sent = _body(Undo)
-        students = self._marking.students
-        return self._save(key, sent, lambda _: list(changes.undo(students.values(), sent.time)))
+
+        def change(book: Gradebook) -> list[AdjustmentEntry]:
+            return list(changes.undo(self._marking.students.values(), sent.time))
+
+        return self._save(key, sent, change)
 
     def explain(self, error: Exception) -> Reply:
         """A page tries again after a 503, as it does when the server cannot be reached."""
