@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from course import LATE, ON_TIME, RIGHT, SIXTY, attempt
+from course import LATE, ON_TIME, RIGHT, SETTINGS, SIXTY, attempt
 from downloads import zipped
 
 BROKEN, REWRITTEN = "def total(numbers):\n    return ][\n", f"# Tidied\n{RIGHT}"
@@ -131,11 +131,23 @@ def test_a_value_that_is_stored_for_an_earlier_attempt_is_pointed_out(course):
     assert back.scores == {"ada": 70} and "ada's score" in back.said
 
 
-def test_a_new_zone_says_that_stored_times_stay_as_they_were_read(course):
-    download = course.download({attempt("ada", ON_TIME): RIGHT})
+@pytest.mark.parametrize(
+    ("name", "due"), [(attempt("ada", ON_TIME), ""), ("ada.py", "2028-11-06 22:00")]
+)
+def test_a_new_zone_is_refused_once_times_are_stored(course, name, due):
+    download = course.download({name: RIGHT})
+    course.adjust(download, f"student,due\nada,{due}\n")
+    course.edit("America/Denver", "America/Chicago")
+    assert "times of ada were read in America/Denver" in course.grade(download, status=2).said
+    course.edit("America/Chicago", "America/Boise")  # Its clocks show the same as Denver's.
+    assert course.grade(download).scores == {"ada": 100}
+
+
+def test_the_zone_can_change_while_no_time_is_stored(course):
+    download = course.download({"ada.py": RIGHT})
     course.grade(download)
     course.edit("America/Denver", "America/Chicago")
-    assert "The zone was America/Denver" in course.grade(download).said
+    assert course.grade(download).scores == {"ada": 100}
 
 
 def test_going_back_to_earlier_work_counts_if_a_time_shows_it_and_is_otherwise_pointed_out(course):
@@ -161,6 +173,26 @@ def test_another_assignments_download_is_refused(course):
     assert "another assignment's download" in said
     misnamed = course.download({**other, "ada_3_13_PA3.py": SIXTY}, "misnamed")
     assert course.grade(misnamed).scores == {"1": 0, "2": 0, "3": 60}
+
+
+def test_forgetting_to_name_the_assignment_does_not_give_everyone_zero(course):
+    files = {"ada/sums.py": RIGHT, "bo/sums.py": RIGHT, "cy/sums.py": RIGHT, "di/sums.py": ""}
+    said = course.grade(course.download(files), named=False, status=2).said
+    assert "--assignment DIR" in said
+    assert not (course.out / "grades.csv").exists()
+
+
+def test_new_scripts_under_any_name_are_not_taken_for_another_assignments(course):
+    settings = SETTINGS.partition("[parts.")[0] + '[parts.hi]\ntests = "test_hi.py"\npoints = 9\n'
+    test = """import runpy
+def test_greets(capsys):
+    runpy.run_path("PA2.py", run_name="__main__")
+    assert capsys.readouterr().out == "hi\\n"
+"""
+    course.download({"assignment.toml": settings, "test_hi.py": test}, "assignment")
+    for word, score in (("ho", 0), ("hi", 9)):
+        files = {f"{name}.py": f"print({word!r})\n" for name in ("ada", "bo", "cy")}
+        assert set(course.grade(course.download(files, word)).scores.values()) == {score}
 
 
 def test_points_beside_a_score_and_a_time_in_another_year_are_pointed_out(course):

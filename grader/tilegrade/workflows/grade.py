@@ -33,9 +33,9 @@ from tilegrade.workflows.grading.folder import (
 from tilegrade.workflows.grading.grader import Grader
 from tilegrade.workflows.grading.notices import (
     check_same_assignment,
+    check_same_zone,
     check_term,
     class_notices,
-    zone_notices,
 )
 from tilegrade.workflows.grading.request import Listener, Report, Request
 
@@ -49,6 +49,7 @@ def grade(request: Request, listener: Listener) -> Report:
     with open_gradebook(request.out, lambda: listener.say(waiting)) as book, ExitStack() as stack:
         last, damaged = book.last_run, book.damaged_texts()
         assignment, home = _choose_assignment(request, book, listener, stack)
+        check_same_zone(last, book, assignment)
         pages = Pages(assignment)
         pages.compile()  # A mistake in a template stops the run before anyone is graded.
         guarded = not request.no_sandbox
@@ -93,8 +94,7 @@ def grade(request: Request, listener: Listener) -> Report:
         withdrawn = _withdraw_others(book, folder, ids)
         grader = Grader(book, assignment, plan, folder, guarded=guarded)
         grader.grade(enrolment.students, enrolment.forced, executor, listener)
-        notices = list(zone_notices(last, run))
-        notices += class_notices(grader.results, enrolment, download, run.download)
+        notices = list(class_notices(grader.results, enrolment, download, run.download))
         folder.write_class(grader.results, plan, notices)
         book.finish_run(notices)
         if grader.add_lines(executor, listener):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from zoneinfo import ZoneInfo
 
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.settings import OTHER_TERM
@@ -52,7 +53,7 @@ def check_term(students: Sequence[Student], assignment: Assignment) -> None:
 def check_same_assignment(
     students: Sequence[Student], run: Run, book: Gradebook, assignment: Assignment
 ) -> None:
-    """Raises InputError for another assignment's download, which would replace everyone's work."""
+    """Raises InputError for another assignment's download, which would give everyone 0."""
 
     def fits(file: StoredFile) -> bool:
         is_named = likeness(file.name, assignment.settings.file)
@@ -60,22 +61,47 @@ def check_same_assignment(
 
     held = [(it, number) for it in students for number in it.downloads.get(run.download, ())]
     files = [file for it, number in held if (file := it.attempts[number - 1].file) and file.source]
+    files = [file for file in files if not file.is_untouched]
     replaced = {it.identity.id for it, number in held if number > 1}
-    if len(replaced) >= _TOO_MANY_FOR_CHANCE and files and not any(map(fits, files)):
+    if len(replaced) >= _TOO_MANY_FOR_CHANCE:
+        remedy = (
+            f"It would replace the work of {counted(len(replaced), 'student')}. Choose another "
+            "--out folder, or name the students with --student."
+        )
+    elif assignment.built_in and len(files) >= _TOO_MANY_FOR_CHANCE:
+        remedy = "These are the built-in settings: name your own folder with `--assignment DIR`."
+    else:
+        return
+    # A script defines no graded name, so nothing in a file shows which assignment it is for.
+    if files and assignment.graded_names and not any(map(fits, files)):
         raise InputError(
             f"{run.download}: no file here is called {assignment.settings.file} or has a function "
-            "that is graded, so it looks like another assignment's download. It would replace the "
-            f"work of {counted(len(replaced), 'student')}. Choose another --out folder, or name "
-            "the students with --student. Nothing was changed."
+            f"that is graded, so it looks like another assignment's download. {remedy} Nothing "
+            "was changed."
         )
 
 
-def zone_notices(last: Run | None, run: Run) -> Iterator[str]:
-    if last and last.zone not in ("", run.zone):
-        yield (
-            f"The zone was {last.zone}, and the stored times of downloads, rosters and adjustments "
-            "were read in it. To read them all in the new zone, grade into a new folder."
+def check_same_zone(last: Run | None, book: Gradebook, assignment: Assignment) -> None:
+    """Raises InputError if stored times were read in another zone, and so would be hours out."""
+    dates = assignment.settings.dates
+    if not last or last.zone in ("", dates.zone):
+        return
+    if dates.due.utcoffset() == dates.due.astimezone(ZoneInfo(last.zone)).utcoffset():
+        return
+    if timed := [id for id, student in book.students().items() if _has_times(student)]:
+        raise InputError(
+            f"{assignment.folder / SETTINGS_FILE}: dates.zone is now {dates.zone}, but the stored "
+            f"times of {listed(sorted(timed), 5)} were read in {last.zone}. Grade into a new --out "
+            "folder, or set the zone back. Nothing was changed."
         )
+
+
+def _has_times(student: Student) -> bool:
+    return (
+        any(attempt.stated_time or attempt.roster_time for attempt in student.attempts)
+        or any(entry.field in ("due", "submitted") for entry in student.adjustments)
+        or bool(student.roster and student.roster.due)
+    )
 
 
 def class_notices(
