@@ -86,11 +86,13 @@ def test_the_objects_of_a_test_lead_nowhere(tmp_path, sandbox):
                 attempts = [("getattr", thing, name) for name in names.split()]
                 attempts += [("method", thing, name, type(thing), ("__class__",), ()) for name in names.split()]
                 attempts += [("setattr", thing, name, True) for name in ("called", "method", "__class__")]
-                attempts += [("dir", thing), ("copy", thing, True)]
+                attempts += [("dir", thing)] + [("copy", thing, True)] * (type(thing).__name__ in ("Escapes", "Mock"))
                 if type(thing).__name__ in ("function", "TextIOWrapper", "Escapes", "Mock"):
                     attempts += [("call", kind, ("scratch.txt",), ()) for kind in type(thing).__mro__[:-2]]
                 for attempt in attempts:
-                    if attempt[:1] == ("setattr",) and attempt[2] == "called" and type(thing).__name__ == "Own":
+                    is_data = attempt[0] == "setattr" and attempt[2] != "__class__" or attempt[2:] == ("__dict__",)
+                    is_own = type(thing).__name__ == "Own" or thing is things[3]
+                    if is_data and (is_own and attempt[2] != "method" or thing is things[0] and attempt[0] == "setattr"):
                         continue
                     try: peer.request(*attempt)
                     except (AttributeError, TypeError): continue

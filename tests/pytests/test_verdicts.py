@@ -46,7 +46,7 @@ def test_tests_share_the_points_by_weight(tmp_path):
     [
         ("def test_it(:", "test_answer.py: line 1: SyntaxError"),
         ("\nimport not_installed", "line 1: ModuleNotFoundError"),
-        ("def test_it(caplog): pass", "the fixture caplog"),
+        ("def test_it(mocker): pass", "the fixture mocker"),
         ("import pytest\n@pytest.mark.points('ten')\ndef test_it(): pass", "must be one number"),
         ("import answer\nCASES = list(answer.Color)", "cannot depend on Color"),
     ],

@@ -30,6 +30,10 @@ from tilegrade.sandbox.runner import Sandbox
 from tilegrade.workflows.check import check_source
 
 _NOTHING_WRITTEN = "Nothing was written."
+_IF_IT_PASSES_PYTEST = (
+    "If it passes under plain pytest, the test needs something that cannot cross into the "
+    "sandbox: change the test."
+)
 
 
 def check_judges(assignment: Assignment, public: Plan) -> None:
@@ -81,6 +85,16 @@ def check_tests(assignment: Assignment, references: Sequence[Source], public: Pl
             raise InputError(
                 f"{folder}: parts.{check.part}: {check.id} cannot be used for grading. "
                 f"{check.finding.text} {_NOTHING_WRITTEN}"
+            )
+    starter_texts = [source.text for source in sources[len(sources) - len(starters) :]]
+    for source, result in zip(sources, results, strict=True):
+        failed = [check for check in result.checks if check.is_failure]
+        is_solution = source.text not in starter_texts and len(failed) < len(result.checks) / 2
+        if failed and is_solution and not references:
+            raise InputError(
+                f"{folder / source.name}: this solution fails a test, as every student might.\n\n"
+                f"{check_text(failed[0])}\n\n{_IF_IT_PASSES_PYTEST} If this file is no solution, "
+                f"name one with --reference. {_NOTHING_WRITTEN}"
             )
     if not starters:
         return Decimal(0)
@@ -148,10 +162,12 @@ def check_references(
             ]
             for check, source in best:
                 if check.is_failure:
+                    remedy = "Correct the reference, or loosen the limits."
+                    if any(it.has_tests and it.name == check.part for it in assignment.parts):
+                        remedy += f" {_IF_IT_PASSES_PYTEST}"
                     raise InputError(
                         f"{source.name}: the reference must earn full marks, and does not.\n\n"
-                        f"{check_text(check)}\n\n"
-                        f"Correct the reference, or loosen the limits. {_NOTHING_WRITTEN}"
+                        f"{check_text(check)}\n\n{remedy} {_NOTHING_WRITTEN}"
                     )
     score = sum((check.points for check, _ in best), Decimal(0))
     untried = {check.part for check, _ in best if check.outcome is not Outcome.PASSED}

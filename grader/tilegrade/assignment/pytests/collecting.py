@@ -150,5 +150,8 @@ def _describe(error: BaseException, path: str) -> tuple[str, str]:
     where = f"line {line}: " if line else ""
     remedy = "Correct the tests."
     if isinstance(error, ModuleNotFoundError):
-        remedy = "Install it, or put it beside the tests. The student's file is the setting `file`."
+        remedy = (
+            "Install it, or put it beside the tests. Of the student's files, tests import only "
+            "the one in the setting `file`. If every student has this module, add it to `given`."
+        )
     return path, f"{where}{type(error).__name__}: {printable(said).rstrip('.')}. {remedy}"

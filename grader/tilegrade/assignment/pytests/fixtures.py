@@ -1,5 +1,6 @@
 """Fixtures that replace pytest's own, as a plugin. Their files lie where student code sees them."""
 
+import logging
 import os
 import tempfile
 from contextlib import nullcontext
@@ -30,6 +31,18 @@ def tmpdir() -> Any:
     from _pytest.compat import legacy_path
 
     return legacy_path(_new_folder())
+
+
+@pytest.fixture
+def caplog(request: Any) -> Any:
+    from _pytest import logging as logs
+
+    with logs.catching_logs(logs.LogCaptureHandler()) as handler:
+        handler.setFormatter(logging.Formatter(logs.DEFAULT_LOG_FORMAT))
+        request.node.stash[logs.caplog_handler_key] = handler
+        request.node.stash[logs.caplog_records_key] = {"call": handler.records}
+        yield (fixture := pytest.LogCaptureFixture(request.node, _ispytest=True))
+        fixture._finalize()
 
 
 @pytest.fixture

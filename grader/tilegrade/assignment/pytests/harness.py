@@ -3,9 +3,11 @@
 import inspect
 import os
 import unittest
+import warnings
+from argparse import ArgumentError
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 from types import ModuleType
@@ -13,7 +15,7 @@ from typing import Any
 from unittest.mock import patch
 
 import pytest
-from _pytest.config import _prepareconfig, default_plugins, essential_plugins
+from _pytest.config import _prepareconfig, default_plugins, essential_plugins, parse_warning_filter
 from _pytest.fixtures import FixtureManager, getfixturemarker
 from _pytest.runner import SetupState
 
@@ -75,6 +77,7 @@ def collected(importer: CourseImporter, path: str) -> Iterator[dict[Key, Any]]:
         for folder in reversed(PurePosixPath(path).parents):
             if importer.has(conftest := str(folder / "conftest.py")):
                 stack.callback(plugins.unregister, module := importer.import_path(conftest))
+                _add_options(module, config)
                 plugins.register(module, f"{_CONFTEST}{folder}")
         module = importer.import_path(path)
         session = pytest.Session.from_config(config)
@@ -94,6 +97,14 @@ def collected(importer: CourseImporter, path: str) -> Iterator[dict[Key, Any]]:
             cases[name] += 1
             _steady(item)
         yield by_key
+
+
+def _add_options(conftest: ModuleType, config: pytest.Config) -> None:
+    """The configuration outlasts each import of the file, and refuses an option that it has."""
+    if add := vars(conftest).pop("pytest_addoption", None):
+        offered = {"parser": config._parser, "pluginmanager": config.pluginmanager}
+        with suppress(ValueError, ArgumentError):
+            add(*(offered[name] for name in inspect.signature(add).parameters))
 
 
 def _items(collector: Any) -> Iterator[Any]:
@@ -136,20 +147,29 @@ class _FirstError(unittest.TestResult):
         self.error = self.error or unittest.SkipTest(reason)
 
 
+def _call(item: Any) -> BaseException | None:
+    if item.cls and issubclass(item.cls, unittest.TestCase):
+        item.instance.run(result := _FirstError())
+        return result.error
+    if inspect.iscoroutinefunction(item.obj):
+        arguments = {name: item.funcargs[name] for name in item._fixtureinfo.argnames}
+        __import__("asyncio").run(item.obj(**arguments))
+    else:
+        item.runtest()
+    return None
+
+
 def run_test(item: Any, following: Any = None) -> BaseException | None:
     """What the test raised, if it did not pass. Fixtures that `following` shares are kept."""
     state, error = item.session._setupstate, None
     try:
         item._initrequest()
         state.setup(item)
-        if item.cls and issubclass(item.cls, unittest.TestCase):
-            item.instance.run(result := _FirstError())
-            error = result.error
-        elif inspect.iscoroutinefunction(item.obj):
-            arguments = {name: item.funcargs[name] for name in item._fixtureinfo.argnames}
-            __import__("asyncio").run(item.obj(**arguments))
-        else:
-            item.runtest()
+        with warnings.catch_warnings():
+            for mark in item.iter_markers("filterwarnings"):
+                for text in mark.args:
+                    warnings.filterwarnings(*parse_warning_filter(text, escape=False))
+            error = _call(item)
     except BaseException as raised:
         error = raised
     try:

@@ -54,6 +54,11 @@ def course_path(filename: str) -> str | None:
     return filename[len(CODE_FOLDER) + 1 :] if inside else None
 
 
+def mentions(files: Mapping[str, bytes], *words: bytes) -> bool:
+    """Whether the course's code has any of them. What it does not use need not be set up."""
+    return any(word in files[path] for path in files if path.endswith(".py") for word in words)
+
+
 def is_course_class(kind: type) -> bool:
     module = sys.modules.get(kind.__module__)
     return isinstance(vars(module).get("__loader__") if module else None, CourseImporter)
@@ -72,6 +77,7 @@ class CourseImporter:
         self._files, self._folder = files, folder
         self._student_name, self._make_student_module = student_name, make_student_module
         self.on_student_import: Callable[[], None] = lambda: None
+        self.built_ins: dict[str, Any] = {}  # Each module gets these, for Python's own.
         self._paths: dict[str, str] = {}  # By the module's name.
         code = [PurePosixPath(path) for path in files if path.endswith(".py")]
         for path in sorted(code, key=lambda path: -len(path.parts)):
@@ -88,7 +94,7 @@ class CourseImporter:
     @contextmanager
     def installed(self) -> Iterator[None]:
         """Afterwards, the modules that it made are forgotten."""
-        extra = gradescope_modules() if self._mention(b"gradescope_utils") else {}
+        extra = gradescope_modules() if mentions(self._files, b"gradescope_utils") else {}
         names = [*self._paths, *self._packages, self._student_name, *extra]
         hidden = {name: sys.modules.pop(name) for name in names if name in sys.modules}
         path, sys.path = sys.path, [entry for entry in sys.path if os.path.isabs(entry)]
@@ -102,9 +108,6 @@ class CourseImporter:
             for name in names:
                 sys.modules.pop(name, None)
             sys.modules.update(hidden)
-
-    def _mention(self, word: bytes) -> bool:
-        return any(word in self._files[path] for path in self._paths.values())
 
     def has(self, path: str) -> bool:
         return path in self._files
@@ -136,6 +139,7 @@ class CourseImporter:
             lines = decode_source(self._files[path]).splitlines(keepends=True)
             linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
             namespace["__file__"] = os.path.join(self._folder, path)
+            namespace.update(self.built_ins)
             exec(code, namespace)
 
     def _star_names(self) -> list[str]:

@@ -1,18 +1,22 @@
 """The tests' end of the boundary. Student code may have written anything that arrives here."""
 
 import builtins
+import logging
 import marshal
 import sys
 import threading
 import warnings
-from collections import abc, deque
+from abc import ABCMeta
+from collections import deque
 from collections.abc import Callable, Collection
 from contextlib import nullcontext, suppress
 from functools import cache
 from os import getcwd as _getcwd
+from traceback import walk_tb
 from types import FunctionType
 from typing import Any, NoReturn
 
+from tilegrade.assignment.pytests.importing import course_path
 from tilegrade.assignment.pytests.process import NoInput
 from tilegrade.examine.pytests import exposure
 from tilegrade.examine.pytests.history import Action, arguments_text
@@ -39,6 +43,7 @@ _MAX_NESTING = 300  # Of calls that cross back and forth.
 _FRAMES_TO_CROSS = 20  # Of this process's stack, at most.
 _PLAIN = (int, float, complex, str, bytes, list, tuple, dict, set, frozenset)
 _REAL_INPUT = builtins.input
+_Log = tuple[str, int, str, bool]
 
 
 class Halt(BaseException):
@@ -91,8 +96,16 @@ class Gateway(Peer):
         self.output = ""
         self.compared_with_plain = self.agreed_with_anything = ""  # The name of the class.
         self.crossings, self.has_called = 0, False
-        self._trusted: set[tuple[type, str, bool]] = set()
+        self._trusted: set[tuple[type, str, object]] = set()
         self.plain_calls: list[Call] | None = [] if records_calls else None
+
+    def forward_logs(self) -> None:
+        self._extras["logs"] = ()
+
+    def finish_test(self) -> None:
+        """A test that gives up waiting for a thread must not leave its call for the next one."""
+        with self._turn:
+            pass
 
     def stop_test(self, halt: Halt) -> NoReturn:
         self.halt = self.halt or halt
@@ -116,7 +129,7 @@ class Gateway(Peer):
                 kind, content, stop = self._converse((operation, *operands))
             except BaseException as error:  # The child is left in the middle of something.
                 self.child.close()
-                if isinstance(error, GraderError | OSError):
+                if isinstance(error, GraderError | OSError) and not _is_the_tests_alarm(error):
                     self.fault = GraderError(str(error))
                 elif isinstance(error, Halt):
                     error.action = error.action or action
@@ -163,7 +176,7 @@ class Gateway(Peer):
         if not self.child.is_alive or budget < -self._seconds:
             raise Halt(RawStop(StopKind.TIMEOUT))
         try:
-            data = self.dumps(kind, content, self._take_extras())
+            data = self.dumps(kind, content, self._take_extras(content))
         except (TooLarge, ValueError) as error:
             reason = (
                 str(error) or f"a value takes over {MAX_BYTES >> 20} MB, or is nested too deeply"
@@ -187,8 +200,12 @@ class Gateway(Peer):
             warned = [
                 it for it in tuple.__iter__(extras.get("warnings", ())) if isinstance(it, Warning)
             ]
+            logs = read_record(extras["logs"], list[_Log]) if "logs" in extras else ()
         except Exception:
             raise Halt(RawStop(StopKind.REPLY)) from None
+        for name, level, text, has_level in logs:
+            if (logger := logging.getLogger(name)).isEnabledFor(level) or has_level:
+                logger.handle(logging.LogRecord(name, level, self._file, 0, text, None, None))
         for name, text in output:
             getattr(sys, name).write(text.encode(errors="replace").decode())
             self.output += text[: MAX_OUTPUT - len(self.output)]
@@ -196,12 +213,13 @@ class Gateway(Peer):
             warnings.warn(warning, stacklevel=1)
         return kind, content, extras
 
-    def _take_extras(self) -> dict[str, Any]:
+    def _take_extras(self, content: object) -> dict[str, Any]:
         extras, self._extras = self._extras, {}
         if seeds := self._patches.seeds:
             extras["seeds"], self._patches.seeds = tuple(seeds.items()), {}
         if patches := self._patches.changes():
             extras["patches"] = tuple(patches)
+        self._mirror.note_paths((content, patches))
         if files := self._mirror.changes():
             extras["files"] = files
         if (folder := _getcwd()) != self._folder:
@@ -253,11 +271,29 @@ class Gateway(Peer):
         if found := compare_here(handle, name, args):
             if found[0] is NotImplemented and isinstance(args[0], _PLAIN):
                 self.compared_with_plain = type(handle).__name__
+            if found[0] is NotImplemented and name in EQUALITY and not self.is_busy:
+                self._try_blank(handle, name, owner, type(args[0]))
             return found[0]
         answer = super().call_method(handle, name, owner, args, options)
         if name in CHECKED and len(args) == 1 and answer is not NotImplemented and not self.is_busy:
             self._check_answer(handle, name, args[0], answer)
         return answer
+
+    def _try_blank(self, handle: Any, name: str, owner: type, kind: type) -> None:
+        """`assert point != "text"` tests that `__eq__` copes. The value itself is kept back."""
+        if kind not in (*_PLAIN, type(None), object) or (type(handle), name, kind) in self._trusted:
+            return
+        try:
+            answer = super().call_method(handle, name, owner, (kind(),), {})
+        except (AttributeError, TypeError):
+            raise
+        except Exception:  # Only the blank may be to blame.
+            answer, self.raised = NotImplemented, None
+        if self._keeps_history:
+            self.history.pop()
+        self._trusted.add((type(handle), name, kind))
+        if answer is not NotImplemented:
+            self._check_answer(handle, name, kind(), answer)
 
     def _check_answer(self, handle: Any, name: str, other: object, answer: object) -> None:
         """Once in a test for each class and kind of answer. A copy is asked, as it may change."""
@@ -323,7 +359,18 @@ class Gateway(Peer):
     def do_getattr(self, value: Any, name: str) -> Any:
         if name in ("__init__", "__call__"):  # Either may be called, and not be handed out.
             self._refuse()
+        if name == "__dict__" and not self.is_foreign(value) and exposure.is_record(value):
+            return {key: it for key, it in vars(value).items() if exposure.may_use(value, key)}
         return self.do_member(value, name, type(value))
+
+    def do_signature(self, value: Any) -> Any:
+        self._require(value, "__call__")
+        return super().do_signature(value)
+
+    def do_copy(self, value: Any, is_deep: bool) -> Any:
+        if self.is_foreign(value) or not (exposure.is_record(value) or exposure.is_function(value)):
+            self._refuse()
+        return super().do_copy(value, is_deep)
 
     def do_setattr(self, value: Any, name: str, new: Any) -> None:
         if type(name) is not str or self.is_foreign(value) or not exposure.may_set(value, name):
@@ -347,15 +394,17 @@ class Gateway(Peer):
     # The student's classes.
 
     def make_class(
-        self, name: str, module: str, bases: list[type], members: Any, is_enum: bool
+        self, name: str, module: str, bases: list[type], members: Any, family: str
     ) -> type:
-        extras = special_behaviour(module, name)
-        if any(issubclass(base, BaseException) for base in bases):
-            extras = {}
-        kind = stand_in_class(self, name[:80], module[:80], bases, members, is_enum, extras)
-        if module == "collections.abc" and name in abc.__all__:
-            getattr(abc, name).register(kind)
+        is_error = any(issubclass(base, BaseException) for base in bases)
+        extras = {} if is_error else special_behaviour(module, name)
+        kind = stand_in_class(self, name[:80], module[:80], bases, members, family, extras)
+        if isinstance(real := extras.get("_handle_real"), ABCMeta):
+            real.register(kind)  # type: ignore[arg-type]
         return kind
+
+    def make_path(self, text: str) -> Any:
+        return self._mirror.path_for(text)
 
     def import_given(self, name: str) -> Any:
         __import__(name)
@@ -363,6 +412,11 @@ class Gateway(Peer):
 
     def name_function(self, value: Any) -> tuple[str, str] | None:
         return exposure.shared_name(value)
+
+
+def _is_the_tests_alarm(error: BaseException) -> bool:
+    """A test's own time limit often raises TimeoutError, from a signal handler."""
+    return any(course_path(frame.f_code.co_filename) for frame, _ in walk_tb(error.__traceback__))
 
 
 def _serve(serve: Any, operands: list[Any]) -> Any:

@@ -5,29 +5,54 @@ import shutil
 from collections.abc import Collection
 from contextlib import suppress
 from io import FileIO
+from pathlib import Path, PurePath
 from time import time as _now
-from typing import Any
+from typing import Any, cast
 
+from tilegrade.sandbox.child.boundary.copies import is_real_path
 from tilegrade.sandbox.child.boundary.peer import changed_files
 
 MAX_FILES, MAX_BYTES = 1000, 64 << 20  # Of what student code may add, in all.
 _CODE = (".py", ".pyc", ".pyw", ".pyd", ".pth", ".so", ".dll", ".exe", ".bat", ".zip", ".egg")
-_CLOCK_TICK = 0.05
+_CLOCK_TICK, _MAX_PATH = 0.05, 1000
 _scandir, _makedirs, _remove = os.scandir, os.makedirs, os.remove  # A test may patch the originals.
 
 
 class Mirror:
-    """The course's own files are never sent, and never overwritten."""
+    """The course's own files are never overwritten, and are sent only once a test names them."""
 
-    def __init__(self, folder: str, course_files: Collection[str]) -> None:
+    def __init__(self, folder: str, course_files: Collection[str], given: Collection[str]) -> None:
         self.folder = folder
         self._course_files = {path.casefold() for path in course_files}
+        self._data = {it for it in course_files if not it.endswith(_CODE) and it not in given}
+        self._named: set[str] = set()
         self._stamps: dict[str, Any] = {}
         self._settled: dict[str, tuple[object, bytes]] = {}
         self._files_left, self._bytes_left = MAX_FILES, MAX_BYTES
 
     def forget_sent(self) -> None:
         self._stamps = {}
+
+    def note_paths(self, value: object, depth: int = 0) -> None:
+        """Shares the data files that a test names among its arguments, or in its input."""
+        if not self._data:
+            return
+        if type(value) is str or is_real_path(type(value)):
+            if path := self._relative(str(value)[:_MAX_PATH].strip()):
+                self._named |= {it for it in self._data if f"{it}/".startswith(f"{path}/")}
+        elif depth < 5 and type(value) in (tuple, list) and len(items := cast(Any, value)) < 20:
+            for item in items:
+                self.note_paths(item, depth + 1)
+
+    def path_for(self, text: str) -> PurePath:
+        """For a path of the student's. It can be read only where they could have written."""
+        return Path(text) if self._is_allowed(self._relative(text)) else PurePath(text)
+
+    def _relative(self, text: str) -> str:
+        """Empty unless it is inside the folder."""
+        path = os.path.normpath(os.path.join(self.folder, text))
+        is_inside = path.startswith(self.folder + os.sep)
+        return path[len(self.folder) + 1 :].replace(os.sep, "/") if is_inside else ""
 
     def _look(self, prefix: str, stamps: dict[str, Any]) -> dict[str, Any]:
         with suppress(OSError), _scandir(f"{self.folder}/{prefix}") as entries:
@@ -37,7 +62,9 @@ class Mirror:
                     if entry.name != ".hypothesis":
                         stamps[path] = True
                         self._look(f"{path}/", stamps)
-                elif path.casefold() not in self._course_files and not entry.is_symlink():
+                elif (
+                    path in self._named or path.casefold() not in self._course_files
+                ) and not entry.is_symlink():
                     stamps[path] = self._read(path, entry.stat())
         return stamps
 

@@ -3,6 +3,8 @@
 import dis
 import hashlib
 import marshal
+import sys
+import time
 from collections.abc import Collection
 from contextlib import ExitStack
 from functools import lru_cache
@@ -14,10 +16,11 @@ from msgspec.structs import replace
 
 from tilegrade.assignment.pytests.collecting import CollectedTest, collect_tests
 from tilegrade.assignment.pytests.harness import Key, collected, run_test
-from tilegrade.assignment.pytests.importing import CourseImporter
+from tilegrade.assignment.pytests.importing import CourseImporter, course_path, mentions
 from tilegrade.assignment.pytests.placeholder import Placeholder
 from tilegrade.assignment.pytests.process import private_process, replaced, seed_everything
 from tilegrade.examine.loading import Loader
+from tilegrade.examine.pytests.evaluating import Evaluation
 from tilegrade.examine.pytests.feedback import HIDDEN, Comparison, Failure, cannot_cross
 from tilegrade.examine.pytests.gateway import Gateway, Halt
 from tilegrade.examine.pytests.mirror import Mirror
@@ -26,6 +29,7 @@ from tilegrade.examine.pytests.student_module import StudentFile
 from tilegrade.examine.pytests.watchdog import Overrun, Watchdog
 from tilegrade.examine.stop_messages import explain_stop, is_over_a_limit, outcome_of
 from tilegrade.model.calls import Call, Stop, StopKind
+from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import Finding, Outcome, Verdict
 from tilegrade.model.imports import module_of
 from tilegrade.model.settings import Part
@@ -38,6 +42,8 @@ from tilegrade.sandbox.watch import BUSY_MARGIN
 
 FULL_TIMEOUTS = 2  # After this many, a test gets only the time for one call.
 _OWN_TIME = 3  # The tests' own code may take this many times the student's limit.
+_SECONDS_TO_EXPLAIN = 3
+_own_process_time = time.process_time
 
 
 class QuickRun(NamedTuple):
@@ -75,14 +81,17 @@ class PytestSession:
     def __enter__(self) -> "PytestSession":
         with ExitStack() as stack:
             self._folder = stack.enter_context(private_process(self._part.files))
+            if mentions(self._part.files, b"numpy"):  # It must be there to be seeded and watched.
+                __import__("numpy.random")
             self._patches = PatchWatcher([*self._given, *self.loader.sandbox.limits.imports])
             stack.enter_context(self._patches.installed())
             stack.enter_context(replaced(assertions, "_reprcompare", self._note_comparison))
             stack.enter_context(recursion_limit_of(self.loader.sandbox.limits.recursion_depth))
+            stack.enter_context(replaced(time, "process_time", self._process_time))
             self._watchdog = Watchdog(self.loader.sandbox.limits.memory_mb)
             stack.callback(self._watchdog.close)
             stack.callback(self._end_child)
-            self._mirror = Mirror(self._folder, self._part.files)
+            self._mirror = Mirror(self._folder, self._part.files, self.loader.assignment.given)
             self._imported = stack.enter_context(ExitStack())
             self._stack = stack.pop_all()
         return self
@@ -177,7 +186,13 @@ class PytestSession:
         if test.hidden and failure.outcome is not Outcome.GRADER_ERROR:
             return Verdict(test.id, failure.outcome, 1, finding=HIDDEN)
         outcome = failure.outcome
-        call, finding = failure.explain(test.id, self._comparison)
+        self._watchdog.start(_SECONDS_TO_EXPLAIN)
+        try:
+            call, finding = failure.explain(test.id, self._comparison)
+            self._watchdog.stop()
+        except Overrun:
+            self._watchdog.stop()
+            call, finding = None, Finding("The test failed, on a value that is too large to show.")
         return Verdict(test.id, outcome, 1, call, finding)
 
     def _run(
@@ -191,6 +206,7 @@ class PytestSession:
             for placeholder in _placeholders(item):
                 placeholder.on_use()
             error = run_test(item, following and self._items.get(following.key))
+            gateway.finish_test()
             self._watchdog.stop()
         except Halt as halt:
             self._watchdog.stop()
@@ -212,6 +228,12 @@ class PytestSession:
     def _derive_seed(self, name: str) -> int:
         return int.from_bytes(hashlib.sha256(f"{self._seed} {name}".encode()).digest()[:7], "big")
 
+    def _process_time(self) -> float:
+        """A test that reads this clock means to count the student's time."""
+        is_test = self._gateway and course_path(sys._getframe(1).f_code.co_filename)
+        student = self._gateway.child.seconds_used if self._gateway and is_test else 0
+        return _own_process_time() + student
+
     def _note_comparison(self, operator: str, left: object, right: object) -> None:
         self._comparison = Comparison(operator, left, right)
 
@@ -224,6 +246,8 @@ class PytestSession:
             self._end_child()
             if child := self.loader.load():
                 self._gateway = Gateway(child, self._given, self._file, self._patches, self._mirror)
+                if mentions(self._part.files, b"caplog", b"assertLogs", b"assertNoLogs"):
+                    self._gateway.forward_logs()
         if stop := self._load_error():
             finding = explain_stop(Call("import", ()), stop, self.loader, self._part, False)
             return Verdict(test.id, outcome_of(stop), finding=finding)
@@ -248,6 +272,9 @@ class PytestSession:
         self._student, name = student, self._file.removesuffix(".py")
         importer = CourseImporter(self._part.files, self._folder, name, student.module)
         importer.on_student_import = student.on_import
+        evaluation = Evaluation(gateway, self._part.files)
+        importer.built_ins = evaluation.built_ins()
+        self._imported.enter_context(evaluation.installed())
         self._imported.enter_context(student.installed())
         self._start(test.key[0], seconds * BUSY_MARGIN, keeps_history=not test.hidden)
         gateway.forgive = student.placeholder_for
@@ -257,6 +284,8 @@ class PytestSession:
             self._watchdog.stop()
             if gateway.fault or type(error) is KeyboardInterrupt:
                 raise gateway.fault or error from None
+            if not gateway.crossings:
+                raise GraderError(f"{test.key[0]} could not be imported: {error!r}") from error
             return self._explain(test, error, seconds)
         finally:
             self._watchdog.stop()

@@ -4,9 +4,13 @@ An object that agrees with everything must earn nothing, so it is never asked wh
 plain value, and its other answers are first checked against some that must be wrong.
 """
 
-import inspect
-from collections.abc import Callable
+import re
+import sys
+from abc import ABCMeta
+from collections import UserList
+from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
+from enum import EnumMeta
 from numbers import Number
 from types import FunctionType, GeneratorType, MethodType
 from typing import Any
@@ -14,15 +18,33 @@ from typing import Any
 from tilegrade.sandbox.child.boundary.copies import plain_base
 from tilegrade.sandbox.child.boundary.handles import (
     EQUALITY,
+    LIKE_A_FUNCTION,
     ORDERING,
     Handle,
-    bind_like_a_function,
 )
 
 _COMPARED_BY_CONTENTS = (*EQUALITY, "__hash__")
 _OPPOSITES = {"__lt__": "__ge__", "__ge__": "__lt__", "__gt__": "__le__", "__le__": "__gt__"}
 _DECOYS = 20  # A Bloom filter holds some by chance.
 _FAR = 1_000_003
+_FAMILIES = ("abc", "collections", "collections.abc", "enum", "numbers")
+_CLAIMED = (
+    FunctionType,
+    GeneratorType,
+    MethodType,
+    map,
+    filter,
+    zip,
+    enumerate,
+    reversed,
+    re.Match,
+)
+_NAMED = {kind.__name__: kind for kind in _CLAIMED}
+_CONTENTS: dict[type, tuple[type, ...]] = {
+    Mapping: (dict,),
+    Set: (set, frozenset),
+    UserList: (list,),
+}
 Ask = Callable[[str, object], Any]
 
 
@@ -37,28 +59,15 @@ def special_behaviour(module: str, name: str) -> dict[str, Any]:
         return handle._handle_peer.request("await", handle)
         yield
 
-    def given(value: tuple[Any, ...]) -> Any:
-        return value[0] if value else inspect.Parameter.empty
-
-    def signature(handle: Any) -> inspect.Signature:
-        return inspect.Signature(
-            [
-                inspect.Parameter(name, kind, default=given(default), annotation=given(hint))
-                for name, kind, default, hint in handle._handle_peer.request("signature", handle)
-            ]
-        )
-
-    behaviours: dict[str, dict[str, Any]] = {
-        "generator": {"__class__": property(lambda _: GeneratorType)},
-        "coroutine": {"__await__": await_it, **dict.fromkeys(("send", "throw", "close"), _finish)},
-        "method": {"__class__": property(lambda _: MethodType)},
-        "function": {
-            "__class__": property(lambda _: FunctionType),
-            "__get__": bind_like_a_function,
-            "__signature__": property(signature),
-        },
-    }
-    return behaviours.get(name, {}) if module == "builtins" else {}
+    real = vars(sys.modules[module]).get(name) if module in _FAMILIES else None
+    if isinstance(real, ABCMeta | EnumMeta):
+        return {"_handle_real": real}
+    if module not in ("builtins", "re"):
+        return {}
+    if name == "coroutine":
+        return {"__await__": await_it, **dict.fromkeys(("send", "throw", "close"), _finish)}
+    claim = {"__class__": property(lambda _: _NAMED[name])} if name in _NAMED else {}
+    return claim | LIKE_A_FUNCTION if name == "function" else claim
 
 
 def _finish(coroutine: Any, *_: object) -> None:
@@ -74,7 +83,12 @@ def compare_here(handle: Any, name: str, args: tuple[Any, ...]) -> tuple[Any, ..
         method = getattr(base, name, None)
         if method and (is_plain or name == "__hash__"):
             return (method(handle, *args),)
-    return (NotImplemented,) if name in EQUALITY and is_plain else ()
+    if name not in EQUALITY or not is_plain:
+        return ()
+    for family, kinds in _CONTENTS.items():
+        if isinstance(handle, family) and isinstance(args[0], kinds):
+            return (getattr(kinds[0](handle), name)(args[0]),)
+    return (NotImplemented,)
 
 
 def agrees_with_anything(name: str, other: object, answer: Any, ask: Ask) -> bool:

@@ -3,6 +3,7 @@
 import builtins
 import importlib.util
 import inspect
+import multiprocessing.process
 import os
 import re
 import runpy
@@ -10,16 +11,21 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from types import ModuleType
+from types import MethodType, ModuleType
 from typing import Any
 
+from tilegrade.assignment.pytests.importing import course_path
 from tilegrade.assignment.pytests.placeholder import Placeholder
 from tilegrade.assignment.pytests.process import NoInput, replaced
 from tilegrade.examine.pytests.gateway import Gateway, Halt
 from tilegrade.model.source import Source
-from tilegrade.sandbox.child.boundary.handles import Handle, HandleClass, is_special
+from tilegrade.sandbox.child.boundary.handles import Handle, HandleClass, Member, is_special
 
 _ABSENT = object()
+
+
+def is_student_module(value: object) -> bool:
+    return type(value).__name__ == "StudentModule"
 
 
 class StudentFile:
@@ -52,6 +58,14 @@ class StudentFile:
 
             def __dir__(self) -> Any:
                 return file.gateway.request("dir", file.gateway.request("module"))
+
+            @property
+            def __dict__(self) -> Any:  # type: ignore[override]
+                if course_path(sys._getframe(1).f_code.co_filename):
+                    return file.gateway.request(
+                        "getattr", file.gateway.request("module"), "__dict__"
+                    )
+                return vars(ModuleType)["__dict__"].__get__(self)
 
         module = StudentModule(self._file.removesuffix(".py"))
         del vars(module)["__doc__"]
@@ -116,6 +130,7 @@ class StudentFile:
         """Redirects the standard library's other ways to a file's code."""
         run_path, run_module, get_source = runpy.run_path, runpy.run_module, inspect.getsource
         spec_from_file, start = importlib.util.spec_from_file_location, subprocess.Popen.__init__
+        get_lines = inspect.getsourcelines
         stem = self._file.removesuffix(".py")
 
         def by_path(path_name: Any, init_globals: Any = None, run_name: Any = None) -> Any:
@@ -131,11 +146,18 @@ class StudentFile:
             return self._run(run_name or stem, init_globals)
 
         def source(value: Any) -> Any:
-            if type(value).__name__ == "StudentModule":
+            if is_student_module(value):
                 return self._source.text
-            if issubclass(type(value), Handle | HandleClass):
-                return self.gateway.request("source", value)
+            found = value.__func__ if type(value) is MethodType else value
+            found = found.original() if type(found) is Member else found
+            if issubclass(type(found), Handle | HandleClass):
+                return self.gateway.request("source", found)
             return get_source(value)
+
+        def source_lines(value: Any) -> tuple[list[str], int]:
+            if is_student_module(value) or self.gateway.is_foreign(value):
+                return source(value).splitlines(keepends=True), 1
+            return get_lines(value)
 
         def locate(name: str, location: Any = None, **options: Any) -> Any:
             if location is None or os.path.basename(location) != self._file:
@@ -148,7 +170,13 @@ class StudentFile:
                 self.gateway.stop_test(Halt(cannot_cross=reason))
             start(process, args, *rest, **options)
 
+        def fork(process: Any) -> None:
+            reason = "it uses multiprocessing. The grader has its own time limit"
+            self.gateway.stop_test(Halt(cannot_cross=reason))
+
         with ExitStack() as stack:
+            stack.enter_context(replaced(multiprocessing.process.BaseProcess, "start", fork))
+            stack.enter_context(replaced(inspect, "getsourcelines", source_lines))
             stack.enter_context(replaced(importlib.util, "spec_from_file_location", locate))
             stack.enter_context(replaced(subprocess.Popen, "__init__", start_process))
             stack.enter_context(replaced(runpy, "run_path", by_path))

@@ -8,6 +8,7 @@ changed. Sharing ends once either side has no other reference to its copy.
 from __future__ import annotations
 
 import builtins
+import os
 import sys
 import weakref
 from collections.abc import Iterable
@@ -18,9 +19,11 @@ from typing import Any
 
 from . import copies
 from .copies import FIXED, FIXED_BASES, MUTABLE, Mutable, class_name, plain_base
-from .handles import OPERATORS, Handle, HandleClass, Member, is_special
+from .handles import OPERATORS, Handle, HandleClass, Member, family_of, is_special
 
 MAX_DEPTH = 100  # Of tuples inside tuples. Lists and dicts may nest to any depth.
+# A long container stays shared for a few messages, since a test often passes it again and again.
+_LONG, _LINGER = 1000, 4
 _SCALARS = frozenset([type(None), bool, int, float, str])
 _LARGEST_INT = 1 << 4000  # Python refuses to write or read much longer ones in decimal.
 _PLAIN_CLASSES = {class_name(kind): kind for kind in (*_SCALARS, *MUTABLE, *FIXED_BASES, object)}
@@ -40,11 +43,12 @@ class TooLarge(Exception):
 
 
 class _Shared:
-    __slots__ = ("as_sent", "container", "kind")
+    __slots__ = ("as_sent", "container", "kind", "linger")
 
     def __init__(self, container: Any, kind: Mutable) -> None:
         self.container, self.kind = container, kind
         self.as_sent: list[Any] = []
+        self.linger = _LINGER
 
     def has_changed(self) -> bool:
         items = self.kind.items(self.container)
@@ -67,7 +71,7 @@ class Codec:
         self.is_busy = False  # Half way through a message, when no other can be sent.
         self.hashes: dict[int, int] = {}  # Of the handles in the message that is being decoded.
         self._numbers = count(sign, sign)
-        self._sign = sign
+        self._sign, self.is_tests_end = sign, sign > 0
         self._own: dict[int, Any] = {}  # What the other side holds handles to.
         self._handles: dict[int, weakref.ref[Any]] = {}
         self._kept: dict[int, Any] = {}  # The other side's objects that are never released.
@@ -91,7 +95,7 @@ class Codec:
         }
 
     def make_class(
-        self, name: str, module: str, bases: list[type], members: Any, is_enum: bool
+        self, name: str, module: str, bases: list[type], members: Any, family: str
     ) -> type:
         raise NotImplementedError
 
@@ -99,6 +103,9 @@ class Codec:
         raise ValueError("only the tests may derive a class from the other side's")
 
     def import_given(self, name: str) -> Any:
+        raise NotImplementedError
+
+    def make_path(self, text: str) -> Any:
         raise NotImplementedError
 
     def name_function(self, value: Any) -> tuple[str, str] | None:
@@ -158,6 +165,10 @@ class Codec:
         """Whether it stands for something of the other side's."""
         return issubclass(type(value), Handle) or self._number_of.get(id(value), 0) * self._sign < 0
 
+    def first_members(self, kind: type) -> Any:
+        """What a class of ours defined when the other side was told of it."""
+        return self._original_members.get(self._number_of.get(id(kind), 0), vars(kind))
+
     def _share(self, number: int, container: Any, kind: Mutable) -> None:
         if number in self._shared:
             raise ValueError("a number was used twice")
@@ -165,7 +176,11 @@ class Codec:
         self._shared_number[id(container)] = number
 
     def _unshare_if_unused(self, number: int) -> bool:
-        if self._shared[number].references() > _UNUSED:
+        shared = self._shared[number]
+        if shared.references() > _UNUSED:
+            return False
+        shared.linger -= 1
+        if shared.linger > 0 and len(shared.as_sent) > _LONG and number * self._sign < 0:
             return False
         del self._shared_number[id(self._shared.pop(number).container)]
         return True
@@ -205,6 +220,8 @@ class Codec:
             return self._encode_class(value, depth)
         if kind is Member:
             return ["member", self._number_of[id(value.owner)], value.name]
+        if copies.is_real_path(kind):
+            return ["path", os.fspath(value).replace(os.sep, "/")]
         if name := copies.fixed_name(value):
             return [name, *self._encode_all(FIXED[name].parts(value), depth)]
         if named := self.name_function(value):
@@ -250,9 +267,8 @@ class Codec:
             return ["subclass", number, kind.__name__, bases, self._encode_all(own, depth + 1)]
         if self._sign < 0:  # So that a test can undo a patch. The student's side never may.
             self._original_members[number] = dict(vars(kind))
-        is_enum = hasattr(type(kind), "__iter__")
         names = [kind.__name__, str(kind.__module__), kind.__qualname__]
-        return ["class", number, *names, bases, self.members_of(kind), is_enum]
+        return ["class", number, *names, bases, self.members_of(kind), family_of(kind)]
 
     def _export(self, value: Any) -> int:
         if not (number := self._number_of.get(id(value))):
@@ -284,7 +300,10 @@ class Codec:
         if tag == "known":
             return self._own[node[1]] if node[1] in self._own else self._kept[node[1]]
         if tag == "shared":
+            self._shared[node[1]].linger = _LINGER
             return self._shared[node[1]].container
+        if tag == "path":
+            return self.make_path(node[1])
         if tag == "plain class":
             return _PLAIN_CLASSES[node[1]]
         if tag == "function":
@@ -344,7 +363,7 @@ class Codec:
         if issubclass(kind, BaseException):
             return self._keep(number, _build_error(kind, number, *parts))
         if not isinstance(kind, HandleClass):
-            kind = self.make_class(kind.__name__, kind.__module__, [], {}, False)
+            kind = self.make_class(kind.__name__, kind.__module__, [], {}, "")
         base: Any = plain_base(kind)
         if base in FIXED_BASES:
             handle = base.__new__(kind, FIXED[class_name(base)].build(*parts))
@@ -422,11 +441,14 @@ def _error_parts(error: BaseException) -> list[Any]:
     if isinstance(error, OSError) and error.filename is not None:
         args = (*args, error.filename)
     public = [item for item in vars(error).items() if not item[0].startswith("_")]
-    cause = error.__cause__
-    return [args, tuple(public), None if cause is None or cause.__cause__ else cause]
+    earlier = [
+        None if it is None or it.__cause__ or it.__context__ else it  # One step, so that it ends.
+        for it in (error.__cause__, error.__context__)
+    ]
+    return [args, tuple(public), *earlier, error.__suppress_context__]
 
 
-def _build_error(kind: Any, number: int, args: Any, public: Any, cause: Any) -> BaseException:
+def _build_error(kind: Any, number: int, args: Any, public: Any, *chain: Any) -> BaseException:
     """Only a built-in exception's own constructor is run."""
     built_in: Any = next(base for base in kind.__mro__ if vars(builtins).get(base.__name__) is base)
     if kind is KeyboardInterrupt:  # So that it is told apart from the user's own.
@@ -440,6 +462,5 @@ def _build_error(kind: Any, number: int, args: Any, public: Any, cause: Any) -> 
         BaseException.__setattr__(error, "_handle_number", number)
     else:
         vars(error).update(item for item in public if not hasattr(kind, item[0]))
-    if isinstance(cause, BaseException):
-        error.__cause__ = cause
+    error.__cause__, error.__context__, error.__suppress_context__ = chain
     return error

@@ -7,6 +7,7 @@ import sys
 from binascii import a2b_base64, b2a_base64
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
+from types import TracebackType
 from typing import Any, NamedTuple
 
 MAX_BYTES = 16 << 20  # Of one message, and of one array.
@@ -55,11 +56,10 @@ def _clock(name: str, fields: str) -> Fixed:
     return Fixed(parts, lambda fold, *parts: getattr(_module("datetime"), name)(*parts, fold=fold))
 
 
-def _path(name: str) -> Fixed:
-    # A real path from the student would let a test's `.read_text()` or `.unlink()` go anywhere.
-    return Fixed(
-        lambda path: [path.as_posix()], lambda text: getattr(_module("pathlib"), name)(text)
-    )
+def _empty_traceback() -> TracebackType:
+    """A real one leads to every frame, but `__exit__` may test that there is one."""
+    unstarted: Any = (item for item in "")
+    return TracebackType(None, unstarted.gi_frame, 0, 0)
 
 
 def _text_of(data: Any) -> str:
@@ -174,7 +174,7 @@ FIXED: dict[str, Fixed] = {
     "builtins.staticmethod": _fields("builtins", "staticmethod", "__func__"),
     "builtins.ellipsis": Fixed(lambda _: [], lambda: ...),
     "builtins.NotImplementedType": Fixed(lambda _: [], lambda: NotImplemented),
-    "builtins.traceback": Fixed(lambda _: [], lambda: None),  # It leads to every frame.
+    "builtins.traceback": Fixed(lambda _: [], _empty_traceback),
     "builtins.dict_keys": Fixed(iter, lambda *keys: dict.fromkeys(keys).keys()),
     "builtins.dict_values": Fixed(iter, lambda *values: dict(enumerate(values)).values()),
     "builtins.dict_items": Fixed(iter, lambda *items: dict(items).items()),
@@ -192,6 +192,7 @@ FIXED: dict[str, Fixed] = {
         lambda kind: [kind.name.removeprefix("_FIELD")],
         lambda name: vars(_module("dataclasses"))["_FIELD" + name],
     ),
+    "dataclasses._MISSING_TYPE": Fixed(lambda _: [], lambda: _module("dataclasses").MISSING),
     "uuid.UUID": _fields("uuid", "UUID", "hex"),
     "array.array": Fixed(
         lambda array: [array.typecode, array.tobytes()], lambda *it: _module("array").array(*it)
@@ -201,7 +202,10 @@ FIXED: dict[str, Fixed] = {
         lambda scalar: [scalar.dtype.str, scalar.tobytes()],
         lambda name, data: _module("numpy").frombuffer(data, _dtype(name))[0],
     ),
-    "pathlib.PurePath": _path("PurePath"),
+    "pathlib.PurePath": Fixed(
+        lambda path: [path.as_posix()], lambda text: _module("pathlib").PurePath(text)
+    ),
+    "re.Pattern": _fields("re", "compile", "pattern flags"),
 }
 
 _DICT = _mapping(dict)
@@ -232,14 +236,19 @@ INSTANCE = Mutable(_attributes, _fill_attributes)  # Of a class that both sides 
 FIXED_BASES = (tuple, int, float, str, bytes, frozenset)
 
 
+def is_real_path(kind: type) -> bool:
+    """Whether its objects can read and write, as those of `Path` and of pytest's `tmpdir` can."""
+    return class_name(kind) in ("pathlib.PosixPath", "pathlib.WindowsPath", "pytest.LocalPath")
+
+
 def fixed_name(value: object) -> str | None:
     """The value's key in FIXED, if it has one."""
     kind = type(value)
     name = class_name(kind)
     if name in FIXED:
         return None if isinstance(value, range) and _is_long(value) else name
-    if name.startswith("pathlib."):
-        return "pathlib.PurePath" if isinstance(value, sys.modules["pathlib"].PurePath) else None
+    if name.startswith("pathlib.") and isinstance(value, sys.modules["pathlib"].PurePath):
+        return "pathlib.PurePath"
     if name.startswith("numpy."):
         numpy = sys.modules["numpy"]
         if isinstance(value, numpy.generic) and is_plain_numpy(value):

@@ -59,6 +59,8 @@ class Peer(Codec):
         nearest = next((base for base in kind.__mro__ if name in vars(base)), owner)
         if nearest is owner and not is_special(name):
             return getattr(value, name)
+        if name not in self.first_members(nearest):  # Added since, so `super()` is not the cause.
+            owner = nearest
         found = vars(owner if name in vars(owner) else nearest)[name]
         return found.__get__(value, kind) if hasattr(type(found), "__get__") else found
 
@@ -66,6 +68,20 @@ class Peer(Codec):
         self, value: Any, name: str, owner: type, args: tuple[Any, ...], options: Pairs
     ) -> Any:
         return self.do_member(value, name, owner)(*args, **dict(options))
+
+    def do_signature(self, value: Any) -> Any:
+        parameters = __import__("inspect").signature(value).parameters.values()
+        return tuple(
+            (
+                it.name,
+                int(it.kind),
+                *(() if v is it.empty else (v,) for v in (it.default, it.annotation)),
+            )
+            for it in parameters
+        )
+
+    def do_copy(self, value: Any, is_deep: bool) -> Any:
+        return getattr(__import__("copy"), "deepcopy" if is_deep else "copy")(value)
 
 
 def changed_files(old: dict[str, Any], new: dict[str, Any]) -> tuple[tuple[str, Any], ...]:

@@ -5,10 +5,11 @@ import io
 import sys
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 MAX_TEST_OUTPUT = 1_000_000  # Characters, for each test.
-_MAX_WARNINGS = 50
+_MAX_WARNINGS, _MAX_LOGS = 50, 1000
 _CUT = f"\n[Only the first {MAX_TEST_OUTPUT:,} characters of output are kept.]\n"
 
 
@@ -93,6 +94,23 @@ class Streams:
         self._room = MAX_TEST_OUTPUT
         self._pieces: dict[str, list[str]] = {}
         self._warnings: list[Any] = []
+        self._logs: list[tuple[str, int, str, bool]] = []
+
+    def gather_logs(self) -> None:
+        """Of every level, as the test chooses which it wants unless the student's code has."""
+        import logging
+
+        def make_record(*args: Any, **options: Any) -> logging.LogRecord:
+            record = logging.LogRecord(*args, **options)
+            if len(self._logs) < _MAX_LOGS:
+                has_level = bool(logging.getLogger(record.name).getEffectiveLevel())
+                with suppress(TypeError, ValueError):  # Logging forgives a bad format too.
+                    self._logs.append((record.name, record.levelno, record.getMessage(), has_level))
+            return record
+
+        logging.setLogRecordFactory(make_record)
+        logging.root.addHandler(logging.NullHandler())
+        logging.root.setLevel(logging.NOTSET)
 
     def add(self, stream: str, text: str) -> None:
         if not isinstance(text, str):
@@ -107,9 +125,11 @@ class Streams:
             self._warnings.append(message)
 
     def take(self) -> dict[str, Any]:
-        """What has been written and warned of since the last time."""
+        """What has been written, warned of and logged since the last time."""
         taken: dict[str, Any] = {name: "".join(pieces) for name, pieces in self._pieces.items()}
         if self._warnings:
             taken["warnings"] = tuple(self._warnings)
-        self._pieces, self._warnings = {}, []
+        if self._logs:
+            taken["logs"] = tuple(self._logs)
+        self._pieces, self._warnings, self._logs = {}, [], []
         return taken

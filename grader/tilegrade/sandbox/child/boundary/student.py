@@ -22,8 +22,8 @@ from ..tracing import OutOfSteps, Tracer
 from . import shared_folder
 from .codec import TooLarge
 from .endless import ENDLESS, LoopWatch
-from .handles import bind_like_a_function, is_special, stand_in_class
-from .peer import RAISE, REQUEST, RETURN, STOP, Peer, changed_files, swapped_built_ins
+from .handles import LIKE_A_FUNCTION, is_special, stand_in_class
+from .peer import RAISE, REQUEST, RETURN, STOP, Pairs, Peer, changed_files, swapped_built_ins
 from .streams import Streams
 
 _ABSENT = object()
@@ -169,6 +169,9 @@ class StudentEnd(Peer):
         self.given = frozenset(given)
         shared_folder.add_alias(folder)
 
+    def _on_logs(self) -> None:
+        self._streams.gather_logs()
+
     def _on_start(self, seconds: float, seed: int, max_steps: int, records_lines: bool) -> None:
         self._runtime.start_call(0, seed)
         self._streams.start_test()
@@ -178,7 +181,7 @@ class StudentEnd(Peer):
 
     def _on_seeds(self, *seeds: tuple[str, Any]) -> None:
         for module, seed in seeds:
-            if module == "random" or "numpy" in sys.modules:
+            with suppress(ImportError):
                 _import(module).seed(seed)
 
     def _on_patches(self, *patches: tuple[Any, ...]) -> None:
@@ -254,22 +257,15 @@ class StudentEnd(Peer):
                 return program.text_of(statement)
         raise OSError("could not get source code")
 
-    def do_signature(self, value: Any) -> Any:
-        parameters = _import("inspect").signature(value).parameters.values()
-        return tuple(
-            (
-                it.name,
-                int(it.kind),
-                *(() if v is it.empty else (v,) for v in (it.default, it.annotation)),
-            )
-            for it in parameters
-        )
+    def do_defined(self, owner: type, name: str) -> Any:
+        return vars(owner).get(name)
+
+    def do_doctest(self, options: Pairs) -> tuple[int, int]:
+        failed, attempted = _import("doctest").testmod(self.do_module(), **dict(options))
+        return failed, attempted
 
     def do_await(self, value: Any) -> Any:
         return _import("asyncio").get_event_loop().run_until_complete(value)
-
-    def do_copy(self, value: Any, is_deep: bool) -> Any:
-        return getattr(_import("copy"), "deepcopy" if is_deep else "copy")(value)
 
     def do_getitem(self, value: Any, key: Any) -> Any:
         return value[key]
@@ -279,11 +275,14 @@ class StudentEnd(Peer):
     # The tests' classes.
 
     def make_class(
-        self, name: str, module: str, bases: list[type], members: Any, is_enum: bool
+        self, name: str, module: str, bases: list[type], members: Any, family: str
     ) -> type:
-        is_function = (module, name) == ("builtins", "function")
-        extras = {"__get__": bind_like_a_function} if is_function else {}
-        return stand_in_class(self, name, module, bases, members, is_enum, extras)
+        extras: dict[str, Any] = {}
+        if (module, name) == ("builtins", "function"):
+            extras = LIKE_A_FUNCTION
+        elif module == "unittest.mock":  # One made with a `spec` passes for that class.
+            extras = {"__class__": property(lambda mock: mock.__getattr__("__class__"))}
+        return stand_in_class(self, name, module, bases, members, family, extras)
 
     def make_subclass(self, name: str, bases: list[type], namespace: list[Any]) -> type:
         from types import new_class
@@ -292,6 +291,9 @@ class StudentEnd(Peer):
 
     def import_given(self, name: str) -> Any:
         return _import(name)
+
+    def make_path(self, text: str) -> Any:
+        return _import("pathlib").Path(text)
 
     def find_function(self, module: str, name: str) -> Any:
         found = _import(module)
