@@ -158,7 +158,7 @@ def test_the_product_works_without_the_tris_folder(tmp_path):
 def test_built_in_tasks_import_only_the_public_api():
     imported = {
         name
-        for path in BUILT_IN_TASKS.glob("*/*.py")
+        for path in BUILT_IN_TASKS.glob("*/**/*.py")
         for node in ast.walk(ast.parse(path.read_bytes()))
         if isinstance(node, ast.Import | ast.ImportFrom) and not getattr(node, "level", 0)
         for name in [getattr(node, "module", None) or node.names[0].name]

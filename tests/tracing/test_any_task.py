@@ -7,7 +7,7 @@ from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.submission import examine
-from tilegrade.examine.tracing import traces_of
+from tilegrade.examine.tracing.traces import traces_of
 from tilegrade.sandbox.recordings import read_recording
 
 SETTINGS = """

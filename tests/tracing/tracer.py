@@ -10,7 +10,7 @@ from tilegrade.audit.mutants import mutants_of
 from tilegrade.cases.public import public_plan
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.submission import examine
-from tilegrade.examine.tracing import traces_of
+from tilegrade.examine.tracing.traces import traces_of
 from tilegrade.model.evidence import Search
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.scoring.rubric import score_evidence

@@ -1,1 +1,1 @@
-"""What runs inside check.html. `publishing/check_page.py` packs it."""
+"""The code that runs inside check.html. `publishing/check_page.py` packs it."""

@@ -57,7 +57,7 @@ def _not_of_our_making(loader: Loader) -> Sequence[StatementReport]:
     stopped = [remark for remark in loader.remarks if remark.stop]
     if len(stopped) < 2:
         return loader.remarks
-    from tilegrade.examine.slicing import Syntax  # Few submissions need it.
+    from tilegrade.examine.tracing.slicing import Syntax  # Few submissions need it.
 
     syntax, ours = Syntax(loader.source), []
     lacking: set[str] = set()

@@ -9,6 +9,7 @@ from tilegrade.examine.caller import Caller
 from tilegrade.examine.examination import Examination
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.notes import call_notes, loading_notes, time_limit_notes
+from tilegrade.examine.platform_doubts import same_grade_or_none
 from tilegrade.examine.rules import apply_rules
 from tilegrade.examine.verdicts import give_verdicts
 from tilegrade.model.errors import GraderError
@@ -48,7 +49,6 @@ def _examine_anywhere(loader: Loader, part: Part, plan: Plan) -> Evidence:
     evidence, backend = _examine_with_retries(loader, part, plan), loader.sandbox.backend
     if backend.is_native:
         return evidence
-    from tilegrade.examine.webassembly import same_grade_or_none
 
     def examine_copy(copy: Source) -> Evidence:
         return _examine_with_retries(Loader(copy, loader.assignment, loader.sandbox), part, plan)

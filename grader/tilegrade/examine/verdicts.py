@@ -9,8 +9,8 @@ from tilegrade.cases.order import arguments_key
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.division import blame_division
 from tilegrade.examine.examination import Examination
-from tilegrade.examine.recording import Recorder
 from tilegrade.examine.stop_messages import explain_stop, outcome_of
+from tilegrade.examine.tracing.recorder import Recorder
 from tilegrade.examine.trial_log import Failure
 from tilegrade.examine.trying import PlannedCase, try_cases, try_copy
 from tilegrade.model.calls import Call, StopKind, Stopped

@@ -22,6 +22,10 @@ class Outcome(Enum):
     GRADER_ERROR = "grader-error"  # Our fault: needs regrading.
 
 
+RAN_AND_FAILED = (Outcome.FAILED, Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
+MAX_SUSPECT_LINES = 3  # For one check.
+
+
 class SuspectLine(Struct, frozen=True):
     """A line for the student to look at, and what showed it."""
 

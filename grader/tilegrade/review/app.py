@@ -1,4 +1,4 @@
-"""The app's addresses: its pages, the attachments, and the changes that a page can send."""
+"""The app's routes: its pages, the attachments, and the changes that a page can send."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -38,6 +38,8 @@ _PDF_POLICY = "script-src 'none'; frame-ancestors 'self'"
 
 
 class Signed(Struct, kw_only=True):
+    """The body of a request, with the name of the TA who sent it."""
+
     who: Annotated[str, Meta(max_length=80)] = ""
 
 

@@ -1,4 +1,4 @@
-"""What the marking page's template is given."""
+"""Builds the values for one student's marking page."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ from tilegrade.workflows.marking import Marking
 MAX_REUSABLE = 300
 
 
-class Change(Struct, frozen=True):
+class HistoryItem(Struct, frozen=True):
     """The entries of the log that were made together."""
 
     time: datetime | None
@@ -103,7 +103,7 @@ def _bare(value: str) -> Remark:
     return Remark(remark.text, remark.points)
 
 
-def _history(sheet: Sheet) -> Iterator[Change]:
+def _history(sheet: Sheet) -> Iterator[HistoryItem]:
     """Newest first."""
     dates, log = sheet.assignment.settings.dates, sheet.student.log
     latest = {(entry.attempt, entry.field): entry for entry in log}
@@ -111,7 +111,7 @@ def _history(sheet: Sheet) -> Iterator[Change]:
         reversed(log), lambda it: (it.time, it.who, it.source)
     ):
         entries = list(made)[::-1]
-        yield Change(
+        yield HistoryItem(
             time=time,
             when=clock(time, dates) if time else "",
             who=f"{who}, with {source}" if who else source,

@@ -6,6 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from msgspec.structs import replace
 
 from tilegrade.model.evidence import (
+    MAX_SUSPECT_LINES,
     Evidence,
     Finding,
     Note,
@@ -20,7 +21,6 @@ from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
 from tilegrade.model.task import Check
 
-MAX_LINES = 3
 _CAVEAT = 'Some of these calls were wrong. That mistake costs points under "{}", and not here.'
 _NOT_RUN = Finding("The grader did not finish this check.")
 
@@ -111,7 +111,7 @@ def _check_result(part: Part, check: Check, verdict: Verdict, search: Search) ->
         crash = _crash_line(verdict.outcome, finding)
         # Where the trace agrees with a proved repair, its lesser guesses would only distract.
         agree = {it.place for it in search.lines} & {it.place for it in trace.lines}
-        traced = trace.lines[: 1 if agree else MAX_LINES - len(crash)]
+        traced = trace.lines[: 1 if agree else MAX_SUSPECT_LINES - len(crash)]
         lines = search.lines + finding.lines + traced + crash
     charged = next((it.title for it in part.checks if it.id == verdict.charged_to), "")
     return CheckResult(
@@ -148,7 +148,7 @@ def _best_lines(lines: Iterable[SuspectLine]) -> tuple[SuspectLine, ...]:
     best: dict[Place, SuspectLine] = {}
     for line in lines:
         best.setdefault(line.place, line)
-    return tuple(best.values())[:MAX_LINES]
+    return tuple(best.values())[:MAX_SUSPECT_LINES]
 
 
 def _unscored_failures(verdicts: Iterable[Verdict], checks: Sequence[CheckResult]) -> list[Note]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tilegrade.cases.public import public_plan
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.older_python import older_python_note
+from tilegrade.examine.platform_doubts import older_python_note
 from tilegrade.examine.submission import examine
 from tilegrade.model.calls import Call, Stopped
 from tilegrade.model.errors import InputError

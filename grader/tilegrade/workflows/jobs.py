@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from tilegrade.examine.older_python import older_python_note
+from tilegrade.examine.platform_doubts import older_python_note
 from tilegrade.examine.submission import examine, unexamined
 from tilegrade.model.evidence import Evidence
 from tilegrade.model.plan import Plan

@@ -1,5 +1,7 @@
 """Explains why a board is wrong. A cause is named only when the trials prove it."""
 
+from collections.abc import Collection, Sequence
+
 from msgspec.structs import replace
 
 from tilegrade.tasks import (
@@ -11,6 +13,7 @@ from tilegrade.tasks import (
     Grid,
     Picture,
     Record,
+    Square,
     StopKind,
     Trial,
     Trials,
@@ -19,7 +22,6 @@ from tilegrade.tasks import (
 from . import slips, wrong_form
 from .boards import asked, study
 from .checks import NOT_A_TILING, WRONG_TYPE, has_plain_types
-from .patterns import failure_pattern
 from .pictures import board_picture, failure_map
 from .pieces import (
     STARTING_VALUES,
@@ -31,6 +33,7 @@ from .pieces import (
     squares_like,
     unfilled,
 )
+from .regions import QUARTERS
 from .suites import BY_SIZE, N1, N2, N3
 from .tracing import MAX_TRACED_N
 
@@ -181,8 +184,29 @@ def _with_pattern(finding: Finding, trial: Trial, trials: Trials) -> Finding:
     if all(map(slips.is_tiled, same_size)):
         return finding
     pictures = (failure_map(same_size),) if len(same_size) == 4**n else ()
-    problem = f"{finding.problem} {failure_pattern(same_size)}"
+    problem = f"{finding.problem} {_failure_pattern(same_size)}"
     return replace(finding, problem=problem, pictures=finding.pictures + pictures)
+
+
+def _failure_pattern(trials: Sequence[Trial]) -> str:
+    """For trials of one size, some of which pass: what the failing ones have in common."""
+    failing = {asked(trial.case)[1:] for trial in trials if not slips.is_tiled(trial)}
+    everywhere = {asked(trial.case)[1:] for trial in trials}
+    half = 2 ** (asked(trials[0].case)[0] - 1)
+    summary = (
+        f"At this size it fails for {len(failing)} of the {len(everywhere)} removed squares tried"
+    )
+    return f"{summary}{_shared(failing, everywhere, half) if len(failing) > 1 else ''}."
+
+
+def _shared(failing: Collection[Square], everywhere: Collection[Square], half: int) -> str:
+    if failing == {(row, column) for row, column in everywhere if row != column}:
+        return ": all those off the main diagonal"
+    quarters = sorted({2 * (row >= half) + (column >= half) for row, column in failing})
+    if len(quarters) > 2 or half == 1:
+        return ""
+    names = " and ".join(QUARTERS[at] for at in quarters)
+    return f", all in the {names} quadrant{'s' * (len(quarters) > 1)}"
 
 
 def refuse(args: Args) -> str | None:

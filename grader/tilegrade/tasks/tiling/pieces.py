@@ -25,7 +25,7 @@ class Misfit(NamedTuple):
     squares: list[Square]  # In reading order, and no more than can be looked into.
 
 
-class Fault(NamedTuple):
+class BoardFault(NamedTuple):
     problem: str  # Follows "In the board that ... returned, ".
     squares: list[Square]
     hint: str = ""
@@ -96,10 +96,10 @@ def _blank(found: list[Misfit]) -> Misfit | None:
     return next((m for m in found if m.name in STARTING_VALUES and m.size > 3), None)
 
 
-def find_fault(grid: Grid, hole: Square, larger: list[Misfit]) -> Fault:
+def find_fault(grid: Grid, hole: Square, larger: list[Misfit]) -> BoardFault:
     """`larger` has the misfits of a larger board, which settle what a small one leaves open."""
     if spare := square_left_over(grid):
-        return Fault(
+        return BoardFault(
             left_over_text(spare, hole), [spare], "Follow the removed square through each call."
         )
     found = misfits(grid, hole)
@@ -112,7 +112,7 @@ def find_fault(grid: Grid, hole: Square, larger: list[Misfit]) -> Fault:
         return unfilled(Misfit(blank.name, len(squares), squares))
     for misfit in found:
         if misfit.size == 3 and _is_straight(misfit.squares):
-            return Fault(
+            return BoardFault(
                 f"ID {misfit.name} is three in a line, from {square_text(misfit.squares[0])}.",
                 misfit.squares,
                 "Every triomino must be an L: three squares of one 2×2 block.",
@@ -129,8 +129,8 @@ def _is_straight(squares: list[Square]) -> bool:
     )
 
 
-def _reused(misfit: Misfit) -> Fault:
-    return Fault(
+def _reused(misfit: Misfit) -> BoardFault:
+    return BoardFault(
         f"ID {misfit.name} is on {misfit.size} squares, which make {misfit.size // 3} separate "
         "triominoes.",
         misfit.squares,
@@ -140,8 +140,8 @@ def _reused(misfit: Misfit) -> Fault:
     )
 
 
-def unfilled(blank: Misfit) -> Fault:
-    return Fault(
+def unfilled(blank: Misfit) -> BoardFault:
+    return BoardFault(
         f"{blank.size} squares hold {blank.name}, as if no triomino was ever laid on them. The "
         f"first is at {square_text(blank.squares[0])}."
         if blank.size > 1
@@ -153,18 +153,20 @@ def unfilled(blank: Misfit) -> Fault:
     )
 
 
-def _misshapen(misfit: Misfit) -> Fault:
+def _misshapen(misfit: Misfit) -> BoardFault:
     listed = ", ".join(map(str, islice(misfit.squares, 4))) + ", ..." * (misfit.size > 4)
     if misfit.size == 3:
-        return Fault(f"the squares with ID {misfit.name} are not an L: {listed}.", misfit.squares)
+        return BoardFault(
+            f"the squares with ID {misfit.name} are not an L: {listed}.", misfit.squares
+        )
     squares = "1 square" if misfit.size == 1 else f"{misfit.size} squares"
-    return Fault(
+    return BoardFault(
         f"ID {misfit.name} covers {squares}, where a triomino covers 3: {listed}.", misfit.squares
     )
 
 
-def _shared_with_hole(grid: Grid, hole: Square) -> Fault:
-    return Fault(sharing_text(grid, hole), squares_like(grid, hole))
+def _shared_with_hole(grid: Grid, hole: Square) -> BoardFault:
+    return BoardFault(sharing_text(grid, hole), squares_like(grid, hole))
 
 
 def squares_like(grid: Grid, square: Square) -> list[Square]:

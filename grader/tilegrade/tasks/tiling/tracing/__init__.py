@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from tilegrade.tasks import Call, Fault, Observation, Record, Recording
 
-from .boards import follows_proof
+from ..boards import follows_proof
+from .analysis import Analysis, Mistake, wrong_squares
 from .parameters import Reading, asked_in, read_parameters
 from .replay import replay_in_place, replay_merge
-from .review import Mistake, Review, wrong_squares
 from .wrong_calls import check_calls
 from .wrong_merges import check_merges
 from .wrong_writes import check_writes, main_table
@@ -26,20 +26,20 @@ def trace(call: Call, record: Record) -> Fault | None:
     failing = record(call)
     others = [record(Call(call.function, args)) for args in _PROBES if args != call.args]
     reading = read_parameters([*others, failing])
-    review = _review(failing, reading)
-    mistake = review.first_mistake
-    if review.is_tiled or not mistake or not _follows_the_proof(failing, others, reading):
+    analysis = _analyse(failing, reading)
+    mistake = analysis.first_mistake
+    if analysis.is_tiled or not mistake or not _follows_the_proof(failing, others, reading):
         return None
     wrong: list[Observation] = []
-    right = [it for it in review.right if it.step < mistake.time]
-    for other in (_review(recording, reading) for recording in others):
+    right = [it for it in analysis.right if it.step < mistake.time]
+    for other in (_analyse(recording, reading) for recording in others):
         first = None if other.is_tiled else other.first_mistake
         wrong += first.seen[:1] if first else ()
         right += [it for it in other.right if other.is_tiled or (first and it.step < first.time)]
     if mistake.within:
-        replay = replay_merge(review, mistake.within, mistake)
+        replay = replay_merge(analysis, mistake.within, mistake)
     else:
-        replay = replay_in_place(review, main_table(review), mistake)
+        replay = replay_in_place(analysis, main_table(analysis), mistake)
     return Fault(mistake.text, mistake.seen, wrong, right, replay)
 
 
@@ -51,40 +51,40 @@ def _follows_the_proof(
     return bool(asked_in(failing)[0] <= 2 or reading or not grid or follows_proof(grid))
 
 
-def _review(recording: Recording, reading: Reading | None) -> Review:
-    review = Review(recording, reading)
+def _analyse(recording: Recording, reading: Reading | None) -> Analysis:
+    analysis = Analysis(recording, reading)
     root = reading and reading.root(recording)
-    table = main_table(review)
+    table = main_table(analysis)
     if reading and root and reading.has_own_boards:
-        check_merges(review, reading, root)
-        if review.mistakes or (recording.value and recording.value.grid and root.children):
-            return review
-    if not recording.stop and (mistake := _wrong_frame(review)):
-        review.mistakes.append(mistake)
-        return review
-    wrong = set(review.board.squares())
+        check_merges(analysis, reading, root)
+        if analysis.mistakes or (recording.value and recording.value.grid and root.children):
+            return analysis
+    if not recording.stop and (mistake := _wrong_frame(analysis)):
+        analysis.mistakes.append(mistake)
+        return analysis
+    wrong = set(analysis.board.squares())
     if table and not recording.stop:
-        wrong = wrong_squares(recording.rows(table, len(recording.steps)), review.hole)
-        check_writes(review, table)
+        wrong = wrong_squares(recording.rows(table, len(recording.steps)), analysis.hole)
+        check_writes(analysis, table)
     if reading and root and not reading.has_own_boards:
-        check_calls(review, root, review.board, review.hole, wrong)
-    return review
+        check_calls(analysis, root, analysis.board, analysis.hole, wrong)
+    return analysis
 
 
-def _wrong_frame(review: Review) -> Mistake | None:
+def _wrong_frame(analysis: Analysis) -> Mistake | None:
     """A board that was the wrong size, or had one list for all its rows, from the start."""
-    recording, value = review.recording, review.recording.value
+    recording, value = analysis.recording, analysis.recording.value
     returned = recording.invocations[0].returned
     if not returned or returned.text == "None" or (value.grid and not value.grid.shares_rows):
         return None
     if not returned.table:
         step = recording.invocations[0].end
-        return Mistake(step, "returns something that is not a square board.", [review.at(step)])
+        return Mistake(step, "returns something that is not a square board.", [analysis.at(step)])
     step, rows = recording.tables[returned.table.number]
-    side = review.board.height
+    side = analysis.board.height
     text = (
         f"makes a board of {len(rows)} by {len(rows[0])} squares, where {side} by {side} is needed."
     )
     if value.grid:
         text = "makes a board whose rows are all one and the same list."
-    return Mistake(step, text, [review.at(step)])
+    return Mistake(step, text, [analysis.at(step)])

@@ -1,13 +1,13 @@
-"""What following one recorded call has found: its mistakes, and the steps that were right."""
+"""Collects the mistakes and the right steps that are found in one recorded call."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from tilegrade.tasks import Aspect, Invocation, Observation, Recording, Rows, Square
+from tilegrade.tasks import Aspect, Invocation, Observation, Recording, Rows, Square, joined
 
+from ..regions import Region
 from .parameters import Reading, asked_in
-from .regions import Region
 
 
 class Mistake(NamedTuple):
@@ -20,7 +20,7 @@ class Mistake(NamedTuple):
     within: Invocation | None = None  # The call whose own board it is about, if calls have those.
 
 
-class Review:
+class Analysis:
     def __init__(self, recording: Recording, reading: Reading | None) -> None:
         self.recording, self.reading = recording, reading
         n, row, column = asked_in(recording)
@@ -70,5 +70,4 @@ def commonest(rows: Rows) -> str:
 
 
 def listed(squares: Iterable[Square]) -> str:
-    *most, last = map(str, sorted(squares))
-    return f"{', '.join(most)} and {last}" if most else last
+    return joined(sorted(squares))

@@ -6,45 +6,45 @@ own calls returned right ones, so the mistake is in what it asked of them, or ho
 
 from itertools import combinations
 
-from tilegrade.tasks import Aspect, Invocation, Observation, Rows, Square
+from tilegrade.tasks import Aspect, Invocation, Observation, Rows, Square, counted
 
+from ..regions import QUARTERS, Region, square_text
+from .analysis import Analysis, Mistake, listed, misfit_squares
 from .parameters import Reading
-from .regions import QUARTERS, Region, square_text
-from .review import Mistake, Review, listed, misfit_squares
 from .wrong_calls import past_the_base_case
 
 
-def check_merges(review: Review, reading: Reading, call: Invocation) -> None:
+def check_merges(analysis: Analysis, reading: Reading, call: Invocation) -> None:
     region, hole = reading.region(call), reading.missing(call) or (0, 0)
-    subcalls, found = list(reading.subcalls(call)), len(review.mistakes)
+    subcalls, found = list(reading.subcalls(call)), len(analysis.mistakes)
     if region.height < 2:
-        if subcalls and review.recording.stop:
-            review.mistakes.append(past_the_base_case(review, call, subcalls[0]))
+        if subcalls and analysis.recording.stop:
+            analysis.mistakes.append(past_the_base_case(analysis, call, subcalls[0]))
         return
     for subcall in subcalls:
-        if mistake := _impossible(review, reading, subcall, region):
-            review.mistakes.append(mistake._replace(within=call))
+        if mistake := _impossible(analysis, reading, subcall, region):
+            analysis.mistakes.append(mistake._replace(within=call))
         else:
-            check_merges(review, reading, subcall)
-    rows = returned_rows(review, call)
-    if len(review.mistakes) > found or not rows:
+            check_merges(analysis, reading, subcall)
+    rows = returned_rows(analysis, call)
+    if len(analysis.mistakes) > found or not rows:
         return
-    join = _Join(review, reading, call, rows)
+    join = _Join(analysis, reading, call, rows)
     if not len(rows) == len(rows[0]) == region.height:
         text = (
             f"returns {len(rows)} by {len(rows[0])} squares from {call}, which is for a board of "
             f"{region.height} by {region.height}."
         )
-        review.mistakes.append(Mistake(call.end, text, [review.at(call.end)], within=call))
+        analysis.mistakes.append(Mistake(call.end, text, [analysis.at(call.end)], within=call))
     elif misfit_squares(rows, hole):
-        review.mistakes.append(join.mistake()._replace(within=call))
+        analysis.mistakes.append(join.mistake()._replace(within=call))
     else:
-        review.right += [review.at(call.end), *map(join.asking, subcalls)]
+        analysis.right += [analysis.at(call.end), *map(join.asking, subcalls)]
 
 
-def returned_rows(review: Review, call: Invocation) -> Rows | None:
+def returned_rows(analysis: Analysis, call: Invocation) -> Rows | None:
     table = call.returned and call.returned.table
-    return review.recording.rows(table, call.end) if table else None
+    return analysis.recording.rows(table, call.end) if table else None
 
 
 def quarters_of(reading: Reading, call: Invocation) -> dict[Invocation, int]:
@@ -65,18 +65,18 @@ def _own_holes(region: Region, hole: Square) -> list[Square]:
 
 
 def _impossible(
-    review: Review, reading: Reading, call: Invocation, whole: Region
+    analysis: Analysis, reading: Reading, call: Invocation, whole: Region
 ) -> Mistake | None:
     own, missing, half = reading.region(call), reading.missing(call), whole.height // 2
-    if review.is_tiled:
+    if analysis.is_tiled:
         return None
     if own.height != half:
         text = f"calls {call}, but each quarter of its own board is {half} by {half}."
-        seen = review.passing(call, (name for name, _ in reading.extent.size))
+        seen = analysis.passing(call, (name for name, _ in reading.extent.size))
     elif missing and not own.holds(missing):
         text = f"calls {call}, but a board of {half} by {half} has no {square_text(missing)}."
         slots = (slot for slot, at in zip(reading.hole, missing, strict=True) if not 0 <= at < half)
-        seen = review.passing(call, (name for name, _ in slots))
+        seen = analysis.passing(call, (name for name, _ in slots))
     else:
         return None
     return Mistake(call.start - 1, text, [seen])
@@ -85,15 +85,15 @@ def _impossible(
 class _Join:
     """One call's board, beside the smaller ones that it was made from."""
 
-    def __init__(self, review: Review, reading: Reading, call: Invocation, rows: Rows) -> None:
-        self.review, self.reading, self.call, self.rows = review, reading, call, rows
+    def __init__(self, analysis: Analysis, reading: Reading, call: Invocation, rows: Rows) -> None:
+        self.analysis, self.reading, self.call, self.rows = analysis, reading, call, rows
         self.region, self.hole = reading.region(call), reading.missing(call) or (0, 0)
         self.subcalls = list(reading.subcalls(call))
         self.quarters, self.holes = self.region.quarters(), _own_holes(self.region, self.hole)
-        self.returning = review.at(call.end)
+        self.returning = analysis.at(call.end)
 
     def asking(self, subcall: Invocation) -> Observation:
-        return self.review.passing(subcall, (name for name, _ in self.reading.hole))
+        return self.analysis.passing(subcall, (name for name, _ in self.reading.hole))
 
     def mistake(self) -> Mistake:
         if self.region.height < 4 or len(self.subcalls) != 4 or not self.reading.hole:
@@ -101,7 +101,7 @@ class _Join:
         meant = quarters_of(self.reading, self.call)
         if len(meant) < 4:
             return self._wrong_square_asked(meant) or self._misfit()
-        self.review.right += map(self.asking, self.subcalls)
+        self.analysis.right += map(self.asking, self.subcalls)
         return self._shared_id() or self._misplaced(meant) or self._centre() or self._misfit()
 
     def _fits(self, at: int, hole: Square) -> bool:
@@ -141,8 +141,8 @@ class _Join:
                     f"{QUARTERS[second]}."
                 )
                 later, earlier = self.subcalls[second], self.subcalls[first]
-                seen = [self.review.passing(later, self._other_parameters(later))]
-                seen += [self.review.at(it.end, Aspect.VALUE) for it in (earlier, later)]
+                seen = [self.analysis.passing(later, self._other_parameters(later))]
+                seen += [self.analysis.at(it.end, Aspect.VALUE) for it in (earlier, later)]
                 return Mistake(self.call.end, text, seen, self._holding(shared[0]))
         return None
 
@@ -161,7 +161,7 @@ class _Join:
                     # Asked for in reading order, they can only have been mixed up afterwards.
                     seen = [self.returning]
                     if list(meant.values()) != [0, 1, 2, 3] or list(meant) != self.subcalls:
-                        del self.review.right[-4:]
+                        del self.analysis.right[-4:]
                         seen.append(self.asking(subcall))
                     return Mistake(self.call.end, text, seen, quarter.squares(), quarter)
         return None
@@ -181,7 +181,7 @@ class _Join:
         wrong = misfit_squares(self.rows, self.hole)
         row, column = min(wrong)
         marked = self._holding(self.rows[row][column])
-        count = f"{len(marked)} square{'s' * (len(marked) > 1)}"
+        count = counted(len(marked), "square")
         why = "They do not make an L." if len(marked) == 3 else "A triomino covers three."
         text = f"returns a board in which ID {self.rows[row][column]} is on {count}. {why}"
         if self.subcalls and self.region.height > 2:
@@ -193,9 +193,9 @@ class _Join:
 
     def _writes(self, squares: list[Square]) -> list[Observation]:
         """This call's own writes to those squares of its board, or else to any board."""
-        recording = self.review.recording
+        recording = self.analysis.recording
         table = self.call.returned and self.call.returned.table
         own = [it for it in recording.writes if recording.steps[it.step].invocation is self.call]
         there = [it for it in own if table and it.table == table.number and it.square in squares]
         by_line = {recording.steps[it.step].place: it.step for it in reversed(there or own)}
-        return [self.review.at(step) for step in by_line.values()]
+        return [self.analysis.at(step) for step in by_line.values()]

@@ -16,16 +16,15 @@ from msgspec.structs import replace
 from tilegrade.examine.edits import parse
 from tilegrade.model.recording import Aspect, Invocation, Observation, Recording
 from tilegrade.model.source import Place, Source
-from tilegrade.sandbox.child.syntax import FUNCTIONS, last_name
+from tilegrade.sandbox.child.syntax import FUNCTIONS, JUMPS, imported_names, last_name
 
 MAX_DISTANCE = 7
 _MAX_VISITS, _MAX_CHANGES, _MAX_NESTING, _MAX_LOOK_BACK = 60, 8, 12, 400
 _DATA, _CONTROL = 1.0, 1.5  # How far back one link of each kind counts.
-_JUMPS = ast.Return | ast.Continue | ast.Break | ast.Raise
 _BRANCHES = ast.If | ast.While | ast.For
 
 
-class Statement(NamedTuple):
+class StatementFacts(NamedTuple):
     """A simple statement, or the first line of a compound one."""
 
     place: Place
@@ -49,7 +48,7 @@ class Syntax:
     """A submission's statements, by each line that they take up."""
 
     def __init__(self, source: Source) -> None:
-        self.at: dict[Place, Statement] = {}
+        self.at: dict[Place, StatementFacts] = {}
         self.functions: set[str] = set()
         for tree in parse(source):
             self._read(tree.root.body, tree.start, None, (), ())
@@ -75,9 +74,9 @@ class Syntax:
                 changes |= _assigned(ast.walk(node))
             sets = _assigned(part for own in _own_parts(node) for part in ast.walk(own))
             if isinstance(node, ast.Import | ast.ImportFrom):
-                sets = {alias.asname or alias.name.partition(".")[0] for alias in node.names}
+                sets = imported_names(node)
             loops = outer_loops + (place,) * isinstance(node, ast.For | ast.While)
-            statement = Statement(
+            statement = StatementFacts(
                 place, node, function, guards, loops, frozenset(sets), frozenset(changes)
             )
             last = max(node.lineno, inner[0][0].lineno - 1) if inner else node.end_lineno or 0
@@ -89,7 +88,7 @@ class Syntax:
                     self._read(body, start, node, (), ())
                 else:
                     self._read(body, start, function, (*guards, place), loops)
-            if isinstance(node, _BRANCHES) and any(isinstance(it, _JUMPS) for it in ast.walk(node)):
+            if isinstance(node, _BRANCHES) and any(isinstance(it, JUMPS) for it in ast.walk(node)):
                 guards = (*guards, place)
 
     def _reads(self, node: ast.AST) -> frozenset[str]:
@@ -105,6 +104,8 @@ class Syntax:
 
 
 class Slicer:
+    """Links each step of one recording to the earlier steps that it depends on."""
+
     def __init__(self, recording: Recording, syntax: Syntax) -> None:
         self._steps, self._syntax = recording.steps, syntax
         self._statements = [syntax.at.get(step.place) for step in recording.steps]

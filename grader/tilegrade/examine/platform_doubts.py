@@ -1,20 +1,21 @@
-"""Withholds the score where running in WebAssembly, and not the student, may have caused a failure.
+"""Notices when the platform, and not the student, may have caused a failure.
 
-There, integers in C have 32 bits, there are no threads, and some packages are missing.
+This Python may be older than the course's. In WebAssembly, integers in C have 32 bits, there are
+no threads, and some packages are missing.
 """
 
 import re
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
-from tilegrade.model.evidence import Evidence, Finding, Outcome, Verdict
-from tilegrade.model.settings import Part
+from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, Verdict
+from tilegrade.model.imports import imported_paths, module_of
+from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Source
 from tilegrade.sandbox.backend import Backend
 
 # Faults in a file's form, which no difference between platforms can cause.
 _ALWAYS_THE_STUDENTS = ("syntax-error", "python-2", "wrong-signature", "wrong-type", "no-return")
+_LEFT_OUT = ("cell-syntax-error", "top-level-crash", "import-not-allowed")
 _NOT_FAILURES = (Outcome.PASSED, Outcome.SKIPPED, Outcome.NOT_ATTEMPTED)
 _THREAD_MODULES = ("threading", "_thread", "concurrent", "multiprocessing", "asyncio")
 _STARTS_A_THREAD = r"Thread|Timer|Executor|Pool|start_new|asyncio"
@@ -39,7 +40,7 @@ def same_grade_or_none(
     """The evidence, or in its place the reason why it cannot be trusted."""
     if not evidence.is_complete:
         return evidence
-    text = "\n".join([cell.text for cell in source.cells] + [it.text for it in source.modules])
+    text = source.text
     if not (failures := _failures(evidence, part, text)):
         return evidence
     doubt = _doubt(text, failures, backend)
@@ -73,7 +74,7 @@ def _failures(evidence: Evidence, part: Part, text: str) -> list[Verdict]:
 
 
 def _doubt(text: str, failures: list[Verdict], backend: Backend) -> str | None:
-    imported = _imported_names(text)
+    imported = set(map(module_of, imported_paths(text)))
     if absent := sorted(imported.intersection(backend.missing)):
         return f"it imports {absent[0]}, which is not available there"
     if imported.intersection(_THREAD_MODULES) and re.search(_STARTS_A_THREAD, text):
@@ -86,25 +87,35 @@ def _doubt(text: str, failures: list[Verdict], backend: Backend) -> str | None:
     return None
 
 
-def _imported_names(text: str) -> set[str]:
-    """Read from the text, since a submission is parsed only in the sandbox."""
-    lines = re.findall(r"(?m)(?:^|[;:])[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([^\n#;]*))", text)
-    clauses = (clause for line in lines for clause in ",".join(line).split(","))
-    return {name[1] for clause in clauses if (name := re.match(r"\s*(\w+)", clause))}
-
-
 def _without_numpy(source: Source) -> Source:
     """A copy that cannot import numpy. If it fails in just the same way, numpy played no part."""
-
-    def edited(text: str) -> str:
-        return re.sub(_NUMPY, lambda name: name[0].upper(), text)
-
-    return replace(
-        source,
-        cells=tuple(replace(cell, text=edited(cell.text)) for cell in source.cells),
-        modules=tuple(replace(module, text=edited(module.text)) for module in source.modules),
-    )
+    return source.rewritten(lambda _, text: re.sub(_NUMPY, lambda name: name[0].upper(), text))
 
 
 def _summary(evidence: Evidence) -> list[object]:
     return [(v.outcome, v.call, v.finding and v.finding.problem) for v in evidence.verdicts]
+
+
+def older_python_note(evidence: Evidence, assignment: Assignment) -> Note | None:
+    """An older Python cannot tell a mistake from a newer feature, so any crash is in doubt."""
+    wanted, here = assignment.settings.python, evidence.python
+    if not (wanted and here and _minor(here) < _minor(wanted)):
+        return None
+    failed = [
+        v for v in evidence.verdicts if v.outcome not in (Outcome.PASSED, Outcome.NOT_ATTEMPTED)
+    ]
+    if not failed or not (
+        any(verdict.outcome is Outcome.CRASHED for verdict in failed)
+        or any(v.finding and v.finding.diagnosis == "syntax-error" for v in failed)
+        or any(note.kind in _LEFT_OUT for note in evidence.notes)
+    ):
+        return None
+    return Note(
+        "older-python",
+        f"This is Python {here}, and the course is graded with Python {wanted}. The code stopped "
+        f"with an error here, which it might not on {wanted}.",
+    )
+
+
+def _minor(version: str) -> int:
+    return int(version.split(".")[1])

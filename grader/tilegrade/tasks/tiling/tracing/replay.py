@@ -5,22 +5,24 @@ from itertools import groupby
 
 from tilegrade.tasks import Invocation, Moment, Replay, Rows, Table
 
-from .pictures import REMOVED
-from .regions import QUARTERS, Region, square_text
-from .review import Mistake, Review, commonest, listed
+from ..pictures import REMOVED
+from ..regions import QUARTERS, Region, square_text
+from .analysis import Analysis, Mistake, commonest, listed
 from .wrong_merges import quarters_of, returned_rows
 
 Timed = tuple[int, Moment]
 
 
-def replay_in_place(review: Review, table: Table | None, mistake: Mistake) -> Replay:
-    timed = [*_calls(review), *(_writes(review, table) if table else ())]
-    return _replay(review, str(review.recording.call), review.board, review.hole, timed, mistake)
+def replay_in_place(analysis: Analysis, table: Table | None, mistake: Mistake) -> Replay:
+    timed = [*_calls(analysis), *(_writes(analysis, table) if table else ())]
+    return _replay(
+        analysis, str(analysis.recording.call), analysis.board, analysis.hole, timed, mistake
+    )
 
 
-def replay_merge(review: Review, call: Invocation, mistake: Mistake) -> Replay:
+def replay_merge(analysis: Analysis, call: Invocation, mistake: Mistake) -> Replay:
     """One level is enough, since each smaller board was right."""
-    reading = review.reading
+    reading = analysis.reading
     assert reading
     region, hole = reading.region(call), reading.missing(call)
     meant, timed = quarters_of(reading, call) if region.height > 1 else {}, []
@@ -28,8 +30,12 @@ def replay_merge(review: Review, call: Invocation, mistake: Mistake) -> Replay:
     places = {}
     for subcall in list(reading.subcalls(call))[:4]:
         at = meant[subcall] if subcall in meant else free.pop(0)
-        quarter, place = region.quarters()[at], review.recording.steps[subcall.start - 1].place
-        if (rows := returned_rows(review, subcall)) and subcall.returned and subcall.returned.table:
+        quarter, place = region.quarters()[at], analysis.recording.steps[subcall.start - 1].place
+        if (
+            (rows := returned_rows(analysis, subcall))
+            and subcall.returned
+            and subcall.returned.table
+        ):
             text = (
                 f"calls {subcall}, and gets back this board, drawn in the {QUARTERS[at]} quarter."
             )
@@ -38,10 +44,10 @@ def replay_merge(review: Review, call: Invocation, mistake: Mistake) -> Replay:
     if call.returned and (table := call.returned.table):
         places[table.number] = region
         if not timed:
-            timed += _writes(review, table)
+            timed += _writes(analysis, table)
     if meant:
-        for step, group in groupby(review.recording.writes, key=lambda write: write.step):
-            line = review.recording.steps[step]
+        for step, group in groupby(analysis.recording.writes, key=lambda write: write.step):
+            line = analysis.recording.steps[step]
             writes = [
                 (places[it.table].top + it.row, places[it.table].left + it.column, it.label)
                 for it in group
@@ -49,12 +55,12 @@ def replay_merge(review: Review, call: Invocation, mistake: Mistake) -> Replay:
             ]
             if writes:
                 timed.append((step, Moment(line.place, _writing(writes), tuple(writes))))
-    rows = returned_rows(review, call) if mistake.time == call.end else None
-    return _replay(review, str(call), region, hole, timed, mistake, rows)
+    rows = returned_rows(analysis, call) if mistake.time == call.end else None
+    return _replay(analysis, str(call), region, hole, timed, mistake, rows)
 
 
 def _replay(
-    review: Review,
+    analysis: Analysis,
     title: str,
     board: Region,
     hole: tuple[int, int] | None,
@@ -68,7 +74,7 @@ def _replay(
     writes = _painted(rows, board) if rows else ()
     if earlier and earlier[-1][0] == step == mistake.time:
         writes = earlier.pop()[1].writes + writes
-    place = review.recording.steps[step].place
+    place = analysis.recording.steps[step].place
     last = Moment(place, mistake.text, writes, mistake.outline, mistake.dot)
     moments = (*(moment for _, moment in earlier), last)
     marked = tuple(filter(board.holds, mistake.marked))
@@ -77,21 +83,21 @@ def _replay(
     )
 
 
-def _calls(review: Review) -> Iterator[Timed]:
-    reading = review.reading
-    for call in review.recording.invocations[:400]:
+def _calls(analysis: Analysis) -> Iterator[Timed]:
+    reading = analysis.reading
+    for call in analysis.recording.invocations[:400]:
         if reading and call.function == reading.function and call.start:
             region, missing = reading.region(call), reading.missing(call)
             if region.height > 1 and not reading.has_own_boards:
-                part = "the whole board" if region == review.board else str(region)
+                part = "the whole board" if region == analysis.board else str(region)
                 text = f"calls {call}, for {part}"
                 text += f", with {square_text(missing)} taken." if missing else "."
-                place = review.recording.steps[call.start - 1].place
+                place = analysis.recording.steps[call.start - 1].place
                 yield call.start - 1, Moment(place, text, (), region, missing)
 
 
-def _writes(review: Review, table: Table) -> Iterator[Timed]:
-    recording, reading = review.recording, review.reading
+def _writes(analysis: Analysis, table: Table) -> Iterator[Timed]:
+    recording, reading = analysis.recording, analysis.reading
     made_at, start = recording.tables[table.number]
     blank = commonest(start) if len(start) > 2 or commonest(start) in ("0", "-1", "None") else None
     made = tuple(

@@ -1,28 +1,40 @@
 """Runs a part's failing calls again under a recorder, and names the lines where they go wrong."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
+from math import sqrt
 
 from msgspec.structs import replace
 
 from tilegrade.examine.caller import Caller
-from tilegrade.examine.faults import general_fault, last_call
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.recording import FEW_STEPS, MAX_STEPS, STEPS_IN_ALL, Recorder
-from tilegrade.examine.slicing import Syntax
-from tilegrade.examine.suspects import suspect_lines
+from tilegrade.examine.tracing.faults import general_fault, last_call
+from tilegrade.examine.tracing.recorder import FEW_STEPS, MAX_STEPS, STEPS_IN_ALL, Recorder
+from tilegrade.examine.tracing.slicing import Link, Slicer, Syntax
 from tilegrade.model.calls import Call, StopKind
-from tilegrade.model.evidence import Outcome, Trace, Verdict
+from tilegrade.model.evidence import (
+    MAX_SUSPECT_LINES,
+    RAN_AND_FAILED,
+    Outcome,
+    SuspectLine,
+    Trace,
+    Verdict,
+)
 from tilegrade.model.picture import Moment, Replay
 from tilegrade.model.plan import Plan, SuitePlan
-from tilegrade.model.recording import Fault, Recording
+from tilegrade.model.recording import Fault, Observation, Recording
 from tilegrade.model.settings import Part
+from tilegrade.model.source import Place
 from tilegrade.model.task import Check
 
 _OTHER_CASES = 10  # Recorded beside a failing one, to tell the lines that right calls also run.
 _MAX_MOMENTS = 60
-_TRACED = (Outcome.FAILED, Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
+_MAX_OBSERVATIONS = 80
+_DECAY = 0.82  # Of a line's score, for each link between it and the fault.
+_WORTH_NAMING = 0.4  # Of the best score.
 
 
 def trace_failures(
@@ -40,7 +52,7 @@ def traces_of(
 ) -> Iterator[Trace]:
     shown = {check.id for check in part.checks if not check.hidden}
     verdicts = [verdict for verdict in verdicts if verdict.check in shown]
-    failed = [verdict for verdict in verdicts if verdict.outcome in _TRACED]
+    failed = [verdict for verdict in verdicts if verdict.outcome in RAN_AND_FAILED]
     syntax = Syntax(loader.source)
     if part.has_tests:
         passed = [verdict for verdict in verdicts if verdict.outcome is Outcome.PASSED]
@@ -49,7 +61,7 @@ def traces_of(
 
 
 def _general_trace(verdict: Verdict, fault: Fault, syntax: Syntax) -> Trace:
-    return Trace((verdict.check,), suspect_lines(fault, f"It {fault.text}", syntax))
+    return Trace((verdict.check,), _suspect_lines(fault, f"It {fault.text}", syntax))
 
 
 def _of_tests(
@@ -123,7 +135,7 @@ def _by_the_task(
     recording, step = fault.seen[0].recording, fault.seen[0].step
     return Trace(
         tuple(verdict.check for verdict in failed if _kind(verdict) == _kind(first)),
-        suspect_lines(fault, "This is where the call first goes wrong.", syntax),
+        _suspect_lines(fault, "This is where the call first goes wrong.", syntax),
         f"In {recording.call}, {recording.steps[step].place} {fault.text}",
         fault.replay and _shortened(fault.replay),
     )
@@ -190,3 +202,51 @@ def _general(
     wrong = [it for it in others if it is not failing and is_wrong(it)]
     right = [it for it in others if not is_wrong(it)]
     return general_fault(failing, verdict.finding, syntax, (wrong, right))
+
+
+def _suspect_lines(fault: Fault, reason: str, syntax: Syntax) -> tuple[SuspectLine, ...]:
+    """Ranks the lines behind a fault: one that feeds wrong steps, and few right ones, comes first.
+
+    The fault's own line, with `reason`, is always among them.
+    """
+    slicer = cache(lambda recording: Slicer(recording, syntax))
+
+    def counts(observations: Iterable[Observation]) -> Counter[Place]:
+        return Counter(place for it in observations for place in slicer(it.recording).slice(it))
+
+    links: dict[Place, tuple[Link, Place]] = {}
+    for rank, seen in enumerate(fault.seen):
+        behind = slicer(seen.recording).slice(seen)
+        for place, link in behind.items():
+            link = link._replace(distance=link.distance + min(rank, 1) + rank / 100)
+            if place not in links or link < links[place][0]:
+                links[place] = link, next(iter(behind))
+    wrong, right = counts(_some(fault.wrong)), counts(_some(fault.right))
+    # The Ochiai coefficient, but for a constant factor.
+    scores = {
+        place: (1 + wrong[place]) / sqrt(1 + wrong[place] + right[place]) * _DECAY**link.distance
+        for place, (link, _) in links.items()
+    }
+    own, least = next(iter(links)), _WORTH_NAMING * max(scores.values())
+    ranked = sorted(scores, key=lambda place: -scores[place])
+    others = [place for place in ranked if place != own and scores[place] >= least]
+    chosen = {own, *others[: MAX_SUSPECT_LINES - 1]}
+    return tuple(
+        SuspectLine(place, "trace", reason if place == own else _how(place, *links[place], syntax))
+        for place in ranked
+        if place in chosen
+    )
+
+
+def _some(observations: Sequence[Observation]) -> Sequence[Observation]:
+    return observations[:: len(observations) // _MAX_OBSERVATIONS + 1]
+
+
+def _how(place: Place, link: Link, fed: Place, syntax: Syntax) -> str:
+    if place == fed:
+        return "It takes part in the same step."
+    if link.name:
+        return f"It gives `{link.name}` a value that {fed} depends on."
+    if syntax.is_branch(place):
+        return f"It decides what runs on the way to {fed}."
+    return f"What it does leads to {fed}."

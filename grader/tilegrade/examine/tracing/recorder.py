@@ -17,6 +17,8 @@ STEPS_IN_ALL, FEW_STEPS = 15_000, 1_000  # After the first many, each recording 
 
 
 class Recorder:
+    """Records each call once. All its recordings share a budget of steps."""
+
     def __init__(self, caller: Caller, plans: Mapping[str, SuitePlan]) -> None:
         self._caller, self._plans = caller, plans
         self._made: dict[str, Recording] = {}

@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import islice, permutations, product
 from typing import NamedTuple
 
-from tilegrade.tasks import Invocation, Recording, Square
+from tilegrade.tasks import Case, Invocation, Recording, Square
 
-from .regions import Region
+from ..boards import asked
+from ..regions import Region
 
 Slot = tuple[str, int]  # A parameter, and which of the numbers in it.
 _MAX_READINGS = 150
@@ -59,6 +60,8 @@ class Extent(NamedTuple):
 
 
 class Reading(NamedTuple):
+    """One guess at what the recursive function's parameters mean."""
+
     function: str
     extent: Extent
     hole: tuple[Slot, ...]  # Empty if it looks on the board for the missing square.
@@ -116,8 +119,7 @@ def read_parameters(recordings: Sequence[Recording]) -> Reading | None:
 
 def asked_in(recording: Recording) -> tuple[int, int, int]:
     assert recording.call
-    n, row, column = (*recording.call.args, 0, 0)[:3]
-    return n, row, column
+    return asked(Case(recording.call.args))
 
 
 def _recursive_function(recordings: Sequence[Recording]) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
 
-from tilegrade.examine.slicing import Slicer, Statement, Syntax
+from tilegrade.examine.tracing.slicing import Slicer, StatementFacts, Syntax
 from tilegrade.model.calls import StopKind
 from tilegrade.model.evidence import Finding
 from tilegrade.model.recording import Aspect, Fault, Invocation, Observation, Recording
@@ -43,7 +43,7 @@ def endless_loop(recording: Recording, finding: Finding, syntax: Syntax) -> Faul
     stopped_at = filter(None, (syntax.at.get(frame.place) for frame in finding.frames))
     unfinished = {loop for statement in stopped_at for loop in statement.loops}
     rounds: Counter[int] = Counter()
-    own: dict[Invocation, list[tuple[int, Statement]]] = {
+    own: dict[Invocation, list[tuple[int, StatementFacts]]] = {
         call: [] for call in recording.steps[-1].invocation.stack()
     }
     for index, step in enumerate(recording.steps):
