@@ -59,7 +59,7 @@ def traced(tracer, folder, code, part):
 @pytest.mark.parametrize("kind", ["task", "tests"])
 @pytest.mark.parametrize("reason", MISTAKES)
 def test_line_is_named_with_its_reason(tracer, tmp_path, kind, reason):
-    (tmp_path / "largest.py").write_text(documented("## The shortest task"))
+    (tmp_path / "largest.py").write_text(documented("## Write a first task"))
     (tmp_path / "test_largest.py").write_text(TESTS)
     part = {
         "task": 'task = "largest.py"\npoints = { finds-it = 10 }',
@@ -74,7 +74,7 @@ def test_line_is_named_with_its_reason(tracer, tmp_path, kind, reason):
 
 
 def test_instructors_trace_works_as_documented(tracer, tmp_path):
-    task = documented("## The shortest task").replace(
+    task = documented("## Write a first task").replace(
         "checks=[CHECK]", "checks=[CHECK], trace=trace"
     )
     (tmp_path / "largest.py").write_text(documented("### Pointing at the line") + task)
