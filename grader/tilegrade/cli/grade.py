@@ -72,8 +72,8 @@ def command(as_json: bool, **options: Any) -> None:
 
 
 def _summarise(report: "Report", request: "Request", console: "_Console") -> None:
+    from tilegrade.model.text import counted
     from tilegrade.reports.grading_summary import attention_lines, change_lines, class_lines
-    from tilegrade.reports.summary import counted
     from tilegrade.workflows.grading.folder import CLASS_PAGE, GRADES_FILE
 
     work = f"Ran {counted(report.ran, 'submission')}"

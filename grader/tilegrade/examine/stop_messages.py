@@ -8,6 +8,7 @@ from tilegrade.model.evidence import Finding, Outcome, SuspectLine
 from tilegrade.model.settings import Part
 from tilegrade.sandbox.child.syntax import bare_signature
 
+NO_CODE = "The file has no code in it.", "Save your work, and check that it is this file."
 _OUTCOMES = {
     StopKind.SYNTAX_ERROR: Outcome.FAILED,
     StopKind.MISSING: Outcome.FAILED,
@@ -126,11 +127,8 @@ def _missing(name: str, loader: Loader, part: Part) -> Finding:
     problem, hint = f"There is no function called {name}.", f"Define it with {signature}."
     if found:
         problem, hint = _misplaced(name, found, signature)
-    elif not any(cell.text.strip() for cell in loader.source.cells):
-        problem, hint = (
-            "The file has no code in it.",
-            "Save your work, and check that it is this file.",
-        )
+    elif not loader.source.main_text.strip():
+        problem, hint = NO_CODE
     return Finding(problem, hint, "missing-function", places=(found.place,) if found else ())
 
 

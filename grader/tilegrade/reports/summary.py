@@ -10,7 +10,6 @@ from tilegrade.model.evidence import Note, Outcome
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
-from tilegrade.model.text import counted as counted
 from tilegrade.model.text import printable, shorten
 from tilegrade.scoring.rubric import rounded
 

@@ -12,12 +12,12 @@ from tilegrade.gradebook.database import GradebookBusy, is_older_format, open_fo
 from tilegrade.gradebook.records import AdjustmentEntry, Student
 from tilegrade.gradebook.store import Gradebook, Revision
 from tilegrade.model.errors import InputError
-from tilegrade.model.result import Result, Status
+from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 from tilegrade.reports.pages import Pages
 from tilegrade.workflows.executors import Executor
 from tilegrade.workflows.grading.folder import ResultsFolder, open_gradebook
-from tilegrade.workflows.grading.grader import Gathered, Grader, without_bulk
+from tilegrade.workflows.grading.grader import Grader, without_code
 from tilegrade.workflows.stored import StoredResults
 
 
@@ -97,57 +97,22 @@ class Marking:
             self.assignment: Assignment = stored.assignment
             self.pages, self._plan = Pages(self.assignment), stored.plan
             self.notices, self.students = book.notices(), book.students()
-            self.results = {result.student: without_bulk(result) for result in book.results()}
+            self.results = {result.student: without_code(result) for result in book.results()}
             self._folder = ResultsFolder(self.path, self.pages, self.results, keeps_pages=False)
             self._has_other_files = True  # Than similar.html compared, for all that is known.
         else:
             for id in book.changed_since(self._revision):
                 self.students[id] = replace(self.students[id], log=book.log_of(id))
-                self.results[id] = without_bulk(book.result(id))
+                self.results[id] = without_code(book.result(id))
         self._revision = revision
 
     def _rescore(self, book: Gradebook, students: list[Student]) -> None:
         """Code runs only where a change makes a file count that has not been run."""
         assert book.last_run
         no_sandbox = book.last_run.no_sandbox
-        grader = _Rescorer(book, self.assignment, self._plan, self._folder, guarded=not no_sandbox)
+        grader = Grader(book, self.assignment, self._plan, self._folder, guarded=not no_sandbox)
         with closing(Executor(self.assignment, 1, require_guards=not no_sandbox)) as executor:
             grader.rescore(students, executor)
 
     def _refuse_to_wait(self) -> None:
         raise GradebookBusy(f"{self.path}: another command is using the gradebook.")
-
-
-class _Rescorer(Grader):
-    def rescore(self, students: Sequence[Student], executor: Executor) -> None:
-        """Runs all that must be run before it records anyone, so that one commit holds them all."""
-        everyone = [(student, self._as_graded(student)) for student in students]
-        pending = [
-            (student, gathered)
-            for student, gathered in everyone
-            if any(len(evidence) < len(self._keys) for evidence in gathered.values())
-        ]
-        if pending:
-            list(self._examine(pending, executor, _Silent()))
-        for student, gathered in everyone:
-            self.record(student, gathered)
-
-    def _as_graded(self, student: Student) -> Gathered:
-        """A comment must not regrade its student just because tilegrade was upgraded since."""
-        gathered = self.gather(student)
-        result, source = self._book.last_result(student.identity.id) or (None, None)
-        is_whole = result and result.status is not Status.GRADER_ERROR
-        if is_whole and source in gathered and len(gathered[source]) < len(self._keys):
-            gathered[source] = self._book.last_evidence(student.identity.id, source, self._keys)
-        return gathered
-
-
-class _Silent:
-    def say(self, message: str) -> None:
-        pass
-
-    def using(self, assignment: Assignment, place: str) -> None:
-        pass
-
-    def progress(self, done: int, total: int) -> None:
-        pass

@@ -17,7 +17,7 @@ from tilegrade.examine.loading import Loader
 from tilegrade.examine.pytests.gateway import Gateway, Halt
 from tilegrade.examine.pytests.history import Action, show
 from tilegrade.examine.pytests.watchdog import Overrun
-from tilegrade.examine.stop_messages import explain_stop, outcome_of
+from tilegrade.examine.stop_messages import NO_CODE, explain_stop, outcome_of
 from tilegrade.model.calls import Call, Stop
 from tilegrade.model.errors import nearest
 from tilegrade.model.evidence import Finding, Outcome
@@ -50,7 +50,7 @@ class _Spelt(Call, frozen=True):
         return self.function
 
 
-class Failure:
+class FailedTest:
     """What is known of one test that did not pass."""
 
     def __init__(
@@ -299,11 +299,8 @@ def explain_missing(name: str, loader: Loader) -> Finding:
     problem, hint = f"Your file defines nothing called {name}.", "Use exactly the handout's names."
     functions = loader.functions
     found = next((it for it in functions if it.name == name), None)
-    if not any(cell.text.strip() for cell in loader.source.cells):
-        problem, hint = (
-            "The file has no code in it.",
-            "Save your work, and check that it is this file.",
-        )
+    if not loader.source.main_text.strip():
+        problem, hint = NO_CODE
     elif found and found.owner:
         inside = 'if __name__ == "__main__"' if found.owner == "__main__" else found.owner
         problem = f"{name} ({found.place}) is inside `{inside}`, where a test cannot import it."

@@ -1,4 +1,4 @@
-"""The tests' end of the boundary. Student code may have written anything that arrives here."""
+"""Forwards what a test does to the student's code, and distrusts all that comes back."""
 
 import builtins
 import logging
@@ -57,7 +57,7 @@ class Halt(BaseException):
 
 
 class Gateway(Peer):
-    """One for each child."""
+    """The tests' end of the boundary. There is one for each child."""
 
     def __init__(
         self, child: Child, given: Collection[str], file: str, patches: PatchWatcher, mirror: Mirror

@@ -21,7 +21,7 @@ from tilegrade.assignment.pytests.placeholder import Placeholder
 from tilegrade.assignment.pytests.process import private_process, replaced, seed_everything
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.pytests.evaluating import Evaluation
-from tilegrade.examine.pytests.feedback import HIDDEN, Comparison, Failure, cannot_cross
+from tilegrade.examine.pytests.feedback import HIDDEN, Comparison, FailedTest, cannot_cross
 from tilegrade.examine.pytests.gateway import Gateway, Halt
 from tilegrade.examine.pytests.mirror import Mirror
 from tilegrade.examine.pytests.patches import PatchWatcher, recursion_limit_of
@@ -32,11 +32,14 @@ from tilegrade.model.calls import Call, Stop, StopKind
 from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import Finding, Outcome, Verdict
 from tilegrade.model.imports import module_of
+from tilegrade.model.recording import Recording
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Place
 from tilegrade.model.text import printable
 from tilegrade.sandbox.child.boundary.handles import Handle
+from tilegrade.sandbox.child.syntax import all_code
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
+from tilegrade.sandbox.recordings import read_recording
 from tilegrade.sandbox.replies import Spot, read_record
 from tilegrade.sandbox.watch import BUSY_MARGIN
 
@@ -129,6 +132,19 @@ class PytestSession:
                 self._end_child()
         return run
 
+    def record(self, test: CollectedTest, max_steps: int) -> Recording:
+        """Records the student's code while one test runs. Empty if their process ends."""
+        if self._prepare(test) or not (gateway := self._gateway):
+            return read_recording(None)
+        gateway.child.switch_recorder(max_steps)
+        seconds = self._part.settings.seconds_per_call * BUSY_MARGIN
+        error = self._run(test, None, seconds, keeps_history=True)
+        text = gateway.child.switch_recorder(0) if gateway.child.is_alive else None
+        stop = gateway.halt.stop if gateway.halt else None
+        if gateway.raised and gateway.raised[0] is error:
+            stop = gateway.raised[1]
+        return replace(read_recording(text), stop=self.loader.stop(stop) if stop else None)
+
     def switch_to(self, loader: Loader) -> None:
         """To an edited copy. The child and the tests are kept, so confirm a pass afresh."""
         self.loader, gateway = loader, self._gateway
@@ -182,7 +198,7 @@ class PytestSession:
     def _explain(self, test: CollectedTest, error: BaseException, seconds: float) -> Verdict:
         assert self._gateway
         part = replace(self._part, settings=replace(self._part.settings, seconds_per_call=seconds))
-        failure = Failure(error, self._gateway, self.loader, part, self._student.missing)
+        failure = FailedTest(error, self._gateway, self.loader, part, self._student.missing)
         if test.hidden and failure.outcome is not Outcome.GRADER_ERROR:
             return Verdict(test.id, failure.outcome, 1, finding=HIDDEN)
         outcome = failure.outcome
@@ -311,9 +327,8 @@ class PytestSession:
 
 @lru_cache(maxsize=1024)
 def _globals_used(code: CodeType) -> frozenset[str]:
-    own = {it.argval for it in dis.get_instructions(code) if it.opname == "LOAD_GLOBAL"}
-    inner = (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    return frozenset(own).union(*map(_globals_used, inner))
+    steps = (step for inner in all_code(code) for step in dis.get_instructions(inner))
+    return frozenset(step.argval for step in steps if step.opname == "LOAD_GLOBAL")
 
 
 def _placeholders(item: Any) -> list[Placeholder]:

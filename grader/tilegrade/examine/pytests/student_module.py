@@ -1,4 +1,4 @@
-"""What the tests get when they import or run the student's file."""
+"""Stands in for the student's file when a test imports it, runs it or reads its source."""
 
 import builtins
 import importlib.util

@@ -72,11 +72,10 @@ def _of_tests(
     passed: Sequence[Verdict],
     syntax: Syntax,
 ) -> Iterator[Trace]:
-    from tilegrade.examine.pytests.recording import RecordingSession  # It imports pytest.
+    from tilegrade.examine.pytests.session import PytestSession  # It imports pytest.
 
     recordings, room = {}, MAX_STEPS
-    session = RecordingSession(loader, part, seed)
-    with session:
+    with PytestSession(loader, part, seed) as session:
         tests = {test.id: test for test in session.tests}
         for verdict in (*failed[:_OTHER_CASES], *passed[:_OTHER_CASES]):
             recording = session.record(tests[verdict.check], room)

@@ -15,24 +15,13 @@ class Prompted(BaseException):
     """Not an `Exception`, so that a menu's `except Exception` does not ask again."""
 
 
-class _Output(io.TextIOBase):
+class OutputStream(io.TextIOBase):
+    """Has what programs expect of `sys.stdout`, but for `write`."""
+
     encoding = "utf-8"
 
-    def __init__(self, notice: Callable[[str], None]) -> None:
-        self.room = MAX_OUTPUT
-        self.pieces: list[str] = []
-        self._notice = notice
-
-    def write(self, text: str | bytes) -> int:
-        self._notice("print")
-        if self.room > 0:
-            piece = text[: self.room]
-            self.pieces.append(piece if isinstance(piece, str) else piece.decode(errors="replace"))
-            self.room -= len(piece)
-        return len(text)
-
     @property
-    def buffer(self) -> "_Output":
+    def buffer(self) -> "OutputStream":
         return self
 
     def writable(self) -> bool:
@@ -46,6 +35,21 @@ class _Output(io.TextIOBase):
 
     def close(self) -> None:
         pass
+
+
+class _Output(OutputStream):
+    def __init__(self, notice: Callable[[str], None]) -> None:
+        self.room = MAX_OUTPUT
+        self.pieces: list[str] = []
+        self._notice = notice
+
+    def write(self, text: str | bytes) -> int:
+        self._notice("print")
+        if self.room > 0:
+            piece = text[: self.room]
+            self.pieces.append(piece if isinstance(piece, str) else piece.decode(errors="replace"))
+            self.room -= len(piece)
+        return len(text)
 
 
 class _Input(io.TextIOBase):

@@ -1,7 +1,7 @@
 """Gives students their results, running only the code for which there is no evidence yet."""
 
 from collections import Counter
-from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 
 from msgspec.structs import replace
@@ -11,11 +11,11 @@ from tilegrade.gradebook.records import StoredFile, Student
 from tilegrade.gradebook.store import Gradebook, source_digest
 from tilegrade.model.evidence import Evidence
 from tilegrade.model.plan import Plan
-from tilegrade.model.result import Result
+from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
+from tilegrade.model.text import counted
 from tilegrade.repair.lines import wants_lines
-from tilegrade.reports.summary import counted
 from tilegrade.scoring.attempts import contenders, versions_of
 from tilegrade.scoring.changes import ScoreChange, score_change
 from tilegrade.scoring.final import final_result
@@ -27,10 +27,11 @@ from tilegrade.workflows.jobs import Done, Job
 
 # For one student: by the digest of each source that could count, its evidence so far.
 Gathered = dict[str, list[Evidence]]
+Progress = Callable[[int, int], None]  # Is told how many jobs are done, and how many there are.
 
 
 class Grader:
-    """To rescore one student from stored evidence, call `record(student, gather(student))`."""
+    """Examines, scores and stores students, and keeps count of what changed."""
 
     def __init__(
         self,
@@ -60,13 +61,13 @@ class Grader:
         pending, ready = [], []
         for student in students:
             gathered = self.gather(student, afresh=student.identity.id in forced)
-            if any(len(evidence) < len(self._keys) for evidence in gathered.values()):
+            if self._is_incomplete(gathered):
                 pending.append((student, gathered))
             else:
                 self.reused += bool(gathered)
                 ready.append((student, gathered))
         if pending:
-            with closing(self._examine(pending, executor, listener)) as examined:
+            with closing(self._examine(pending, executor, listener.progress)) as examined:
                 for finished in examined:
                     self.record(*finished)
         self._book.commit()
@@ -86,7 +87,7 @@ class Grader:
             Job(id, self._book.source(source), (), tuple(self.gather(student)[source]))
             for id, (student, source) in waiting.items()
         )
-        with closing(self._run(jobs, len(waiting), executor, listener)) as finished:
+        with closing(self._run(jobs, len(waiting), executor, listener.progress)) as finished:
             for id, searched in finished:
                 student, source = waiting[id]
                 self._store(id, source, [evidence for evidence in searched if evidence.search])
@@ -95,6 +96,26 @@ class Grader:
         latest = {result.student: result for result in self.results}
         self.results = [latest[id] for id in sorted(latest)]
         return True
+
+    def rescore(self, students: Sequence[Student], executor: Executor) -> None:
+        """Runs all that must be run before it records anyone, so that one commit holds them all."""
+        everyone = [(student, self._as_graded(student)) for student in students]
+        if pending := [pair for pair in everyone if self._is_incomplete(pair[1])]:
+            list(self._examine(pending, executor, lambda done, total: None))
+        for student, gathered in everyone:
+            self.record(student, gathered)
+
+    def _as_graded(self, student: Student) -> Gathered:
+        """A comment must not regrade its student just because tilegrade was upgraded since."""
+        gathered = self.gather(student)
+        result, source = self._book.last_result(student.identity.id) or (None, None)
+        is_whole = result and result.status is not Status.GRADER_ERROR
+        if is_whole and source in gathered and len(gathered[source]) < len(self._keys):
+            gathered[source] = self._book.last_evidence(student.identity.id, source, self._keys)
+        return gathered
+
+    def _is_incomplete(self, gathered: Gathered) -> bool:
+        return any(len(evidence) < len(self._keys) for evidence in gathered.values())
 
     def gather(self, student: Student, *, afresh: bool = False) -> Gathered:
         """The stored evidence that still holds."""
@@ -126,7 +147,7 @@ class Grader:
             self._unsearched[id] = student, source
         if is_changed or self._folder.lacks_page(id):
             self._folder.write_page(result)
-        self.results.append(without_bulk(result))
+        self.results.append(without_code(result))
         return result
 
     def _note_change(self, result: Result) -> None:
@@ -138,7 +159,7 @@ class Grader:
             self.changes.append(change)
 
     def _examine(
-        self, pending: list[tuple[Student, Gathered]], executor: Executor, listener: Listener
+        self, pending: list[tuple[Student, Gathered]], executor: Executor, progress: Progress
     ) -> Generator[tuple[Student, Gathered], None, None]:
         """Commits evidence as it comes, and yields each student once theirs is all there."""
         wanted = {
@@ -157,7 +178,7 @@ class Grader:
                 parts = tuple(part for part in self._keys if part not in seen)
                 yield Job(key, self._book.source(source), parts)
 
-        with closing(self._run(jobs(), len(wanted), executor, listener)) as finished:
+        with closing(self._run(jobs(), len(wanted), executor, progress)) as finished:
             for key, fresh in finished:
                 student, gathered, source = wanted.pop(key)
                 id = student.identity.id
@@ -170,13 +191,13 @@ class Grader:
                     yield student, gathered
 
     def _run(
-        self, jobs: Iterator[Job], total: int, executor: Executor, listener: Listener
+        self, jobs: Iterator[Job], total: int, executor: Executor, progress: Progress
     ) -> Generator[Done, None, None]:
         finished = executor.run(self._plan, jobs)
-        listener.progress(0, total)
+        progress(0, total)
         with closing(finished):
             for count, done in enumerate(finished, 1):
-                listener.progress(count, total)
+                progress(count, total)
                 yield done
 
     def _store(self, student: str, source: str, fresh: Iterable[Evidence]) -> None:
@@ -185,7 +206,7 @@ class Grader:
                 self._book.add_evidence(student, source, self._keys[evidence.part], evidence)
 
 
-def without_bulk(result: Result) -> Result:
+def without_code(result: Result) -> Result:
     """A class's code and output could fill the memory, so they go no further than the page."""
     stub = Source(result.source.name, ()) if result.source else None
     kept = result.source if result.repairs else stub  # Only short files are searched.

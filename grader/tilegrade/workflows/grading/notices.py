@@ -16,8 +16,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.submission import Download
-from tilegrade.model.text import listed
-from tilegrade.reports.summary import counted
+from tilegrade.model.text import counted, listed
 from tilegrade.scoring.attempts import contenders, own_dates, versions_of
 from tilegrade.scoring.lateness import clock
 from tilegrade.workflows.grading.enrolment import Enrolment

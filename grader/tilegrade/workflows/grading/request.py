@@ -2,13 +2,14 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Protocol
 
 from msgspec import Struct
 
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.text import printable
+from tilegrade.sandbox.runner import Kind
 from tilegrade.scoring.changes import ScoreChange
 
 
@@ -22,7 +23,7 @@ class Request(Struct, frozen=True, kw_only=True, dict=True):
     seed: int | None = None
     jobs: int | None = None
     times_from_mtime: bool = False
-    sandbox: Literal["kernel", "wasm"] | None = None
+    sandbox: Kind | None = None
     no_sandbox: bool = False
     scheduler: str | None = None
 

@@ -7,11 +7,12 @@ That holds only for code that works on plain data alone, so any other is left to
 import ast
 import marshal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from ..program import Program
+from ..syntax import all_code
 
 ENDLESS = "endless"  # The error of a timeout that was proved.
 MAX_STEPS = 20_000
@@ -85,7 +86,7 @@ class LoopWatch:
         values: list[object] = [dict(frame.f_locals)]
         codes = [frame.f_code]
         for code in codes:  # Grows as it goes.
-            for name in _names(code):
+            for name in (name for inner in all_code(code) for name in inner.co_names):
                 value = frame.f_globals.get(name)
                 if type(value) is FunctionType and value.__globals__ is frame.f_globals:
                     values.append([value.__defaults__, value.__kwdefaults__, vars(value)])
@@ -117,10 +118,3 @@ def _loops_on_first_line(loop: ast.While) -> bool:
 
 def _holds(node: ast.stmt, line: int) -> bool:
     return node.lineno <= line <= (node.end_lineno or node.lineno)
-
-
-def _names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names(constant)

@@ -1,4 +1,4 @@
-"""What the two ends of the boundary have in common: asking, answering, and the operations.
+"""The base class of both ends of the boundary: sends requests, and serves the other end's.
 
 A message is (kind, content, extras). While one side waits for an answer it serves the other's
 requests, so calls nest as they would in one process.

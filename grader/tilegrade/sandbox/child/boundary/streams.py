@@ -8,14 +8,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from ..stdio import OutputStream
+
 MAX_TEST_OUTPUT = 1_000_000  # Characters, for each test.
 _MAX_WARNINGS, _MAX_LOGS = 50, 1000
 _CUT = f"\n[Only the first {MAX_TEST_OUTPUT:,} characters of output are kept.]\n"
 
 
-class _Output(io.TextIOBase):
-    encoding = "utf-8"
-
+class _Output(OutputStream):
     def __init__(self, streams: "Streams", name: str) -> None:
         self._streams, self._name = streams, name
 
@@ -24,22 +24,6 @@ class _Output(io.TextIOBase):
             self._name, text.decode(errors="replace") if type(text) is bytes else text
         )
         return len(text)
-
-    @property
-    def buffer(self) -> "_Output":
-        return self
-
-    def writable(self) -> bool:
-        return True
-
-    def fileno(self) -> int:
-        return 1
-
-    def reconfigure(self, **options: object) -> None:
-        pass
-
-    def close(self) -> None:
-        pass
 
 
 class _Input(io.TextIOBase):
