@@ -135,7 +135,7 @@ def test_an_override_needs_a_reason_and_takes_the_late_penalty(course, desk):
 
 
 def test_an_ambiguous_file_and_an_unknown_time_are_settled(course, desk):
-    course.edit("[limits]", "grace_minutes = 5\n[limits]")
+    course.edit("[dates]", "[dates]\ngrace_minutes = 5")
     files = {"ada_1_10_a.py": RIGHT, "ada_1_11_b.py": SIXTY, "bo_LATE_2_12_PA2.py": RIGHT}
     assert course.grade(course.download(files)).statuses == {"1": "ambiguous", "2": "needs-time"}
     kim = desk()
