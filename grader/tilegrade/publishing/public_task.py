@@ -10,7 +10,7 @@ import io
 import sys
 import tokenize
 from collections.abc import Iterator
-from functools import partial
+from functools import lru_cache, partial
 from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
@@ -36,6 +36,7 @@ class PublicTask(Struct, frozen=True):
     solvers: set[str]  # The names of the functions that `answer=` gave.
 
 
+@lru_cache(maxsize=16)  # The kit, the bundle and check.html each ask, more than once.
 def public_task(part: Part) -> PublicTask:
     if part.has_tests:
         return PublicTask({}, set(), set())
