@@ -20,13 +20,6 @@ from tilegrade.model import settings
 README, DOCS = ROOT / "README.md", ROOT / "docs"
 PAGES = [README, ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
 SMALL = ROOT / "benchmarks" / "small-assignment"
-HANOI = """
-def hanoi(n, source="A", target="C"):
-    if n == 0:
-        return []
-    (spare,) = set("ABC").difference(source, target)
-    return [*hanoi(n - 1, source, spare), (source, target), *hanoi(n - 1, spare, target)]
-"""
 CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,PA2 (4417)
     Points Possible,,,,,20.00
 "Okafor, Ada",5102,00417,aokafor,Lab A,
@@ -74,6 +67,14 @@ def review_page(arguments, folder):
             server.terminate()
 
 
+def use_the_first_task(folder):
+    task, part = (examples(DOCS / "tasks.md", language)[0] for language in ("python", "toml"))
+    course = text(SMALL / "assignment.toml").partition("[parts.")[0]
+    (folder / "pa2" / "assignment.toml").write_text(course + part)
+    (folder / "pa2" / "largest.py").write_text(task)
+    (folder / "reference" / "PA2.py").write_text("def largest(xs):\n    return sorted(xs)[-1]\n")
+
+
 @pytest.fixture(scope="module")
 def desk(tmp_path_factory):
     """The files that the manual's examples name, after the README's commands have run."""
@@ -106,9 +107,7 @@ def test_the_readme_leads_from_init_to_an_upload(desk):
 def test_commands_work_as_shown(page, desk, tmp_path):
     shutil.copytree(desk, tmp_path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("build"))
     if page.name == "audit.md":  # A tiling has hundreds of mutants, and this has a few.
-        shutil.rmtree(tmp_path / "pa2")
-        shutil.copytree(ROOT / "examples" / "hanoi", tmp_path / "pa2")
-        (tmp_path / "reference" / "PA2.py").write_text(HANOI)
+        use_the_first_task(tmp_path)
     for command in further_commands(page):
         run(command, tmp_path)
 
