@@ -65,6 +65,9 @@ def private_process(files: Mapping[str, bytes]) -> Iterator[str]:
         stack.callback(sys.setswitchinterval, sys.getswitchinterval())
         stack.callback(_restore_environment, dict(os.environ))
         stack.callback(random.setstate, random.getstate())
+        if asyncio := sys.modules.get("asyncio"):  # A notebook's loop would refuse `asyncio.run`.
+            stack.callback(asyncio._set_running_loop, asyncio._get_running_loop())
+            asyncio._set_running_loop(None)
         if any(b"hypothesis" in text for path, text in files.items() if path.endswith(".py")):
             stack.enter_context(_steady_hypothesis())
         yield folder
