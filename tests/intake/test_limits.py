@@ -8,7 +8,7 @@ import pytest
 
 from downloads import notebook, write_download, zipped
 from support import PLAIN
-from tilegrade.intake import archive, choice, listing, source, table, workbook
+from tilegrade.intake import archive, file_choice, listing, source, table, workbook
 from tilegrade.intake import notebook as notebooks
 from tilegrade.intake.download import folder_attempt, open_download
 from tilegrade.intake.lms.gradescope import MAX_RECORD_CHARACTERS
@@ -18,7 +18,7 @@ from tilegrade.model.errors import InputError
 
 @pytest.fixture
 def pick(tmp_path, assignment):
-    return lambda files: choice.pick_file(
+    return lambda files: file_choice.pick_file(
         folder_attempt(write_download(tmp_path, files)), assignment
     )
 
@@ -84,7 +84,7 @@ def test_a_packing_method_with_no_bound_is_refused(pick):
 
 
 def test_candidates_in_an_attempt(pick):
-    files = {f"{n}.py": "" for n in range(choice.MAX_CANDIDATES - 1)} | {"mine.py": PLAIN}
+    files = {f"{n}.py": "" for n in range(file_choice.MAX_CANDIDATES - 1)} | {"mine.py": PLAIN}
     assert pick(files).file.name == "mine.py"
     assert "101 files of code" in pick({"more.py": ""}).reason
     assert pick({"PA2.py": PLAIN}).file.name == "PA2.py"

@@ -231,7 +231,7 @@ def test_a_mistake_in_a_tasks_handout_is_named_by_its_line(folder, old, new, lin
 
 def test_the_task_in_the_manual_builds(folder, tmp_path):
     manual = (ROOT / "docs/tasks.md").read_text(encoding="utf-8")
-    task, table = re.findall(r"```(?:python|toml)\n(.*?)```", manual, re.DOTALL)
+    task, table = re.findall(r"```(?:python|toml)\n(.*?)```", manual, re.DOTALL)[:2]
     (folder / "largest.py").write_text(task)
     with (folder / "assignment.toml").open("a") as settings:
         settings.write(table)

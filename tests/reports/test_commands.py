@@ -248,4 +248,6 @@ def test_pytest_has_a_test_for_each_check_with_the_same_message(work, code):
         (check.id, check.outcome.value == "passed") for check in result.checks
     ]
     assert run.returncode == (0 if result.passed else 1)
-    assert result.passed or check_text(result.first_failure) in run.stdout
+    if not result.passed:  # The lines to look at come between these paragraphs.
+        paragraphs = check_text(result.first_failure).split("\n\n")
+        assert all(paragraph in run.stdout for paragraph in paragraphs)
