@@ -1,5 +1,9 @@
 """Writes a small course around a pytest file, and checks a program against it."""
 
+import os
+import re
+import subprocess
+import sys
 from textwrap import dedent
 
 from tilegrade.assignment.folder import load_assignment
@@ -55,3 +59,12 @@ def failures(result):
 
 def outcomes(result):
     return {it.id: it.outcome.value for it in result.checks}
+
+
+def passed_under_pytest(folder, text):
+    """The ids of the tests that plain pytest passes, with this program beside them."""
+    (folder / "answer.py").write_text(dedent(text))
+    command = [sys.executable, "-m", "pytest", "-rp", "--tb=no"]
+    alone = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    run = subprocess.run(command, cwd=folder, env=alone, capture_output=True, text=True)
+    return re.findall(r"PASSED test_answer.py::(\S+)", run.stdout)

@@ -1,12 +1,8 @@
 """Each suite here passes under plain pytest beside its program, so it must pass across the boundary."""
 
-import subprocess
-import sys
-from textwrap import dedent
-
 import pytest
 
-from pytest_courses import check, failures, write_course
+from pytest_courses import check, failures, passed_under_pytest, write_course
 
 VALUES = (
     """
@@ -335,7 +331,4 @@ def test_a_suite_that_passes_under_pytest_passes_here(suite, tmp_path, sandbox):
 
     assert failures(result) == {}
     assert result.score == 100
-    (tmp_path / "answer.py").write_text(dedent(code))
-    plain = [sys.executable, "-m", "pytest", "-q", "--disable-plugin-autoload"]
-    run = subprocess.run(plain, cwd=tmp_path, capture_output=True, text=True)
-    assert f"{len(result.checks)} passed" in run.stdout, run.stdout
+    assert len(passed_under_pytest(tmp_path, code)) == len(result.checks)

@@ -1,14 +1,11 @@
 """Each test here gets plain pytest's verdict, for a right program and for a wrong one."""
 
-import os
 import re
-import subprocess
 import sys
-from textwrap import dedent
 
 import pytest
 
-from pytest_courses import check, failures, outcomes, write_course
+from pytest_courses import check, failures, outcomes, passed_under_pytest, write_course
 
 # The wrong program has what follows "#!" in place of the line.
 CODE = """
@@ -124,14 +121,61 @@ FILES = {
 def test_verdicts_are_those_of_plain_pytest(line, passes, tmp_path, sandbox):
     code = re.sub(r"(?m)^( *)(.*)  #! (.*)", line, CODE)
     result = check(write_course(tmp_path, TESTS, files=FILES), code, sandbox)
-    (tmp_path / "answer.py").write_text(dedent(code))
-    plain = [sys.executable, "-m", "pytest", "-rp", "--tb=no"]
-    alone = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    report = subprocess.run(plain, cwd=tmp_path, env=alone, capture_output=True, text=True).stdout
-    expected = re.findall(r"PASSED test_answer.py::(\S+)", report)
+    expected = passed_under_pytest(tmp_path, code)
 
     assert [it.id for it in result.checks if not it.finding] == expected, failures(result)
     assert len(expected) == passes and result.score is not None
+
+
+def test_patches_and_records_of_a_given_module_reach_hidden_tests_too(tmp_path, sandbox):
+    tests = """
+        from unittest import mock
+        import answer, robot
+        def test_it():
+            with mock.patch("robot.STEPS", 2), mock.patch.object(robot.Robot, "step") as step:
+                assert answer.walk(robot.Spot(1, 2)) == robot.Spot(2, 1) and step.call_count == 2
+            assert type(answer.walk(robot.Spot(1, 2))) is robot.Spot and step.call_count == 2
+    """
+    given = """
+        import collections
+        STEPS, Spot = 1, collections.namedtuple("Spot", "x y")
+        class Robot:
+            def step(self): pass
+    """
+    code = """
+        import robot
+        def walk(spot):
+            for _ in range(robot.STEPS): robot.Robot().step()
+            return robot.Spot(*reversed(spot))
+    """
+    course = write_course(
+        tmp_path, tests, hidden=tests, files={"robot.py": given}, top='given = ["robot.py"]'
+    )
+    assert failures(check(course, code, sandbox)) == {}
+
+
+def test_tests_import_the_other_files_that_students_write(tmp_path, sandbox):
+    tests = """
+        from answer import deal
+        from card import Card
+        def test_card(): assert Card().rank == 1
+        def test_both(): assert isinstance(deal(), Card)
+        def test_main(): assert callable(deal)
+    """
+    card = "class Card: rank = 1"
+    course = write_course(tmp_path, tests, files={"card.py": card}, top='other_files = ["card.py"]')
+    main = "def deal():\n    import card\n    return card.Card()"
+
+    assert "card.py" not in course.parts[0].files
+    assert check(course, main, sandbox, card=card).score == 100
+    assert list(failures(check(course, main, sandbox, card="class Card: rank = 2"))) == [
+        "test_card"
+    ]
+    assert "SyntaxError" in failures(check(course, main, sandbox, card="1 /"))["test_card"][1]
+    absent = failures(check(course, main, sandbox))
+    assert (
+        list(absent) == ["test_card", "test_both"] and "Hand in card.py" in absent["test_card"][1]
+    )
 
 
 def test_a_students_text_is_never_run_by_the_tests(tmp_path, sandbox):

@@ -49,11 +49,20 @@ def read_given(settings: Settings, path: Path) -> Files:
     """A folder stands for the files in it."""
     named = (named_file(name, path, "given") for name in settings.given)
     names = [file for name in named for file in _files_at(path.parent, name)]
-    private = {settings.file: "is the file that students write", SEED_FILE: "is for staff only"}
+    private = dict.fromkeys(student_files(settings, path), "is the file that students write")
+    private[SEED_FILE] = "is for staff only"
     private |= dict.fromkeys(hidden_test_files(settings), "holds hidden tests")
     for name in private.keys() & names:
         raise mistake(path, "given", f"{name} {private[name]}. Take it out of this list.")
     return read_files(names, path, "given")
+
+
+def student_files(settings: Settings, path: Path) -> tuple[str, ...]:
+    for name in settings.other_files:
+        if not (name.endswith(".py") and name[:-3].isidentifier()) or name == settings.file:
+            problem = f'{name!r} must be a .py file beside {settings.file}, such as "card.py".'
+            raise mistake(path, "other_files", problem)
+    return settings.file, *settings.other_files
 
 
 def hidden_test_files(settings: Settings) -> set[str]:
@@ -79,7 +88,8 @@ def files_for_tests(tests: str, settings: Settings, path: Path, key: str) -> Fil
 
 def solution_files(settings: Settings, folder: Path, home: PurePosixPath) -> set[str]:
     """Where a solution may lie beside the tests, and the modules there that it imports."""
-    names = list(dict.fromkeys([settings.file, str(home / settings.file)]))
+    written = (settings.file, *settings.other_files)
+    names = list(dict.fromkeys([*written, *(str(home / name) for name in written)]))
     for name in names:  # Grows as it goes.
         if (folder / name).is_file():
             names += [it for it in _modules_imported(folder, name, home) if it not in names]

@@ -222,7 +222,7 @@ def _convert(value: object, kind: Any, path: Path, prefix: str) -> Any:
         problem = "write true or false, without quotes."
     elif key == ".python":
         problem = _VERSION_FORM
-    elif re.search(r"\.(given|forbid)(\[\d+\])?$", key):
+    elif re.search(r"\.(given|forbid|other_files)(\[\d+\])?$", key):
         problem = 'give a list of names in quotes, such as ["one", "two"].'
     elif key.endswith((".tests", ".hidden_tests", ".starter")):
         problem = "name one file, in quotes."

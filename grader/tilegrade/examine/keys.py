@@ -26,7 +26,7 @@ def evidence_key(assignment: Assignment, part: Part, plan: Plan) -> str:
         (own.seconds_per_call, own.seconds_per_large_call, own.seconds_in_all),
         own.seconds_per_test,
         assignment.settings.limits,
-        assignment.settings.file,
+        (assignment.settings.file, *assignment.settings.other_files),
         assignment.settings.python,
         encode_plan(Plan(0, {part.name: plan.parts[part.name]})),
     )

@@ -83,6 +83,7 @@ class Settings(Table, frozen=True, kw_only=True):
     course: str
     title: str
     file: str = "PA2.py"
+    other_files: tuple[str, ...] = ()  # Further modules that students write, and `file` imports.
     starter: str | None = None  # The file that students begin with. Made from the tasks by default.
     given: tuple[str, ...] = ()  # Files and folders that student code may read or import.
     python: str | None = None  # Such as "3.12". Without it, whichever version runs the code.

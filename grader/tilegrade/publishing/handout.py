@@ -80,10 +80,12 @@ def _course_variables(assignment: Assignment) -> dict[str, Any]:
     settings = assignment.settings
     dates, limits = settings.dates, settings.limits
     given = [f"`{name}`" for name in settings.given]
+    others = [f"`{name}`" for name in settings.other_files]
     return {
         "course": as_typed(settings.course),
         "title": as_typed(settings.title),
         "file": settings.file,
+        "other_files": joined(others) if others else "",
         "python": python_version(settings),
         "due": deadline(dates.due),
         "late_until": deadline(dates.late_until),

@@ -43,19 +43,23 @@ def collect_tests(
 ) -> tuple[CollectedTest, ...]:
     """`files` holds the tests and all that they need. `folder` is only for messages."""
     try:
-        return _collect(settings.file, part.tests, part.hidden_tests, tuple(files.items()))
+        written = (settings.file, *settings.other_files)
+        return _collect(written, part.tests, part.hidden_tests, tuple(files.items()))
     except _Mistake as mistake:
         raise InputError(f"{folder / mistake.args[0]}: {mistake.args[1]}") from None
 
 
 @lru_cache(maxsize=32)
 def _collect(
-    student_file: str, public: str, hidden: str | None, contents: tuple[tuple[str, bytes], ...]
+    written: tuple[str, ...],
+    public: str,
+    hidden: str | None,
+    contents: tuple[tuple[str, bytes], ...],
 ) -> tuple[CollectedTest, ...]:
-    files, name = dict(contents), student_file.removesuffix(".py")
+    files = dict(contents)
     tests: dict[str, CollectedTest] = {}
     with private_process(files) as folder:
-        importer = CourseImporter(files, folder, name, lambda: AbsentModule(name))
+        importer = CourseImporter(files, folder, written, AbsentModule)
         for path in filter(None, (public, hidden)):
             seed_everything(0)
             try:
@@ -151,7 +155,7 @@ def _describe(error: BaseException, path: str) -> tuple[str, str]:
     remedy = "Correct the tests."
     if isinstance(error, ModuleNotFoundError):
         remedy = (
-            "Install it, or put it beside the tests. Of the student's files, tests import only "
-            "the one in the setting `file`. If every student has this module, add it to `given`."
+            "Install it, or put it beside the tests. If students write it, name it in the setting "
+            "`file` or `other_files`. If they get it from you, list it in `given`."
         )
     return path, f"{where}{type(error).__name__}: {printable(said).rstrip('.')}. {remedy}"

@@ -9,7 +9,7 @@ import linecache
 import os
 import symtable
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache
 from importlib.machinery import ModuleSpec
@@ -65,18 +65,19 @@ def is_course_class(kind: type) -> bool:
 
 
 class CourseImporter:
-    """`make_student_module` is called each time that the student's file is imported afresh."""
+    """`make_student_module` is given a name each time that a student's file is imported afresh."""
 
     def __init__(
         self,
         files: Mapping[str, bytes],
         folder: str,
-        student_name: str,
-        make_student_module: Callable[[], ModuleType],
+        student_files: Iterable[str],
+        make_student_module: Callable[[str], ModuleType],
     ) -> None:
         self._files, self._folder = files, folder
-        self._student_name, self._make_student_module = student_name, make_student_module
-        self.on_student_import: Callable[[], None] = lambda: None
+        self._student_names = [file.removesuffix(".py") for file in student_files]
+        self._make_student_module = make_student_module
+        self.on_student_import: Callable[[str], None] = lambda name: None
         self.built_ins: dict[str, Any] = {}  # Each module gets these, for Python's own.
         self._paths: dict[str, str] = {}  # By the module's name.
         code = [PurePosixPath(path) for path in files if path.endswith(".py")]
@@ -95,7 +96,7 @@ class CourseImporter:
     def installed(self) -> Iterator[None]:
         """Afterwards, the modules that it made are forgotten."""
         extra = gradescope_modules() if mentions(self._files, b"gradescope_utils") else {}
-        names = [*self._paths, *self._packages, self._student_name, *extra]
+        names = [*self._paths, *self._packages, *self._student_names, *extra]
         hidden = {name: sys.modules.pop(name) for name in names if name in sys.modules}
         path, sys.path = sys.path, [entry for entry in sys.path if os.path.isabs(entry)]
         sys.modules.update(extra)
@@ -118,7 +119,7 @@ class CourseImporter:
         return sys.modules[name]
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        if name == self._student_name:
+        if name in self._student_names:
             return ModuleSpec(name, self)  # type: ignore[arg-type]
         if name not in self._paths and name not in self._packages:
             return None
@@ -126,15 +127,15 @@ class CourseImporter:
         return ModuleSpec(name, self, is_package=is_package)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType | None:
-        return self._make_student_module() if spec.name == self._student_name else None
+        return self._make_student_module(spec.name) if spec.name in self._student_names else None
 
     def exec_module(self, module: ModuleType) -> None:
         namespace: dict[str, Any] = vars(module)
-        if module.__name__ == self._student_name:
-            namespace["__file__"] = os.path.join(self._folder, f"{self._student_name}.py")
-            namespace["__all__"] = self._star_names()
-            self.on_student_import()
-        elif path := self._paths.get(module.__name__):
+        if (name := module.__name__) in self._student_names:
+            namespace["__file__"] = os.path.join(self._folder, f"{name}.py")
+            namespace["__all__"] = self._star_names(module)
+            self.on_student_import(name)
+        elif path := self._paths.get(name):
             code = _compile(path, self._files[path])
             lines = decode_source(self._files[path]).splitlines(keepends=True)
             linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
@@ -142,17 +143,17 @@ class CourseImporter:
             namespace.update(self.built_ins)
             exec(code, namespace)
 
-    def _star_names(self) -> list[str]:
+    def _star_names(self, module: ModuleType) -> list[str]:
         """What `from student import *` brings: only names that the tests get nowhere else.
 
         Otherwise a student could replace the tests' own `sorted`, or their `pytest`.
         """
-        star = f"{self._student_name} import *".encode()
+        star = f"{module.__name__} import *".encode()
         sources = [self._files[path] for path in self._paths.values()]
         importers = [source for source in sources if star in source]
         wanted = set().union(*map(_unbound_names, importers))
         for name in self._paths.keys() | sys.modules.keys() if wanted else ():
-            if name != self._student_name and any(
+            if name not in self._student_names and any(
                 f"from {name} import *".encode() in it for it in importers
             ):
                 wanted -= vars(__import__(name, fromlist=["*"])).keys()

@@ -124,7 +124,9 @@ class Evaluation:
         def test_in_sandbox(m: Any = None, *rest: Any, **options: Any) -> Any:
             if not is_student_module(m):
                 return test_module(m, *rest, **options)
-            return doctest.TestResults(*self._gateway.request("doctest", tuple(options.items())))
+            module = self._gateway.request("module", m.__name__)
+            counts = self._gateway.request("doctest", module, tuple(options.items()))
+            return doctest.TestResults(*counts)
 
         find = doctest.DocTestFinder.find
 

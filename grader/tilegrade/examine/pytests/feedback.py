@@ -70,7 +70,11 @@ class FailedTest:
             self._cannot_cross = halt.cannot_cross
         elif gateway.raised and gateway.raised[0] is error:
             self._stop, self._action = loader.stop(gateway.raised[1]), gateway.raised[2]
-        elif missing and type(error) in (AttributeError, ImportError) and missing in str(error):
+        elif (
+            missing
+            and type(error) in (AttributeError, ImportError)
+            and missing.rpartition(".")[2] in str(error)
+        ):
             self._missing = missing
         elif type(error) is FileNotFoundError and str(error.filename).endswith(self._file):
             self._cannot_cross = f"it opens {self._file}. Use inspect.getsource, runpy or `forbid`"
@@ -295,7 +299,20 @@ def cannot_cross(test: str, reason: str) -> Finding:
     )
 
 
+def _missing_elsewhere(full_name: str, loader: Loader) -> Finding:
+    module, _, name = full_name.partition(".")
+    file, main = f"{module}.py", loader.assignment.settings.file
+    if any(it.path == file for it in loader.source.modules):
+        problem, hint = f"{file} defines nothing called {name}.", "Use exactly the handout's names."
+    else:
+        problem = f"The test needs {name} from {file}, and no such file came with {main}."
+        hint = f"Hand in {file} too, and import it in {main}."
+    return Finding(problem, hint, "missing-function")
+
+
 def explain_missing(name: str, loader: Loader) -> Finding:
+    if "." in name:
+        return _missing_elsewhere(name, loader)
     problem, hint = f"Your file defines nothing called {name}.", "Use exactly the handout's names."
     functions = loader.functions
     found = next((it for it in functions if it.name == name), None)

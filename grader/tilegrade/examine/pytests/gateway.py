@@ -143,7 +143,7 @@ class Gateway(Peer):
             return content
         halt = Halt(stop)
         halt.action = action
-        if self.forgive and stop and operation in ("call", "method") and not self._depth:
+        if self.forgive and stop and operation in ("call", "method", "import") and not self._depth:
             return self.forgive(halt)
         if kind == STOP:
             self.stop_test(halt)

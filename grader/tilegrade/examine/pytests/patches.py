@@ -13,6 +13,7 @@ import pytest
 
 from tilegrade.assignment.pytests.importing import course_path
 from tilegrade.assignment.pytests.process import replaced
+from tilegrade.sandbox.child.boundary.handles import HandleClass
 from tilegrade.sandbox.child.boundary.peer import swapped_built_ins
 
 _ABSENT = object()
@@ -37,6 +38,7 @@ class PatchWatcher:
     def __init__(self, shared: Collection[str]) -> None:
         self._shared = {*shared, *sys.stdlib_module_names}
         self._watched: dict[tuple[str, str], tuple[dict[str, Any], object]] = {}
+        self._owners: dict[tuple[str, str], object] = {}
         self._sent: dict[tuple[str, str], object] = {}
         self._environment = dict(vars(os.environ)["_data"])  # Quick to compare, unlike `environ`.
         self._sent_variables: dict[str, str] = {}
@@ -83,11 +85,19 @@ class PatchWatcher:
 
         return seed
 
-    def _watch(self, owner: object, name: str) -> None:
-        if type(owner) is ModuleType and owner.__name__.partition(".")[0] in self._shared:
-            key = owner.__name__, name
-            if key not in _ALREADY_JOINED:
-                self._watched.setdefault(key, (vars(owner), vars(owner).get(name, _ABSENT)))
+    def _watch(self, owner: Any, name: str) -> None:
+        if type(owner) is ModuleType:
+            module = place = owner.__name__
+        elif issubclass(type(owner), type) and not issubclass(type(owner), HandleClass):
+            module, place = owner.__module__, f"{owner.__module__}:{owner.__qualname__}"
+        else:
+            return
+        key = place, name
+        is_shared = module.partition(".")[0] in self._shared and "<" not in place
+        # A given module is a new one each time that the tests are imported.
+        if is_shared and key not in _ALREADY_JOINED and self._owners.get(key) is not owner:
+            self._owners[key] = owner
+            self._watched[key] = vars(owner), vars(owner).get(name, _ABSENT)
 
     def lifted(self) -> AbstractContextManager[None]:
         """Puts the real built-ins back for a while. `changes` still sees the test's."""
@@ -105,7 +115,7 @@ class PatchWatcher:
         self._sent_variables = {}
 
     def changes(self) -> list[tuple[Any, ...]]:
-        """Each is a module, a name, and its new value. With no value, the patch has been undone."""
+        """Each is a module or "module:Class", a name, and a new value unless it is undone."""
         found: list[tuple[Any, ...]] = []
         for key, (namespace, original) in self._watched.items():
             value = self._lifted.get(key, namespace.get(key[1], _ABSENT))

@@ -258,7 +258,9 @@ class PytestSession:
         path = test.key[0]
         if path in self._import_errors:
             return self._import_errors[path]
-        if not (self._gateway and self._gateway.child.is_alive):
+        # Another test file gets new classes from the given modules, and the child knows the old.
+        is_stale = self._given and self._path not in ("", path)
+        if is_stale or not (self._gateway and self._gateway.child.is_alive):
             self._end_child()
             if child := self.loader.load():
                 self._gateway = Gateway(child, self._given, self._file, self._patches, self._mirror)
@@ -285,8 +287,9 @@ class PytestSession:
         self._forget_tests()
         gateway, seconds = self._gateway, self._part.settings.seconds_per_test
         student = StudentFile(gateway, self.loader.source, self._file, self._is_searching)
-        self._student, name = student, self._file.removesuffix(".py")
-        importer = CourseImporter(self._part.files, self._folder, name, student.module)
+        self._student = student
+        written = (self._file, *self.loader.assignment.settings.other_files)
+        importer = CourseImporter(self._part.files, self._folder, written, student.module)
         importer.on_student_import = student.on_import
         evaluation = Evaluation(gateway, self._part.files)
         importer.built_ins = evaluation.built_ins()

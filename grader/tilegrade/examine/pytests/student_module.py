@@ -33,64 +33,70 @@ class StudentFile:
 
     def __init__(self, gateway: Gateway, source: Source, file: str, is_late: bool) -> None:
         self.gateway, self._source, self._file, self._is_late = gateway, source, file, is_late
+        self._stem = file.removesuffix(".py")
         self.is_collecting = True
         self.has_run_again = False
         self.has_only_functions = True  # Whether importing the tests took nothing else from it.
         self._input = builtins.input
         self.missing = ""  # The last name that a test asked for in vain.
-        self._replaced: dict[str, object] = {}
+        self._replaced: dict[tuple[str, str], object] = {}
 
-    def module(self) -> ModuleType:
+    def module(self, stem: str) -> ModuleType:
         file = self
 
         class StudentModule(ModuleType):
             def __getattr__(self, name: str) -> Any:
-                return file._get(name)
+                return file._get(stem, name)
 
             def __setattr__(self, name: str, value: object) -> None:
                 if is_special(name):
                     vars(self)[name] = value
                 else:
-                    file._set(name, value)
+                    file._set(stem, name, value)
 
             def __delattr__(self, name: str) -> None:
-                file._delete(name)
+                file._delete(stem, name)
 
             def __dir__(self) -> Any:
-                return file.gateway.request("dir", file.gateway.request("module"))
+                return file._ask("dir", stem)
 
             @property
             def __dict__(self) -> Any:  # type: ignore[override]
                 if course_path(sys._getframe(1).f_code.co_filename):
-                    return file.gateway.request(
-                        "getattr", file.gateway.request("module"), "__dict__"
-                    )
+                    return file._ask("getattr", stem, "__dict__")
                 return vars(ModuleType)["__dict__"].__get__(self)
 
-        module = StudentModule(self._file.removesuffix(".py"))
+        module = StudentModule(stem)
         del vars(module)["__doc__"]
-        StudentModule.__doc__ = property(lambda _: file._find("__doc__"))  # type: ignore[assignment]
+        StudentModule.__doc__ = property(lambda _: file._find(stem, "__doc__"))  # type: ignore[assignment]
         return module
 
-    def _find(self, name: str) -> Any:
-        found = self.gateway.request("global", name, self._is_late)
+    def _ask(self, operation: str, stem: str, *operands: object) -> Any:
+        return self.gateway.request(operation, self.gateway.request("module", stem), *operands)
+
+    def _find(self, stem: str, name: str) -> Any:
+        if stem == self._stem:
+            found = self.gateway.request("global", name, self._is_late)
+        elif type(found := self.gateway.request("import", stem, name)) is Placeholder:
+            return found  # The file crashed as it was imported.
         return found[0] if type(found) is tuple and found else _ABSENT
 
-    def _get(self, name: str) -> Any:
+    def _get(self, stem: str, name: str) -> Any:
         if is_special(name):
             raise AttributeError(name)
-        value = self._find(name)
+        value = self._find(stem, name)
         kind = type(value)
         is_function = issubclass(kind, Handle) and kind.__name__ == "function"
-        if is_function:
+        full_name = name if stem == self._stem else f"{stem}.{name}"
+        if is_function and stem == self._stem:
             self.gateway.names[value._handle_number] = name
-        self.has_only_functions &= is_function or not self.is_collecting
+        self.has_only_functions &= (is_function and stem == self._stem) or not self.is_collecting
         if value is not _ABSENT:
             return value
         if self.is_collecting:
-            return self.placeholder_for(Halt(missing=name), name)
-        self.missing = name
-        raise AttributeError(f"module {self._file.removesuffix('.py')!r} has no attribute {name!r}")
+            return self.placeholder_for(Halt(missing=full_name), name)
+        self.missing = full_name
+        raise AttributeError(f"module {stem!r} has no attribute {name!r}")
 
     def placeholder_for(self, halt: Halt, name: str = "") -> Placeholder:
         """Lets the tests be imported without a value. It fails those that use it."""
@@ -101,23 +107,23 @@ class StudentFile:
 
         return Placeholder(name, use)
 
-    def _set(self, name: str, value: object) -> None:
-        self._replaced.setdefault(name, self._find(name))
-        self.gateway.request("setattr", self.gateway.request("module"), name, value)
+    def _set(self, stem: str, name: str, value: object) -> None:
+        self._replaced.setdefault((stem, name), self._find(stem, name))
+        self._ask("setattr", stem, name, value)
 
-    def _delete(self, name: str) -> None:
+    def _delete(self, stem: str, name: str) -> None:
         """`mock.patch` ends by deleting what it set, as it cannot see that the name was there."""
-        if (original := self._replaced.pop(name, _ABSENT)) is _ABSENT:
-            self.gateway.request("delattr", self.gateway.request("module"), name)
+        if (original := self._replaced.pop((stem, name), _ABSENT)) is _ABSENT:
+            self._ask("delattr", stem, name)
         else:
-            self.gateway.request("setattr", self.gateway.request("module"), name, original)
+            self._ask("setattr", stem, name, original)
 
-    def on_import(self) -> None:
+    def on_import(self, stem: str) -> None:
         """A test that imports the file itself may be watching what it prints.
 
         If it provides input, the lines that were left out for want of it are run too.
         """
-        if not self.is_collecting:
+        if not self.is_collecting and stem == self._stem:
             has_input = builtins.input is not self._input or not isinstance(sys.stdin, NoInput)
             self.has_run_again |= has_input
             self.gateway.request("reload", self._cells() if has_input else ())
@@ -131,7 +137,7 @@ class StudentFile:
         run_path, run_module, get_source = runpy.run_path, runpy.run_module, inspect.getsource
         spec_from_file, start = importlib.util.spec_from_file_location, subprocess.Popen.__init__
         get_lines = inspect.getsourcelines
-        stem = self._file.removesuffix(".py")
+        stem = self._stem
 
         def by_path(path_name: Any, init_globals: Any = None, run_name: Any = None) -> Any:
             if os.path.basename(path_name) != os.path.basename(self._file):
@@ -147,7 +153,8 @@ class StudentFile:
 
         def source(value: Any) -> Any:
             if is_student_module(value):
-                return self._source.text
+                others = {it.path: it.text for it in self._source.modules}
+                return others.get(f"{value.__name__}.py", self._source.main_text)
             found = value.__func__ if type(value) is MethodType else value
             found = found.original() if type(found) is Member else found
             if issubclass(type(found), Handle | HandleClass):

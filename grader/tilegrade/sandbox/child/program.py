@@ -90,7 +90,7 @@ class Program:
         self.written: dict[str, str] = {}  # What `%%writefile` cells hold, by path.
         self.imports_plotting = False
         self._text_of: dict[str, str] = {}
-        self._imported: list[Statement] = []
+        self.imported: list[Statement] = []
         self.statements = self._compile_cells(cells)
         self._definitions = [
             found for statement in self.statements for found in _definitions(statement)
@@ -137,11 +137,11 @@ class Program:
 
     def compile_module(self, path: str, text: str) -> list[Statement]:
         statements = self._compile(text, path, path)
-        self._imported += statements
+        self.imported += statements
         return statements
 
     def names(self) -> set[str]:
-        return set().union(*(_names_in(it.code) for it in (*self.statements, *self._imported)))
+        return set().union(*(_names_in(it.code) for it in (*self.statements, *self.imported)))
 
     def text_of(self, statement: Statement) -> str:
         lines = self._text_of[statement.code.co_filename].split("\n")

@@ -239,6 +239,8 @@ class Codec:
         if kind.__module__ in self.given and self._find_given(kind.__module__, kind.__qualname__):
             if hasattr(kind, "__members__"):
                 return ["enum", self._encode(kind, depth), value.name]
+            if plain_base(kind) is tuple and not hasattr(value, "__dict__"):
+                return ["record", self._encode(kind, depth), *self._encode_all(value, depth)]
             if not any("__new__" in vars(base) for base in kind.__mro__[:-1]):
                 class_node = self._encode(kind, depth)
                 return ["instance", self._share_own(value, copies.INSTANCE), class_node]
@@ -310,6 +312,10 @@ class Codec:
             return self.find_function(node[1], node[2])
         if tag == "member":
             return self._original_members[node[1]][node[2]]
+        if tag == "record":
+            return tuple.__new__(
+                self._given_class(node[1], depth), self._decode_all(node[2:], depth)
+            )
         if tag == "enum":
             return self._given_class(node[1], depth).__members__[node[2]]
         if type(node[1]) is not int or node[1] * self._sign >= 0:
@@ -363,7 +369,8 @@ class Codec:
         if issubclass(kind, BaseException):
             return self._keep(number, _build_error(kind, number, *parts))
         if not isinstance(kind, HandleClass):
-            kind = self.make_class(kind.__name__, kind.__module__, [], {}, "")
+            bases = [kind] if kind.__module__ in self.given and plain_base(kind) else []
+            kind = self.make_class(kind.__name__, kind.__module__, bases, {}, "")
         base: Any = plain_base(kind)
         if base in FIXED_BASES:
             handle = base.__new__(kind, FIXED[class_name(base)].build(*parts))

@@ -190,7 +190,7 @@ class StudentEnd(Peer):
             if module == "builtins":  # Only while student code runs, as our own needs them too.
                 self._built_ins[name] = value[0] if value else self._original_built_ins.get(name)
                 continue
-            namespace: Any = os.environ if module == "os.environ" else vars(_import(module))
+            namespace: Any = os.environ if module == "os.environ" else _Attributes(self, module)
             old = self._unpatched.setdefault((module, name), namespace.get(name, _ABSENT))
             if value or old is not _ABSENT:
                 namespace[name] = value[0] if value else old
@@ -217,8 +217,18 @@ class StudentEnd(Peer):
             return (lambda *args, **options: self._runtime.namespace[name](*args, **options),)
         return (namespace[name],)
 
-    def do_module(self) -> Any:
-        return sys.modules[self._runtime.program.filename.removesuffix(".py")]
+    def do_module(self, name: str = "") -> Any:
+        """One of the student's other files is empty if it was not handed in."""
+        try:
+            return _import(name or self._runtime.program.filename.removesuffix(".py"))
+        except ModuleNotFoundError as error:
+            if error.name != name:
+                raise
+            return ModuleType(name)
+
+    def do_import(self, module: str, name: str) -> Any:
+        namespace = vars(self.do_module(module))
+        return (namespace[name],) if name in namespace else ()
 
     def do_reload(self, cells: Any) -> None:
         """Runs the file again as an import would, and as forgivingly as the first time."""
@@ -246,10 +256,10 @@ class StudentEnd(Peer):
 
     def do_source(self, value: Any) -> str:
         program = self._runtime.program
-        if isinstance(value, ModuleType):
-            return "\n".join(map(program.text_of, program.statements))
+        path = f"{value.__module__}.py"
+        statements = [it for it in program.imported if it.cell == path] or program.statements
         *owners, name = value.__qualname__.split(".")
-        for statement in reversed(program.statements):
+        for statement in reversed(statements):
             if (owners or [name])[0] in statement.binds:
                 for node in ast.walk(statement.node):
                     if getattr(node, "name", None) == name and isinstance(node, ast.stmt):
@@ -260,8 +270,8 @@ class StudentEnd(Peer):
     def do_defined(self, owner: type, name: str) -> Any:
         return vars(owner).get(name)
 
-    def do_doctest(self, options: Pairs) -> tuple[int, int]:
-        failed, attempted = _import("doctest").testmod(self.do_module(), **dict(options))
+    def do_doctest(self, module: Any, options: Pairs) -> tuple[int, int]:
+        failed, attempted = _import("doctest").testmod(module, **dict(options))
         return failed, attempted
 
     def do_await(self, value: Any) -> Any:
@@ -300,6 +310,22 @@ class StudentEnd(Peer):
         for part in name.split("."):
             found = getattr(found, part)
         return found
+
+
+class _Attributes:
+    """A module's or a class's own names, as a dict that can be changed."""
+
+    def __init__(self, peer: Peer, place: str) -> None:
+        module, _, name = place.partition(":")
+        self._owner = peer.find_function(module, name) if name else _import(module)
+        self.get = vars(self._owner).get
+
+    def __setitem__(self, name: str, value: object) -> None:
+        setattr(self._owner, name, value)
+
+    def pop(self, name: str, default: None) -> None:
+        with suppress(AttributeError):
+            delattr(self._owner, name)
 
 
 def _import(name: str) -> Any:
