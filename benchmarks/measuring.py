@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 TILEGRADE = str(Path(sys.executable).with_name("tilegrade"))
+PEERS, PEERS_BIN = ROOT / "benchmarks" / "peers", ROOT / "build" / "peers" / "bin"
 _PR_SET_CHILD_SUBREAPER = 36
 
 

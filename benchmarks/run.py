@@ -10,20 +10,20 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from classes import SAMPLES, write_class
-from measuring import ROOT, TILEGRADE, Cost, in_turn, measure
+from measuring import PEERS, PEERS_BIN, ROOT, TILEGRADE, Cost, in_turn, measure
 
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.cases.storage import listed_calls
 
 HERE = ROOT / "benchmarks"
-SMALL, PEERS = HERE / "small-assignment", HERE / "peers"
-PEERS_BIN = ROOT / "build" / "peers" / "bin"
+SMALL = HERE / "small-assignment"
 WORKERS = len(os.sched_getaffinity(0))
 PYTEST = ("-m", "pytest", "-q", "-p", "no:cacheprovider", "-c", os.devnull)
 COMMANDS = {
@@ -99,16 +99,25 @@ def against(work: Path, size: int, names: list[str], rounds: int) -> None:
 
 
 def default(work: Path) -> None:
-    print("grade, 100 submissions, default assignment")
-    right, mixed = write_class(work / "right", 100), write_class(work / "mixed", 100, 1 / 3)
+    print("grade, 20 right solutions, default assignment")
+    right = write_class(work / "right", 20)
     runs: dict[str, Callable[[], Cost]] = {
-        "all right": partial(grade, right, BUILT_IN),
-        "a third wrong": partial(grade, mixed, BUILT_IN, all_right=False),
+        "tilegrade": partial(grade, right, BUILT_IN),
         "functions alone": partial(alone, work / "results" / "cases.json", *right.glob("*/PA2.py")),
     }
-    all_right, third_wrong, functions = in_turn(runs, 3).values()
-    print(f"  => {all_right.cpu / functions.cpu:.3f} times the CPU of the functions alone")
-    print(f"  => a third wrong takes {third_wrong.wall / all_right.wall:.2f} times as long")
+    ours, functions = in_turn(runs, 1).values()
+    print(f"  => {ours.cpu / functions.cpu:.3f} times the CPU of the functions alone")
+
+
+def mixed(work: Path) -> None:
+    print("grade, 20 submissions of which 6 are wrong, default assignment")
+    command = [TILEGRADE, "grade", write_class(work / "mixed", 20, 0.3), "--out", work / "results"]
+    started = time.perf_counter()
+    with subprocess.Popen([*command, "--seed", "1"], stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        [stored] = [time.perf_counter() for line in process.stdout if "score is stored" in line]
+    ended = time.perf_counter()
+    print(f"  => scores after {stored - started:.2f} s, and lines after {ended - started:.2f} s")
 
 
 def check(work: Path) -> None:
@@ -149,6 +158,27 @@ def hang(work: Path) -> None:
     in_turn({"both parts": partial(measure, TILEGRADE, "check", cwd=work, status=1)}, 3)
 
 
+def audit(work: Path) -> None:
+    print("audit of the reference, against its check")
+    reference = ROOT / "reference" / "PA2.py"
+    one = in_turn({"check": partial(measure, TILEGRADE, "check", reference)}, 3)["check"]
+    whole = in_turn({"audit": partial(measure, TILEGRADE, "audit", reference)}, 1)["audit"]
+    print(f"  => the CPU of {whole.cpu / one.cpu:.0f} checks")
+
+
+def commands(work: Path) -> None:
+    print("other commands")
+    reference = ROOT / "reference" / "PA2.py"
+    arguments: dict[str, tuple[object, ...]] = {
+        "--version": ("--version",),
+        "show": ("show", reference, 3),
+        "doctor": ("doctor",),
+        "build": ("build", "--out", "out"),
+        "count": ("count", 1_000_000),
+    }
+    in_turn({name: partial(measure, TILEGRADE, *it, cwd=work) for name, it in arguments.items()}, 3)
+
+
 def scale(work: Path) -> None:
     print("grade, small assignment, 500 and 5,000 submissions")
     folders = {str(size): write_class(work / str(size), size) for size in (500, 5000)}
@@ -157,9 +187,10 @@ def scale(work: Path) -> None:
 
 
 SECTIONS: dict[str, Callable[[Path], None]] = {
-    "fastest": partial(against, size=200, names=["gradescope-utils"], rounds=5),
-    "peers": partial(against, size=10, names=list(COMMANDS), rounds=3),
-    **{section.__name__: section for section in (default, check, wrong, hang, scale)},
+    "large": partial(against, size=200, names=["gradescope-utils"], rounds=5),
+    "small": partial(against, size=20, names=["gradescope-utils"], rounds=11),
+    "peers": partial(against, size=10, names=list(COMMANDS), rounds=1),
+    **{it.__name__: it for it in (default, mixed, check, wrong, hang, audit, commands, scale)},
 }
 
 if __name__ == "__main__":
