@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+from msgspec.structs import replace
+
 from tilegrade.examine.caller import Caller, Isolation
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.state_between_calls import describe_state, find_witness
@@ -208,4 +210,4 @@ class Examination:
 
     def _last_case(self, suite: Suite) -> PlannedCase:
         cases = self.plans[suite.name].cases
-        return PlannedCase(suite, len(cases) - 1, cases[-1])
+        return PlannedCase(replace(suite, study=None), len(cases) - 1, cases[-1])  # Never judged.

@@ -42,9 +42,9 @@ class ExchangeFile:
 
     def write(self, request: bytes) -> None:
         self._file.seek(0)
-        self._file.truncate()
         if self._file.write(request) != len(request):
             raise GraderError("There is no room for a temporary file. Free some disk space.")
+        self._file.truncate()  # Only now, so that the first page need not be freed and made again.
         self._file.seek(0)
         self._reply_start = len(request)
 
