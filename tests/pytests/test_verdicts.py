@@ -172,10 +172,37 @@ def test_what_a_demo_leaves_behind_costs_nothing(tmp_path, sandbox):
     assert check(course, code, sandbox).score == 100
 
 
+def test_the_run_without_a_demo_counts_only_if_it_earns_more_points(tmp_path, sandbox):
+    tests = """
+        import pytest
+        from answer import size
+        @pytest.mark.points(8)
+        def test_heavy(): assert size() == 1
+        def test_one(): assert size() == 0
+        def test_two(): assert size() == 0
+    """
+    code = "IDS = []\ndef size(grow=0):\n    IDS.extend([0] * grow)\n    return len(IDS)\nsize(1)"
+
+    assert check(write_course(tmp_path, tests), code, sandbox).score == 80
+
+
 def test_build_refuses_a_test_that_compares_an_object_with_a_plain_value(tmp_path):
     tests = "from answer import Half\ndef test_it(): assert Half() == 0.5"
     solution = "class Half:\n    def __eq__(self, other): return other == 0.5"
     course = write_course(tmp_path, tests, files={"answer.py": solution})
 
     with pytest.raises(InputError, match=r"test_it cannot be used.*never equals a plain value"):
+        check_tests(course, [], public_plan(course))
+
+
+def test_build_stops_if_the_solution_beside_the_tests_fails_one(tmp_path):
+    tests = """
+        from answer import echo
+        def test_one(): assert echo(1) == 1
+        def test_two(): assert echo(2) == 2
+        def test_same(): assert echo(pair := (1, 2)) is pair
+    """
+    course = write_course(tmp_path, tests, files={"answer.py": "def echo(it): return it"})
+
+    with pytest.raises(InputError, match=r"(?s)solution fails a test.*Same.*cannot cross"):
         check_tests(course, [], public_plan(course))

@@ -1,6 +1,7 @@
 """Examines one submission. `check`, `grade` and everything else come through here."""
 
 from collections.abc import Collection
+from decimal import Decimal
 
 from msgspec.structs import replace
 
@@ -114,13 +115,14 @@ def _examine_with_tests(loader: Loader, part: Part, plan: Plan) -> Evidence:
         and (alone := loader.without_demos()) is not loader
     ):
         with PytestSession(alone, part, plan.seed) as again:  # What a demo causes costs nothing.
-            verdicts = max(verdicts, again.verdicts(), key=_count_passes)
+            verdicts = max(verdicts, again.verdicts(), key=lambda run: _points(run, part))
     notes = loading_notes(loader) + time_limit_notes(verdicts)
     return Evidence(part.name, verdicts, tuple(notes), _output(loader, part, session.output))
 
 
-def _count_passes(verdicts: tuple[Verdict, ...]) -> int:
-    return sum(verdict.outcome is Outcome.PASSED for verdict in verdicts)
+def _points(verdicts: tuple[Verdict, ...], part: Part) -> Decimal:
+    passed = (it.check for it in verdicts if it.outcome is Outcome.PASSED)
+    return sum((part.settings.points[check] for check in passed), Decimal(0))
 
 
 def _output(loader: Loader, part: Part, in_calls: str) -> str:
