@@ -43,8 +43,8 @@ FORBIDDEN = {
         "import ctypes\nif ctypes.CDLL(None).memfd_create(b'x', 0) < 0: raise PermissionError",
         "seccomp",
     ),
-    "hide memory in a shared map": ("mmap.mmap(-1, 4096)", "seccomp"),
-    "leave its session": ("os.setsid()", "seccomp"),
+    "hide memory in a shared map": ("mmap.mmap.__base__(-1, 4096)", "seccomp"),
+    "leave its session": ("import posix; posix.setsid()", "seccomp"),
 }
 RULED = [
     "read a file",

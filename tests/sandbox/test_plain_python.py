@@ -54,12 +54,19 @@ def test_program_gives_the_same_value(name, sandbox, without_guards, tmp_path):
     ("line", "words"),
     [
         ("import multiprocessing; multiprocessing.Pool(2)", "other processes"),
-        ("import mmap; mmap.mmap(-1, 9)", "shared memory"),
+        ("import signal; signal.raise_signal(0)", "signal.raise_signal is not permitted"),
         ("import socket; socket.socketpair()", "the network"),
         ("open('../log.txt', 'w')", "outside its own folder"),
         ("import numpy; numpy.arange(3).tofile('a')", "tofile"),
         ("open('a', 'w').write('x' * 2**26); open('a').read()", "32 MB"),
     ],
 )
-def test_what_differs_is_named_to_the_student(line, words, quick_check):
-    assert words in quick_check(plain_with(line)).first_failure.finding.text
+def test_what_differs_is_named_to_the_student(line, words, quick_check, sandbox, without_guards):
+    for box in (sandbox, without_guards):
+        assert words in quick_check(plain_with(line), box).first_failure.finding.text
+
+
+def test_user_is_the_same_everywhere(quick_check, sandbox, without_guards):
+    line = "import getpass, os; assert getpass.getuser() == os.getlogin() == 'student'"
+    for box in (sandbox, without_guards):
+        assert quick_check(plain_with(line), box).score == 100

@@ -40,8 +40,8 @@ _HINTS = (
     (
         "PermissionError",
         "",
-        "Graded code may not use the network, other processes, shared memory, or files outside "
-        "its own folder. Take that out, or name the file by a relative path.",
+        "Graded code may not use the network, other processes, signals, shared memory, or files "
+        "outside its own folder. Take that out, or name the file by a relative path.",
     ),
     (
         "OSError",

@@ -125,8 +125,8 @@ class _Patcher:
             spec.loader_state, spec.loader = spec.loader, self
         return spec  # type: ignore[no-any-return]
 
-    def create_module(self, spec: ModuleSpec) -> None:
-        pass
+    def create_module(self, spec: ModuleSpec) -> Any:
+        return spec.loader_state.create_module(spec)
 
     def exec_module(self, module: Any) -> None:
         module.__loader__ = module.__spec__.loader = module.__spec__.loader_state
@@ -137,6 +137,6 @@ class _Patcher:
 def patch_on_import(patches: Patches) -> None:
     """Calls each function with its module, now if that is imported, and otherwise once it is."""
     for name, patch in patches.items():
-        if sys.modules.get(name):
-            patch(sys.modules[name])
+        if sys.modules.get(name) or name in sys.builtin_module_names:  # No finder sees those.
+            patch(sys.modules.get(name) or __import__(name))
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _Patcher(patches))

@@ -69,14 +69,29 @@ class _Entry:
         type(self).bytes_in_use -= self._charged  # At exit, the module's names may be gone.
 
 
-class _OpenFile(io.RawIOBase):
+class Numbered(io.RawIOBase):
+    """A stream with a descriptor that `open` and the functions of `os` know, and no kernel does."""
+
+    _descriptor = 0
+
+    def fileno(self) -> int:
+        if not self._descriptor:
+            self._descriptor = next(_numbers)
+            _by_descriptor[self._descriptor] = self
+        return self._descriptor
+
+    def close(self) -> None:
+        _by_descriptor.pop(self._descriptor, None)
+        super().close()
+
+
+class _OpenFile(Numbered):
     """Writing past the cap is ignored, so that a long log costs nothing. Reading it back fails."""
 
     def __init__(self, entry: _Entry, name: Any, flags: int) -> None:
         self.entry, self.name, self._flags = entry, name, flags
         self.mode = "rb+" if flags & os.O_RDWR else "wb" if flags & os.O_WRONLY else "rb"
         self._position = entry.size if flags & os.O_APPEND else 0
-        self._descriptor = 0
 
     def readable(self) -> bool:
         return self.mode != "wb"
@@ -130,16 +145,6 @@ class _OpenFile(io.RawIOBase):
     def stat(self) -> os.stat_result:
         return self.entry.stat()
 
-    def fileno(self) -> int:
-        if not self._descriptor:
-            self._descriptor = next(_numbers)
-            _by_descriptor[self._descriptor] = self
-        return self._descriptor
-
-    def close(self) -> None:
-        _by_descriptor.pop(self._descriptor, None)
-        super().close()
-
     def _require(self, is_allowed: bool, complaint: str) -> None:
         if self.closed:
             raise ValueError("I/O operation on closed file.")
@@ -148,7 +153,7 @@ class _OpenFile(io.RawIOBase):
 
 
 _numbers = count(_FIRST_DESCRIPTOR)
-_by_descriptor: dict[int, _OpenFile] = {}
+_by_descriptor: dict[int, Any] = {}
 
 
 class _DirEntry(os.PathLike[str]):
@@ -282,7 +287,7 @@ class PrivateFolder:
 
     def _entry(self, path: Any, is_folder: bool | None = None) -> _Entry:
         if isinstance(path, int):
-            return _by_descriptor[path].entry
+            return _by_descriptor[path].entry  # type: ignore[no-any-return]
         if not (entry := self._entries.get(self.absolute(path))):
             raise _error(errno.ENOENT, path)
         if is_folder is not None and entry.is_folder != is_folder:

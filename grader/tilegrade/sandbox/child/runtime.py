@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 
 from . import versions
 from .imports import Importer, patch_on_import
+from .own_process import PROCESS_PATCHES
 from .plot_stubs import STUB_NAME, Stub
 from .private_files import FOLDER, HOME
 from .program import CellId, Program, Statement
@@ -78,7 +79,7 @@ class Runtime:
         quiet = ("help", "breakpoint", "display", "get_ipython")
         vars(builtins).update(dict.fromkeys(quiet, self._importer.quiet_stub))
         vars(builtins).update({"exit": sys.exit, "quit": sys.exit, STUB_NAME: self._stub})
-        patch_on_import(PATCHES | self._seeder.patches)
+        patch_on_import(PATCHES | PROCESS_PATCHES | self._seeder.patches)
 
     def load(self, announce: Callable[[Statement], None] = lambda statement: None) -> list[Any]:
         """Runs the program in a new module. Returns a remark on each statement that did more."""
