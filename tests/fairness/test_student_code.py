@@ -77,6 +77,21 @@ def test_printing_too_much_to_finish_costs_nothing(quick_check):
     assert (result.score, "slow-output" in kinds(result)) == (100, True)
 
 
+def test_a_flood_of_prints_is_dropped_before_any_limit_is_reached(quick_check):
+    result = quick_check(wrapped(CLASS, "print('x' * 100_000)", f"return {RIGHT}"))
+
+    assert (result.score, "slow-output" in kinds(result)) == (100, True)
+
+
+def test_a_flood_stays_if_the_code_fails_without_it(quick_check):
+    lines = "print('x' * 100_000)", "boards = io.StringIO()", "boards.write('a')"
+    code = "import io\n" + wrapped(CLASS, *lines, f"return boards.getvalue() and {RIGHT}")
+
+    result = quick_check(code)
+
+    assert (result.score, "slow-output" in kinds(result)) == (100, False)
+
+
 @rows(
     {
         "a pause after each print": "import time\n"

@@ -36,7 +36,8 @@ class Examination:
         self._is_faultless = True
         self._stops = self._slow_stops = 0
         self._has_returned = False
-        self._has_dropped_output = False
+        self._has_dropped_output = self._has_tried_quiet_copy = False
+        self._loud: Loader | None = None  # The text that a quiet copy stands in for.
 
     def run(self) -> None:
         for suite in self.part.suites:
@@ -47,6 +48,8 @@ class Examination:
                 self.cut_short[suite] = slow[1]
                 continue
             self._try(suite)
+            while self._quieten(suite):
+                self._try(suite)
             while not self._is_faultless and (self._forgive(suite) or self._isolate(suite)):
                 self._try(suite)
 
@@ -69,6 +72,8 @@ class Examination:
             self.log.add(suite, trials, "print" in self.caller.noticed)
             self._is_faultless &= self.log.is_faultless(self.part.checks, suite)
             self._has_returned |= trials[0].stop is None
+            if self._is_flooding() or (self._loud and not self._is_faultless):
+                return
             if stop := trials[-1].stop:
                 self._stops += 1
                 self._slow_stops += suite.large or not stop.is_ordinary_crash
@@ -84,6 +89,30 @@ class Examination:
             costly = suite.play or hopeless or (stop and self._slow_stops >= _SLOW_STOPS)
             if costly and not self._is_wanted(suite):
                 return
+
+    def _is_flooding(self) -> bool:
+        is_first = self._is_faultless and not self._has_tried_quiet_copy
+        return is_first and "flood" in self.caller.noticed
+
+    def _quieten(self, suite: Suite) -> bool:
+        """To save time, a heavy printer's quiet copy stands in for it as long as that passes.
+
+        Says whether the suite must be run again. A failure is always shown on the text itself.
+        """
+        if self._loud and not self._is_faultless:
+            loader, self._loud, self._is_faultless = self._loud, None, True
+            del self.caller.noticed["slow output"]
+        elif self._is_flooding():
+            from tilegrade.examine.forgiving import quiet_copy  # Few submissions need it.
+
+            self._has_tried_quiet_copy, loader = True, self.caller.loader
+            if quiet := quiet_copy(loader):
+                self._loud, (loader, self.caller.noticed["slow output"]) = loader, quiet
+        else:
+            return False
+        self.caller.renew_budget()
+        self._start_again(suite, loader)
+        return True
 
     def _returns_quickly(self, suite: Suite) -> bool:
         """Asked of the next case after a timeout, so that a hang costs no more than a crash."""

@@ -10,9 +10,16 @@ from tilegrade.examine.loading import Loader
 from tilegrade.examine.stop_messages import is_over_a_limit
 from tilegrade.examine.trying import PlannedCase, try_copy
 from tilegrade.model.calls import Stop
+from tilegrade.model.source import Place
 from tilegrade.model.task import Trial
 
 MAX_STUB_EDITS = 200
+
+
+def quiet_copy(loader: Loader) -> tuple[Loader, Place] | None:
+    """A copy that prints and plots nothing, not yet tried, and the first line that it lacks."""
+    edits = output_edits(parse(loader.running))
+    return (loader.edited(edits), edits[0].span.place) if edits else None
 
 
 def without_output(

@@ -78,7 +78,7 @@ def call_notes(noticed: dict[str, Place]) -> list[Note]:
         "print": ("prints", "prints during a call. Only what is returned is graded."),
         "slow output": (
             "slow-output",
-            "prints or plots so much that a call passed a limit, so your function was graded "
+            "prints or plots so much that it slows your calls, so your function was graded "
             "without such lines. Take them out.",
         ),
         "failed output": (

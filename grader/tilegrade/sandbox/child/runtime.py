@@ -91,6 +91,7 @@ class Runtime:
         noticed_in_calls, self.noticed = self.noticed, {}
         self._run_statements(self.program.statements, self.namespace)
         self._remarks, self.noticed = None, noticed_in_calls
+        self.console.output.volume = 0
         self._seeder.find_numpy_generators()
         if sys.platform != "win32":
             signal.alarm(0)  # One left by a demo would go off in some later call.

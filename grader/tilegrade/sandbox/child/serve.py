@@ -113,6 +113,7 @@ class Server:
     ) -> None:
         """Makes the calls in order, up to the first that gives no value, or fills the reply."""
         runtime = self._runtime
+        had_flooded = "flood" in runtime.noticed
         for name, args, seed in calls:
             if reload:
                 runtime.load()
@@ -137,6 +138,8 @@ class Server:
                 runtime.give_up("timeout")
             if not self._send(value, as_grid) or self._channel.is_full:
                 return
+            if "flood" in runtime.noticed and not had_flooded:
+                return  # The grader may go on with a copy that prints nothing.
             del value  # It must not count against the next call's memory.
 
     def _send(self, value: object, as_grid: bool) -> bool:

@@ -9,6 +9,8 @@ from typing import Any, NoReturn
 from .wire import MAX_OUTPUT
 
 _MAX_PROMPTS = 10  # A bare `except` keeps asking.
+_FLOOD = 500_000  # In calls of `print`, or as much text as would take that long to make.
+_CHARACTERS_PER_PRINT = 8
 
 
 class Prompted(BaseException):
@@ -41,15 +43,22 @@ class _Output(OutputStream):
     def __init__(self, notice: Callable[[str], None]) -> None:
         self.room = MAX_OUTPUT
         self.pieces: list[str] = []
+        self.volume = 0
         self._notice = notice
 
     def write(self, text: str | bytes) -> int:
-        self._notice("print")
+        self.count(text)
         if self.room > 0:
             piece = text[: self.room]
             self.pieces.append(piece if isinstance(piece, str) else piece.decode(errors="replace"))
             self.room -= len(piece)
         return len(text)
+
+    def count(self, value: object) -> None:
+        self.volume += 1 + (len(value) // _CHARACTERS_PER_PRINT if type(value) is str else 0)
+        self._notice("print")
+        if self.volume > _FLOOD:
+            self._notice("flood")
 
 
 class _Input(io.TextIOBase):
@@ -58,7 +67,7 @@ class _Input(io.TextIOBase):
 
 
 class Console:
-    """`notice` is told of each "print" and "prompt". `give_up` ends the process."""
+    """`notice` is told of each "print", "flood" and "prompt". `give_up` ends the process."""
 
     def __init__(self, notice: Callable[[str], None], give_up: Callable[[str], NoReturn]) -> None:
         self.output = _Output(notice)
@@ -78,7 +87,7 @@ class Console:
     def _print(self, *values: object, _print: Any = print, **options: Any) -> None:
         # Once nothing more is kept, skip turning the values into text: that is printing's cost.
         if self.output.room <= 0 and (options.get("file") or sys.stdout) is self.output:
-            self._notice("print")
+            self.output.count(values and values[-1])
         else:
             _print(*values, **options)
 
