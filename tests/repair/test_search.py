@@ -1,6 +1,7 @@
 """The search, on small assignments of the tests' own."""
 
 import json
+import textwrap
 
 import pytest
 
@@ -10,7 +11,7 @@ from tilegrade.cases.public import public_plan
 from tilegrade.examine.submission import examine
 from tilegrade.model.repair import apply_changes
 from tilegrade.model.source import Cell, Module, Place, Source
-from tilegrade.repair import proving, work
+from tilegrade.repair import judges, proving, search, work
 from tilegrade.repair.lines import wants_lines, with_lines
 from tilegrade.scoring.rubric import score_evidence
 
@@ -53,7 +54,7 @@ def small_budget(monkeypatch):
 
 @pytest.fixture
 def searched(tmp_path, sandbox):
-    def search(source, assignment=None, **settings):
+    def run(source, assignment=None, **settings):
         assignment = assignment or course(tmp_path, **settings)
         source = Source("work.py", (Cell(source),)) if isinstance(source, str) else source
         plan = public_plan(assignment)
@@ -64,7 +65,7 @@ def searched(tmp_path, sandbox):
         assert not wants_lines(assignment, after)
         return result
 
-    return search
+    return run
 
 
 def repaired(result):
@@ -127,6 +128,67 @@ def test_a_loop_that_never_ends_is_repaired(searched):
     result = searched(text, more="seconds_per_test = 0.1")
 
     assert result.repairs[0].changes[0].new == ("        index += 1",)
+
+
+def asserting(**wanted):
+    asserts = (f"def test_{name}():\n    assert {claim}\n" for name, claim in wanted.items())
+    return "from work import f\n" + "".join(asserts)
+
+
+@pytest.mark.parametrize(
+    ("body", "claim", "new"),
+    [
+        (
+            "seen = {}\nfor x in xs:\n    seen[x] += 1\nreturn seen",
+            "f('aba') == {'a': 2, 'b': 1}",
+            "seen[x] = seen.get(x, 0) + 1",
+        ),
+        (
+            "return [a * b for a, b in xs]",
+            "f({2: 3, 4: 5}) == [6, 20]",
+            "return [a * b for a, b in xs.items()]",
+        ),
+        (
+            "rows = [[0] * xs] * xs\nrows[0][0] = 1\nreturn rows",
+            "f(2) == [[1, 0], [0, 0]]",
+            "rows = [[0] * xs for _ in range(xs)]",
+        ),
+        (
+            "i = 0\nwhile i < len(xs):\n    if xs[i] < 5:\n        i += 1\nreturn i",
+            "(f([1, 2, 7, 3]), f([9, 1]), f([1])) == (2, 0, 1)",
+            "else: break",
+        ),
+        (
+            "return max(xs)",
+            "(f([(2, 1), (1, 3), (0, 2)]), f([(5, 5), (1, 1)])) == ((1, 3), (5, 5))",
+            "return max(xs, key=lambda item: item[1])",
+        ),
+    ],
+    ids=["new key", "items", "shared rows", "no way out", "key"],
+)
+def test_a_beginners_usual_omission_is_repaired(searched, body, claim, new):
+    text = "def f(xs):\n" + textwrap.indent(body, "    ") + "\n"
+
+    result = searched(text, tests=asserting(it=claim), more="seconds_per_test = 0.1")
+
+    assert result.repairs[0].changes[0].new[0].strip() == new
+
+
+def test_returning_the_expected_constant_is_no_repair(searched):
+    tests = asserting(odd="f([1, 3]) == 0", other="f([5]) == 0")
+
+    result = searched("def f(xs):\n    return len(xs) + 7\n", tests=tests)
+
+    assert "xs" in repaired(result).text.partition("\n")[2]
+
+
+def test_a_far_fetched_edit_that_crashes_on_a_similar_call_is_no_repair(searched, monkeypatch):
+    text = "def f(xs):\n    return 60 // (xs[1] - xs[0]) + 1\n"
+    tests = asserting(one="f([1, 2]) == 60", two="f([1, 5]) == 15", three="f([2, 8]) == 10")
+
+    assert searched(text, tests=tests).repairs
+    monkeypatch.setattr(search, "_FAR_FETCHED", 0)
+    assert searched(text, tests=tests).repairs == ()
 
 
 def test_a_repair_never_uses_what_is_forbidden(searched):
@@ -204,6 +266,17 @@ def test_a_repair_that_is_too_slow_to_prove_only_names_its_line(searched, monkey
     first = result.first_failure.lines[0]
     assert (first.place.line, first.evidence) == (5, "trace")
     assert "small cases" in first.reason
+
+
+def test_a_tiling_that_runs_too_many_lines_is_not_proved_on_any_machine(searched, monkeypatch):
+    right = (SUBMISSIONS / "right" / "plain.py").read_text()
+    monkeypatch.setattr(judges, "MAX_STEPS", 30_000)  # Its 64 x 64 board takes about twice that.
+    monkeypatch.setattr(proving, "examine", None)
+
+    result = searched(right.replace("size // 2", "size / 2"), load_assignment(BUILT_IN))
+
+    assert result.repairs == ()
+    assert "small cases" in result.first_failure.lines[0].reason
 
 
 def test_a_right_file_is_not_searched(tmp_path, sandbox):

@@ -6,9 +6,11 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from tilegrade.examine.loading import Loader
+from tilegrade.model.calls import Call
 from tilegrade.model.repair import Change, apply_changes
 from tilegrade.model.source import Place, Source
-from tilegrade.repair.judges import MAX_STEPS, Judge, Probe
+from tilegrade.repair.judges import MAX_STEPS, Judge, Probe, Prospect, spread
+from tilegrade.repair.overfitting import nearby_calls
 from tilegrade.repair.proposals import Code, Proposal, Types
 from tilegrade.repair.templates import variant_of
 from tilegrade.repair.work import Work
@@ -19,6 +21,7 @@ from tilegrade.sandbox.replies import Tried
 _FEWEST_STEPS, _MANY_STEPS, _STEP_MARGIN = 1200, 20_000, 4
 _CHEAP_STEPS = 500  # If the probes take more in all, a copy must first do better on a few.
 _SECONDS = 0.25  # For one call. Only work inside one line, as in 9 ** 9 ** 9, can take so long.
+_NEARBY_CALLS = 24
 _NOT_RUN = Tried(0, False, ())
 
 Edit = tuple[Code, Proposal]
@@ -68,8 +71,23 @@ class Bench:
         if self._child:
             self._child.close()
 
-    def confirms(self, source: Source) -> bool:
-        return self._judge.confirms(self._loader_of(source))
+    def prospect(self, source: Source) -> Prospect:
+        return self._judge.prospect(self._loader_of(source))
+
+    def stops_nearby(self, source: Source) -> bool:
+        """Whether it crashes or hangs on a call that is much like one on which it returns."""
+        self._max_steps = max(self._usual_steps, _MANY_STEPS)
+        own = [it for probe in self._probes for it in probe.calls]
+        nearby = [
+            (other, seed)
+            for (call, seed), outcome in zip(own, self._outcomes(source, own), strict=False)
+            if outcome > 0
+            for other in nearby_calls(call)
+        ]
+        return _stopped(self._outcomes(source, spread(nearby, _NEARBY_CALLS)))
+
+    def _outcomes(self, source: Source, calls: list[tuple[Call, int]]) -> Outcomes:
+        return self._run(source, [None], {Probe(None, calls): ()})[0].outcomes if calls else ()
 
     def survey(self, source: Source) -> Survey | None:
         self._max_steps = MAX_STEPS if self._is_first_batch else max(self._usual_steps, _MANY_STEPS)

@@ -1,6 +1,7 @@
 """What the search needs of a part's checks, and how a part made of suites provides it."""
 
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from itertools import chain
 from typing import Any, Protocol, TypeVar
 
@@ -35,6 +36,14 @@ class Probe(Struct, eq=False):
     lines: frozenset[Place] = frozenset()  # Those that it runs, where it has no calls to survey.
 
 
+class Prospect(Enum):
+    """Of a copy that passes every probe, once it has been tried on more cases."""
+
+    WRONG = auto()
+    SLOW = auto()  # It was right until a case took more than `MAX_STEPS`.
+    GOOD = auto()
+
+
 class Judge(Protocol):
     def close(self) -> None:
         """Gives up its process. It can still be used."""
@@ -48,7 +57,7 @@ class Judge(Protocol):
     def accepts(self, probe: Probe, values: list[Any]) -> Sequence[bool | None]:
         """Judges values that were returned to a probe with a `form`. None if it cannot tell."""
 
-    def confirms(self, copy: Loader) -> bool:
+    def prospect(self, copy: Loader) -> Prospect:
         """For a copy that passes every probe: whether it is worth the cost of a proof."""
 
 
@@ -64,9 +73,8 @@ class SuiteJudge:
     def __init__(self, loader: Loader, part: Part, plan: Plan, work: Work) -> None:
         self._caller = Caller(loader, part)
         self._plans, self._work = plan.parts[part.name], work
-        self._telling: list[
-            PlannedCase
-        ] = []  # What refuted the last copy may well refute the next.
+        # What refuted the last copy may well refute the next.
+        self._telling: list[PlannedCase] = []
         scored = [check for check in part.checks if part.settings.points[check.id]]
         self._judges = {
             suite: list(
@@ -91,18 +99,18 @@ class SuiteJudge:
                 break
         return failing and failing + passing[:4]
 
-    def confirms(self, copy: Loader) -> bool:
+    def prospect(self, copy: Loader) -> Prospect:
         self._load(copy)
         samples = list(self._samples())
         small = [step for steps in samples[:_SMALL_SUITES] for step in steps]
         for step in chain(self._telling, *samples):
             trial = self._try(step)
             if trial.stop and is_over_a_limit(trial.stop) and step not in small:
-                return True  # It may only be slow, which is for the real limits to decide.
+                return Prospect.SLOW
             if not self._is_right(step.suite, trial):
                 self._telling = [step]
-                return False
-        return True
+                return Prospect.WRONG
+        return Prospect.GOOD
 
     def passes(self, probe: Probe, copy: Loader, max_steps: int) -> tuple[bool, bool]:
         self._load(copy)

@@ -8,13 +8,12 @@ from msgspec.structs import replace
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.rules import FORBIDDEN
 from tilegrade.model.errors import GraderError
-from tilegrade.model.evidence import Evidence, Outcome, Search
+from tilegrade.model.evidence import RAN_AND_FAILED, Evidence, Search
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Source
 from tilegrade.sandbox.runner import Sandbox
 
-_RAN_AND_FAILED = (Outcome.FAILED, Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
 _NEVER_RAN = ("missing-function", "syntax-error", FORBIDDEN)
 
 
@@ -70,5 +69,5 @@ def _has_failed(part: Part, evidence: Evidence) -> bool:
     return any(
         it.check in shown and it.finding and it.finding.diagnosis not in _NEVER_RAN
         for it in evidence.verdicts
-        if it.outcome in _RAN_AND_FAILED
+        if it.outcome in RAN_AND_FAILED
     )

@@ -9,26 +9,26 @@ from msgspec.structs import replace
 
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.submission import examine
-from tilegrade.model.evidence import Outcome, Search, SuspectLine
+from tilegrade.model.evidence import MAX_SUSPECT_LINES, Outcome, Search, SuspectLine
 from tilegrade.model.plan import Plan
 from tilegrade.model.repair import Change, Repair, apply_changes
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Place, Source
 from tilegrade.repair.bench import Bench
 from tilegrade.repair.differences import differences, summary_of
-from tilegrade.repair.judges import Judge, SuiteJudge
+from tilegrade.repair.judges import Judge, Prospect, SuiteJudge
 from tilegrade.repair.reasons import suspect_lines
 from tilegrade.repair.search import Copy, candidates
 from tilegrade.repair.work import BUDGET, PROOF, Work
+from tilegrade.sandbox.watch import BUSY_MARGIN
 
 MAX_CHARACTERS = 50_000
-MAX_NAMED_LINES = 3
-_UNFINISHED = {Outcome.TIMED_OUT, Outcome.SKIPPED}
-_PROOF_SECONDS = 2.0  # A part that takes longer gets the same lines, but no repair.
+# Only for what no count of lines shows, such as `max(board)` in a loop. It changes no line named.
+_PROOF_SECONDS = 4.0 / BUSY_MARGIN
 
 
 class Prover:
-    """One for each submission. Its parts share one budget, and their repairs must go together."""
+    """Repairs one submission's parts. They share one budget, and their repairs must go together."""
 
     def __init__(self, loader: Loader, plan: Plan) -> None:
         self._loader, self._plan, self.work = loader, plan, Work()
@@ -51,27 +51,31 @@ class Prover:
         return Search()
 
     def _prove(self, part: Part, base: Source, copies: list[Copy]) -> Search:
-        """The first that holds is the repair. A rival on other lines adds those."""
+        """The first that holds is the repair. A rival on other lines adds those.
+
+        A copy that is too slow to prove names the same lines, but is no repair.
+        """
         repair, lines = None, list[SuspectLine]()
         for copy in copies:
             changes = tuple(change for change, _ in differences(base, copy.source))
             name_lines = partial(suspect_lines, self._loader.source, changes, copy.edits)
             named = name_lines(is_proved=True)
             places = {it.place for it in (*lines, *named)}
-            if not len(lines) + len(named) == len(places) <= MAX_NAMED_LINES:
+            if not len(lines) + len(named) == len(places) <= MAX_SUSPECT_LINES:
                 continue
-            if repair and _is_costly(part):
+            if (lines and not repair) or (
+                _is_costly(part) and (lines or copy.prospect is Prospect.SLOW)
+            ):
                 lines += name_lines(is_proved=False)
-                continue
-            outcomes = self._failures([part], changes)
-            if not outcomes:
+            elif not (outcomes := self._failures([part], changes)):
                 repair = repair or Repair(part.name, changes, summary_of(changes))
                 lines += named
-            elif not repair and Outcome.TIMED_OUT in outcomes and outcomes <= _UNFINISHED:
-                return Search(lines=tuple(name_lines(is_proved=False)))
-        if not (repair and self._suits_the_others(repair)):
-            return Search()
-        self._repairs.append(repair)
+            elif not lines and _is_unfinished(outcomes):
+                lines += name_lines(is_proved=False)
+        if repair:
+            if not self._suits_the_others(repair):
+                return Search()
+            self._repairs.append(repair)
         return Search(repair=repair, lines=tuple(lines))
 
     def _judge(self, part: Part) -> Judge:
@@ -110,10 +114,15 @@ class Prover:
             if verdict.outcome is not Outcome.PASSED and part.settings.points[verdict.check]
         }
         cost = sum(PROOF if _is_costly(part) else PROOF / 20 for part in parts)
-        self.work.add(cost * (3 if failures else 1))
-        if failures & {Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY}:
+        is_refuted = bool(failures) and not _is_unfinished(failures)
+        self.work.add(cost * (3 if is_refuted else 1))
+        if is_refuted and failures & {Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY}:
             self.work.add(BUDGET)  # That took seconds, and the next copy would take them again.
         return failures
+
+
+def _is_unfinished(failures: set[Outcome]) -> bool:
+    return failures - {Outcome.SKIPPED} == {Outcome.TIMED_OUT}
 
 
 def _is_costly(part: Part) -> bool:

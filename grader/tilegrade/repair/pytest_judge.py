@@ -8,7 +8,7 @@ from tilegrade.assignment.pytests.collecting import CollectedTest
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.pytests.session import PytestSession, QuickRun
 from tilegrade.model.settings import Part
-from tilegrade.repair.judges import MAX_STEPS, Probe, spread
+from tilegrade.repair.judges import MAX_STEPS, Probe, Prospect, spread
 from tilegrade.repair.work import CROSSING, IMPORT, TEST, VALUE, Work
 from tilegrade.sandbox.child.boundary.handles import Handle
 
@@ -47,7 +47,7 @@ class _Session(PytestSession):
 
 
 class PytestJudge:
-    """Once a test's answer is known, values are screened against it, and `confirms` runs it."""
+    """Once a test's answer is known, values are screened against it, and `prospect` runs it."""
 
     def __init__(self, part: Part, seed: int, work: Work) -> None:
         self._part, self._seed, self._work = part, seed, work
@@ -109,14 +109,14 @@ class PytestJudge:
         otherwise = False if answer.is_the_only_one else None
         return [_equal(value, answer.value) or otherwise for value in values]
 
-    def confirms(self, copy: Loader) -> bool:
+    def prospect(self, copy: Loader) -> Prospect:
         if not all(self.passes(it, copy, MAX_STEPS)[0] for it in self._probes if it.form):
-            return False
+            return Prospect.WRONG
         for index, test in enumerate(self._others):
             if not self._run(test, copy, MAX_STEPS).passed:
                 self._others.insert(0, self._others.pop(index))  # It may refute the next copy too.
-                return False
-        return True
+                return Prospect.WRONG
+        return Prospect.GOOD
 
     def _run(
         self, test: CollectedTest, copy: Loader, max_steps: int, records_lines: bool = False

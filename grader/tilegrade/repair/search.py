@@ -17,6 +17,8 @@ from tilegrade.model.repair import Change, apply_changes
 from tilegrade.model.source import Place, Source
 from tilegrade.repair.bench import Behaviour, Bench, Edit, Survey
 from tilegrade.repair.differences import differences, size_of
+from tilegrade.repair.judges import Prospect
+from tilegrade.repair.overfitting import ignores_an_argument
 from tilegrade.repair.proposals import Code, Proposal, proposals_at, top_level
 from tilegrade.repair.proposals.scope import bound_names
 from tilegrade.repair.work import PROPOSAL, Work
@@ -25,10 +27,12 @@ MAX_LINES = 2
 _MAX_EDITS = 4
 _MAX_PROPOSALS = 25_000  # For one copy.
 _FURTHER_WORK = 150_000  # Once one copy passes, to look for a more natural one.
+_COMBINING_WORK = 850_000  # On edits of edits. They never run out, and few repairs come later.
 
 # These are on the scale of `Proposal.cost`.
 _RIVAL_MARGIN = 1.0  # Another line is named too if its repair costs at most this much more.
 _NATURAL = 2.0  # Such an edit is built on even if it changes no outcome.
+_FAR_FETCHED = 4.0  # So many copies cost more than this that one may pass by chance.
 _SECOND_EDIT = 3.5
 _FAILING, _STOPPING = 4.0, 2.0  # If every probe fails, and if no call returns.
 _NO_PROGRESS, _SEEN_BEFORE = 1.0, 1.5
@@ -43,6 +47,7 @@ class Copy(Struct, eq=False):
     rank: float = 0
     survey: Survey | None = None
     waiting: list[tuple[float, Edit]] = []  # Edits of it that are yet to be tried, best last.
+    prospect: Prospect | None = None
 
     @property
     def cost(self) -> float:
@@ -65,15 +70,21 @@ def candidates(
         explorer.ceiling = end = float("inf")
         while work.left > 0 and work.done < end and explorer.queue:
             for copy in sorted(explorer.step(), key=lambda it: it.cost):
-                if (
-                    copy.cost <= explorer.ceiling
-                    and work.can_finish
-                    and bench.confirms(copy.source)
-                ):
+                if copy.cost <= explorer.ceiling and work.can_finish:
+                    copy.prospect = _prospect(copy, original, bench)
+                if copy.prospect in (Prospect.GOOD, Prospect.SLOW):
                     found.append(copy)
                     explorer.ceiling = min(explorer.ceiling, copy.cost + _RIVAL_MARGIN)
                     end = min(end, work.done + _FURTHER_WORK)
         yield sorted((it for it in found if it.cost <= explorer.ceiling), key=lambda it: it.cost)
+
+
+def _prospect(copy: Copy, original: Source, bench: Bench) -> Prospect:
+    if ignores_an_argument(original, copy.source):
+        return Prospect.WRONG
+    if copy.cost > _FAR_FETCHED and bench.stops_nearby(copy.source):
+        return Prospect.WRONG
+    return bench.prospect(copy.source)
 
 
 class _Explorer:
@@ -89,15 +100,25 @@ class _Explorer:
         self._behaviours: Counter[Behaviour] = Counter()
         self._texts: set[str] = set()
         self._first_penalty: float | None = None
+        self._combining_work = 0.0
         self._expand(Copy(original))
 
     def step(self) -> list[Copy]:
         """Takes the best of the queue. Gives any copies that then pass every probe."""
         rank, _, copy, proposal = heapq.heappop(self.queue)
-        if proposal:
-            if copy.cost + proposal.cost + 1 < self.ceiling:
-                self._expand(copy.edited(proposal, rank - _NATURAL))
+        if not (proposal or copy.edits):
+            return self._try_next(copy)
+        if self._combining_work > _COMBINING_WORK:
             return []
+        start, passing = self._work.done, []
+        if not proposal:
+            passing = self._try_next(copy)
+        elif copy.cost + proposal.cost + 1 < self.ceiling:
+            self._expand(copy.edited(proposal, rank - _NATURAL))
+        self._combining_work += self._work.done - start
+        return passing
+
+    def _try_next(self, copy: Copy) -> list[Copy]:
         assert copy.survey
         room, size = self.ceiling - copy.cost, self._bench.batch_size
         batch = [edit for _, edit in reversed(copy.waiting[-size:]) if edit[1].cost <= room]

@@ -9,7 +9,7 @@ from tilegrade.model.source import Source
 from tilegrade.sandbox.child.variants import Variant
 from tilegrade.sandbox.replies import Tried
 
-BUDGET = 2_500_000  # For all the parts of one submission.
+BUDGET = 1_600_000  # For all the parts of one submission.
 PROPOSAL = 15
 VALUE = 100  # Judged.
 CALL = 400  # Made by itself, and judged.

@@ -68,7 +68,7 @@ def level_of(node: ast.AST) -> Level:
 
 
 class Code:
-    """`shared` gives the statement that binds each global name."""
+    """A top-level statement that can be edited. `shared` gives what binds each global name."""
 
     def __init__(
         self,
@@ -174,6 +174,10 @@ class Code:
     def may_be(self, node: ast.AST | str, sort: Sort) -> bool:
         sorts = self.sorts(node)
         return not sorts or sort in sorts
+
+    def holds(self, node: ast.AST, type_name: str) -> bool:
+        """Whether a variable, or an item of one, was seen to have that type."""
+        return type_name in self.types.get(_path(node), ())
 
     def sorts(self, node: ast.AST | str) -> set[Sort]:
         """What a variable or an expression may hold. Empty where that is not known."""

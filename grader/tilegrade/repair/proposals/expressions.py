@@ -47,6 +47,12 @@ _COPYING = {
     "append": "{} + [{}]",
     "extend": "{} + {}",
 }
+# What is often left off a variable of each type.
+_FORGOTTEN = {
+    "dict": ("items()", "values()"),
+    "str": ("lower()", "strip()", "split()"),
+}
+_KEYS = ("lambda item: item[1]", "lambda item: item[0]", "len")
 _SIGN = re.compile(r"[^\s()]+(?: +(?:not|in)\b)?")
 
 
@@ -128,6 +134,11 @@ def _own_edits(code: Code, node: ast.expr) -> Edits:
             yield 2, "offset" if is_offset else "operator", _reduced(code, node, left)
             yield 3.5, "arithmetic", _reduced(code, node, right)
             yield 3, "order", code.swap(left, right)
+            if isinstance(node.op, ast.Mult) and isinstance(left, ast.List) and len(left.elts) == 1:
+                [item] = left.elts  # If it is a list, every place holds that same one.
+                if code.sorts(item) == {"sequence"}:
+                    separate = f"[{code.text(item)} for _ in range({code.text(right)})]"
+                    yield 2.5, "value", code.put(node, separate)
             if isinstance(right, ast.BinOp) and level_of(right) > level_of(node):
                 head = code.between(node.lineno, node.col_offset, right.left.end_col_offset)
                 tail = code.between(
@@ -252,6 +263,10 @@ def _call_edits(code: Code, node: ast.Call) -> Edits:
     if len(args) == 1 and not isinstance(code.parents.get(node), ast.Expr):
         yield 3, "call", _reduced(code, node, args[0])
         yield 3, "call", code.put(node, f"{function}[{texts[0]}]")
+    if function.rpartition(".")[2] in ("sorted", "sort", "min", "max") and "key=" not in code.text(
+        node
+    ):
+        yield from ((3.5, "call", with_arguments(*texts, f"key={it}")) for it in _KEYS)
     match node:
         case ast.Call(ast.Name("range"), [stop]):
             yield 3, "offset", with_arguments("1", texts[0])
@@ -302,6 +317,10 @@ def _subscript_edits(code: Code, node: ast.Subscript) -> Edits:
     inside = code.text(index)
     yield 3, "index", _reduced(code, node, index)
     yield 3.5, "call", code.put(node, f"{owner}({inside})")
+    if code.holds(node.value, "dict") and isinstance(node.ctx, ast.Load):
+        yield from (
+            (3, "index", code.put(node, f"{owner}.get({inside}{it})")) for it in (", 0", "")
+        )
     yield from ((4, "index", code.put(index, it)) for it in (f":{inside}", f"{inside}:"))
     if not isinstance(index, ast.Constant):
         yield from ((4, "index", code.put(index, it)) for it in ("0", "-1"))
@@ -360,6 +379,9 @@ def _conversions(code: Code, node: ast.expr) -> Edits:
                 forms |= {f"{{}}[:{name}]": 4.8, f"{{}}[{name} + 1:]": 5}
         if is_looped:
             forms |= {"range(len({}))": 2.5, "enumerate({})": 3}
+    for kind, methods in _FORGOTTEN.items():
+        if code.holds(node, kind):
+            forms |= {f"{{}}.{it}": 2.8 if is_looped else 4.3 for it in methods}
     plain, tight = code.text(node, Level.OR), code.text(node, Level.ATOM)
     for form, cost in forms.items():
         text = form.format(tight if form.startswith("{") else plain)

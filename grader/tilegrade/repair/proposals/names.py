@@ -20,6 +20,7 @@ _CONFUSED = (
     ("len", "sum", "range"),
     ("range", "enumerate"),
     ("sorted", "reversed", "list"),
+    ("set", "dict.fromkeys"),  # The second keeps the order.
     ("floor", "ceil"),
     ("copy", "deepcopy"),
     ("append", "extend", "add"),

@@ -71,6 +71,9 @@ def _rewordings(code: Code, node: ast.stmt) -> Iterator[tuple[float, str, str]]:
             yield 4, "result", f"return {text(value)}"
         case ast.AugAssign(target, _, value):
             yield 3, "assignment", f"{text(target)} = {text(value)}"
+            if isinstance(target, ast.Subscript) and code.holds(target.value, "dict"):
+                so_far = f"{text(target.value)}.get({text(target.slice)}, 0)"
+                yield 2.5, "index", f"{text(target)} = {so_far} + {text(value, Level.PRODUCT)}"
             yield 4, "order", f"{text(target)} = {text(value, Level.SUM)} + {text(target)}"
             yield 4, "result", f"return {text(target)} + {text(value, Level.PRODUCT)}"
     if isinstance(node, ast.Expr):  # Its value is thrown away.
@@ -241,6 +244,10 @@ def _missing_statements(
     if not isinstance(parent, LOOPS):
         base = 1.8 if isinstance(parent, FUNCTIONS) else 4 if loop else 3.3
         yield from ((base + cost, "missing-result", f"return {it}") for cost, it, _ in scope.values)
+    if isinstance(parent, LOOPS) and isinstance(after, ast.If):
+        yield 3.5, "missing-step", "else: break"
+        for name in scope.holding("number") if is_counting else ():
+            yield 3.5, "missing-step", f"else: {name} += 1"
     if loop and isinstance(parent, ast.If):
         yield 3, "missing-step", "break"
         yield 4.5, "missing-step", "continue"
