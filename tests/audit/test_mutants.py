@@ -70,7 +70,7 @@ def test_a_mutant_is_graded_on_the_parts_that_reach_it():
 
 
 def test_a_type_alias_is_reached_by_no_part():
-    mutants = mutants_of(script("Row = list[int]\ndef f(a: Row) -> Row:\n    return a\n"), PARTS)
+    mutants = mutants_of(script("Row = list[int]\ndef f(a: Row) -> Row: return int(a)\n"), PARTS)
 
     assert {mutant.parts for mutant in mutants if mutant.place.line == 1} == {()}
 

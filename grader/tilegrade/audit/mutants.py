@@ -1,6 +1,7 @@
 """Makes every one-slip variant of a source, and works out which parts each could affect."""
 
 import ast
+import builtins
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -123,4 +124,10 @@ def _provided(statement: ast.stmt) -> set[str]:
             return {_ALWAYS}  # Such as `build_tables()`, which may fill what the functions read.
     nodes = list(ast.walk(statement))
     defined = {node.name for node in nodes if isinstance(node, FUNCTIONS | ast.ClassDef)}
-    return defined | {node.id for node in nodes if isinstance(node, ast.Name)}
+    # It may change any value that it names, but no built-in that it only reads, as in `list[int]`.
+    return defined | {
+        node.id
+        for node in nodes
+        if isinstance(node, ast.Name)
+        if not (isinstance(node.ctx, ast.Load) and hasattr(builtins, node.id))
+    }

@@ -8,6 +8,8 @@ from decimal import Decimal
 
 from msgspec.structs import replace
 
+from tilegrade.cases.drawing import draw_plan
+from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment, Part, SuiteSettings
 from tilegrade.model.task import Suite
 
@@ -15,7 +17,7 @@ SECONDS = 0.1  # For a call on a small case. Many mutants never end.
 MARGIN = 4  # The solution itself must be this many times as quick, or the stage is left out.
 STAGES = (2, None)  # How many checks of each function a stage has. Never one with large cases.
 WIDENING = 10  # Times as many cases as a suite has,
-LARGE_WIDENING = 3  # or this many times, where each call is slow.
+LARGE_WIDENING = 2  # or this many times as many as it draws, where each call is slow.
 MAX_DRAWN = 2_000
 PATIENCE = 4  # A mutant that is merely near a time limit is not wrong.
 
@@ -47,8 +49,24 @@ def _widened_part(part: Part) -> Part:
 
 def _drawn(suite: Suite, part: Part) -> int:
     asked = part.settings.cases.get(suite.name, SuiteSettings()).drawn or 0
-    usual = len(suite.boundary) + max(suite.drawn, asked)
-    return max(asked, min(MAX_DRAWN, usual * (LARGE_WIDENING if suite.large else WIDENING)))
+    drawn = max(suite.drawn, asked)
+    if suite.large:
+        return max(asked, min(MAX_DRAWN, max(drawn, 1) * LARGE_WIDENING))
+    return max(asked, min(MAX_DRAWN, (len(suite.boundary) + drawn) * WIDENING))
+
+
+def wider_plan(wider: Assignment, graded: Assignment, plan: Plan) -> Plan:
+    """Without the large cases of `plan`, which a mutant passes before it comes to these."""
+    drawn = draw_plan(wider, plan.seed + 1)
+    parts = {name: dict(suites) for name, suites in drawn.parts.items()}
+    for part, narrow in zip(wider.parts, graded.parts, strict=True):
+        ungraded = [check for check in part.checks if not narrow.settings.points.get(check.id)]
+        for suite in part.suites:
+            if suite.large and not any(check.sees(suite) for check in ungraded):
+                own, passed = parts[part.name][suite.name], plan.parts[part.name][suite.name].cases
+                new = tuple(case for case in own.cases if case not in passed)
+                parts[part.name][suite.name] = replace(own, cases=new or own.cases[:1])
+    return replace(drawn, parts=parts)
 
 
 def stage(assignment: Assignment, checks: int | None, seconds: float) -> Assignment:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tilegrade.audit.findings import Audit, Fate, MutantResult
 from tilegrade.audit.mutants import Mutant, mutants_of
-from tilegrade.audit.rounds import MARGIN, SECONDS, STAGES, stage, widened
+from tilegrade.audit.rounds import MARGIN, SECONDS, STAGES, stage, widened, wider_plan
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.public import PUBLIC_SEED, public_plan
 from tilegrade.model.errors import GraderError, InputError
@@ -91,7 +91,7 @@ def audit(
     tested = {part.name for part in assignment.parts if part.has_tests}
 
     wider = widened(assignment)
-    search = _Round("Searching further", wider, draw_plan(wider, seed + 1), workers)
+    search = _Round("Searching further", wider, wider_plan(wider, assignment, plan), workers)
     wider_marks = search.checks_of(source, functions)
     wrong = [
         check
