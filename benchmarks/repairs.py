@@ -149,9 +149,8 @@ def main():
                     print(json.dumps(row), file=file)
     for fact, count in counts.items():
         print(f"{count:5} {count / counts['wrong']:4.0%}  {fact}")
-    print(
-        f"CPU added: {statistics.median(seconds):.2f} s at the median, {max(seconds):.2f} at most"
-    )
+    median, mean = statistics.median(seconds), statistics.mean(seconds)
+    print(f"CPU added: {median:.2f} s at the median, {mean:.2f} mean, {max(seconds):.2f} at most")
 
 
 if __name__ == "__main__":

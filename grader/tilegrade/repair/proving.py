@@ -14,10 +14,10 @@ from tilegrade.model.plan import Plan
 from tilegrade.model.repair import Change, Repair, apply_changes
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Place, Source
-from tilegrade.repair.bench import Bench
+from tilegrade.repair.batches import BatchRunner
 from tilegrade.repair.differences import differences, summary_of
+from tilegrade.repair.hints import suspect_lines
 from tilegrade.repair.judges import Judge, Prospect, SuiteJudge
-from tilegrade.repair.reasons import suspect_lines
 from tilegrade.repair.search import Copy, candidates
 from tilegrade.repair.work import BUDGET, PROOF, Work
 from tilegrade.sandbox.watch import BUSY_MARGIN
@@ -43,8 +43,8 @@ class Prover:
         with closing(self._judge(part)) as judge:
             if not (probes := judge.first_probes(base)):
                 return Search()
-            with closing(Bench(base, judge, probes, self.work)) as bench:
-                for copies in candidates(base.running, suspects, bench, self.work):
+            with closing(BatchRunner(base, judge, probes, self.work)) as runner:
+                for copies in candidates(base.running, suspects, runner, self.work):
                     judge.close()  # A proof needs the tests to itself.
                     if (search := self._prove(part, base.running, copies)).lines:
                         return search

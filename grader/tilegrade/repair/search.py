@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from tilegrade.model.repair import Change, apply_changes
 from tilegrade.model.source import Place, Source
-from tilegrade.repair.bench import Behaviour, Bench, Edit, Survey
+from tilegrade.repair.batches import BatchRunner, Behaviour, Edit, Survey
 from tilegrade.repair.differences import differences, size_of
 from tilegrade.repair.judges import Prospect
 from tilegrade.repair.overfitting import ignores_an_argument
@@ -58,20 +58,20 @@ class Copy(Struct, eq=False):
 
 
 def candidates(
-    original: Source, suspects: Collection[Place], bench: Bench, work: Work
+    original: Source, suspects: Collection[Place], runner: BatchRunner, work: Work
 ) -> Iterator[list[Copy]]:
     """Copies that pass all that they were tried on: the most natural, with its near rivals.
 
     Ask again if none of them will do. Edits of the `suspects` are tried early.
     """
-    explorer = _Explorer(original, suspects, bench, work)
+    explorer = _Explorer(original, suspects, runner, work)
     while work.left > 0 and explorer.queue:
         found: list[Copy] = []
         explorer.ceiling = end = float("inf")
         while work.left > 0 and work.done < end and explorer.queue:
             for copy in sorted(explorer.step(), key=lambda it: it.cost):
                 if copy.cost <= explorer.ceiling and work.can_finish:
-                    copy.prospect = _prospect(copy, original, bench)
+                    copy.prospect = _prospect(copy, original, runner)
                 if copy.prospect in (Prospect.GOOD, Prospect.SLOW):
                     found.append(copy)
                     explorer.ceiling = min(explorer.ceiling, copy.cost + _RIVAL_MARGIN)
@@ -79,20 +79,20 @@ def candidates(
         yield sorted((it for it in found if it.cost <= explorer.ceiling), key=lambda it: it.cost)
 
 
-def _prospect(copy: Copy, original: Source, bench: Bench) -> Prospect:
+def _prospect(copy: Copy, original: Source, runner: BatchRunner) -> Prospect:
     if ignores_an_argument(original, copy.source):
         return Prospect.WRONG
-    if copy.cost > _FAR_FETCHED and bench.stops_nearby(copy.source):
+    if copy.cost > _FAR_FETCHED and runner.stops_nearby(copy.source):
         return Prospect.WRONG
-    return bench.prospect(copy.source)
+    return runner.prospect(copy.source)
 
 
 class _Explorer:
     def __init__(
-        self, original: Source, suspects: Collection[Place], bench: Bench, work: Work
+        self, original: Source, suspects: Collection[Place], runner: BatchRunner, work: Work
     ) -> None:
         self._suspects = suspects
-        self._original, self._bench, self._work = original, bench, work
+        self._original, self._runner, self._work = original, runner, work
         self._order = count()
         # An entry with a proposal stands for a copy that is made only when its turn comes.
         self.queue: list[tuple[float, int, Copy, Proposal | None]] = []
@@ -120,12 +120,12 @@ class _Explorer:
 
     def _try_next(self, copy: Copy) -> list[Copy]:
         assert copy.survey
-        room, size = self.ceiling - copy.cost, self._bench.batch_size
+        room, size = self.ceiling - copy.cost, self._runner.batch_size
         batch = [edit for _, edit in reversed(copy.waiting[-size:]) if edit[1].cost <= room]
         del copy.waiting[-size:]
         self._requeue(copy)
         passing = []
-        for (_, tried), now in self._bench.try_edits(copy.survey, batch):
+        for (_, tried), now in self._runner.try_edits(copy.survey, batch):
             if all(now.passed):
                 passing.append(copy.edited(tried))
             elif len(copy.edits) + 1 < _MAX_EDITS:
@@ -161,7 +161,7 @@ class _Explorer:
         self._texts.add(copy.source.text)
         self._work.add_load(copy.source)
         room, edited = self._room(copy)
-        if room < 0 or not (survey := self._bench.survey(copy.source)):
+        if room < 0 or not (survey := self._runner.survey(copy.source)):
             return
         if _separate_faults(survey) > MAX_LINES:
             return

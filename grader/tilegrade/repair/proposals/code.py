@@ -8,10 +8,9 @@ from typing import Any, Literal, NamedTuple
 
 from tilegrade.model.repair import Change
 from tilegrade.model.source import Place
+from tilegrade.sandbox.child.syntax import first_line
 
-FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 LOOPS = (ast.For, ast.While)
-JUMPS = (ast.Return, ast.Break, ast.Continue, ast.Raise)
 
 # The names of the types that each variable was seen to hold. "board[]" is an item of `board`.
 Types = Mapping[str, Collection[str]]
@@ -80,7 +79,7 @@ class Code:
     ) -> None:
         self.root, self.start, self.lines = root, start, lines
         self.shared, self.types = shared, types
-        self.first = min(it.lineno for it in (root, *getattr(root, "decorator_list", ())))
+        self.first = first_line(root)
         self.last = root.end_lineno or root.lineno
         self._sorts: dict[ast.AST | str, set[Sort]] = {}
         self.scopes: dict[ast.AST, Any] = {}  # Kept by `scope_at`.

@@ -9,8 +9,9 @@ from functools import lru_cache
 from importlib import import_module
 
 from tilegrade.model.repair import Change
-from tilegrade.repair.proposals.code import FUNCTIONS, Code, Proposal, is_docstring
+from tilegrade.repair.proposals.code import Code, Proposal, is_docstring
 from tilegrade.repair.proposals.scope import Scope, scope_at
+from tilegrade.sandbox.child.syntax import FUNCTIONS
 
 _CONFUSED = (
     ("min", "max"),

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
-from tilegrade.repair.proposals.code import FUNCTIONS, Code, Level, Sort, level_of
+from tilegrade.repair.proposals.code import Code, Level, Sort, level_of
+from tilegrade.sandbox.child.syntax import FUNCTIONS
 
 _MAX_BORROWED_CHARACTERS = 40
 

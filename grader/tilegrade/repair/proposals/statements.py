@@ -6,19 +6,12 @@ from collections.abc import Iterator
 from itertools import product
 
 from tilegrade.model.repair import Change
-from tilegrade.repair.proposals.code import (
-    FUNCTIONS,
-    JUMPS,
-    LOOPS,
-    Code,
-    Level,
-    Proposal,
-    is_docstring,
-)
+from tilegrade.repair.proposals.code import LOOPS, Code, Level, Proposal, is_docstring
 from tilegrade.repair.proposals.expressions import sign_edits
 from tilegrade.repair.proposals.scope import Scope, scope_at
+from tilegrade.sandbox.child.syntax import FUNCTIONS, JUMPS
 
-_SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Delete, *JUMPS)
+_SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Delete, JUMPS)
 _DECLARATIONS = (ast.Global, ast.Nonlocal)
 _FARTHEST_MOVE = 8  # In lines.
 _WORD = re.compile(r"(\w+)")

@@ -12,7 +12,7 @@ from tilegrade.model.source import Place, Source
 from tilegrade.repair.judges import MAX_STEPS, Judge, Probe, Prospect, spread
 from tilegrade.repair.overfitting import nearby_calls
 from tilegrade.repair.proposals import Code, Proposal, Types
-from tilegrade.repair.templates import variant_of
+from tilegrade.repair.variants import variant_of
 from tilegrade.repair.work import Work
 from tilegrade.sandbox.child.variants import OUT_OF_STEPS, Variant
 from tilegrade.sandbox.client import Child
@@ -53,7 +53,7 @@ class Survey(NamedTuple):
     types: Types
 
 
-class Bench:
+class BatchRunner:
     def __init__(self, loader: Loader, judge: Judge, probes: list[Probe], work: Work) -> None:
         self._loader, self._judge, self._probes, self._work = loader, judge, probes, work
         self._child: Child | None = None
