@@ -105,6 +105,19 @@ def test_a_proof_beside_the_starter_is_marked(marked):
     assert marked.adjust(download, f"{MARKS}ada,5,15\n").scores == {"ada": 20}
 
 
+def test_a_proof_with_no_code_is_marked_and_keeps_its_marks_when_the_code_comes(marked):
+    proof = {attempt("ada", ON_TIME, "proof.pdf"): "%PDF-1.4", attempt("ada", EARLY): STARTER}
+    damaged = {attempt("bo", ON_TIME, name): "%PDF-1.4" for name in ("proof.pdf", "PA2.zip")}
+    download = marked.download(proof | damaged)
+
+    assert marked.grade(download).statuses == {"ada": "unmarked", "bo": "unreadable"}
+    assert "Written work, but no code" in (marked.out / "index.html").read_text()
+    assert marked.adjust(download, f"{MARKS}ada,5,15\n").scores["ada"] == 20
+    assert "The automatic parts score 0." in marked.page("ada")
+    code = marked.table(RIGHT, "emailed.py")
+    assert marked.adjust(download, f"student,file\nada,{code}\n").scores["ada"] == 120
+
+
 def test_written_work_is_kept_from_archives_and_notebooks_within_the_limits(marked):
     cells = [
         {"cell_type": "markdown", "metadata": {}, "source": "Suppose that it holds for n."},

@@ -62,6 +62,12 @@ class StoredAttempt(Struct, frozen=True, omit_defaults=True):
         return bool(self.file.source) if self.file else self.status is Status.AMBIGUOUS
 
     @property
+    def is_written_only(self) -> bool:
+        """Whether it has something to mark by hand, and no code, not even any that is damaged."""
+        has_written = any(it.digest for it in self.attachments or ())
+        return has_written and self.status is Status.UNREADABLE and not self.files
+
+    @property
     def stated_time(self) -> datetime | None:
         """The time that the download itself gives."""
         return None if self.is_mtime else self.submitted

@@ -30,7 +30,7 @@ def grades_csv(results: Iterable[Result], assignment: Assignment) -> bytes:
     for result in results:
         points = {it.column: it.points for it in result.marks}
         points |= {it.column: it.points for it in result.checks}
-        earned = (None if result.raw_score is None else points[check] for check in checks)
+        earned = (None if result.raw_score is None else points.get(check, 0) for check in checks)
         writer.writerow([*map(safe_cell, _cells(result)), *earned])
     text = sheet.getvalue()
     # Excel misreads accents without a byte-order mark. Scripts are spared it when there are none.

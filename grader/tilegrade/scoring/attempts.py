@@ -30,14 +30,16 @@ class Contents(IntEnum):
     NOTHING = 0
     NO_CODE = 1
     STARTER = 2
-    UNREADABLE = 3
-    WORK = 4
+    WRITTEN = 3  # Something to mark by hand, alone or beside the starter.
+    UNREADABLE = 4
+    WORK = 5
 
 
 _LACKS = {
     Contents.NOTHING: "holds nothing",
     Contents.NO_CODE: "holds no code",
     Contents.STARTER: "is blank, or the starter",
+    Contents.WRITTEN: "holds written work, but no code",
     Contents.UNREADABLE: "cannot be read",
 }
 
@@ -76,8 +78,10 @@ class Version(Struct, frozen=True, eq=False):
     def contents(self) -> Contents:
         if self.adjustment.score is not None or self.adjustment.file:
             return Contents.WORK
+        if self.attempt.is_written_only or (self.file and self.file.is_untouched):
+            return Contents.WRITTEN if self.attempt.written else Contents.STARTER
         if self.attempt.is_readable:
-            return Contents.STARTER if self.file and self.file.is_untouched else Contents.WORK
+            return Contents.WORK
         if self.attempt.status is Status.MISSING:
             return Contents.NOTHING
         return Contents.UNREADABLE if self.attempt.files else Contents.NO_CODE

@@ -1,6 +1,7 @@
 """Works out a student's final result: the attempt that counts, lateness, then adjustments."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from decimal import Decimal
 
 from msgspec.structs import replace
 
@@ -75,6 +76,16 @@ def final_result(
 
 def _unscored(version: Version, assignment: Assignment) -> Result:
     attempt = version.attempt
+    if attempt.is_written_only and assignment.hand_parts:  # It has no score until a TA has read it.
+        reason = attempt.reason.partition(" Ask for ")[0]
+        return Result(
+            student=version.adjustment.student,
+            status=Status.GRADED,
+            raw_score=Decimal(0),
+            score=Decimal(0),
+            max_score=rounded(assignment.max_score),
+            notes=(Note("no-code", f"{reason} The automatic parts score 0.", for_staff=True),),
+        )
     return Result(
         student=version.adjustment.student,
         status=Status.UNREADABLE if attempt.file else attempt.status,
