@@ -12,11 +12,13 @@ from contextlib import contextmanager
 from xml.etree import ElementTree
 
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 
 from report_samples import ASSIGNMENT, SWAPPED, checked, hostile_result
 from support import PLAIN, ROOT, tilegrade
-from tilegrade.model.errors import InputError
+from tilegrade import cli
+from tilegrade.model.errors import InputError, SandboxError
 from tilegrade.reports.terminal import check_text, result_text
 from tilegrade.workflows.find_file import find_file
 
@@ -251,3 +253,15 @@ def test_pytest_has_a_test_for_each_check_with_the_same_message(work, code):
     if not result.passed:  # The lines to look at come between these paragraphs.
         paragraphs = check_text(result.first_failure).split("\n\n")
         assert all(paragraph in run.stdout for paragraph in paragraphs)
+
+
+def test_doctor_is_suggested_only_where_it_exists(work, monkeypatch):
+    def fail(*args):
+        raise SandboxError("The sandbox could not start.")
+
+    monkeypatch.setattr("tilegrade.sandbox.runner.Sandbox.__enter__", fail)
+    words = ["check", str(work(PLAIN) / "PA2.py")]
+
+    assert "tilegrade doctor" in CliRunner().invoke(cli.tilegrade, words).output
+    monkeypatch.setattr(cli, "COMMANDS", ("check",))
+    assert CliRunner().invoke(cli.tilegrade, words).output.endswith("could not start.\n")

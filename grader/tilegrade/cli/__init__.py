@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from tilegrade import __version__
-from tilegrade.model.errors import GraderError, InputError
+from tilegrade.model.errors import GraderError, InputError, SandboxError
 from tilegrade.model.text import printable
 
 COMMANDS = (
@@ -53,6 +53,8 @@ class Commands(click.Group):
             message, status = f"Error: {error}", UNUSABLE_INPUT
         except GraderError as error:
             message, status = f"Error: {error}", FAULT_OF_GRADER
+            if isinstance(error, SandboxError) and self.get_command(ctx, "doctor"):
+                message += " `tilegrade doctor` tests this machine."
         except OSError as error:
             if error.errno == errno.EPIPE:
                 raise  # The reader has left, as `head` does. Click ends quietly.

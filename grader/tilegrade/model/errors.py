@@ -11,6 +11,10 @@ class GraderError(Exception):
     """A fault of the grader or the machine, and never of a student. Exit status 3."""
 
 
+class SandboxError(GraderError):
+    """The sandbox itself failed. Students read this too, so only the command suggests `doctor`."""
+
+
 class RuntimeUnavailable(GraderError):
     """The WebAssembly runtime cannot be had just now, so trying again at once would not help."""
 

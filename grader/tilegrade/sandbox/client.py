@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import asdict
 
 from tilegrade.model.calls import Call, StopKind
-from tilegrade.model.errors import GraderError
+from tilegrade.model.errors import GraderError, SandboxError
 from tilegrade.model.settings import Limits
 from tilegrade.model.source import Source
 from tilegrade.sandbox.backend import Ending, Process, State
@@ -38,7 +38,7 @@ class Child:
         self._cpu = self._blocked = 0.0
         if process.wait(_START_SECONDS) is not State.READY:
             self.close()
-            raise GraderError("The sandbox could not start. `tilegrade doctor` tests this machine.")
+            raise SandboxError("The sandbox could not start. Try again.")
 
     @property
     def seconds_used(self) -> float:

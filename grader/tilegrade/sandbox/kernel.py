@@ -8,7 +8,7 @@ import socket
 import subprocess
 from typing import Any
 
-from tilegrade.model.errors import GraderError
+from tilegrade.model.errors import SandboxError
 from tilegrade.sandbox import launch
 from tilegrade.sandbox.backend import Ending, State, Usage
 from tilegrade.sandbox.child.wire import BELL, KILLED, PAIR
@@ -35,7 +35,7 @@ class KernelBackend:
     def start(self, preload: bool) -> "ForkedProcess":
         zygote = self._zygote(preload)
         if zygote.lacking().keys() != self.lacking().keys():
-            raise GraderError("The sandbox's guards changed. `tilegrade doctor` tests them.")
+            raise SandboxError("The sandbox's guards changed. Try again.")
         return ForkedProcess(zygote)
 
     def forget(self) -> None:
@@ -105,9 +105,7 @@ class Zygote:
             raise EOFError
         except (OSError, EOFError):
             error = self.close().strip().rpartition("\n")[2] or "it was ended from outside"
-            raise GraderError(
-                f"The sandbox stopped ({error}). `tilegrade doctor` tests this machine."
-            ) from None
+            raise SandboxError(f"The sandbox stopped ({error}). Try again.") from None
         except BaseException:  # Interrupted, so the next reply would answer the wrong request.
             self.close()
             raise
