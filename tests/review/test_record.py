@@ -233,3 +233,19 @@ def test_a_gradebook_of_format_1_is_marked_once_grade_has_upgraded_it(course, de
 
     assert rows(course)["ada"]["status"] == "graded"
     assert all("Seen." in course.page(student) for student in scores)
+
+
+def test_tests_overridden_to_full_marks_add_up_to_exactly_the_total(course, desk):
+    tests = "from PA2 import total\n" + "".join(
+        f"def test_{it}(): assert total([]) == 1\n" for it in "abc"
+    )
+    (course.folder / "test_sums.py").write_text(tests)
+    course.edit("[parts.sums]", '[parts.more]\ntests = "test_sums.py"\npoints = 10\n[parts.sums]')
+    course.grade(course.download({"ada.py": RIGHT}))
+
+    for it in "abc":
+        override = {f"more.test_{it}": "3.33", f"remark:more.test_{it}": "Our mistake."}
+        desk().open("ada").set(override | FULL)
+
+    assert rows(course)["ada"]["score"] == "130"
+    assert "10 / 10" in course.page("ada")

@@ -50,12 +50,17 @@ class CheckResult(Struct, frozen=True, kw_only=True):
         return f"{self.part}.{self.id}"
 
     @property
+    def has_full_points(self) -> bool:
+        """Then it counts for its exact worth, which `points` gives only to two places."""
+        if self.override is None:
+            return self.outcome is Outcome.PASSED
+        return self.points == self.max_points
+
+    @property
     def is_failure(self) -> bool:
         """Extra credit that was not attempted is no failure, nor is what a TA gave full points."""
-        if self.override is not None and self.points == self.max_points:
-            return False
         untried = self.extra and self.outcome is Outcome.NOT_ATTEMPTED
-        return self.outcome is not Outcome.PASSED and not untried
+        return self.outcome is not Outcome.PASSED and not (untried or self.has_full_points)
 
 
 class Mark(Struct, frozen=True):

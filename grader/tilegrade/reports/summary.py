@@ -90,7 +90,7 @@ def _part_result(checks: list[CheckResult], part: Part | None) -> PartResult:
     exact = part.settings.points if part else {}
     worth = [exact.get(check.id, check.max_points) for check in checks]
     earned = (
-        whole if check.override is None and check.outcome is Outcome.PASSED else check.points
+        whole if check.has_full_points else check.points
         for check, whole in zip(checks, worth, strict=True)
     )
     return PartResult(

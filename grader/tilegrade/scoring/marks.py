@@ -35,9 +35,8 @@ def apply_marks(result: Result, adjustment: Adjustment, assignment: Assignment) 
 
 def earned(result: Result, assignment: Assignment) -> Decimal:
     """The automatic points and the marks so far, before any rounding."""
-    automatic = exact_points(assignment, (it for it in result.checks if it.override is None))
-    overridden = (check.points for check in result.checks if check.override is not None)
-    return automatic + sum((*overridden, *(mark.points or _ZERO for mark in result.marks)), _ZERO)
+    by_hand = sum((mark.points or _ZERO for mark in result.marks), _ZERO)
+    return exact_points(assignment, result.checks) + by_hand
 
 
 def withhold_until_marked(result: Result) -> Result:

@@ -69,8 +69,8 @@ def score_evidence(
 def exact_points(assignment: Assignment, checks: Iterable[CheckResult]) -> Decimal:
     """What these checks earned, before any rounding."""
     points = {part.name: part.settings.points for part in assignment.parts}
-    passed = (check for check in checks if check.outcome is Outcome.PASSED)
-    return sum((points[check.part][check.id] for check in passed), Decimal(0))
+    earned = (points[it.part][it.id] if it.has_full_points else it.points for it in checks)
+    return sum(earned, Decimal(0))
 
 
 def _verdicts(part: Part, evidence: Evidence | None) -> Iterator[tuple[Check, Verdict]]:
