@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from building import check_in_kit, edit, extract, members, pytest_folder, run
-from support import tilegrade
+from support import script, tilegrade
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.intake.source import read_source
@@ -19,6 +19,7 @@ from tilegrade.publishing.document import Code
 from tilegrade.publishing.handout import handout_blocks
 from tilegrade.publishing.kit import student_kit
 from tilegrade.workflows.build import build
+from tilegrade.workflows.build_checks import check_references
 from tilegrade.workflows.check import check_source
 
 TESTS = "from work import double\ndef test_two():\n    assert double(2) == 4\n"
@@ -145,6 +146,16 @@ def test_points_are_one_number_and_thirds_add_up(tmp_path):
     edit(folder / "assignment.toml", {"points = 100": "points = { test_a = 5 }"})
     with pytest.raises(InputError, match="give one number"):
         load_assignment(folder)
+
+
+def test_a_reference_that_earns_three_thirds_is_not_reported_as_over_full_marks(tmp_path):
+    tests = TESTS.replace("def test_two():", "def test_two(n):")
+    cases = "import pytest\n@pytest.fixture(params=range(3))\ndef n(request): pass\n"
+    assignment = load_assignment(pytest_folder(tmp_path, cases + tests))
+
+    score, _ = check_references(assignment, [script(RIGHT)], [public_plan(assignment)])
+
+    assert score == assignment.max_score
 
 
 def test_the_untouched_starter_earns_nothing_even_where_it_passes(tmp_path, sandbox):

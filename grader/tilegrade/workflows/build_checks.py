@@ -27,6 +27,7 @@ from tilegrade.publishing.checker import ASSIGNMENT_FOLDER
 from tilegrade.publishing.examples import JUNK, judge_value
 from tilegrade.reports.terminal import check_text
 from tilegrade.sandbox.runner import Sandbox
+from tilegrade.scoring.rubric import exact_points, rounded
 from tilegrade.workflows.check import check_source
 
 _NOTHING_WRITTEN = "Nothing was written."
@@ -169,7 +170,7 @@ def check_references(
                         f"{source.name}: the reference must earn full marks, and does not.\n\n"
                         f"{check_text(check)}\n\n{remedy} {_NOTHING_WRITTEN}"
                     )
-    score = sum((check.points for check, _ in best), Decimal(0))
+    score = rounded(exact_points(assignment, (check for check, _ in best)))
     untried = {check.part for check, _ in best if check.outcome is not Outcome.PASSED}
     return score, tuple(part.task.title for part in assignment.parts if part.name in untried)
 
