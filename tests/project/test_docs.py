@@ -124,7 +124,7 @@ def test_the_students_commands_work_in_the_kit(desk, tmp_path):
         arguments = [sys.executable, *command.split()]
         subprocess.run(arguments, cwd=tmp_path, stdin=subprocess.DEVNULL, check=True)
 
-    assert (tmp_path / "feedback.html").exists()
+    assert shown and (tmp_path / "feedback.html").exists()
 
 
 def test_the_whole_settings_file_loads(tmp_path):
