@@ -9,12 +9,11 @@ from tilegrade.cli.options import json_option, sandbox_option
 from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox import probe
+from tilegrade.sandbox.probe import Promises
 from tilegrade.sandbox.runner import ALTERNATIVES, NO_KERNEL_GUARDS, Kind, Sandbox
 
 _LIMITS = Limits(imports=(), memory_mb=128, blocked_seconds=0.2)
 _WITHOUT = ["rules"]  # Python's own rules would refuse these attempts, but not a determined one.
-
-Promises = list[tuple[str, bool]]
 
 
 @click.command("doctor")
@@ -60,8 +59,8 @@ def _try_webassembly() -> Promises:
 
     with Sandbox(_LIMITS, without=_WITHOUT, kind="wasm") as sandbox:
         runtime.numpy()  # So that `grade` then works offline.
-        promises = wasm_probe.try_access(sandbox.start) + probe.try_limits(sandbox)
-        return promises + wasm_probe.try_limits(sandbox.start, _LIMITS.memory_mb)
+        promises = wasm_probe.try_access(sandbox) + probe.try_limits(sandbox)
+        return promises + wasm_probe.try_limits(sandbox)
 
 
 def _is_safe(lacking: dict[str, str], promises: Promises) -> bool:

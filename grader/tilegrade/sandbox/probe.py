@@ -2,7 +2,9 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -36,74 +38,91 @@ def spin():
     while True: pass
 """
 
+Promises = list[tuple[str, bool]]  # Each in words, and whether it held.
 
-class _Starts(Protocol):
+
+class Starts(Protocol):
     limits: Limits
 
     def start(self) -> Child: ...
 
 
-def _attempt(sandbox: _Starts, *calls: Call, seconds: float = 5.0) -> Iterator[Reply]:
-    child = sandbox.start()
-    try:
-        child.load(Source("probe.py", (Cell(_ATTEMPTS),)), "probe.py", ())
-        for call in calls:
-            yield child.call([call], seconds, budget=60)
-    finally:
-        child.close()
+@contextmanager
+def attempts(sandbox: Starts, more: str = "", seconds: float = 5) -> Iterator[Callable[..., Reply]]:
+    """Starts a child, and gives a way to call each attempt in it by name. `more` defines others."""
+    with closing(sandbox.start()) as child:
+        child.load(Source("probe.py", (Cell(_ATTEMPTS + more),)), "probe.py", ())
+        yield lambda function, *args: child.call([Call(function, args)], seconds, budget=60)
 
 
-def try_access(sandbox: _Starts) -> list[tuple[str, bool]]:
-    """Each promise about access, and whether it held."""
-    with tempfile.NamedTemporaryFile(prefix="tilegrade-probe-") as dummy:
-        os.chmod(dummy.name, 0o666)  # So that only a guard stands in the way.
-        forbidden = {
-            "cannot read other files": Call("read", (dummy.name,)),
-            "cannot read the grader": Call("read", (str(Path(__file__).resolve()),)),
-            "cannot write files": Call("write", (dummy.name,)),
-            "cannot change a file's permissions": Call("chmod", (dummy.name,)),
-            "cannot open sockets": Call("connect", ()),
-            "cannot start processes": Call("start", ()),
-        }
-        if os.name == "posix":  # On Windows, signal 0 is Ctrl-C.
-            forbidden["cannot signal other processes"] = Call("send_signal", (os.getpid(),))
-        calls = Call("extension", ()), Call("environment", ("PATH",)), *forbidden.values()
-        imports, environment, *replies = _attempt(sandbox, *calls)
-    return [
-        ("can import the standard library", not imports.stop),
-        ("cannot see the grader's environment", _raised(environment, "KeyError")),
-        *zip(forbidden, [_raised(reply, "PermissionError") for reply in replies], strict=True),
-    ]
+def _is_stopped(sandbox: Starts, kind: StopKind, *call: object, more: str = "") -> bool:
+    """Whether a new child is stopped for that reason, in the attempt that `call` names."""
+    with attempts(sandbox, more, 0.1 if kind is StopKind.TIMEOUT else 5) as attempt:
+        stop = attempt(*call).stop
+    return stop is not None and stop.kind is kind
 
 
-def _raised(reply: Reply, error: str) -> bool:
+def raised(reply: Reply, error: str) -> bool:
     return reply.stop is not None and reply.stop.error == error
 
 
-def _try_private_files(sandbox: _Starts) -> list[tuple[str, bool]]:
-    """Each promise about the files that code writes by a relative path, and whether it held."""
-    name = f"tilegrade-probe-{os.getpid()}"
-    write, read = Call("write_own", (name,)), Call("read_own", (name,))
-    _, own, overfull = _attempt(sandbox, write, read, Call("overfill", (MAX_BYTES + 1,)))
-    (later,) = _attempt(sandbox, read)
-    is_gone = _raised(later, "FileNotFoundError") and not os.path.exists(name)
+def try_access(sandbox: Starts) -> Promises:
+    with (
+        tempfile.NamedTemporaryFile(prefix="tilegrade-probe-") as dummy,
+        attempts(sandbox) as attempt,
+    ):
+        os.chmod(dummy.name, 0o666)  # So that only a guard stands in the way.
+        promises = try_surroundings(attempt)
+        forbidden = {
+            "cannot read other files": attempt("read", dummy.name),
+            "cannot read the grader": attempt("read", str(Path(__file__).resolve())),
+            "cannot write files": attempt("write", dummy.name),
+            "cannot change a file's permissions": attempt("chmod", dummy.name),
+            "cannot open sockets": attempt("connect"),
+            "cannot start processes": attempt("start"),
+        }
+        if os.name == "posix":  # On Windows, signal 0 is Ctrl-C.
+            forbidden["cannot signal other processes"] = attempt("send_signal", os.getpid())
+    return promises + [(it, raised(reply, "PermissionError")) for it, reply in forbidden.items()]
+
+
+def try_surroundings(attempt: Callable[..., Reply]) -> Promises:
     return [
-        ("can write files in a folder of its own", own.values == ["private"]),
-        ("leaves none of them behind", is_gone),
-        ("cannot fill that folder past its cap", _raised(overfull, "OSError")),
+        ("can import the standard library", not attempt("extension").stop),
+        ("cannot see the grader's environment", raised(attempt("environment", "PATH"), "KeyError")),
     ]
 
 
-def try_limits(sandbox: _Starts) -> list[tuple[str, bool]]:
-    """Each promise about its own files and its resources, and whether it held."""
+def _try_private_files(sandbox: Starts) -> Promises:
+    """Those that code writes by a relative path."""
+    name = f"tilegrade-probe-{os.getpid()}"
+    with attempts(sandbox) as attempt:
+        attempt("write_own", name)
+        own, overfull = attempt("read_own", name), attempt("overfill", MAX_BYTES + 1)
+    with attempts(sandbox) as attempt:
+        later = attempt("read_own", name)
+    is_gone = raised(later, "FileNotFoundError") and not os.path.exists(name)
+    return [
+        ("can write files in a folder of its own", own.values == ["private"]),
+        ("leaves none of them behind", is_gone),
+        ("cannot fill that folder past its cap", raised(overfull, "OSError")),
+    ]
+
+
+def try_limits(sandbox: Starts) -> Promises:
     too_much = (sandbox.limits.memory_mb + 200) << 20
-    results = _try_private_files(sandbox)
-    for promise, call, seconds, kind in (
-        ("is stopped at the CPU limit", Call("spin", ()), 0.1, StopKind.TIMEOUT),
-        ("is stopped when it waits too long", Call("wait", ()), 5, StopKind.BLOCKED),
-        ("is stopped at the memory limit", Call("fill", (too_much,)), 5, StopKind.MEMORY),
-        ("cannot send an oversized reply", Call("flood", (5 << 20,)), 5, StopKind.REPLY),
-    ):
-        (reply,) = _attempt(sandbox, call, seconds=seconds)
-        results.append((promise, reply.stop is not None and reply.stop.kind is kind))
-    return results
+    return [
+        *_try_private_files(sandbox),
+        *try_resources(sandbox, too_much),
+        ("cannot send an oversized reply", _is_stopped(sandbox, StopKind.REPLY, "flood", 5 << 20)),
+    ]
+
+
+def try_resources(sandbox: Starts, too_much: int, more: str = "") -> Promises:
+    """`more` may define `spin`, `wait` and `fill` another way."""
+    stopped = partial(_is_stopped, sandbox, more=more)
+    return [
+        ("is stopped at the CPU limit", stopped(StopKind.TIMEOUT, "spin")),
+        ("is stopped when it waits too long", stopped(StopKind.BLOCKED, "wait")),
+        ("is stopped at the memory limit", stopped(StopKind.MEMORY, "fill", too_much)),
+    ]

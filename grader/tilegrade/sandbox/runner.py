@@ -98,7 +98,7 @@ class Sandbox:
         from tilegrade.sandbox.wasm.probe import try_access
 
         with Sandbox(Limits(imports=()), without=["rules"], kind="wasm") as bare:
-            if faults := _broken(try_access(bare.start)):
+            if faults := _broken(try_access(bare)):
                 raise GraderError(f"In WebAssembly, {'; '.join(faults)}.")
         if self.backend.name != "wasm":
             self.close()
