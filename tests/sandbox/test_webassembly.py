@@ -17,7 +17,7 @@ from tilegrade.model.errors import RuntimeUnavailable
 from tilegrade.model.result import Status
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.sandbox.wasm import runtime
+from tilegrade.sandbox.wasm import cache, programs
 
 LAPTOP = {"TILEGRADE_WITHOUT": "landlock,seccomp,fork"}
 SMALL = ROOT / "benchmarks" / "small-assignment"
@@ -54,7 +54,7 @@ def test_a_laptop_grades_the_sample_class_under_guards_with_no_flag(tmp_path):
     assert [result["score"] for result in laptop] == [result["score"] for result in native]
     assert max(result["score"] for result in laptop) == 100 > min(r["score"] for r in laptop)
     where = {(result["guarded"], result["sandbox"], result["python"]) for result in laptop}
-    assert where == {(True, "wasm", runtime.PYTHON)}
+    assert where == {(True, "wasm", cache.PYTHON)}
 
 
 def test_doctor_tries_each_guard_from_python_and_through_javascript():
@@ -66,13 +66,13 @@ def test_doctor_tries_each_guard_from_python_and_through_javascript():
 
 
 def test_the_probe_notices_a_permission(monkeypatch):
-    command = runtime.deno_command
+    command = programs.deno_command
 
     def with_environment(task):
         words, *rest = command(task)
         return [*words[:2], "--allow-env", *words[2:]], *rest
 
-    monkeypatch.setattr(runtime, "deno_command", with_environment)
+    monkeypatch.setattr(programs, "deno_command", with_environment)
     with Sandbox(Limits(imports=()), kind="wasm") as box, pytest.raises(Exception) as refusal:
         box.require_guards()
     assert "environment, through JavaScript' does not hold" in str(refusal.value)
@@ -97,7 +97,7 @@ import functools, random, sys
 def depth(n): return n and depth(n - 1) + 1
 def f(): return [depth(15_000), len(random.sample(range(10**15), 3)), sys.version.split()[0]]
 """
-    assert run(wasm, text).values == [[15_000, 3, runtime.PYTHON]]
+    assert run(wasm, text).values == [[15_000, 3, cache.PYTHON]]
 
 
 def test_a_child_that_is_stopped_names_its_line_and_the_next_one_works(wasm):
@@ -177,11 +177,11 @@ def test_offline_it_says_what_to_do(tmp_path):
 
 
 def test_a_download_that_differs_from_its_pin_is_refused(tmp_path):
-    pins = shutil.copytree(runtime.HERE / "pins", tmp_path / "pins")
+    pins = shutil.copytree(cache.HERE / "pins", tmp_path / "pins")
     lock = json.loads((pins / "deno.lock").read_text())
     packages = list(lock["npm"].values())
     packages[0]["integrity"] = packages[1]["integrity"]
     (pins / "deno.lock").write_text(json.dumps(lock))
 
     with pytest.raises(RuntimeUnavailable, match=r"(?i)integrity|checksum"):
-        runtime.fetch_npm(pins)
+        programs.fetch_npm(pins)

@@ -22,9 +22,9 @@ from tilegrade.publishing.requirements import imported_packages
 from tilegrade.publishing.starter import starter_text
 from tilegrade.reports.templates import render, template_environment
 from tilegrade.sandbox import launch
-from tilegrade.sandbox.wasm import runtime
+from tilegrade.sandbox.wasm import cache, programs, runtime
 from tilegrade.sandbox.wasm.backend import child_setup
-from tilegrade.sandbox.wasm.runtime import Files
+from tilegrade.sandbox.wasm.cache import Files
 
 PAGE = "check.html"
 
@@ -54,10 +54,10 @@ def check_page(assignment: Assignment, kit: bytes) -> bytes:
         **needed,
         "libraries": _wheels("wheels.txt", _markupsafe()),
         "engine": _compiled("engine", engine),
-        "assignment": _pack(runtime.bundle({**own, **_zone(assignment)})),
+        "assignment": _pack(cache.bundle({**own, **_zone(assignment)})),
     }
     packed = {
-        "own": _pack(_modules({**_files(_BROWSER, "*.js"), **_files(runtime.HERE, "interp*.js")})),
+        "own": _pack(_modules({**_files(_BROWSER, "*.js"), **_files(cache.HERE, "interp*.js")})),
         "editor": _editor(),
         **_pyodide(),
         **judge,
@@ -69,7 +69,7 @@ def check_page(assignment: Assignment, kit: bytes) -> bytes:
         "file": settings.file,
         "starter": starter_text(assignment),
         "storage_key": f"tilegrade/{settings.course}/{settings.title}/{settings.file}",
-        "abi_version": runtime.ABI,
+        "abi_version": cache.ABI,
         "judge": [*judge],
         "missing": runtime.missing_modules(setup["packages"], allowed),
         "setups": {
@@ -123,7 +123,7 @@ def _pack(data: bytes) -> bytes:
 
 def _kept(name: str, ingredients: Files, make: Callable[[], bytes]) -> bytes:
     """Packing takes seconds, so each piece is kept until what it is made from changes."""
-    return runtime.cached_version(f"page.{name}", ingredients, lambda: _pack(make())).read_bytes()
+    return cache.cached_version(f"page.{name}", ingredients, lambda: _pack(make())).read_bytes()
 
 
 def _packed_file(path: Path) -> bytes:
@@ -131,7 +131,7 @@ def _packed_file(path: Path) -> bytes:
 
 
 def _compiled(name: str, code: Files) -> bytes:
-    return _kept(name, code, lambda: runtime.bundle(runtime.compiled(code)))
+    return _kept(name, code, lambda: cache.bundle(runtime.compiled(code)))
 
 
 def _pyodide() -> Files:
@@ -154,9 +154,9 @@ def _pyodide() -> Files:
 def _wheels(pins: str, further: Files) -> bytes:
     def make() -> bytes:
         runtime.announce(f"Fetching libraries for {PAGE}, and preparing them. This is done once.")
-        files = {**runtime.fetch_wheels(_PINS / pins), **further}
+        files = {**programs.fetch_wheels(_PINS / pins), **further}
         files = {path: files[path] for path in files if not any(map(path.__contains__, _UNNEEDED))}
-        return runtime.bundle(runtime.compiled(files))
+        return cache.bundle(runtime.compiled(files))
 
     return _kept(pins, {**_files(_PINS, pins), **dict.fromkeys(_UNNEEDED, b"")}, make)
 
@@ -171,7 +171,7 @@ def _editor() -> bytes:
 
     def make() -> bytes:
         runtime.announce(f"Fetching the editor of {PAGE} (1 MB).")
-        files, modules = runtime.fetch_npm(_PINS), {}
+        files, modules = programs.fetch_npm(_PINS), {}
         for path in files:
             package, _, name = path.rpartition("/")
             if name == "package.json" and package.count("/") == package.startswith("@"):

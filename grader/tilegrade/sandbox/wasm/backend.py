@@ -18,7 +18,7 @@ from tilegrade.sandbox import launch
 from tilegrade.sandbox.backend import Ending, State, Usage
 from tilegrade.sandbox.child.wire import HEADER, MAX_EXCHANGE_BYTES
 from tilegrade.sandbox.processes import Meter, start_process
-from tilegrade.sandbox.wasm import runtime
+from tilegrade.sandbox.wasm import cache, programs, runtime
 
 # How many times longer code takes here than natively. benchmarks/webassembly.py measures it.
 SLOWDOWN = 4.0
@@ -59,11 +59,11 @@ def child_setup(
 
 class WasmBackend:
     name = "wasm"
-    python = runtime.PYTHON
+    python = cache.PYTHON
     is_native = False
 
     def __init__(self, setup: dict[str, Any], packages: list[str]) -> None:
-        runtime.deno()
+        programs.deno()
         self._snapshot = runtime.snapshot()
         self._setup, self.packages = setup, packages
         self._bundles = runtime.packages(setup["packages"])
@@ -125,7 +125,7 @@ class DenoProcess:
 
     def __init__(self, task: dict[str, Any], preload: bool, memory_mb: int) -> None:
         self.preload = preload
-        self._popen = start_process(*runtime.deno_command(task), subprocess.PIPE)
+        self._popen = start_process(*programs.deno_command(task), subprocess.PIPE)
         self.pid = self._popen.pid
         self.meter = Meter(self.pid)
         self.reply = bytearray()
@@ -224,10 +224,10 @@ class WasmProcess:
             if self._start and self._deno.base_mb is None:
                 self._deno.base_mb = self._start.memory_mb
         elif self._state is State.GONE and self._deno.base_mb is None:
-            cause = runtime.error_line(self._deno.errors())
+            cause = programs.error_line(self._deno.errors())
             self._backend.kill(self._deno)
             raise GraderError(
-                f"The WebAssembly sandbox could not start ({cause}). Delete {runtime.folder()}, "
+                f"The WebAssembly sandbox could not start ({cause}). Delete {cache.folder()}, "
                 "and run `tilegrade doctor`."
             )
         return self._state
