@@ -4,7 +4,6 @@ import os
 
 import pytest
 
-from tilegrade.sandbox.child.boundary import shared_folder
 from tilegrade.sandbox.child.private_files import HOME, PrivateFolder
 
 
@@ -18,8 +17,8 @@ from tilegrade.sandbox.child.private_files import HOME, PrivateFolder
         ("a.txt", "a.txt"),
     ],
 )
-def test_a_windows_path_leads_into_the_private_folder(given, found, monkeypatch):
-    monkeypatch.setattr(shared_folder, "FOLDER", folder := PrivateFolder())
-    shared_folder.add_alias(r"C:\Temp\tests")
+def test_a_windows_path_leads_into_the_private_folder(given, found):
+    folder = PrivateFolder()
+    folder.aliases.append(r"C:\Temp\tests")
 
     assert folder.absolute(given) == f"{HOME}/{found}"

@@ -206,6 +206,7 @@ class PrivateFolder:
         self._entries: dict[str, _Entry] = {}  # By absolute path.
         self._current = HOME
         self._is_installed = False
+        self.aliases: list[str] = []  # Folders of the tests', whose paths lead into this one.
         self.reset({})
 
     def reset(self, files: Mapping[str, bytes]) -> None:
@@ -256,7 +257,7 @@ class PrivateFolder:
 
             for name in ("exists", "isfile", "isdir"):
                 setattr(os.path, name, getattr(genericpath, name))
-            vars(os.path).update(abspath=self.absolute)
+            vars(os.path).update(abspath=self._normalised)
 
     def _redirect(self, real: Callable[..., Any], private: Callable[..., Any]) -> Any:
         def choose(*args: Any, **options: Any) -> Any:
@@ -270,8 +271,33 @@ class PrivateFolder:
 
         return partial(choose)  # Like a built-in, and unlike a function, it never becomes a method.
 
-    def absolute(self, path: Any) -> str:
+    def _normalised(self, path: Any) -> str:
         return os.path.normpath(os.path.join(self._current, os.fsdecode(path)))
+
+    def absolute(self, path: Any) -> str:
+        found = self._normalised(path)
+        for alias in self.aliases:
+            if not os.path.isabs(alias):  # The tests run on Windows, and this in WebAssembly.
+                alias, turned = alias.replace("\\", os.sep), found.replace("\\", os.sep)
+                found = turned[turned.index(alias) :] if alias in turned else found
+            if (found + os.sep).startswith(alias + os.sep):
+                found = HOME + found[len(alias) :]
+        return found
+
+    def contents(self) -> dict[str, bytes | bool]:
+        """By relative path. A folder's content is True."""
+        return {
+            path[len(HOME) + 1 :].replace(os.sep, "/"): entry.is_folder or entry.content.getvalue()
+            for path, entry in self._entries.items()
+            if path != HOME
+        }
+
+    def put(self, name: str, content: bytes | bool) -> None:
+        """Sets what `contents` gives for one path. False removes it."""
+        path = os.path.normpath(os.path.join(HOME, name))
+        self._entries.pop(path, None)
+        if content is not False:
+            self._entries[path] = _Entry(is_folder=True) if content is True else _Entry(content)
 
     def holds(self, path: Any) -> bool:
         return (self.absolute(path) + os.sep).startswith(HOME + os.sep)

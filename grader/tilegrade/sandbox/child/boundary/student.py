@@ -13,13 +13,12 @@ from types import FrameType, FunctionType, ModuleType
 from typing import Any, NoReturn
 
 from .. import wire
-from ..private_files import HOME
+from ..private_files import FOLDER, HOME
 from ..program import Program
 from ..runtime import Runtime, set_timer
 from ..stdio import Prompted
 from ..tracebacks import ChildStop, describe_stack
 from ..tracing import OutOfSteps, Tracer
-from . import shared_folder
 from .codec import TooLarge
 from .endless import ENDLESS, LoopWatch
 from .handles import LIKE_A_FUNCTION, is_special, stand_in_class
@@ -67,7 +66,7 @@ class StudentEnd(Peer):
         self._unpatched: dict[tuple[str, str], Any] = {}
         self._original_built_ins = dict(vars(builtins))
         self._built_ins: dict[str, Any] = {}  # Those that a test has patched.
-        self._files = shared_folder.contents()
+        self._files = FOLDER.contents()
 
     # Messages.
 
@@ -135,7 +134,7 @@ class StudentEnd(Peer):
 
     def _send(self, kind: str, content: Any, extras: dict[str, Any]) -> None:
         extras |= self._streams.take()
-        if (files := shared_folder.contents()) != self._files:
+        if (files := FOLDER.contents()) != self._files:
             extras["files"] = changed_files(self._files, files)
             self._files = files
         try:
@@ -167,7 +166,7 @@ class StudentEnd(Peer):
 
     def _on_setup(self, given: tuple[str, ...], folder: str) -> None:
         self.given = frozenset(given)
-        shared_folder.add_alias(folder)
+        FOLDER.aliases.append(folder)
 
     def _on_logs(self) -> None:
         self._streams.gather_logs()
@@ -203,8 +202,8 @@ class StudentEnd(Peer):
 
     def _on_files(self, *changes: tuple[str, bytes | bool]) -> None:
         for path, content in changes:
-            shared_folder.put(path, content)
-        self._files = shared_folder.contents()
+            FOLDER.put(path, content)
+        self._files = FOLDER.contents()
 
     # Operations.
 
