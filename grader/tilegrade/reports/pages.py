@@ -12,8 +12,13 @@ from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.reports.class_page import class_values
 from tilegrade.reports.feedback_page import feedback_values, inline_values
-from tilegrade.reports.template_cache import TemplateCache
-from tilegrade.reports.templates import render, template_environment, template_mistakes, verbatim
+from tilegrade.reports.templates import (
+    TemplateCache,
+    render,
+    template_environment,
+    template_mistakes,
+    verbatim,
+)
 
 
 class Pages:

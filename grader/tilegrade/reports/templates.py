@@ -2,17 +2,20 @@
 
 import re
 import traceback
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from markupsafe import Markup, escape
 
 from tilegrade.assignment.folder import BUILT_IN
 from tilegrade.model.errors import InputError
+from tilegrade.model.files import cache_folder
 from tilegrade.model.settings import Assignment
 from tilegrade.model.text import counted, printable
 from tilegrade.reports.summary import amount
@@ -39,6 +42,26 @@ class _Loader(jinja2.FileSystemLoader):
                 "{# nothing #} in it to show nothing."
             )
         return source
+
+
+class TemplateCache(FileSystemBytecodeCache):
+    """Keeps compiled templates between runs: compiling takes as long as writing 200 pages.
+
+    Jinja notices an edited template. A cache that cannot be used only costs time.
+    """
+
+    def __init__(self) -> None:
+        options = zlib.crc32(Path(__file__).read_bytes())  # Jinja's options shape the code too.
+        super().__init__(str(cache_folder() / "templates"), f"%s-{jinja2.__version__}-{options:x}")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(Exception):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            Path(self.directory).mkdir(0o700, parents=True, exist_ok=True)
+            super().dump_bytecode(bucket)
 
 
 def _as_text(value: object) -> object:
