@@ -7,7 +7,7 @@ no threads, and some packages are missing.
 import re
 from collections.abc import Callable
 
-from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, Verdict
+from tilegrade.model.evidence import NOT_FAILURES, Evidence, Finding, Note, Outcome, Verdict
 from tilegrade.model.imports import imported_paths, module_of
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Source
@@ -16,7 +16,6 @@ from tilegrade.sandbox.backend import Backend
 # Faults in a file's form, which no difference between platforms can cause.
 _ALWAYS_THE_STUDENTS = ("syntax-error", "python-2", "wrong-signature", "wrong-type", "no-return")
 _LEFT_OUT = ("cell-syntax-error", "top-level-crash", "import-not-allowed")
-_NOT_FAILURES = (Outcome.PASSED, Outcome.SKIPPED, Outcome.NOT_ATTEMPTED)
 _THREAD_MODULES = ("threading", "_thread", "concurrent", "multiprocessing", "asyncio")
 _STARTS_A_THREAD = r"Thread|Timer|Executor|Pool|start_new|asyncio"
 _NUMPY = r"\b(numpy|pylab)\b"
@@ -67,7 +66,7 @@ def _failures(evidence: Evidence, part: Part, text: str) -> list[Verdict]:
     return [
         verdict
         for verdict in evidence.verdicts
-        if verdict.outcome not in _NOT_FAILURES
+        if verdict.outcome not in NOT_FAILURES
         and part.settings.points.get(verdict.check) != 0
         and not (verdict.finding and verdict.finding.diagnosis in ruled_out)
     ]

@@ -23,6 +23,7 @@ class Outcome(Enum):
 
 
 RAN_AND_FAILED = (Outcome.FAILED, Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
+NOT_FAILURES = (Outcome.PASSED, Outcome.SKIPPED, Outcome.NOT_ATTEMPTED)
 MAX_SUSPECT_LINES = 3  # For one check.
 
 

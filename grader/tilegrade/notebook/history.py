@@ -6,7 +6,6 @@ cell gave it, as it will in grading, and not from whatever earlier calls have le
 """
 
 import ast
-import dis
 import inspect
 import sys
 import warnings
@@ -23,7 +22,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source
 from tilegrade.sandbox.child.magics import parse_cell
-from tilegrade.sandbox.child.syntax import all_code, first_line
+from tilegrade.sandbox.child.syntax import first_line, global_names
 
 _ALWAYS_BIND = ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom
 
@@ -50,8 +49,8 @@ def _read_statements(history: Sequence[str]) -> list[_CellStatement]:
     effects: dict[str, set[str]] = {}  # What each function changes when it is called.
     for cell, text in enumerate(history):
         for node, code in _compiled(text):
-            uses = set(_globals(code, "LOAD_NAME", "LOAD_GLOBAL"))
-            stores = set(_globals(code, "STORE_NAME", "STORE_GLOBAL"))
+            uses = global_names(code, "LOAD_NAME", "LOAD_GLOBAL")
+            stores = global_names(code, "STORE_NAME", "STORE_GLOBAL")
             changes = stores | (uses & set(_altered(node)))
             if isinstance(node, ast.FunctionDef | ast.ClassDef):
                 effects[node.name] = changes - {node.name}
@@ -91,12 +90,6 @@ def _compiled(text: str) -> list[tuple[ast.stmt, CodeType]]:
             for node in tree.body
         ]
     return []
-
-
-def _globals(code: CodeType, *operations: str) -> Iterator[str]:
-    """The global names that the code uses in these ways. The compiler tells them from locals."""
-    steps = (step for inner in all_code(code) for step in dis.get_instructions(inner))
-    return (step.argval for step in steps if step.opname in operations)
 
 
 def _altered(node: ast.stmt) -> Iterator[str]:

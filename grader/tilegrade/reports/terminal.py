@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from tilegrade.model.calls import Frame
-from tilegrade.model.evidence import Finding, Outcome
+from tilegrade.model.evidence import NOT_FAILURES, Finding, Outcome
 from tilegrade.model.picture import Picture
 from tilegrade.model.result import CheckResult, Result
 from tilegrade.model.settings import Assignment
@@ -32,7 +32,6 @@ from tilegrade.reports.text_picture import picture_text
 INDENT = "  "
 MAX_OUTPUT_LINES = 8
 _KEEP_TOGETHER = r"\b(?:[Rr]ow|[Cc]olumn|[Ll]ine|[Cc]ell|ID) -?\d|[(\[][-\d, \[\]]{1,40}[)\]]"
-_QUIET = (Outcome.PASSED, Outcome.SKIPPED, Outcome.NOT_ATTEMPTED)
 
 
 def result_text(
@@ -113,7 +112,7 @@ def wrapped(text: str, indent: str = "") -> str:
 def _colour(check: CheckResult) -> str:
     if check.outcome is Outcome.PASSED:
         return "green"
-    return "yellow" if check.outcome in _QUIET else "red"
+    return "yellow" if check.outcome in NOT_FAILURES else "red"
 
 
 def _rubric(part: PartResult, terminal: Terminal) -> Iterator[str]:
@@ -128,7 +127,7 @@ def _rubric(part: PartResult, terminal: Terminal) -> Iterator[str]:
     margin = len(INDENT) + word_width + 2
     for check in part.checks:
         word = OUTCOME_WORDS[check.outcome].ljust(word_width)
-        word = word.lower() if check.outcome in _QUIET else word.upper()
+        word = word.lower() if check.outcome in NOT_FAILURES else word.upper()
         points = f"{amount(check.points)}/{amount(check.max_points)}"
         covered = f" {counted(check.cases, 'case'):>9}" if is_clean else ""
         tail = f"{covered} {points:>{len(total)}}"

@@ -1,6 +1,5 @@
 """Runs one part's tests on one submission, and gives each a verdict."""
 
-import dis
 import hashlib
 import marshal
 import sys
@@ -37,7 +36,7 @@ from tilegrade.model.settings import Part
 from tilegrade.model.source import Place
 from tilegrade.model.text import printable
 from tilegrade.sandbox.child.boundary.handles import Handle
-from tilegrade.sandbox.child.syntax import all_code
+from tilegrade.sandbox.child.syntax import global_names
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.recordings import read_recording
 from tilegrade.sandbox.replies import Spot, read_record
@@ -330,8 +329,7 @@ class PytestSession:
 
 @lru_cache(maxsize=1024)
 def _globals_used(code: CodeType) -> frozenset[str]:
-    steps = (step for inner in all_code(code) for step in dis.get_instructions(inner))
-    return frozenset(step.argval for step in steps if step.opname == "LOAD_GLOBAL")
+    return frozenset(global_names(code, "LOAD_GLOBAL"))
 
 
 def _placeholders(item: Any) -> list[Placeholder]:
