@@ -77,7 +77,7 @@ class Commands(click.Group):
 @click.version_option(__version__, prog_name="tilegrade")
 @click.option("--assignment", metavar="DIR", hidden=True)  # Read by `options.assignment_option`.
 def tilegrade(assignment: str | None) -> None:
-    """Check, grade and publish an assignment on induction and recursion."""
+    """Build, check and grade Python assignments."""
 
 
 def main() -> None:
