@@ -81,6 +81,14 @@ def test_a_sample_scores_as_check_scores_it(name, page, checker, sandbox):
     assert give(page, {path.name: path.read_bytes()}) == native_score(checker, path, sandbox)
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_a_file_saved_on_windows_is_read_and_shown_as_it_was_typed(encoding, page):
+    saved = f"# José\n{PLAIN}".replace("\n", "\r\n").encode(encoding)
+
+    assert give(page, {"PA2.py": saved}) == "100 of 100"
+    expect(page.get_by_role("textbox")).to_contain_text("# José")
+
+
 @pytest.mark.skipif(not PROGRAM, reason="Firefox is not installed")
 def test_firefox_gives_the_same_score(checker, sandbox, tmp_path):
     path = SUBMISSIONS / "wrong" / "reused-id.py"
