@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import Any
 
 from tilegrade.assignment.pytests.collecting import CollectedTest
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.pytests.session import PytestSession, QuickRun
+from tilegrade.examine.pytests.session import Answer, PytestSession, QuickRun
 from tilegrade.model.settings import Part
 from tilegrade.repair.judges import MAX_STEPS, Probe, Prospect, spread
 from tilegrade.repair.work import CROSSING, IMPORT, TEST, VALUE, Work
@@ -18,45 +18,17 @@ _FEWEST_STEPS = 20_000
 _FEW_CROSSINGS = 40  # A test with more, such as one of Hypothesis's, is a probe only at need.
 
 
-class _Answer(NamedTuple):
-    """A value that a test of one call accepts."""
-
-    value: Any
-    is_the_only_one: bool  # The test asserts that the result equals it.
-
-
-class _Session(PytestSession):
-    def _start(self, name: str, seconds: float, **options: Any) -> None:
-        super()._start(name, seconds, **options | {"keeps_history": True})
-
-    @property
-    def has_process(self) -> bool:
-        return bool(self._gateway and self._gateway.child.is_alive)
-
-    def answer(self, run: QuickRun) -> _Answer | None:
-        """What the last run showed of the value that its test wants."""
-        if not (self._gateway and self._gateway.history and run.calls and len(run.calls) == 1):
-            return None
-        action, seen = self._gateway.history[-1], self._comparison
-        if run.passed:
-            return None if action.result is None else _Answer(action.result, False)
-        if not (seen and seen.operator == "==" and action.has_returned):
-            return None
-        others = [it for it in (seen.left, seen.right) if it is not action.result]
-        return _Answer(others[0], True) if len(others) == 1 else None
-
-
 class PytestJudge:
     """Once a test's answer is known, values are screened against it, and `prospect` runs it."""
 
     def __init__(self, part: Part, seed: int, work: Work) -> None:
         self._part, self._seed, self._work = part, seed, work
         self._stack = ExitStack()
-        self._session: _Session | None = None
+        self._session: PytestSession | None = None
         self._loader: Loader | None = None
         self._others: list[CollectedTest] = []  # Those that are not probes.
         self._probes: list[Probe] = []
-        self._answers: dict[str, _Answer] = {}  # By test.
+        self._answers: dict[str, Answer] = {}  # By test.
 
     def close(self) -> None:
         self._stack.close()
@@ -132,9 +104,9 @@ class PytestJudge:
             self._answers[test.id] = answer
         return run
 
-    def _switch_to(self, loader: Loader) -> _Session:
+    def _switch_to(self, loader: Loader) -> PytestSession:
         if not self._session:
-            self._session = _Session(loader, self._part, self._seed)
+            self._session = PytestSession(loader, self._part, self._seed)
             self._stack.enter_context(self._session)
         if loader is not self._loader:
             self._session.switch_to(loader)

@@ -56,6 +56,13 @@ class QuickRun(NamedTuple):
     lines: frozenset[Place] = frozenset()
 
 
+class Answer(NamedTuple):
+    """A value that a test of one call accepts."""
+
+    value: Any
+    is_the_only_one: bool  # The test asserts that the result equals it.
+
+
 class PytestSession:
     """While it is open, this process's working folder and standard streams are the tests'."""
 
@@ -115,7 +122,7 @@ class PytestSession:
             return QuickRun(False)
         seconds = self._part.settings.seconds_per_call * BUSY_MARGIN
         options = {"max_steps": max_steps, "records_lines": records_lines, "records_calls": True}
-        passed = self._run(test, None, seconds, **options) is None
+        passed = self._run(test, None, seconds, keeps_history=True, **options) is None
         ran_out = bool(
             gateway.halt
             and gateway.halt.stop
@@ -130,6 +137,22 @@ class PytestSession:
             except (Exception, Halt):
                 self._end_child()
         return run
+
+    @property
+    def has_process(self) -> bool:
+        return bool(self._gateway and self._gateway.child.is_alive)
+
+    def answer(self, run: QuickRun) -> Answer | None:
+        """What the last run showed of the value that its test wants."""
+        if not (self._gateway and self._gateway.history and run.calls and len(run.calls) == 1):
+            return None
+        action, seen = self._gateway.history[-1], self._comparison
+        if run.passed:
+            return None if action.result is None else Answer(action.result, False)
+        if not (seen and seen.operator == "==" and action.has_returned):
+            return None
+        others = [it for it in (seen.left, seen.right) if it is not action.result]
+        return Answer(others[0], True) if len(others) == 1 else None
 
     def record(self, test: CollectedTest, max_steps: int) -> Recording:
         """Records the student's code while one test runs. Empty if their process ends."""
@@ -259,7 +282,7 @@ class PytestSession:
             return self._import_errors[path]
         # Another test file gets new classes from the given modules, and the child knows the old.
         is_stale = self._given and self._path not in ("", path)
-        if is_stale or not (self._gateway and self._gateway.child.is_alive):
+        if is_stale or not self.has_process:
             self._end_child()
             if child := self.loader.load():
                 self._gateway = Gateway(child, self._given, self._file, self._patches, self._mirror)
