@@ -115,6 +115,11 @@ class Part(Struct, frozen=True, eq=False):
         return self.settings.tests is not None
 
     @property
+    def task_file(self) -> Path:
+        """The file that defines `TASK`."""
+        return self.code / "__init__.py" if self.code.is_dir() else self.code
+
+    @property
     def extra(self) -> bool:
         return self.settings.is_extra
 
@@ -151,6 +156,10 @@ class Assignment(Struct, frozen=True, eq=False):
     @property
     def graded_names(self) -> list[str]:
         return list(dict.fromkeys(name for part in self.parts for name in part.names))
+
+    @property
+    def has_hidden_tests(self) -> bool:
+        return any(check.hidden for part in self.parts for check in part.checks)
 
     @property
     def diagnosis_titles(self) -> dict[str, str]:

@@ -97,7 +97,7 @@ def _course_variables(assignment: Assignment) -> dict[str, Any]:
         "is_script": not assignment.graded_names,
         "has_tasks": any(not part.has_tests for part in assignment.parts),
         "has_tests": any(part.has_tests for part in assignment.parts),
-        "has_hidden_tests": any(it.hidden for part in assignment.parts for it in part.checks),
+        "has_hidden_tests": assignment.has_hidden_tests,
         "max_score": counted(assignment.full_score, "point"),
         "imports": joined(["the standard library", *(f"`{name}`" for name in limits.imports)]),
         "limits": {
@@ -208,7 +208,7 @@ def _task_section(part: Part, name: str) -> tuple[str, str, None] | None:
         return None
     if (file := part.code / SECTION_FILE).is_file():
         return read_text(file), str(file), None
-    file, text = part.code / "__init__.py" if part.code.is_dir() else part.code, part.task.handout
+    file, text = part.task_file, part.task.handout
     # A comment as tall as the Python above the text makes Jinja's line numbers the file's own.
     before, found, _ = file.read_text("utf-8-sig", errors="replace").partition(text or "TASK")
     if not found:

@@ -45,7 +45,7 @@ def public_task(part: Part) -> PublicTask:
     units: dict[Path, list[ast.stmt]] = {}
     kept: set[ast.stmt] = set()
     used = {"TASK"}
-    needed = [part.code / "__init__.py" if part.code.is_dir() else part.code]
+    needed = [part.task_file]
     modules = {path.stem for path in part.code.rglob("*")}  # Names that stand for a module.
     count = -1
     while count < len(kept):

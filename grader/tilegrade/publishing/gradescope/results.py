@@ -49,9 +49,9 @@ def graded_json(
     if earlier_score is not None:
         tests.append(_earlier_line(earlier_score, graded.score))
     best = _BEST_COUNTS if assignment.settings.attempt == "best" else ""
-    has_hidden = any(it.hidden for part in assignment.parts for it in part.checks)
+    remark = _HIDDEN_TESTS if assignment.has_hidden_tests else _TWO_SETS
     return _document(
-        "\n\n".join(filter(None, [lateness, best, _HIDDEN_TESTS if has_hidden else _TWO_SETS])),
+        "\n\n".join(filter(None, [lateness, best, remark])),
         tests,
         score=float(earlier_score or graded.score),
         extra_data={
