@@ -27,7 +27,7 @@ class StoredFile(Struct, frozen=True, omit_defaults=True):
     modules: str = ""  # A digest of the student's other files that it imports, if any.
     problem: str = ""
     is_untouched: bool = False  # Blank, or still the starter.
-    checksum: str = ""  # Of all that `is_untouched` depends on, which is slow to work out.
+    checksum: str = ""  # Of all that the fields above depend on, as they are slow to work out.
 
 
 class Attachment(Struct, frozen=True, omit_defaults=True):

@@ -1,6 +1,9 @@
 """Copies a student's code from a download into the gradebook, so that it outlasts the download."""
 
+import hashlib
+import sqlite3
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
@@ -84,12 +87,16 @@ class FileStore:
 
     def _file(self, handed: SubmittedFile, attempt: Attempt) -> StoredFile:
         try:
+            # A file that came alone imports no other, so a regrade need not decode it again.
+            is_alone = all(it is handed for it in attempt.files)
+            checksum = self._checksum(handed.name, handed.read()) if is_alone else ""
+            if checksum and (known := self._known.get(checksum)) and self._is_intact(known):
+                return replace(known, path=handed.path)
             source = load_source(handed, attempt)
         except InputError as error:
             return StoredFile(handed.name, handed.path, problem=str(error))
         key = self._book.add_source(source)
-        # Another release, or other settings, may have another starter.
-        checksum = digest(f"{__version__}\0{self._assignment.text}\0{key}")
+        checksum = checksum or self._checksum("", key.encode())
         if known := self._known.get(checksum):
             return replace(known, path=handed.path)
         return StoredFile(
@@ -101,3 +108,13 @@ class FileStore:
             is_untouched=is_untouched(source, self._assignment),
             checksum=checksum,
         )
+
+    def _checksum(self, name: str, content: bytes) -> str:
+        """Another release, or other settings, may read it otherwise or have another starter."""
+        reader = __version__, self._assignment.text, self._assignment.starter, name
+        return hashlib.sha256(repr(reader).encode() + content).hexdigest()
+
+    def _is_intact(self, file: StoredFile) -> bool:
+        with suppress(sqlite3.DatabaseError):
+            return bool(self._book.text(file.source))
+        return False
