@@ -254,8 +254,7 @@ def test_a_tiling_is_repaired_alike_each_time(searched, built_in):
     assert first == second
 
 
-def test_a_repair_that_is_too_slow_to_prove_only_names_its_line(searched, monkeypatch):
-    monkeypatch.setattr(proving, "_PROOF_SECONDS", 0.1)
+def test_a_repair_that_is_too_slow_to_prove_only_names_its_line(searched):
     hidden = "from work import evens\ndef test_long():\n    assert evens([None]) == []\n"
     text = SLIP.replace("    found = []", "    found = []\n    while None in numbers: pass")
     more = 'hidden_tests = "test_more.py"\nseconds_per_test = 0.1'

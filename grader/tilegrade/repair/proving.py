@@ -24,7 +24,7 @@ from tilegrade.sandbox.watch import BUSY_MARGIN
 
 MAX_CHARACTERS = 50_000
 # Only for what no count of lines shows, such as `max(board)` in a loop. It changes no line named.
-_PROOF_SECONDS = 4.0 / BUSY_MARGIN
+_SECONDS_IN_ALL = 4.4  # For a proof, and the work before it.
 
 
 class Prover:
@@ -104,7 +104,9 @@ class Prover:
         loader = self._loader
         if not self.work.can_finish:
             return {Outcome.SKIPPED}
-        assignment = replace(loader.assignment, parts=tuple(map(_hurried, loader.assignment.parts)))
+        seconds = (_SECONDS_IN_ALL - self.work.done / 1e6) / BUSY_MARGIN
+        hurried = tuple(_hurried(part, seconds) for part in loader.assignment.parts)
+        assignment = replace(loader.assignment, parts=hurried)
         source, names = apply_changes(loader.running, changes), [part.name for part in parts]
         evidence = examine(source, assignment, self._plan, loader.sandbox, names)
         failures: set[Outcome] = {
@@ -129,10 +131,10 @@ def _is_costly(part: Part) -> bool:
     return any(suite.large or suite.play for suite in part.suites)
 
 
-def _hurried(part: Part) -> Part:
+def _hurried(part: Part, seconds: float) -> Part:
     own = part.settings
     limits = ("seconds_in_all", "seconds_per_large_call", "seconds_per_test")
-    shorter = {name: min(getattr(own, name), _PROOF_SECONDS) for name in limits}
+    shorter = {name: min(getattr(own, name), seconds) for name in limits}
     return replace(part, settings=replace(own, **shorter))
 
 

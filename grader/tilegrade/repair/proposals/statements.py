@@ -79,6 +79,10 @@ def _rewordings(code: Code, node: ast.stmt) -> Iterator[tuple[float, str, str]]:
     match node:
         case ast.Expr(ast.Call(ast.Attribute(items, "append"), [item])):
             yield 4, "type", f"{text(items)} += ({text(item)},)"
+        case ast.Expr(ast.Call(function)):  # Another call of it may keep its result.
+            for other in (it for it in scope.nodes if isinstance(it, ast.Assign)):
+                if isinstance(other.value, ast.Call) and text(other.value.func) == text(function):
+                    yield 2, "assignment", f"{text(other.targets[0])} = {text(node)}"
 
 
 def block_edits(code: Code, node: ast.stmt) -> Iterator[Proposal]:
