@@ -154,10 +154,8 @@ def wrong(work: Path) -> None:
 def hang(work: Path) -> None:
     print("check, a file that hangs on every call of parts 1 and 2")
     names = ("triominoes", "count_tilings", "count_tilings_mod")
-    # Python 3.11 reports no steps in the second, so only the time limit can end it.
-    for loop in ("while True:\n    pass", "while True: pass"):
-        (work / "PA2.py").write_text("".join(f"def {name}(*_):\n  {loop}\n" for name in names))
-        in_turn({repr(loop): partial(measure, TILEGRADE, "check", cwd=work, status=1)}, 1)
+    (work / "PA2.py").write_text("".join(f"def {name}(*_):\n  while 1: pass\n" for name in names))
+    in_turn({"check": partial(measure, TILEGRADE, "check", cwd=work, status=1)}, 1)
 
 
 def audit(work: Path) -> None:

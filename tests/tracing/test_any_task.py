@@ -39,6 +39,7 @@ MISTAKES = {
     "starts a loop that had gone round": (
         "i = 0\nwhile i < 3:  # here\n    for x in numbers:\n        best = x"
     ),
+    "times and not ended": "best = 0\nwhile True: pass  # here",
     "calls largest([1]), then largest([1])": "best = 0\nreturn largest(numbers)  # here",
 }
 

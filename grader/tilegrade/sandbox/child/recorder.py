@@ -78,7 +78,7 @@ class Recorder(Tracer):
 
     def _on_event(self, frame: FrameType, event: str, value: object) -> Any:
         self._look_for_writes(frame)
-        if event == "line":
+        if event in ("line", "opcode"):
             self._raising = None
             self._on_line(frame, event, value)
             self._step(frame, resumes=False)

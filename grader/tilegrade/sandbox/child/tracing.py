@@ -2,8 +2,12 @@
 
 import sys
 from collections.abc import Container
+from opcode import opmap
 from types import FrameType
 from typing import Any
+
+# `while True: pass` on one line. Python 3.11 reports no line while it runs.
+_JUMP_TO_ITSELF = bytes((opmap["JUMP_BACKWARD"], 1)) if sys.version_info[:2] == (3, 11) else None
 
 
 class OutOfSteps(BaseException):
@@ -19,7 +23,7 @@ class Tracer:
         self.has_recursed = False
 
     def __enter__(self) -> None:
-        self._set(self._on_call)
+        self._set(self._on_any_call)
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         self._set(None)
@@ -30,6 +34,12 @@ class Tracer:
         if threading := sys.modules.get("threading"):
             threading.settrace(function)
         sys.settrace(function)
+
+    def _on_any_call(self, frame: FrameType, event: str, value: object) -> Any:
+        on_event = self._on_call(frame, event, value)
+        if on_event and _JUMP_TO_ITSELF and _JUMP_TO_ITSELF in frame.f_code.co_code:
+            frame.f_trace_opcodes = True
+        return on_event
 
     def _on_call(self, frame: FrameType, event: str, value: object) -> Any:
         if frame.f_code.co_filename not in self._own_files:
