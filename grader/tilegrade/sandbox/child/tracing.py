@@ -3,11 +3,8 @@
 import sys
 from collections.abc import Container
 from opcode import opmap
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
-
-# `while True: pass` on one line. Python 3.11 reports no line while it runs.
-_JUMP_TO_ITSELF = bytes((opmap["JUMP_BACKWARD"], 1)) if sys.version_info[:2] == (3, 11) else None
 
 
 class OutOfSteps(BaseException):
@@ -37,7 +34,7 @@ class Tracer:
 
     def _on_any_call(self, frame: FrameType, event: str, value: object) -> Any:
         on_event = self._on_call(frame, event, value)
-        if on_event and _JUMP_TO_ITSELF and _JUMP_TO_ITSELF in frame.f_code.co_code:
+        if on_event and _jumps_to_itself(frame.f_code):
             frame.f_trace_opcodes = True
         return on_event
 
@@ -55,6 +52,19 @@ class Tracer:
         if self.steps_left < 0:
             raise OutOfSteps
         return self._on_line
+
+
+def _jumps_to_itself(code: CodeType) -> bool:
+    """As `while True: pass` does on one line. Before 3.12, Python reports no line for that."""
+    if sys.version_info >= (3, 12):
+        return False
+    if sys.version_info >= (3, 11):
+        return bytes((opmap["JUMP_BACKWARD"], 1)) in code.co_code
+    data, at = code.co_code, -1
+    while (at := data.find(opmap["JUMP_ABSOLUTE"], at + 1)) >= 0:
+        if at % 2 == 0 and data[at + 1] == at // 2 % 256:
+            return True
+    return False
 
 
 def _run_the_same_function(first: FrameType, second: FrameType) -> bool:
