@@ -31,11 +31,10 @@ def examine_all(
     *,
     workers: int | None,
     require_guards: bool,
-    sandbox: Kind | None = None,
     scheduler: str | None = None,
 ) -> Generator[Done, None, None]:
     """For one batch of jobs. `Executor` keeps its workers from one batch to the next."""
-    with closing(Executor(assignment, workers, require_guards, sandbox, scheduler)) as executor:
+    with closing(Executor(assignment, workers, require_guards, scheduler=scheduler)) as executor:
         yield from executor.run(plan, jobs)
 
 
