@@ -3,7 +3,7 @@
 import pytest
 
 from support import PLAIN, plain_with
-from tilegrade.model.calls import Call, Stop, StopKind
+from tilegrade.model.calls import Call, CallFailure, FailureKind
 from tilegrade.model.evidence import Finding
 from tilegrade.model.task import Case, Trial
 from tilegrade.tasks.counting.diagnoses import explain
@@ -44,5 +44,7 @@ def test_text_or_plot_of_the_board_is_a_wrong_type(value, words, quick_check):
 
 def test_linear_loop_is_named_where_a_timeout_has_no_frames():
     args = (10**10,)
-    trial = Trial(Case(args), Call("count_tilings_mod", args), stop=Stop(StopKind.TIMEOUT))
+    trial = Trial(
+        Case(args), Call("count_tilings_mod", args), stop=CallFailure(FailureKind.TIMEOUT)
+    )
     assert explain(trial, Finding("Too slow."), None, None).diagnosis == "linear-loop"

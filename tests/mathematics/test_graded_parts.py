@@ -10,7 +10,7 @@ from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.examine.submission import examine
 from tilegrade.mathematics import tris_proof
-from tilegrade.model.calls import Stop, StopKind, Stopped
+from tilegrade.model.calls import CallFailed, CallFailure, FailureKind
 from tilegrade.model.evidence import Outcome
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.scoring.rubric import score_evidence
@@ -138,7 +138,7 @@ def test_undecided_goes_to_the_ta(grade, monkeypatch):
 
 def test_running_out_of_time_is_undecided():
     def ask(calls):
-        raise Stopped(calls[0], Stop(StopKind.BUDGET))
+        raise CallFailed(calls[0], CallFailure(FailureKind.BUDGET))
 
     finding = games.play_every_sequence(None, ask)
     assert finding.undecided and "time" in finding.problem

@@ -12,7 +12,7 @@ import pytest
 
 import tilegrade as package
 from support import ROOT, script, tilegrade
-from tilegrade.model.calls import Call, StopKind
+from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox.runner import Sandbox
@@ -200,16 +200,16 @@ def test_a_child_sees_nothing_of_the_one_before(boxes):
 @pytest.mark.parametrize(
     ("code", "kind"),
     [
-        ("while True: pass", StopKind.TIMEOUT),
-        ("signal.setitimer(signal.ITIMER_PROF, 0)\nwhile True: pass", StopKind.TIMEOUT),
-        ("while True: print('x' * 1000)", StopKind.TIMEOUT),
-        ("time.sleep(1000)", StopKind.BLOCKED),
-        ("threading.Event().wait()", StopKind.BLOCKED),
-        ("return 'x' * 10_000_000", StopKind.REPLY),
-        ("a = []; a.append(a); return a", StopKind.REPLY),
-        ("os._exit(0)", StopKind.EXIT),
-        ("import ctypes; ctypes.string_at(0)", StopKind.EXIT),
-        ("input()", StopKind.PROMPT),
+        ("while True: pass", FailureKind.TIMEOUT),
+        ("signal.setitimer(signal.ITIMER_PROF, 0)\nwhile True: pass", FailureKind.TIMEOUT),
+        ("while True: print('x' * 1000)", FailureKind.TIMEOUT),
+        ("time.sleep(1000)", FailureKind.BLOCKED),
+        ("threading.Event().wait()", FailureKind.BLOCKED),
+        ("return 'x' * 10_000_000", FailureKind.REPLY),
+        ("a = []; a.append(a); return a", FailureKind.REPLY),
+        ("os._exit(0)", FailureKind.EXIT),
+        ("import ctypes; ctypes.string_at(0)", FailureKind.EXIT),
+        ("input()", FailureKind.PROMPT),
     ],
 )
 def test_limits_name_the_true_cause(code, kind, without, boxes):
@@ -221,7 +221,7 @@ def test_limits_name_the_true_cause(code, kind, without, boxes):
 @pytest.mark.parametrize("without", ["", "fork"])
 def test_memory_is_bounded(without, boxes):
     code = "hoard = [b'x' * 20_000_000 for _ in range(20)]\ntime.sleep(0.25)"
-    assert attempt(boxes(without), code).stop.kind is StopKind.MEMORY
+    assert attempt(boxes(without), code).stop.kind is FailureKind.MEMORY
 
 
 @pytest.mark.parametrize(
@@ -307,7 +307,7 @@ def test_a_batch_of_large_values_is_answered_in_instalments(boxes):
 )
 def test_just_under_a_limit_works_and_far_over_is_refused(under, over, boxes):
     assert attempt(boxes(), under).stop is None
-    assert attempt(boxes(), over).stop.kind in (StopKind.REPLY, StopKind.MEMORY)
+    assert attempt(boxes(), over).stop.kind in (FailureKind.REPLY, FailureKind.MEMORY)
 
 
 @pytest.mark.parametrize(("side", "arrives"), [(1024, True), (30_000, False)])

@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from support import PLAIN, ROOT, SUBMISSIONS, plain_with, script, tilegrade
-from tilegrade.model.calls import Call, StopKind
+from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.errors import RuntimeUnavailable
 from tilegrade.model.result import Status
 from tilegrade.model.settings import Limits
@@ -103,8 +103,8 @@ def f(): return [depth(15_000), len(random.sample(range(10**15), 3)), sys.versio
 def test_a_child_that_is_stopped_names_its_line_and_the_next_one_works(wasm):
     with wasm.one_submission():
         stop = run(wasm, "def f():\n    x = 0\n    while True: x += 1", seconds=0.05).stop
-        assert (stop.kind, stop.frames[-1].line) == (StopKind.TIMEOUT, 3)
-        assert run(wasm, "import os\ndef f(): os._exit(3)").stop.kind is StopKind.EXIT
+        assert (stop.kind, stop.frames[-1].line) == (FailureKind.TIMEOUT, 3)
+        assert run(wasm, "import os\ndef f(): os._exit(3)").stop.kind is FailureKind.EXIT
         assert run(wasm, "def f(): return 2**70").values == [2**70]
 
 

@@ -17,7 +17,7 @@ from tilegrade.cli.tris_screen import Player, keyboard, run_game, watched
 from tilegrade.mathematics.tris import GAMES, Board, Game, Move
 from tilegrade.mathematics.tris_cycles import find_cycle, parse_sequence
 from tilegrade.mathematics.tris_proof import MAX_BOARDS, Strategy
-from tilegrade.model.calls import Stopped
+from tilegrade.model.calls import CallFailed
 from tilegrade.model.errors import InputError
 from tilegrade.model.evidence import Finding
 from tilegrade.model.text import counted
@@ -168,7 +168,7 @@ def _strategy(path: Path, game: Game, assignment_folder: Path | None) -> Iterato
     ):
         try:
             yield asking(caller.ask, game)
-        except Stopped as stopped:
+        except CallFailed as stopped:
             for note in loading_notes(caller.loader):
                 click.echo(f"Note: {note.message}")
             _fail(caller.explain(stopped))

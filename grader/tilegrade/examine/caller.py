@@ -7,7 +7,7 @@ from typing import Any
 
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.stop_messages import explain_stop
-from tilegrade.model.calls import Call, Stop, StopKind, Stopped
+from tilegrade.model.calls import Call, CallFailed, CallFailure, FailureKind
 from tilegrade.model.evidence import Finding
 from tilegrade.model.recording import Recording
 from tilegrade.model.settings import Part
@@ -65,7 +65,7 @@ class Caller:
         self.close()
         self._earlier_seconds = 0.0
 
-    def load_error(self, function: str) -> Stop | None:
+    def load_error(self, function: str) -> CallFailure | None:
         if self.loader.first is None:
             self._ready_child()
         return self.loader.load_error(function)
@@ -77,7 +77,7 @@ class Caller:
         large: bool = False,
         seed: int | None = None,
     ) -> list[Any]:
-        """Every call's value, or `Stopped`."""
+        """Every call's value, or `CallFailed`."""
         values: list[Any] = []
         first_seed = self._asked if seed is None else seed
         self._asked += len(calls)
@@ -87,10 +87,10 @@ class Caller:
             )
             values += more
             if stop:
-                raise Stopped(calls[len(values)], stop)
+                raise CallFailed(calls[len(values)], stop)
         return values
 
-    def explain(self, stopped: Stopped, large: bool = False) -> Finding:
+    def explain(self, stopped: CallFailed, large: bool = False) -> Finding:
         return explain_stop(stopped.call, stopped.stop, self.loader, self.part, large)
 
     def run(
@@ -100,7 +100,7 @@ class Caller:
         as_grid: bool,
         large: bool,
         max_steps: int = 0,
-    ) -> tuple[list[Any], Stop | None]:
+    ) -> tuple[list[Any], CallFailure | None]:
         """Makes at least the first call. Gives the values so far, and why the next gave none.
 
         With `max_steps`, each call is traced, and times out after that many lines of code.
@@ -115,7 +115,7 @@ class Caller:
         limits = self.part.settings
         budget = limits.seconds_in_all * BUSY_MARGIN - self._earlier_seconds - child.seconds_used
         if budget <= 0:
-            return [], Stop(StopKind.BUDGET)
+            return [], CallFailure(FailureKind.BUDGET)
         is_long = large and not max_steps
         reply = child.call(
             calls,

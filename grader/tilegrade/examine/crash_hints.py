@@ -4,7 +4,7 @@ import re
 import sys
 
 from tilegrade.examine.loading import Loader
-from tilegrade.model.calls import Function, Stop
+from tilegrade.model.calls import CallFailure, Function
 from tilegrade.sandbox.replies import SyntaxFault
 
 _PYTHON_2_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "long": "int"}
@@ -64,7 +64,7 @@ _HINTS = (
 )
 
 
-def crash_hint(stop: Stop, loader: Loader) -> tuple[str, str | None]:
+def crash_hint(stop: CallFailure, loader: Loader) -> tuple[str, str | None]:
     """And a diagnosis, where the message proves one."""
     undefined = re.match(_UNDEFINED, stop.message)
     if hint := _python_2(stop, undefined[1] if undefined else ""):
@@ -83,7 +83,7 @@ def crash_hint(stop: Stop, loader: Loader) -> tuple[str, str | None]:
     return "Run that call yourself, and compare the values here with yours.", None
 
 
-def _python_2(stop: Stop, undefined: str) -> str:
+def _python_2(stop: CallFailure, undefined: str) -> str:
     if undefined in _PYTHON_2_NAMES:
         return f"{undefined} is Python 2. In Python 3, write {_PYTHON_2_NAMES[undefined]}."
     method = re.match(r"'dict' object has no attribute '(\w+)'", stop.message)
@@ -100,14 +100,14 @@ def _python_2(stop: Stop, undefined: str) -> str:
     return ""
 
 
-def _defined_twice(stop: Stop, loader: Loader) -> list[Function]:
+def _defined_twice(stop: CallFailure, loader: Loader) -> list[Function]:
     """The definitions of a function that the crashing line's call does not fit, if several."""
     misfit = re.match(r"(\w+)\(\) (?:takes|missing|got) ", stop.message)
     same = [f for f in loader.functions if misfit and f.name == misfit[1] and not f.owner]
     return same if len(same) > 1 else []
 
 
-def unreadable_cell(stop: Stop, loader: Loader) -> SyntaxFault | None:
+def unreadable_cell(stop: CallFailure, loader: Loader) -> SyntaxFault | None:
     """The syntax error that kept a name from being defined."""
     undefined = re.match(_UNDEFINED, stop.message)
     for fault in loader.outline.syntax_errors if undefined and loader.outline else ():
@@ -122,7 +122,7 @@ def _binding(name: str) -> str:
     return rf"(?m)^(?:(?:from|import)\b.*\b{name}\b|{assigning}|(?:def|class) {name}\b)"
 
 
-def _why_undefined(name: str, stop: Stop, loader: Loader) -> str:
+def _why_undefined(name: str, stop: CallFailure, loader: Loader) -> str:
     binds = _binding(name)
     for remark in loader.remarks:
         place = remark.statement.place

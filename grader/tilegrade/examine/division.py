@@ -8,12 +8,14 @@ from msgspec.structs import replace
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.edits import Edit
 from tilegrade.examine.trying import PlannedCase, try_copy
-from tilegrade.model.calls import Stop
+from tilegrade.model.calls import CallFailure
 from tilegrade.model.evidence import Finding
 from tilegrade.model.source import Source, Span
 
 
-def blame_division(planned: PlannedCase, stop: Stop, finding: Finding, spare: Caller) -> Finding:
+def blame_division(
+    planned: PlannedCase, stop: CallFailure, finding: Finding, spare: Caller
+) -> Finding:
     is_about_floats = re.search("float|integer", stop.message)
     if stop.error not in ("TypeError", "IndexError") or not is_about_floats:
         return finding

@@ -11,7 +11,7 @@ from tilegrade.examine.state_between_calls import describe_state, find_witness
 from tilegrade.examine.stop_messages import is_over_a_limit, outcome_of
 from tilegrade.examine.trial_log import Failure, TrialLog
 from tilegrade.examine.trying import QUICK_STEPS, PlannedCase, try_case, try_cases, try_copy
-from tilegrade.model.calls import Call, StopKind
+from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.evidence import Finding, Outcome
 from tilegrade.model.plan import SuitePlan
 from tilegrade.model.task import Check, Suite, Trial
@@ -181,7 +181,7 @@ class Examination:
             if alone is loader and (not earlier or isolation is Isolation.SEPARATE):
                 continue
             fails, stop = partial(self.log.fails, check), failure.trial.stop
-            max_steps = QUICK_STEPS if stop and stop.kind is StopKind.TIMEOUT else 0
+            max_steps = QUICK_STEPS if stop and stop.kind is FailureKind.TIMEOUT else 0
             if fails(next(try_copy(self.spare, alone, [failure.planned], max_steps))):
                 continue
             self.spare.close()  # What was left behind may be outside the module.

@@ -9,7 +9,7 @@ from tilegrade.examine.edits import parse
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.stop_messages import is_over_a_limit
 from tilegrade.examine.trying import PlannedCase, try_copy
-from tilegrade.model.calls import Stop
+from tilegrade.model.calls import CallFailure
 from tilegrade.model.source import Place
 from tilegrade.model.task import Trial
 
@@ -23,7 +23,11 @@ def quiet_copy(loader: Loader) -> tuple[Loader, Place] | None:
 
 
 def without_output(
-    caller: Caller, spare: Caller, planned: PlannedCase, stop: Stop, fails: Callable[[Trial], bool]
+    caller: Caller,
+    spare: Caller,
+    planned: PlannedCase,
+    stop: CallFailure,
+    fails: Callable[[Trial], bool],
 ) -> Loader | None:
     """A copy that prints and plots nothing, if that passes."""
     loader = caller.loader
@@ -47,7 +51,7 @@ def without_output(
 
 
 def without_plot_crashes(
-    caller: Caller, spare: Caller, planned: PlannedCase, stop: Stop | None
+    caller: Caller, spare: Caller, planned: PlannedCase, stop: CallFailure | None
 ) -> Loader | None:
     """For a call that crashed while it held a stub: a copy that gets past each such statement."""
     loader = caller.loader
@@ -65,7 +69,7 @@ def without_plot_crashes(
     return None if loader is caller.loader else loader
 
 
-def lacks_top_level_setup(stop: Stop, loader: Loader) -> bool:
+def lacks_top_level_setup(stop: CallFailure, loader: Loader) -> bool:
     """Whether it crashed on a name that a left-out statement gives, or on a demo's closed file."""
     if undefined := re.match(r"name '(\w+)' is not defined", stop.message):
         left_out = (loader.line_at(it.statement.place) for it in loader.remarks if it.stop)
@@ -73,9 +77,9 @@ def lacks_top_level_setup(stop: Stop, loader: Loader) -> bool:
     return stop.message.startswith("I/O operation on closed file")
 
 
-def is_near_a_plot(stop: Stop) -> bool:
+def is_near_a_plot(stop: CallFailure) -> bool:
     return stop.is_ordinary_crash and bool(stop.stubs and stop.frames)
 
 
-def _is_within(stop: Stop | None, lines: range) -> bool:
+def _is_within(stop: CallFailure | None, lines: range) -> bool:
     return stop is not None and bool(stop.frames) and stop.frames[-1].place.line in lines

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from msgspec.structs import replace
 
 from tilegrade.examine.edits import Edit, apply_edits, dropping
-from tilegrade.model.calls import Frame, Function, Stop, StopKind
+from tilegrade.model.calls import CallFailure, FailureKind, Frame, Function
 from tilegrade.model.errors import GraderError
 from tilegrade.model.imports import module_of
 from tilegrade.model.settings import Assignment
@@ -101,7 +101,7 @@ class Loader:
             for f in (self.outline.functions if self.outline else ())
         ]
 
-    def load_error(self, function: str) -> Stop | None:
+    def load_error(self, function: str) -> CallFailure | None:
         """Why that function cannot be called at all, as far as loading has shown."""
         if self._failure or not (self.first and self.outline):
             return self.stop(self._failure) if self._failure else None
@@ -110,18 +110,18 @@ class Loader:
             absent = function in self.first.missing or function in self.first.unwritten
             if fault.cell is None or (absent and holds_it):
                 frame = Frame("<module>", fault.place, self.line_at(fault.place))
-                return Stop(StopKind.SYNTAX_ERROR, "SyntaxError", fault.message, (frame,))
+                return CallFailure(FailureKind.SYNTAX_ERROR, "SyntaxError", fault.message, (frame,))
         if function in self.first.missing:
-            return Stop(StopKind.MISSING)
-        return Stop(StopKind.UNWRITTEN) if function in self.first.unwritten else None
+            return CallFailure(FailureKind.MISSING)
+        return CallFailure(FailureKind.UNWRITTEN) if function in self.first.unwritten else None
 
-    def stop(self, raw: RawStop) -> Stop:
+    def stop(self, raw: RawStop) -> CallFailure:
         """Adds the text of each frame's line."""
         frames = tuple(
             Frame(it.function, it.place, self.line_at(it.place), it.values, it.repeats)
             for it in raw.frames
         )
-        return Stop(raw.kind, raw.error, raw.message, frames, raw.stubs)
+        return CallFailure(raw.kind, raw.error, raw.message, frames, raw.stubs)
 
     def line_at(self, place: Place) -> str:
         lines = self.source.text_at(place).split("\n")[place.line - 1 : place.line]
@@ -134,18 +134,18 @@ class Loader:
     def _learn_from(self, reply: Reply, seconds: float) -> None:
         self._failed_loads += 1
         self._wasted_seconds += seconds
-        stop, outline = reply.stop or RawStop(StopKind.REPLY), reply.outline or Outline()
-        if reply.statement is None and stop.kind is StopKind.EXIT and not stop.error:
+        stop, outline = reply.stop or RawStop(FailureKind.REPLY), reply.outline or Outline()
+        if reply.statement is None and stop.kind is FailureKind.EXIT and not stop.error:
             raise GraderError("The sandbox ended before it ran any of the submission.")
-        if reply.statement is None and stop.kind is not StopKind.REPLY:
+        if reply.statement is None and stop.kind is not FailureKind.REPLY:
             message = "the code is too large or too deeply nested to compile"
-            self._failure = RawStop(StopKind.SYNTAX_ERROR, "SyntaxError", message)
+            self._failure = RawStop(FailureKind.SYNTAX_ERROR, "SyntaxError", message)
         elif reply.statement is None or self._reached(_GIVE_UP):
             self._failure = stop
         else:
             culprits = [*outline.demos, *outline.clashes] * self._reached(_NO_MORE_DEMOS)
             culprits += outline.actions * self._reached(_DEFINITIONS_ONLY)
-            if stop.kind is not StopKind.BUDGET:  # Then no one statement is to blame.
+            if stop.kind is not FailureKind.BUDGET:  # Then no one statement is to blame.
                 culprits.append(reply.statement)
                 self.left_out.append(StatementReport(reply.statement, stop))
             self.running = apply_edits(self.running, (dropping(it.span) for it in culprits))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from tilegrade.examine.loading import Loader
-from tilegrade.model.calls import StopKind
+from tilegrade.model.calls import FailureKind
 from tilegrade.model.evidence import Note, Outcome, Verdict
 from tilegrade.model.source import Place
 from tilegrade.sandbox.replies import Loaded, Outline, RawStop, StatementReport
@@ -13,11 +13,11 @@ MAX_NOTES = 20
 _GUARD_IT = 'Put such code under `if __name__ == "__main__":`.'
 _LEAVE_OUT_PLOTS = "Leave plotting out of the file: `python -m tilegrade show` draws for you."
 _STOPS = {
-    StopKind.PROMPT: ("top-level-input", "asks for input"),
-    StopKind.EXIT: ("top-level-exit", "exits"),
-    StopKind.TIMEOUT: ("top-level-timeout", "runs for too long"),
-    StopKind.BLOCKED: ("top-level-timeout", "waits for too long"),
-    StopKind.MEMORY: ("top-level-memory", "runs out of memory"),
+    FailureKind.PROMPT: ("top-level-input", "asks for input"),
+    FailureKind.EXIT: ("top-level-exit", "exits"),
+    FailureKind.TIMEOUT: ("top-level-timeout", "runs for too long"),
+    FailureKind.BLOCKED: ("top-level-timeout", "waits for too long"),
+    FailureKind.MEMORY: ("top-level-memory", "runs out of memory"),
 }
 
 
@@ -66,7 +66,7 @@ def _not_of_our_making(loader: Loader) -> Sequence[StatementReport]:
         span = remark.statement.span
         lines = loader.source.text_at(span.place).split("\n")[span.place.line - 1 : span.end_line]
         words = re.findall(r"\w+", " ".join([*lines, remark.stop.message]))
-        if remark.stop.kind is StopKind.EXCEPTION and lacking.intersection(words):
+        if remark.stop.kind is FailureKind.EXCEPTION and lacking.intersection(words):
             ours.append(remark)
         if statement := syntax.at.get(span.place):
             lacking |= statement.sets | statement.changes
@@ -114,7 +114,7 @@ def _remark_note(remark: StatementReport, is_demo: bool) -> Note:
     if remark.stop:
         return _stop_note(remark.stop, place)
     if "prompt" in remark.noticed:
-        return _stop_note(RawStop(StopKind.PROMPT), place)
+        return _stop_note(RawStop(FailureKind.PROMPT), place)
     if "plot" in remark.noticed:
         return _note("top-level-plot", place, f"plots. Nothing was drawn. {_LEAVE_OUT_PLOTS}")
     if is_demo:
@@ -123,7 +123,7 @@ def _remark_note(remark: StatementReport, is_demo: bool) -> Note:
 
 
 def _stop_note(stop: RawStop, place: Place) -> Note:
-    if stop.frames and stop.kind not in (StopKind.TIMEOUT, StopKind.BLOCKED):
+    if stop.frames and stop.kind not in (FailureKind.TIMEOUT, FailureKind.BLOCKED):
         place = stop.frames[0].place
     if stop.error == "NotAllowed":
         return _note("import-not-allowed", place, f"was left out. {stop.message}.")

@@ -2,7 +2,7 @@
 
 from tilegrade.examine.crash_hints import crash_hint, unreadable_cell
 from tilegrade.examine.loading import Loader
-from tilegrade.model.calls import Call, Function, Stop, StopKind
+from tilegrade.model.calls import Call, CallFailure, FailureKind, Function
 from tilegrade.model.errors import nearest
 from tilegrade.model.evidence import Finding, Outcome, SuspectLine
 from tilegrade.model.settings import Part
@@ -10,42 +10,42 @@ from tilegrade.sandbox.child.syntax import bare_signature
 
 NO_CODE = "The file has no code in it.", "Save your work, and check that it is this file."
 _OUTCOMES = {
-    StopKind.SYNTAX_ERROR: Outcome.FAILED,
-    StopKind.MISSING: Outcome.FAILED,
-    StopKind.SIGNATURE: Outcome.FAILED,
-    StopKind.REPLY: Outcome.FAILED,
-    StopKind.UNWRITTEN: Outcome.NOT_ATTEMPTED,
-    StopKind.TIMEOUT: Outcome.TIMED_OUT,
-    StopKind.BLOCKED: Outcome.TIMED_OUT,
-    StopKind.BUDGET: Outcome.TIMED_OUT,
-    StopKind.MEMORY: Outcome.OUT_OF_MEMORY,
+    FailureKind.SYNTAX_ERROR: Outcome.FAILED,
+    FailureKind.MISSING: Outcome.FAILED,
+    FailureKind.SIGNATURE: Outcome.FAILED,
+    FailureKind.REPLY: Outcome.FAILED,
+    FailureKind.UNWRITTEN: Outcome.NOT_ATTEMPTED,
+    FailureKind.TIMEOUT: Outcome.TIMED_OUT,
+    FailureKind.BLOCKED: Outcome.TIMED_OUT,
+    FailureKind.BUDGET: Outcome.TIMED_OUT,
+    FailureKind.MEMORY: Outcome.OUT_OF_MEMORY,
 }
 
 
-def outcome_of(stop: Stop) -> Outcome:
+def outcome_of(stop: CallFailure) -> Outcome:
     return _OUTCOMES.get(stop.kind, Outcome.CRASHED)
 
 
-def is_over_a_limit(stop: Stop) -> bool:
+def is_over_a_limit(stop: CallFailure) -> bool:
     return outcome_of(stop) in (Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
 
 
-def explain_stop(call: Call, stop: Stop, loader: Loader, part: Part, large: bool) -> Finding:
-    if stop.kind is StopKind.SYNTAX_ERROR:
+def explain_stop(call: Call, stop: CallFailure, loader: Loader, part: Part, large: bool) -> Finding:
+    if stop.kind is FailureKind.SYNTAX_ERROR:
         return _syntax_error(stop)
-    if stop.kind is StopKind.MISSING:
+    if stop.kind is FailureKind.MISSING:
         return _missing(call.function, loader, part)
-    if stop.kind is StopKind.EXCEPTION:
+    if stop.kind is FailureKind.EXCEPTION:
         return _exception(call, stop, loader)
     places = tuple(f.place for f in loader.functions if f.name == call.function and not f.owner)
-    if stop.kind is StopKind.UNWRITTEN:
+    if stop.kind is FailureKind.UNWRITTEN:
         again = " It is defined more than once, and the last one counts." * (len(places) > 1)
         return Finding(
             f"{call.function} is not written yet: its body is still a placeholder.{again}",
             "Replace the placeholder with your own code, and save the file.",
             places=places[-1:],
         )
-    if stop.kind is StopKind.SIGNATURE:
+    if stop.kind is FailureKind.SIGNATURE:
         return Finding(
             f"The call {call} does not fit your function, which is {call.function}{stop.message}.",
             f"Give it the handout's parameters: {_signature(part, call.function)}. "
@@ -57,43 +57,43 @@ def explain_stop(call: Call, stop: Stop, loader: Loader, part: Part, large: bool
 
 
 def _interruption(
-    call: Call, stop: Stop, loader: Loader, part: Part, large: bool
+    call: Call, stop: CallFailure, loader: Loader, part: Part, large: bool
 ) -> tuple[str, str]:
     limits, own = loader.assignment.settings.limits, part.settings
     seconds = own.seconds_per_large_call if large else own.seconds_per_call
     at = f" at {stop.frames[-1].place}" if stop.frames else ""
     was_at = f" It was{at} when it was stopped." if at else ""
-    if stop.kind is StopKind.EXIT and stop.error == "signal":
+    if stop.kind is FailureKind.EXIT and stop.error == "signal":
         return (
             f"{call} crashed Python itself ({stop.message}).",
             "Run that call yourself, and see how far it gets.",
         )
     return {
-        StopKind.TIMEOUT: (
+        FailureKind.TIMEOUT: (
             f"{call} was still running after {seconds:g} s of CPU time, the limit.{was_at}",
             "Look for a loop that never ends, or for work that is done again at every step.",
         ),
-        StopKind.BLOCKED: (
+        FailureKind.BLOCKED: (
             f"{call} sleeps or waits beyond the limit of {limits.blocked_seconds:g} s.{was_at}",
             "Take out time.sleep, and anything else that waits.",
         ),
-        StopKind.BUDGET: (
+        FailureKind.BUDGET: (
             f"The {own.seconds_in_all:g} s for all the calls together ran out at {call}.",
             "Look for work that is done again at every step, or for a pause.",
         ),
-        StopKind.MEMORY: (
+        FailureKind.MEMORY: (
             f"{call} ran out of memory{at}. The limit is {limits.memory_mb} MB.",
             "Look for a list that keeps growing, or a large one that is copied at every step.",
         ),
-        StopKind.PROMPT: (
+        FailureKind.PROMPT: (
             f"{call} asked for input{at}, and nobody is there to type.",
             "Use the function's parameters, and take input() out of it.",
         ),
-        StopKind.EXIT: (
+        FailureKind.EXIT: (
             f"{call} made the program exit{at}, and so returned nothing.",
             "End the function with return, not with exit(), quit() or os._exit().",
         ),
-        StopKind.REPLY: (
+        FailureKind.REPLY: (
             f"What {call} returned could not be read: {stop.message or 'the reply was damaged'}.",
             "Return only what the handout asks for.",
         ),
@@ -105,7 +105,7 @@ def _signature(part: Part, name: str) -> str:
     return f"def {name}{bare_signature(stub)}"
 
 
-def _syntax_error(stop: Stop) -> Finding:
+def _syntax_error(stop: CallFailure) -> Finding:
     at = f" at {stop.frames[0].place}" if stop.frames else ""
     problem = f"Python cannot read your code{at}: {stop.message.rstrip('.')}"
     problem += "" if problem.endswith("?") else "."
@@ -165,7 +165,7 @@ def _misplaced(name: str, found: Function, signature: str) -> tuple[str, str]:
     )
 
 
-def _exception(call: Call, stop: Stop, loader: Loader) -> Finding:
+def _exception(call: Call, stop: CallFailure, loader: Loader) -> Finding:
     at = f" at {stop.frames[-1].place}" if stop.frames else ""
     error = "ImportError" if stop.error == "NotAllowed" else stop.error
     said = f"{error}: {stop.message.rstrip('.')}" if stop.message else error

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.loading import Loader
-from tilegrade.model.calls import Call, Stopped
+from tilegrade.model.calls import Call, CallFailed
 from tilegrade.model.task import Case, Suite, Trial
 
 QUICK_STEPS = 500_000  # Lines that a call may run to show that it does not hang: about 0.15 s.
@@ -90,6 +90,6 @@ def _play(caller: Caller, suite: Suite, case: Case, seed: int) -> Trial:
 
     try:
         happened = suite.play(case.copy(), ask)
-    except Stopped as stopped:
+    except CallFailed as stopped:
         return Trial(case, stopped.call, stop=stopped.stop)
     return Trial(case, last, facts_of(suite, [case], [happened])[0])

@@ -13,7 +13,7 @@ from tilegrade.examine.stop_messages import explain_stop, outcome_of
 from tilegrade.examine.tracing.recorder import Recorder
 from tilegrade.examine.trial_log import Failure
 from tilegrade.examine.trying import PlannedCase, try_cases, try_copy
-from tilegrade.model.calls import Call, StopKind, Stopped
+from tilegrade.model.calls import Call, CallFailed, FailureKind
 from tilegrade.model.evidence import Finding, Outcome, Verdict
 from tilegrade.model.task import Check, Suite, Trial
 
@@ -83,7 +83,7 @@ class _Judging:
         for suite in check.suites:
             if not (stop := self._examination.load_errors[suite]):
                 continue
-            if self.verdicts and stop.kind not in (StopKind.MISSING, StopKind.UNWRITTEN):
+            if self.verdicts and stop.kind not in (FailureKind.MISSING, FailureKind.UNWRITTEN):
                 return _skipped(check, "Not tried, because the code could not be loaded.")
             case = self._examination.plans[suite.name].cases[0]
             trial = Trial(case, Call(suite.function, case.args), stop=stop)
@@ -100,7 +100,7 @@ class _Judging:
         cut = next(filter(None, map(self._examination.cut_short.get, check.suites)), None)
         if not (cut and cut.stop):
             return "Not judged, because none of its calls is right yet."
-        lacked = "memory" if cut.stop.kind is StopKind.MEMORY else "time"
+        lacked = "memory" if cut.stop.kind is FailureKind.MEMORY else "time"
         return f"Not tried, because {cut.call} ran out of {lacked}."
 
     def _failed(self, check: Check, failure: Failure, passes: int) -> Verdict:
@@ -158,7 +158,7 @@ class _Judging:
         assert finding
         if explain := self._examination.part.task.explain:
             trials = replace(self._log.trials, record=self._record)
-            with suppress(Stopped):
+            with suppress(CallFailed):
                 finding = explain(trial, finding, trials, self._spare.ask)
         return self._with_redefinition(suite, trial, finding)
 

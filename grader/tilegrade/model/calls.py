@@ -55,7 +55,7 @@ class Frame(Struct, frozen=True, omit_defaults=True):
     repeats: int = 0  # How many more frames of the recursion were left out after this one.
 
 
-class StopKind(Enum):
+class FailureKind(Enum):
     SYNTAX_ERROR = "syntax-error"
     MISSING = "missing"
     UNWRITTEN = "unwritten"  # Still the starter's.
@@ -70,10 +70,10 @@ class StopKind(Enum):
     REPLY = "reply"  # The value was too large, or the channel was tampered with.
 
 
-class Stop(Struct, frozen=True):
+class CallFailure(Struct, frozen=True):
     """Why a call gave no value: a crash, a limit, or a fault in the file."""
 
-    kind: StopKind
+    kind: FailureKind
     error: str = ""  # The exception's class.
     message: str = ""
     frames: tuple[Frame, ...] = ()  # Outermost first.
@@ -82,13 +82,13 @@ class Stop(Struct, frozen=True):
     @property
     def is_ordinary_crash(self) -> bool:
         """An exception, but not a RecursionError, which is slow to reach."""
-        return self.kind is StopKind.EXCEPTION and self.error != "RecursionError"
+        return self.kind is FailureKind.EXCEPTION and self.error != "RecursionError"
 
 
-class Stopped(Exception):
+class CallFailed(Exception):
     """Raised by `ask` when a call gives no value."""
 
-    def __init__(self, call: Call, stop: Stop) -> None:
+    def __init__(self, call: Call, stop: CallFailure) -> None:
         self.call = call
         self.stop = stop
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from tilegrade.model.calls import Call, Stop
+from tilegrade.model.calls import Call, CallFailure
 from tilegrade.model.picture import Replay, Square
 from tilegrade.model.source import Place
 
@@ -87,7 +87,7 @@ class Recording(Struct, frozen=True, eq=False):
     writes: Sequence[Write]
     call: Call | None = None  # None in a recording of a test.
     value: Any = None  # What the call returned, as its suite's judges get it.
-    stop: Stop | None = None  # A timeout, if it ran out of steps.
+    stop: CallFailure | None = None  # A timeout, if it ran out of steps.
 
     def rows(self, table: Table, step: int) -> Rows:
         """What the table held after that step."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 from msgspec import Struct
 
-from tilegrade.model.calls import Call, Function, Grid, Stop
+from tilegrade.model.calls import Call, CallFailure, Function, Grid
 from tilegrade.model.evidence import Finding
 from tilegrade.model.picture import Picture
 from tilegrade.model.recording import Fault, Record
@@ -20,7 +20,7 @@ T = TypeVar("T")
 Args = tuple[Any, ...]
 Charge = Literal["failed", "ignored", "passed"]  # What a failing trial counts as, for one check.
 
-# Makes the calls in order and returns their values, or raises `Stopped` at the first with none.
+# Makes the calls in order and returns their values, or raises `CallFailed` if one has none.
 Ask = Callable[[Sequence[Call]], list[Any]]
 
 
@@ -80,7 +80,7 @@ class Trial(Struct, frozen=True):
     case: Case
     call: Call  # In a played case, the call that stopped, else the last one.
     facts: Any = None
-    stop: Stop | None = None
+    stop: CallFailure | None = None
 
 
 class Trials(Struct, frozen=True):
@@ -120,9 +120,7 @@ class Check(Struct, frozen=True, kw_only=True, eq=False):
     # The rest say which failures are charged to this check, so that one mistake costs one check.
     # It can claim those that turn up elsewhere...
     watches: Sequence[Suite] = ()  # It also judges these suites, where other checks have run them.
-    catches_state: bool = (
-        False  # It alone fails if the function is right only in a plain_copy process.
-    )
+    catches_state: bool = False  # It alone fails if the function is right only in a new process.
     # ...or leave some to another. An excused trial is ignored, and a forgiven one passes.
     excuses: Callable[[Trial, Trials], bool] | None = None
     forgives: Callable[[Trial, Trials], bool] | None = None

@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from tilegrade.model.calls import Call, StopKind
+from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.errors import GraderError, SandboxError
 from tilegrade.model.settings import Limits
 from tilegrade.model.source import Source
@@ -100,7 +100,7 @@ class Child:
             reply.values, reply.stop = reply.values[: len(calls)], None
         elif not reply.stop and not reply.values:
             self.close()
-            reply.stop = RawStop(StopKind.REPLY)
+            reply.stop = RawStop(FailureKind.REPLY)
         return reply
 
     def switch_recorder(self, max_steps: int, with_tables: bool = False) -> object:
@@ -129,7 +129,7 @@ class Child:
         )
         if reply.stop or not reply.message:
             self.close()
-            reply.stop = reply.stop or RawStop(StopKind.REPLY)
+            reply.stop = reply.stop or RawStop(FailureKind.REPLY)
         return reply
 
     def _exchange(self, request: Any, calls: int, seconds: float, budget: float) -> Reply:
@@ -140,11 +140,11 @@ class Child:
             reply = self._parse(self._process.read(), calls)
             if reply.report and not reply.report.ending and not reply.garbled:
                 return reply
-            return self._conclude(reply, self._end(0), StopKind.REPLY)
+            return self._conclude(reply, self._end(0), FailureKind.REPLY)
         ending = self._end(0 if overrun else _EXIT_SECONDS)
         return self._conclude(self._parse(ending.unread, calls), ending, overrun)
 
-    def _wait(self, seconds: float, budget: float) -> tuple[State, StopKind | None]:
+    def _wait(self, seconds: float, budget: float) -> tuple[State, FailureKind | None]:
         """Also gives the limit that the child passed, if it is still busy."""
         watch = None
         blocked_before = self._blocked
@@ -154,7 +154,7 @@ class Child:
             self._cpu = max(self._cpu, watch.cpu)
             self._blocked = blocked_before + watch.blocked_in_all
             if overrun or self.seconds_used > budget:
-                return state, overrun or StopKind.BUDGET
+                return state, overrun or FailureKind.BUDGET
         return state, None
 
     def _parse(self, data: bytes, calls: int) -> Reply:
@@ -163,26 +163,26 @@ class Child:
             self._cpu = max(self._cpu, reply.report.cpu)
         return reply
 
-    def _conclude(self, reply: Reply, ending: Ending, overrun: StopKind | None) -> Reply:
+    def _conclude(self, reply: Reply, ending: Ending, overrun: FailureKind | None) -> Reply:
         """Gives the reply of a child that has ended the true cause."""
         stop = reply.stop or (RawStop(overrun) if overrun else self._cause_of(ending.code))
         # Filling memory takes time too, and a full process may die with no MemoryError.
         share = ending.peak_mb / self._limits.memory_mb
-        if share > (0.5 if stop.kind is StopKind.TIMEOUT else 0.9):
-            stop = RawStop(StopKind.MEMORY, frames=stop.frames)
+        if share > (0.5 if stop.kind is FailureKind.TIMEOUT else 0.9):
+            stop = RawStop(FailureKind.MEMORY, frames=stop.frames)
         reply.stop = stop
         return reply
 
     def _cause_of(self, code: int | None) -> RawStop:
         if code is None:
-            return RawStop(StopKind.REPLY)
+            return RawStop(FailureKind.REPLY)
         if -code in _KILL_SIGNALS and self._guarded:
             raise GraderError("Something outside the grader ended a submission's process.")
         if code < 0:
-            return RawStop(StopKind.EXIT, "signal", signal.strsignal(-code) or str(-code))
+            return RawStop(FailureKind.EXIT, "signal", signal.strsignal(-code) or str(-code))
         if code >= _WINDOWS_CRASH:
-            return RawStop(StopKind.EXIT, "signal", f"status {code:#x}")
-        return RawStop(StopKind.EXIT)
+            return RawStop(FailureKind.EXIT, "signal", f"status {code:#x}")
+        return RawStop(FailureKind.EXIT)
 
     def _end(self, patience: int) -> Ending:
         self.is_alive = False

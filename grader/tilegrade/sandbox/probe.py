@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from tilegrade.model.calls import Call, StopKind
+from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.settings import Limits
 from tilegrade.model.source import Cell, Source
 from tilegrade.sandbox.child.private_files import MAX_BYTES
@@ -55,9 +55,9 @@ def attempts(sandbox: Starts, more: str = "", seconds: float = 5) -> Iterator[Ca
         yield lambda function, *args: child.call([Call(function, args)], seconds, budget=60)
 
 
-def _is_stopped(sandbox: Starts, kind: StopKind, *call: object, more: str = "") -> bool:
+def _is_stopped(sandbox: Starts, kind: FailureKind, *call: object, more: str = "") -> bool:
     """Whether a new child is stopped for that reason, in the attempt that `call` names."""
-    with attempts(sandbox, more, 0.1 if kind is StopKind.TIMEOUT else 5) as attempt:
+    with attempts(sandbox, more, 0.1 if kind is FailureKind.TIMEOUT else 5) as attempt:
         stop = attempt(*call).stop
     return stop is not None and stop.kind is kind
 
@@ -114,7 +114,10 @@ def try_limits(sandbox: Starts) -> Promises:
     return [
         *_try_private_files(sandbox),
         *try_resources(sandbox, too_much),
-        ("cannot send an oversized reply", _is_stopped(sandbox, StopKind.REPLY, "flood", 5 << 20)),
+        (
+            "cannot send an oversized reply",
+            _is_stopped(sandbox, FailureKind.REPLY, "flood", 5 << 20),
+        ),
     ]
 
 
@@ -122,7 +125,7 @@ def try_resources(sandbox: Starts, too_much: int, more: str = "") -> Promises:
     """`more` may define `spin`, `wait` and `fill` another way."""
     stopped = partial(_is_stopped, sandbox, more=more)
     return [
-        ("is stopped at the CPU limit", stopped(StopKind.TIMEOUT, "spin")),
-        ("is stopped when it waits too long", stopped(StopKind.BLOCKED, "wait")),
-        ("is stopped at the memory limit", stopped(StopKind.MEMORY, "fill", too_much)),
+        ("is stopped at the CPU limit", stopped(FailureKind.TIMEOUT, "spin")),
+        ("is stopped when it waits too long", stopped(FailureKind.BLOCKED, "wait")),
+        ("is stopped at the memory limit", stopped(FailureKind.MEMORY, "fill", too_much)),
     ]

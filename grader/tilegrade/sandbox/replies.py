@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from tilegrade.model.calls import Grid, Opaque, StopKind
+from tilegrade.model.calls import FailureKind, Grid, Opaque
 from tilegrade.model.source import Place, Span
 from tilegrade.model.text import printable
 from tilegrade.sandbox.child import wire
@@ -66,7 +66,7 @@ class RawFrame(Spot, frozen=True):
 
 
 class RawStop(Row, frozen=True):
-    kind: StopKind
+    kind: FailureKind
     error: Text = ""
     message: Text = ""
     frames: Annotated[tuple[RawFrame, ...], Meta(max_length=8)] = ()

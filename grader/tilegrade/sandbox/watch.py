@@ -1,6 +1,6 @@
 """Watches a busy child from outside, where student code cannot switch the watch off."""
 
-from tilegrade.model.calls import StopKind
+from tilegrade.model.calls import FailureKind
 from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox.backend import Process
@@ -26,7 +26,7 @@ class Watch:
         self._cpu_at_reply = self._blocked = self._starved = 0.0
         self.cpu = self.blocked_in_all = 0.0
 
-    def look(self) -> StopKind | None:
+    def look(self) -> FailureKind | None:
         """Called after each interval of silence. Says which limit the child has passed."""
         if not (usage := self._process.usage()):
             return None
@@ -40,10 +40,10 @@ class Watch:
         if self._starved > _STARVED_SECONDS:
             raise GraderError("The machine gave a submission no time to run. Try a quieter one.")
         if replied > MAX_EXCHANGE_BYTES:
-            return StopKind.REPLY
+            return FailureKind.REPLY
         # Only for systems with no memory limit of their own. The margin is for Python itself.
         if memory_mb > self._limits.memory_mb + 100 or threads > MAX_THREADS + _OWN_THREADS:
-            return StopKind.MEMORY
+            return FailureKind.MEMORY
         if cpu - self._cpu_at_reply > self._seconds + GRACE_SECONDS:
-            return StopKind.TIMEOUT
-        return StopKind.BLOCKED if self._blocked > self._limits.blocked_seconds else None
+            return FailureKind.TIMEOUT
+        return FailureKind.BLOCKED if self._blocked > self._limits.blocked_seconds else None

@@ -3,7 +3,7 @@
 Each folder here is a built-in task. It imports only this module and `tilegrade.mathematics`.
 """
 
-from tilegrade.model.calls import Call, Function, Grid, Opaque, Stop, StopKind, Stopped
+from tilegrade.model.calls import Call, CallFailed, CallFailure, FailureKind, Function, Grid, Opaque
 from tilegrade.model.evidence import Finding
 from tilegrade.model.picture import Moment, Picture, Replay, Square
 from tilegrade.model.recording import (
@@ -25,8 +25,11 @@ __all__ = [
     "Ask",
     "Aspect",
     "Call",
+    "CallFailed",
+    "CallFailure",
     "Case",
     "Check",
+    "FailureKind",
     "Fault",
     "Finding",
     "Function",
@@ -42,9 +45,6 @@ __all__ = [
     "Rows",
     "Show",
     "Square",
-    "Stop",
-    "StopKind",
-    "Stopped",
     "Suite",
     "Table",
     "Task",
@@ -58,3 +58,6 @@ __all__ = [
     "printable",
     "shorten",
 ]
+
+# Tasks that were written for an earlier release import these names.
+Stop, StopKind, Stopped = CallFailure, FailureKind, CallFailed

@@ -10,7 +10,7 @@ from tilegrade.examine.caller import Caller
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.platform_doubts import older_python_note
 from tilegrade.examine.submission import examine
-from tilegrade.model.calls import Call, Stopped
+from tilegrade.model.calls import Call, CallFailed
 from tilegrade.model.errors import InputError
 from tilegrade.model.evidence import Evidence, Finding
 from tilegrade.model.picture import Picture
@@ -74,7 +74,7 @@ def show_call(
     with Caller(Loader(source, assignment, sandbox), part) as caller:
         try:
             [value] = caller.ask([Call(show.function, args)], as_grid=show.as_grid, large=True)
-        except Stopped as stopped:
+        except CallFailed as stopped:
             return None, caller.explain(stopped)
     picture, finding = show.draw(Case(args), value)
     if picture and finding:  # A close-up is worth having, but not the same board twice.

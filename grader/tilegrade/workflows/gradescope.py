@@ -18,7 +18,7 @@ from tilegrade.gradebook.encoding import digest, encode, text_digest
 from tilegrade.intake.download import folder_attempt
 from tilegrade.intake.file_choice import load_source, pick_file
 from tilegrade.intake.starter_detection import is_untouched
-from tilegrade.model.calls import Call, Stopped
+from tilegrade.model.calls import Call, CallFailed
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.files import write_file
 from tilegrade.model.plan import Plan
@@ -59,7 +59,7 @@ def rehearse(root: Path, assignment: Assignment) -> None:
         with Caller(Loader(source, assignment, sandbox), assignment.parts[0]) as caller:
             try:
                 caller.ask([Call("rehearse", ())], large=True)
-            except Stopped as stopped:
+            except CallFailed as stopped:
                 raise GraderError(
                     f"{STUDENT_ACCOUNT} cannot use {root / 'environment'}: {stopped.stop}. "
                     f"Let every user into {root} and the folders above it."

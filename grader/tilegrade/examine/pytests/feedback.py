@@ -18,7 +18,7 @@ from tilegrade.examine.pytests.gateway import Gateway, Halt
 from tilegrade.examine.pytests.history import Action, show
 from tilegrade.examine.pytests.watchdog import Overrun
 from tilegrade.examine.stop_messages import NO_CODE, explain_stop, outcome_of
-from tilegrade.model.calls import Call, Stop
+from tilegrade.model.calls import Call, CallFailure
 from tilegrade.model.errors import nearest
 from tilegrade.model.evidence import Finding, Outcome
 from tilegrade.model.settings import Part
@@ -61,7 +61,7 @@ class FailedTest:
         self._frames = list(traceback.walk_tb(error.__traceback__))
         self._own = [it for it in self._frames if course_path(it[0].f_code.co_filename)]
         self._notes = _notes(error)
-        self._stop: Stop | None = None
+        self._stop: CallFailure | None = None
         self._action: Action | None = None
         self._missing = self._cannot_cross = ""
         if isinstance(halt := self._error, Halt):
@@ -281,7 +281,7 @@ def _plain_call(action: Action | None) -> Call | None:
     return None if "..." in action.arguments else Call(action.target, tuple(args))
 
 
-def _endless(call: Call, stop: Stop) -> Finding:
+def _endless(call: Call, stop: CallFailure) -> Finding:
     return Finding(
         f"{call} never ends: the loop at {stop.frames[-1].place} goes round again with every "
         "variable as it was.",

@@ -28,7 +28,7 @@ from tilegrade.examine.pytests.stand_ins import (
     compare_here,
     special_behaviour,
 )
-from tilegrade.model.calls import Call, StopKind
+from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.errors import GraderError
 from tilegrade.sandbox.child.boundary.codec import TooLarge
 from tilegrade.sandbox.child.boundary.copies import MAX_BYTES
@@ -174,7 +174,7 @@ class Gateway(Peer):
     def _exchange(self, kind: str, content: Any) -> tuple[str, Any, dict[str, Any]]:
         budget = self._deadline - self.child.seconds_used
         if not self.child.is_alive or budget < -self._seconds:
-            raise Halt(RawStop(StopKind.TIMEOUT))
+            raise Halt(RawStop(FailureKind.TIMEOUT))
         try:
             data = self.dumps(kind, content, self._take_extras(content))
         except (TooLarge, ValueError) as error:
@@ -202,7 +202,7 @@ class Gateway(Peer):
             ]
             logs = read_record(extras["logs"], list[_Log]) if "logs" in extras else ()
         except Exception:
-            raise Halt(RawStop(StopKind.REPLY)) from None
+            raise Halt(RawStop(FailureKind.REPLY)) from None
         for name, level, text, has_level in logs:
             if (logger := logging.getLogger(name)).isEnabledFor(level) or has_level:
                 logger.handle(logging.LogRecord(name, level, self._file, 0, text, None, None))

@@ -27,7 +27,7 @@ from tilegrade.examine.pytests.patches import PatchWatcher, recursion_limit_of
 from tilegrade.examine.pytests.student_module import StudentFile
 from tilegrade.examine.pytests.watchdog import Overrun, Watchdog
 from tilegrade.examine.stop_messages import explain_stop, is_over_a_limit, outcome_of
-from tilegrade.model.calls import Call, Stop, StopKind
+from tilegrade.model.calls import Call, CallFailure, FailureKind
 from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import Finding, Outcome, Verdict
 from tilegrade.model.imports import module_of
@@ -299,9 +299,9 @@ class PytestSession:
             return Verdict(test.id, Outcome.GRADER_ERROR, finding=cannot_cross(test.id, reason))
         return None
 
-    def _load_error(self) -> Stop | None:
+    def _load_error(self) -> CallFailure | None:
         stop = self.loader.load_error("")
-        in_one_cell = stop and stop.kind is StopKind.SYNTAX_ERROR and self._gateway
+        in_one_cell = stop and stop.kind is FailureKind.SYNTAX_ERROR and self._gateway
         return None if in_one_cell and stop and stop.frames[0].place.cell else stop
 
     def _import(self, test: CollectedTest) -> Verdict | None:

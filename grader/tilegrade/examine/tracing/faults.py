@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from tilegrade.examine.tracing.slicing import Slicer, StatementFacts, Syntax
-from tilegrade.model.calls import StopKind
+from tilegrade.model.calls import FailureKind
 from tilegrade.model.evidence import Finding
 from tilegrade.model.recording import Aspect, Fault, Invocation, Observation, Recording
 
@@ -20,7 +20,7 @@ def general_fault(
     others: tuple[Sequence[Recording], Sequence[Recording]] | None = None,
 ) -> Fault | None:
     """A wrong value is blamed on its `return` only if given `others`: wrong calls, and right."""
-    if failing.stop and failing.stop.kind is StopKind.TIMEOUT:
+    if failing.stop and failing.stop.kind is FailureKind.TIMEOUT:
         depth = sum(frame.repeats for frame in finding.frames)
         return (
             endless_recursion(failing) if depth > 1000 else endless_loop(failing, finding, syntax)

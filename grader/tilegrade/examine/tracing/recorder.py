@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.stop_messages import is_over_a_limit
 from tilegrade.examine.trying import PlannedCase, try_case
-from tilegrade.model.calls import Call, Stop, StopKind
+from tilegrade.model.calls import Call, CallFailure, FailureKind
 from tilegrade.model.plan import SuitePlan
 from tilegrade.model.recording import Recording
 from tilegrade.model.task import Case
@@ -33,7 +33,7 @@ class Recorder:
 
     def _record(self, call: Call) -> Recording:
         if self._has_died:
-            return Recording((), (), (), (), call, stop=Stop(StopKind.BUDGET))
+            return Recording((), (), (), (), call, stop=CallFailure(FailureKind.BUDGET))
         caller = self._caller
         caller.switch_to(caller.loader)
         room = MAX_STEPS if self._steps < STEPS_IN_ALL else FEW_STEPS

@@ -14,7 +14,7 @@ from tilegrade.examine.loading import Loader
 from tilegrade.examine.tracing.faults import general_fault, last_call
 from tilegrade.examine.tracing.recorder import FEW_STEPS, MAX_STEPS, STEPS_IN_ALL, Recorder
 from tilegrade.examine.tracing.slicing import Link, Slicer, Syntax
-from tilegrade.model.calls import Call, StopKind
+from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.evidence import (
     MAX_SUSPECT_LINES,
     RAN_AND_FAILED,
@@ -160,7 +160,7 @@ def _fails_alike(recording: Recording, verdict: Verdict) -> bool:
     """Whether it ended as the graded call did. A long call may only have run out of steps."""
     if not recording.steps:
         return False
-    if recording.stop and recording.stop.kind is StopKind.TIMEOUT:
+    if recording.stop and recording.stop.kind is FailureKind.TIMEOUT:
         return never_ended(verdict)
     return (recording.stop is None) == (verdict.outcome is Outcome.FAILED)
 

@@ -5,7 +5,7 @@ from math import gcd
 
 from msgspec.structs import replace
 
-from tilegrade.tasks import Ask, Finding, Picture, Stop, StopKind, Trial, Trials
+from tilegrade.tasks import Ask, CallFailure, FailureKind, Finding, Picture, Trial, Trials
 
 from . import suites
 from .judges import FLOAT_HINT, FLOAT_LIMIT, judge_remainder, whole_number
@@ -13,7 +13,7 @@ from .suites import EXACT, LARGEST_SHORT, MODULUS
 
 _PAST_BASE_CASES = 4  # Smaller n are often typed in, and say nothing of the recurrence.
 _WINDOW = 5
-_OVER_A_LIMIT = (StopKind.TIMEOUT, StopKind.MEMORY)
+_OVER_A_LIMIT = (FailureKind.TIMEOUT, FailureKind.MEMORY)
 _UNPAIRED = (
     Picture("A tiling of 2×4 that yours misses", ((0, 0, 2, 2), (0, 1, 1, 2)), axes=False),
     Picture("Its mirror image, also missed", ((0, 1, 1, 2), (0, 0, 2, 2)), axes=False),
@@ -45,7 +45,7 @@ def explain(trial: Trial, finding: Finding, trials: Trials, _: Ask) -> Finding:
     return replace(cause, problem=f"{finding.problem} {cause.problem}") if cause else finding
 
 
-def _explain_stop(stop: Stop, n: int, finding: Finding) -> Finding:
+def _explain_stop(stop: CallFailure, n: int, finding: Finding) -> Finding:
     def because(diagnosis: str, hint: str) -> Finding:
         return replace(finding, diagnosis=diagnosis, hint=hint)
 

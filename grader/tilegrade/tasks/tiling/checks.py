@@ -1,6 +1,6 @@
 """The tiling part's checks, arranged so that one mistake costs only one of them."""
 
-from tilegrade.tasks import Case, Check, Finding, Function, Grid, StopKind, Suite, Trial, Trials
+from tilegrade.tasks import Case, Check, FailureKind, Finding, Function, Grid, Suite, Trial, Trials
 
 from .boards import Board, asked
 from .slips import IGNORED, grid_in, is_tiled, slip_in
@@ -62,7 +62,7 @@ def is_recursive(function: Function) -> Finding | None:
 
 
 def _by_a_slip(trial: Trial, trials: Trials) -> bool:
-    does_not_bind = trial.stop is not None and trial.stop.kind is StopKind.SIGNATURE
+    does_not_bind = trial.stop is not None and trial.stop.kind is FailureKind.SIGNATURE
     return slip_in(trial, trials) is not None and not does_not_bind
 
 

@@ -9,12 +9,12 @@ from tilegrade.tasks import (
     Ask,
     Call,
     Case,
+    FailureKind,
     Finding,
     Grid,
     Picture,
     Record,
     Square,
-    StopKind,
     Trial,
     Trials,
 )
@@ -65,9 +65,9 @@ def explain(trial: Trial, finding: Finding, trials: Trials, ask: Ask) -> Finding
         return wrong_form.wrong_type(trial.call, trial.facts.grid)
     if finding is not NOT_A_TILING and not trial.stop:
         return finding
-    if trial.stop and trial.stop.kind in (StopKind.MISSING, StopKind.SIGNATURE):
+    if trial.stop and trial.stop.kind in (FailureKind.MISSING, FailureKind.SIGNATURE):
         return _signature(trial, finding, trials)
-    if trial.stop and trial.stop.kind in (StopKind.SYNTAX_ERROR, StopKind.UNWRITTEN):
+    if trial.stop and trial.stop.kind in (FailureKind.SYNTAX_ERROR, FailureKind.UNWRITTEN):
         return finding
     if slip := slips.slip_in(trial, trials):
         return _slip(slip, trial, trials)

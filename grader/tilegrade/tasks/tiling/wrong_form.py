@@ -5,7 +5,18 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from tilegrade.tasks import Ask, Call, Finding, Grid, Opaque, Stopped, Trial, Trials, brief, counted
+from tilegrade.tasks import (
+    Ask,
+    Call,
+    CallFailed,
+    Finding,
+    Grid,
+    Opaque,
+    Trial,
+    Trials,
+    brief,
+    counted,
+)
 
 from .boards import asked
 from .pictures import board_picture
@@ -70,7 +81,7 @@ def _height(value: Grid | list[object]) -> int:
 
 def _ask_sides(trials: Trials, ask: Ask) -> set[tuple[int, int]]:
     sides = set()
-    with suppress(Stopped):
+    with suppress(CallFailed):
         for n in (2, 4, 3):
             if isinstance(board := ask([Call("triominoes", (n, 0, 0))])[0], list):
                 sides.add((n, len(board)))

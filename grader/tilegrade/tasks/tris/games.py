@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from tilegrade.mathematics.tris import EMPTY, TRIS, Game, Move
 from tilegrade.mathematics.tris_proof import MAX_BOARDS, Position, Ruling, Strategy, verify
-from tilegrade.tasks import Ask, Call, Case, Finding, StopKind, Stopped, brief, shorten
+from tilegrade.tasks import Ask, Call, CallFailed, Case, FailureKind, Finding, brief, shorten
 
 _LOSS_HINT = "Look for the first move that covers an empty square, which keeps a row from clearing."
 
@@ -43,8 +43,8 @@ def verify_in_time(strategy: Strategy, game: Game = TRIS, limit: int = MAX_BOARD
     """Running out of the part's time refutes nothing. It is undecided, with no boards counted."""
     try:
         return verify(strategy, game, limit)
-    except Stopped as stopped:
-        if stopped.stop.kind is not StopKind.BUDGET:
+    except CallFailed as stopped:
+        if stopped.stop.kind is not FailureKind.BUDGET:
             raise
     return Ruling("undecided", boards=0, height=0)
 
