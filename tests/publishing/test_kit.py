@@ -44,6 +44,15 @@ def test_no_zip_holds_a_solver_the_seed_or_the_instructors_comments(built, name)
     assert any("secret" in path for path in files) == (name == "gradescope.zip")
 
 
+def test_the_kit_holds_none_of_the_staffs_tools(kit):
+    folders = {path.name for path in (kit / "tilegrade").iterdir()}
+    replay = run(sys.executable, "-m", "tilegrade", "check", "--results", "results", cwd=kit)
+
+    assert not folders & {"audit", "gradebook", "publishing", "review", "similarity"}
+    assert (replay.returncode, replay.stdout) == (2, "")
+    assert "--results is for TAs" in replay.stderr
+
+
 def test_an_editors_console_gets_the_feedback_and_the_page(kit, tmp_path):
     shutil.copy(SUBMISSIONS / "wrong/swapped-row-column.py", kit / "PA2.py")
     editor = (

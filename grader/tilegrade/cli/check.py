@@ -62,7 +62,11 @@ def command(
     if sandbox and no_sandbox:
         raise click.UsageError("Give either --sandbox or --no-sandbox.")
     if results:
-        from tilegrade.workflows.stored import open_results
+        try:
+            from tilegrade.intake.download import read_among_classmates  # Not packed for students.
+            from tilegrade.workflows.stored import open_results  # Not packed for students.
+        except ModuleNotFoundError:
+            raise InputError("--results is for TAs, and needs the whole of tilegrade.") from None
 
         keep = click.get_current_context().with_resource(ExitStack())
         with open_results(results, assignment_folder, keep) as stored:
@@ -90,8 +94,6 @@ def command(
         def check() -> Result:
             work = find_file(file, assignment)
             if results:
-                from tilegrade.intake.download import read_among_classmates
-
                 source = read_among_classmates(work, assignment, students)
             else:
                 source = read_source(work)

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.model.errors import RuntimeUnavailable
 from tilegrade.model.settings import Assignment, Part
-from tilegrade.publishing.checker import ASSIGNMENT_FOLDER, packed_settings
+from tilegrade.publishing.checker import ASSIGNMENT_FOLDER, package_files, packed_settings
 from tilegrade.publishing.public_task import PACKAGE, public_task
 from tilegrade.publishing.public_tests import public_files
 from tilegrade.publishing.requirements import imported_packages
@@ -45,8 +45,7 @@ def check_page(assignment: Assignment, kit: bytes) -> bytes:
         raise RuntimeUnavailable(" ".join(left_out.values()))
     with zipfile.ZipFile(io.BytesIO(kit)) as archive:
         code = {it: archive.read(it) for it in archive.namelist() if it.startswith("tilegrade/")}
-    code |= _files(_BROWSER, "*.py", "tilegrade/browser/")
-    code |= _files(PACKAGE, "__init__.py", "tilegrade/")  # The kit's would install packages.
+    code |= package_files("browser/*.py")  # With an __init__.py that installs no packages.
     code[f"{ASSIGNMENT_FOLDER}/{SETTINGS_FILE}"] = packed_settings(replace(assignment, parts=parts))
     own = {path: code[path] for path in code if path.startswith(_OF_THE_ASSIGNMENT)}
     engine = {path: code[path] for path in code if path not in own}

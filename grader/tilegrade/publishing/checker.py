@@ -1,8 +1,9 @@
 """Copies the parts of this package that check one assignment, for the kit and the bundle."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import msgspec
@@ -23,22 +24,44 @@ SCRIPTS = PACKAGE / "publishing" / "scripts"
 # The assignment is packed as the copy's built-in one, so that it is found from any folder.
 ASSIGNMENT_FOLDER = "tilegrade/data/assignment"
 
-# Only what is named is packed, so that a new solver cannot reach students by being overlooked.
-_CHECKING = (
-    *("*.py", "model/*.py", "assignment/**/*.py", "sandbox/**/*.py", "examine/**/*.py"),
-    *("intake/*.py", "scoring/*.py", "reports/*.py", "tasks/__init__.py"),
-    *("cases/*.py", "repair/**/*.py"),
-    *("workflows/__init__.py", "workflows/check.py"),
-)
+# Much in these folders is started or loaded by name, where no import shows it.
+_LOADED_BY_NAME = ("assignment/**/*.py", "sandbox/**/*.py", "tasks/__init__.py")
+# These hold solvers, so they are packed only as `public_task` cuts them, whoever imports them.
+_SOLVERS = re.compile(r"mathematics/|tasks/\w+/")
+_IMPORT = re.compile(r"from tilegrade\.?([\w.]*) import (\([^)]*\)|.*)")
+_NOT_PACKED = "# Not packed for students."  # Ends an import that is not to be followed.
 
 
-def checker_files(assignment: Assignment, public: Plan, modules: Iterable[str]) -> Files:
-    """`modules` are patterns for what is wanted beyond checking itself. Nothing here is secret."""
-    paths = (path for pattern in (*_CHECKING, *modules) for path in PACKAGE.glob(pattern))
-    code = {path: path.read_bytes() for path in paths}
+def package_files(*entry_points: str) -> Files:
+    """The modules that match these patterns, and all that they import, even lazily."""
+    patterns = (*entry_points, *_LOADED_BY_NAME)
+    waiting = [path.relative_to(PACKAGE).as_posix() for it in patterns for path in PACKAGE.glob(it)]
+    files: Files = {}
+    for name in waiting:  # Grows as it goes.
+        if name not in files and not _SOLVERS.match(name) and (PACKAGE / name).is_file():
+            files[name] = (PACKAGE / name).read_bytes()
+            waiting += (str(folder / "__init__.py") for folder in PurePosixPath(name).parents)
+            waiting += _imported_files(files[name].decode())
+    return {f"tilegrade/{name}": files[name] for name in sorted(files)}
+
+
+def _imported_files(text: str) -> Iterator[str]:
+    """Every file that an import could mean. Parsing all the modules would slow `build` by half."""
+    for package, names in _IMPORT.findall(text):
+        if _NOT_PACKED not in names:
+            for module in (package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))):
+                path = module.strip(".").replace(".", "/")
+                if path.islower():  # Otherwise it names a class or a constant.
+                    yield from (f"{path}.py", f"{path}/__init__.py")
+
+
+def checker_files(assignment: Assignment, public: Plan, *entry_points: str) -> Files:
+    """The package as these modules need it, with the assignment. Nothing here is secret."""
+    code: dict[Path, bytes] = {}
     for part in assignment.parts:
         code |= {path: text.encode() for path, text in public_task(part).files.items()}
     return {
+        **package_files(*entry_points),
         **in_assignment_folder(public_files(assignment) | assignment.starter),
         **{_packed_name(path, assignment): data for path, data in code.items()},
         f"{ASSIGNMENT_FOLDER}/{SETTINGS_FILE}": packed_settings(assignment),

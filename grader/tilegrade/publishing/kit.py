@@ -20,10 +20,13 @@ from tilegrade.reports.templates import FOLDER
 STUDENT_TEMPLATE = DATA / "student_template"
 _TEMPLATE_NAME = "PA2"  # The template's files speak of the built-in assignment's file.
 
-_MODULES = (
-    *(f"cli/{name}.py" for name in ("__init__", "options", "check", "show")),
-    *(f"workflows/{name}.py" for name in ("find_file", "student_tests")),
-    "notebook/*.py",
+# What a student can start: two commands, the kit's pytest file and the calls for a notebook.
+_ENTRY_POINTS = (
+    "__main__.py",
+    "cli/check.py",
+    "cli/show.py",
+    "workflows/student_tests.py",
+    "notebook/__init__.py",
 )
 _PYTEST_SETTINGS = """[pytest]
 testpaths = {paths}
@@ -33,11 +36,6 @@ markers = points(n): this test's share of its part's points
 """
 # Added to the kit's copy of tilegrade/__init__.py.
 _ACTIVATE = b"\n\nfrom tilegrade import kit_packages\n\nkit_packages.activate()\n"
-# Stands in for the gradebook's reader, which `check --results` asks for.
-_NO_GRADEBOOK = b"""from tilegrade.model.errors import InputError
-
-raise InputError("--results is for TAs, and needs the whole of tilegrade.")
-"""
 
 
 def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> bytes:
@@ -55,14 +53,13 @@ def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> bytes:
         problem = "the kit's checker has that name, or imports a module that has. Choose another."
         raise mistake(assignment.folder / SETTINGS_FILE, "file", problem)
     files = {
-        **checker_files(assignment, public, _MODULES),
+        **checker_files(assignment, public, *_ENTRY_POINTS),
         **_page_templates(assignment),
         **handouts,
         **_pytest_files(assignment, course_files),
         file: next(iter(assignment.starter.values()), None) or starter_text(assignment).encode(),
         "README.md": _for_file("README.md", file),
         "check.py": (SCRIPTS / "check.py").read_bytes(),
-        "tilegrade/workflows/stored.py": _NO_GRADEBOOK,
         "tilegrade/kit_packages.py": (SCRIPTS / "kit_packages.py").read_bytes(),
         "tilegrade/requirements.txt": required,
     }

@@ -16,13 +16,6 @@ from tilegrade.publishing.gradescope.results import unfinished_json
 from tilegrade.publishing.requirements import constraints, requirements
 from tilegrade.publishing.wording import python_version
 
-_MODULES = (
-    "workflows/gradescope.py",
-    "intake/lms/*.py",
-    *(f"gradebook/{name}.py" for name in ("__init__", "encoding", "records")),
-    "publishing/__init__.py",
-    *(f"publishing/gradescope/{name}.py" for name in ("__init__", "metadata", "results")),
-)
 _GUARDS = ("landlockpy", "pyseccomp")
 
 
@@ -37,7 +30,7 @@ def gradescope_bundle(assignment: Assignment, public: Plan, secret: Plan) -> byt
         SECRET_PLAN_FILE: encode_plan(plan),
     }
     files = {
-        **checker_files(assignment, public, _MODULES),
+        **checker_files(assignment, public, "workflows/gradescope.py"),
         **in_assignment_folder(staff_only),
         "requirements.txt": required,
         "constraints.txt": constraints(required),
