@@ -27,7 +27,6 @@ from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.examine.submission import examine
 from tilegrade.intake.source import read_source
-from tilegrade.model.repair import apply_changes
 from tilegrade.model.source import Cell, Source
 from tilegrade.repair.lines import wants_lines, with_lines
 from tilegrade.sandbox.runner import Sandbox
@@ -104,7 +103,7 @@ def measure(assignment, programs):
             result = score_evidence(assignment, evidence, name, source)
             lines = [it.place.line for it in result.first_failure.lines]
             changes = [change for repair in result.repairs for change in repair.changes]
-            repaired = apply_changes(source, changes)
+            repaired = source.edited(changes)
             holds = bool(changes) and check_source(repaired, assignment, plan, sandbox).passed
             facts = {
                 "wrong": True,

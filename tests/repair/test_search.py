@@ -9,7 +9,6 @@ from support import SUBMISSIONS, tilegrade
 from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.examine.submission import examine
-from tilegrade.model.repair import apply_changes
 from tilegrade.model.source import Cell, Module, Place, Source
 from tilegrade.repair import judges, proving, search, work
 from tilegrade.repair.lines import wants_lines, with_lines
@@ -69,7 +68,7 @@ def searched(tmp_path, sandbox):
 
 
 def repaired(result):
-    return apply_changes(result.source, [it for repair in result.repairs for it in repair.changes])
+    return result.source.edited([it for repair in result.repairs for it in repair.changes])
 
 
 def places(result):

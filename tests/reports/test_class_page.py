@@ -6,10 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from report_samples import ASSIGNMENT, result_with
-from tilegrade.model.evidence import Finding, Note
-from tilegrade.model.repair import Change, Repair
+from tilegrade.model.evidence import Finding, Note, Repair
 from tilegrade.model.result import Status
-from tilegrade.model.source import Place
+from tilegrade.model.source import Edit, Place
 from tilegrade.reports.pages import Pages
 
 PAGES = Pages(ASSIGNMENT)
@@ -87,7 +86,7 @@ def test_each_concern_has_a_next_step_and_adjusted_scores_say_so():
 
 def test_students_are_grouped_by_edit_only_if_they_also_fail_alike():
     def needing(student, diagnosis, lines=1):
-        changes = tuple(Change(Place(n + 1), ("  x < y",), ("  x <= y",)) for n in range(lines))
+        changes = tuple(Edit(Place(n + 1), ("  x < y",), ("  x <= y",)) for n in range(lines))
         result = result_with(Finding("Wrong.", diagnosis=diagnosis), student=student)
         return replace(result, repairs=(Repair("tiling", changes, "Change `<` to `<=`"),))
 

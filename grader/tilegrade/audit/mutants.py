@@ -10,8 +10,7 @@ from msgspec.structs import replace
 
 from tilegrade.examine.edits import MAX_PARSED_CHARACTERS
 from tilegrade.model.errors import InputError
-from tilegrade.model.repair import Change, apply_changes
-from tilegrade.model.source import Place, Source
+from tilegrade.model.source import Edit, Place, Source
 from tilegrade.repair.proposals import Code, proposals_at, top_level
 from tilegrade.sandbox.child.program import compile_cell
 from tilegrade.sandbox.child.syntax import FUNCTIONS, last_name, reachable
@@ -67,12 +66,12 @@ def _mutants(source: Source, functions: Mapping[str, Collection[str]]) -> Iterat
         provided = _provided(code.root)
         parts = tuple(part for part in reached if reached[part] & provided or not functions[part])
         for change, kind in dict(_slips(code)).items():
-            if _compiles(copy := apply_changes(source, [change]), change.place):
+            if _compiles(copy := source.edited([change]), change.place):
                 before, after = (_line(it, change.place) for it in (source, copy))
                 yield Mutant(kind, change.place, before, after, parts, copy)
 
 
-def _slips(code: Code) -> Iterator[tuple[Change, str]]:
+def _slips(code: Code) -> Iterator[tuple[Edit, str]]:
     for proposal in (it for node in code.nodes for it in proposals_at(code, node)):
         kind, most = _PLANTED.get(proposal.kind, ("", 0))
         if proposal.cost <= most:

@@ -1,9 +1,9 @@
-"""Proposes edits that take out debugging code. They are only guesses, until a copy is run."""
+"""Finds a submission's debugging code. That is only a guess, until a copy without it is run."""
 
 import ast
 from collections.abc import Collection, Iterator, Sequence
 
-from tilegrade.examine.edits import Edit, Tree, bracketed, dropping
+from tilegrade.examine.edits import Tree, bracketed
 from tilegrade.model.source import Place, Span
 from tilegrade.sandbox.child.plot_stubs import PLOTTING, STUB_NAME
 from tilegrade.sandbox.child.syntax import FUNCTIONS, called_names, last_name, reachable, root_name
@@ -22,11 +22,11 @@ _LONGEST_PAUSE = 2
 _MAX_PASSES, _MAX_EXPRESSIONS = 10, 12
 
 
-def output_edits(trees: Sequence[Tree]) -> list[Edit]:
-    """Drops each statement of a function that only prints, logs or plots, or prepares to."""
+def output_statements(trees: Sequence[Tree]) -> list[Span]:
+    """Each statement of a function that only prints, logs or plots, or prepares to."""
     analysis = _OutputAnalysis(trees)
     return [
-        dropping(tree.span(statement))
+        tree.span(statement)
         for tree in trees
         for function in ast.walk(tree.root)
         if isinstance(function, FUNCTIONS)
@@ -183,13 +183,13 @@ def _statements_in(node: ast.AST) -> Iterator[ast.stmt]:
             yield from child.body
 
 
-def stub_edits(
+def stub_replacements(
     trees: Sequence[Tree], place: Place, stubs: Collection[str]
-) -> Iterator[tuple[Edit, range]]:
+) -> Iterator[tuple[Span, str, range]]:
     """For a crash at `place`: ways to put a stub in for what was made from one, smallest first.
 
     A stub cannot know that a palette has twenty colours, so `list(palette)[7]` fails here though
-    it runs at home. Each edit comes with the lines of its statement.
+    it runs at home. Each span and its new text come with the lines of its statement.
     """
     nodes = (node for tree in trees for node in ast.walk(tree.root))
     defined = {node.name for node in nodes if isinstance(node, FUNCTIONS)}
@@ -208,22 +208,18 @@ def stub_edits(
             if _touches(node, stubs) and not called_names(node) & defined
         ]
         for node in [it for it in suspects if it is not statement][:_MAX_EXPRESSIONS]:
-            yield _stubbed(tree.span(node)), lines
+            yield tree.span(node), bracketed(tree.span(node), STUB_NAME), lines
         if is_simple and statement in suspects:
             receivers = "".join(f"{name} = " for name in sorted(_assigned(statement)))
             span = tree.span(statement)
-            yield Edit(span, receivers + bracketed(span, STUB_NAME)), lines
+            yield span, receivers + bracketed(span, STUB_NAME), lines
 
 
-def waiting_edits(trees: Sequence[Tree], place: Place, stubs: Collection[str]) -> Iterator[Edit]:
-    """For a timeout at `place`: drops a loop around it that may be waiting on a window."""
+def waiting_loops(trees: Sequence[Tree], place: Place, stubs: Collection[str]) -> Iterator[Span]:
+    """For a timeout at `place`: each loop around it that may be waiting on a window."""
     for tree, statement in _statements_at(trees, place):
         if isinstance(statement, ast.While) and _touches(statement, stubs):
-            yield dropping(tree.span(statement))
-
-
-def _stubbed(span: Span) -> Edit:
-    return Edit(span, bracketed(span, STUB_NAME))
+            yield tree.span(statement)
 
 
 def _statements_at(trees: Sequence[Tree], place: Place) -> Iterator[tuple[Tree, ast.stmt]]:

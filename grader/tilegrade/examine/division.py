@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from tilegrade.examine.caller import Caller
-from tilegrade.examine.edits import Edit
 from tilegrade.examine.trying import PlannedCase, try_copy
 from tilegrade.model.calls import CallFailure
 from tilegrade.model.evidence import Finding
-from tilegrade.model.source import Source, Span
+from tilegrade.model.source import Edit, Source
 
 
 def blame_division(
@@ -25,7 +24,7 @@ def blame_division(
         return finding
     still = next(try_copy(spare, loader.edited(edits), [planned])).stop
     spare.switch_to(loader)
-    places = list(dict.fromkeys(edit.span.place for edit in edits))
+    places = [edit.place for edit in edits]
     if still and (still.message == stop.message or not still.frames):
         return finding
     return replace(
@@ -41,7 +40,7 @@ def _floor_divisions(source: Source) -> Iterator[Edit]:
     """Doubles each `/` that stands before a line's first string or comment."""
     for start, text in source.texts():
         for number, line in enumerate(text.split("\n"), 1):
-            code = re.split("[#'\"]", line)[0].encode(errors="replace")
-            for slash in re.finditer(rb"(?<!/)/(?!/)", code):
-                place = replace(start, line=number)
-                yield Edit(Span(place, slash.start(), number, slash.end()), "//")
+            code = re.split("[#'\"]", line)[0]
+            new = re.sub("(?<!/)/(?!/)", "//", code) + line.removeprefix(code)
+            if new != line:
+                yield Edit(replace(start, line=number), (line,), (new,))

@@ -1,25 +1,17 @@
-"""Makes an edited copy of a submission.
-
-To ask "would it pass if...?", give the edits to `Loader.edited`, and the result to `try_copy`.
-"""
+"""Parses a submission, and turns replacements of its statements and expressions into edits."""
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from warnings import catch_warnings, simplefilter
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tilegrade.model.source import Place, Source, Span
+from tilegrade.model.source import Edit, Place, Source, Span
 from tilegrade.sandbox.child.magics import parse_cell
 
 MAX_PARSED_CHARACTERS = 100_000  # This parsing is outside the sandbox, and has no time limit.
-
-
-class Edit(Struct, frozen=True):
-    span: Span
-    text: str  # To keep the later lines' numbers, it must have as many lines as the span.
 
 
 class Tree(Struct, frozen=True):
@@ -50,22 +42,18 @@ def bracketed(span: Span, expression: str) -> str:
     return f"({expression}" + "\n" * min(span.end_line - span.place.line, 1_000_000) + ")"
 
 
-def dropping(span: Span) -> Edit:
-    """Replaces a statement with one that does nothing."""
-    return Edit(span, bracketed(span, ""))
+def replacing(source: Source, texts: Mapping[Span, str]) -> Iterator[Edit]:
+    """Edits that put each text in its span. A text must have as many lines as its span."""
+    for start, old in source.texts():
+        if own := {span: new for span, new in texts.items() if span.place.shares_text_with(start)}:
+            pairs = zip(old.split("\n"), spliced(old, own).split("\n"), strict=False)
+            for line, (before, after) in enumerate(pairs, 1):
+                if before != after:
+                    yield Edit(replace(start, line=line), (before,), (after,))
 
 
-def apply_edits(source: Source, edits: Iterable[Edit]) -> Source:
-    """Of edits that overlap, the one that starts first is made."""
-    by_part: dict[Place, list[Edit]] = {}
-    for edit in edits:
-        by_part.setdefault(replace(edit.span.place, line=1), []).append(edit)
-    return source.rewritten(
-        lambda start, text: _spliced(text, by_part[start]) if start in by_part else text
-    )
-
-
-def _spliced(text: str, edits: list[Edit]) -> str:
+def spliced(text: str, texts: Mapping[Span, str]) -> str:
+    """Puts each text in its span. Of spans that overlap, only the first to start is replaced."""
     data = text.encode(errors="surrogatepass")
     starts = [0]
     for line in data.split(b"\n"):
@@ -75,10 +63,9 @@ def _spliced(text: str, edits: list[Edit]) -> str:
         return starts[min(max(line, 1), len(starts)) - 1] + column
 
     pieces, done = [], 0
-    for edit in sorted(edits, key=lambda edit: (edit.span.place.line, edit.span.column)):
-        start = offset(edit.span.place.line, edit.span.column)
-        end = offset(edit.span.end_line, edit.span.end_column)
+    for span in sorted(texts, key=lambda span: (span.place.line, span.column)):
+        start, end = offset(span.place.line, span.column), offset(span.end_line, span.end_column)
         if done <= start <= end <= len(data):
-            pieces += [data[done:start], edit.text.encode(errors="surrogatepass")]
+            pieces += [data[done:start], texts[span].encode(errors="surrogatepass")]
             done = end
     return b"".join([*pieces, data[done:]]).decode(errors="replace")

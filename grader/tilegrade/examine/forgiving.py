@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 
 from tilegrade.examine.caller import Caller
-from tilegrade.examine.debug_edits import output_edits, stub_edits, waiting_edits
-from tilegrade.examine.edits import parse
+from tilegrade.examine.debug_edits import output_statements, stub_replacements, waiting_loops
+from tilegrade.examine.edits import parse, replacing
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.stop_messages import is_over_a_limit
 from tilegrade.examine.trying import PlannedCase, try_copy
@@ -18,8 +18,8 @@ MAX_STUB_EDITS = 200
 
 def quiet_copy(loader: Loader) -> tuple[Loader, Place] | None:
     """A copy that prints and plots nothing, not yet tried, and the first line that it lacks."""
-    edits = output_edits(parse(loader.running))
-    return (loader.edited(edits), edits[0].span.place) if edits else None
+    spans = output_statements(parse(loader.running))
+    return (loader.without(spans), spans[0].place) if spans else None
 
 
 def without_output(
@@ -32,19 +32,19 @@ def without_output(
     """A copy that prints and plots nothing, if that passes."""
     loader = caller.loader
     trees = parse(loader.running)
-    edits = output_edits(trees)
+    spans = output_statements(trees)
     # The copy of a call that really hangs costs another timeout, so there must be some sign.
-    was_in_output = any(edit.span.holds(frame.place) for edit in edits for frame in stop.frames)
+    was_in_output = any(span.holds(frame.place) for span in spans for frame in stop.frames)
     writes_files = re.search(r"logging|open\(", loader.source.text)
     may_be_slow = is_over_a_limit(stop) and (caller.noticed or stop.stubs or writes_files)
     if not (was_in_output or may_be_slow):
         return None
     if stop.frames:
-        edits += list(waiting_edits(trees, stop.frames[-1].place, stop.stubs))[-1:]
-    if not edits or fails(next(try_copy(spare, copy := loader.edited(edits), [planned]))):
+        spans += list(waiting_loops(trees, stop.frames[-1].place, stop.stubs))[-1:]
+    if not spans or fails(next(try_copy(spare, copy := loader.without(spans), [planned]))):
         return None
     if is_over_a_limit(stop):
-        caller.noticed["slow output"] = edits[0].span.place
+        caller.noticed["slow output"] = spans[0].place
     else:
         caller.noticed["failed output"] = stop.frames[-1].place
     return copy
@@ -57,8 +57,8 @@ def without_plot_crashes(
     loader = caller.loader
     while stop and is_near_a_plot(stop) and loader.times_edited < MAX_STUB_EDITS:
         place = stop.frames[-1].place
-        for edit, lines in stub_edits(parse(loader.running), place, stop.stubs):
-            copy = loader.edited([edit])
+        for span, text, lines in stub_replacements(parse(loader.running), place, stop.stubs):
+            copy = loader.edited(replacing(loader.running, {span: text}))
             later = next(try_copy(spare, copy, [planned])).stop
             if not copy.load_error(planned.suite.function) and not _is_within(later, lines):
                 caller.noticed.setdefault("plot", place)

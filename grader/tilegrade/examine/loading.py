@@ -1,15 +1,15 @@
 """Loads a submission into a child, leaving out any top-level statement that ends the process."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from tilegrade.examine.edits import Edit, apply_edits, dropping
+from tilegrade.examine.edits import bracketed, replacing
 from tilegrade.model.calls import CallFailure, FailureKind, Frame, Function
 from tilegrade.model.errors import GraderError
 from tilegrade.model.imports import module_of
 from tilegrade.model.settings import Assignment
-from tilegrade.model.source import Place, Source
+from tilegrade.model.source import Edit, Place, Source, Span
 from tilegrade.model.text import printable, shorten
 from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import Loaded, Outline, RawSpan, RawStop, Reply, StatementReport
@@ -20,21 +20,11 @@ _NO_MORE_DEMOS, _DEFINITIONS_ONLY, _GIVE_UP = (4, 2.0), (20, 9.0), (60, 18.0)
 
 
 class Loader:
-    """One for each text. It remembers what it left out, so that no later load pays again.
+    """One for each text. It remembers what it left out, so that no later load pays again."""
 
-    `files` are placed in the child's private folder, by relative path, with the given ones.
-    """
-
-    def __init__(
-        self,
-        source: Source,
-        assignment: Assignment,
-        sandbox: Sandbox,
-        files: Mapping[str, bytes] | None = None,
-    ) -> None:
+    def __init__(self, source: Source, assignment: Assignment, sandbox: Sandbox) -> None:
         source = _without_given(source, assignment)
         self.source, self.assignment, self.sandbox = source, assignment, sandbox
-        self.files = {**(files or {}), **assignment.given}
         self.running = source  # With edits made. Messages quote `source`, as it was handed in.
         self.times_edited = 0
         self.outline: Outline | None = None  # Of the text before anything was left out.
@@ -47,18 +37,26 @@ class Loader:
         self._wasted_seconds = 0.0
         self._graded = assignment.graded_names
 
+    def of(self, source: Source) -> "Loader":
+        """A loader of another text, as if that had been handed in."""
+        return Loader(source, self.assignment, self.sandbox)
+
     def edited(self, edits: Iterable[Edit]) -> "Loader":
-        """A loader of a copy. The edits' spans are in `running`."""
-        copy = Loader(self.source, self.assignment, self.sandbox, self.files)
-        copy.running, copy.times_edited = apply_edits(self.running, edits), self.times_edited + 1
+        """A loader of an edited copy of `running`. Its messages still quote `source`."""
+        copy = self.of(self.source)
+        copy.running, copy.times_edited = self.running.edited(edits), self.times_edited + 1
         return copy
+
+    def without(self, statements: Iterable[Span]) -> "Loader":
+        """A loader of a copy in which those statements do nothing."""
+        return self.edited(replacing(self.running, {it: bracketed(it, "") for it in statements}))
 
     def without_demos(self) -> "Loader":
         """Once loaded: a copy without what could spoil a call from the top level, or else itself.
 
         That is demos, one part's helper that replaces another's, and data in a function's name.
         """
-        return self.edited(dropping(it.span) for it in self._demos) if self._demos else self
+        return self.without(it.span for it in self._demos) if self._demos else self
 
     def load(self, child: Child | None = None) -> Child | None:
         """A child that is ready for calls: the one given, if it lives. Else see `load_error`."""
@@ -73,7 +71,7 @@ class Loader:
                     settings.file,
                     self._graded,
                     python=settings.python,
-                    files=self.files,
+                    files=self.assignment.given,
                 )
             except BaseException:
                 child.close()
@@ -148,7 +146,7 @@ class Loader:
             if stop.kind is not FailureKind.BUDGET:  # Then no one statement is to blame.
                 culprits.append(reply.statement)
                 self.left_out.append(StatementReport(reply.statement, stop))
-            self.running = apply_edits(self.running, (dropping(it.span) for it in culprits))
+            self.running = self.without(it.span for it in culprits).running
 
 
 def _without_given(source: Source, assignment: Assignment) -> Source:

@@ -52,7 +52,7 @@ def _examine_anywhere(loader: Loader, part: Part, plan: Plan) -> Evidence:
         return evidence
 
     def examine_copy(copy: Source) -> Evidence:
-        return _examine_with_retries(Loader(copy, loader.assignment, loader.sandbox), part, plan)
+        return _examine_with_retries(loader.of(copy), part, plan)
 
     return same_grade_or_none(evidence, part, loader.source, backend, examine_copy)
 

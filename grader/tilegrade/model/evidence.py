@@ -7,8 +7,7 @@ from msgspec import Struct
 
 from tilegrade.model.calls import Call, Frame
 from tilegrade.model.picture import Picture, Replay
-from tilegrade.model.repair import Repair
-from tilegrade.model.source import Place
+from tilegrade.model.source import Edit, Place
 
 
 class Outcome(Enum):
@@ -78,6 +77,14 @@ class Trace(Struct, frozen=True, omit_defaults=True):
     lines: tuple[SuspectLine, ...]  # Best first.
     summary: str = ""  # Where the call first goes wrong, if the task can say.
     replay: Replay | None = None
+
+
+class Repair(Struct, frozen=True):
+    """Edits that were run, and made a failing part pass. Only staff may see them."""
+
+    part: str
+    changes: tuple[Edit, ...]
+    summary: str  # In words, free of the student's own names. Equal edits have equal ones.
 
 
 class Search(Struct, frozen=True, omit_defaults=True):

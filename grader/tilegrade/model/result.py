@@ -7,9 +7,8 @@ from enum import Enum
 from msgspec import Struct
 
 from tilegrade.model.calls import Call
-from tilegrade.model.evidence import Finding, Note, Outcome, SuspectLine
+from tilegrade.model.evidence import Finding, Note, Outcome, Repair, SuspectLine
 from tilegrade.model.picture import Replay
-from tilegrade.model.repair import Repair
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import as_title
 

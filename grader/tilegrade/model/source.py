@@ -1,6 +1,6 @@
-"""A student's code as text, and places in it."""
+"""A student's code as text, places in it, and edits of it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from msgspec import Struct
 
@@ -39,6 +39,16 @@ class Source(Struct, frozen=True, omit_defaults=True):
         cells = [(Place(1, it.number), it.text) for it in self.cells]
         return cells + [(Place(1, file=it.path), it.text) for it in self.modules]
 
+    def edited(self, edits: Iterable["Edit"]) -> "Source":
+        """A copy with the edits made, and every other line as it is. They must not overlap."""
+        edits = set(edits)
+
+        def edit(start: Place, text: str) -> str:
+            own = [it for it in edits if it.place.shares_text_with(start)]
+            return "\n".join(edited_lines(text.split("\n"), own)) if own else text
+
+        return self.rewritten(edit)
+
     def rewritten(self, rewrite: Callable[["Place", str], str]) -> "Source":
         """A copy, with `rewrite` applied to each of `texts`."""
         cells = (Cell(rewrite(Place(1, it.number), it.text), it.number) for it in self.cells)
@@ -76,3 +86,20 @@ class Span(Struct, frozen=True):
 
     def holds(self, place: Place) -> bool:
         return place.shares_text_with(self.place) and self.place.line <= place.line <= self.end_line
+
+
+class Edit(Struct, frozen=True):
+    """Whole lines of one cell or file, and what takes their place."""
+
+    place: Place  # The first of the old lines. With none, the new ones go in above it.
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+
+
+def edited_lines(lines: list[str], edits: Iterable[Edit], first: int = 1) -> list[str]:
+    """`first` is the number of the first of `lines`."""
+    lines = lines.copy()
+    for edit in sorted(edits, key=lambda it: (it.place.line, len(it.old)), reverse=True):
+        start = edit.place.line - first
+        lines[start : start + len(edit.old)] = edit.new
+    return lines

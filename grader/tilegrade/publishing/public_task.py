@@ -18,9 +18,9 @@ from types import ModuleType
 from msgspec import Struct
 
 from tilegrade.assignment.parts import module_name
-from tilegrade.examine.edits import Edit, apply_edits
+from tilegrade.examine.edits import spliced
 from tilegrade.model.settings import Part
-from tilegrade.model.source import Cell, Place, Source, Span
+from tilegrade.model.source import Place, Span
 from tilegrade.model.task import Suite
 from tilegrade.sandbox.child.syntax import first_line
 
@@ -234,11 +234,9 @@ def _spanning(body: list[ast.stmt]) -> ast.stmt:
 
 def _edited(text: str, edits: list[_Replacement]) -> str:
     """Every line keeps its number."""
-
-    def edit(node: ast.stmt | ast.expr, new: str) -> Edit:
-        span = Span(
-            Place(node.lineno), node.col_offset, node.end_lineno or 0, node.end_col_offset or 0
-        )
-        return Edit(span, new + "\n" * (span.end_line - node.lineno))
-
-    return apply_edits(Source("", (Cell(text),)), (edit(*it) for it in edits)).text
+    texts: dict[Span, str] = {}
+    for node, new in edits:
+        last = node.end_lineno or 0
+        span = Span(Place(node.lineno), node.col_offset, last, node.end_col_offset or 0)
+        texts.setdefault(span, new + "\n" * (last - node.lineno))
+    return spliced(text, texts)

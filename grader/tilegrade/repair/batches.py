@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 from tilegrade.examine.loading import Loader
 from tilegrade.model.calls import Call
-from tilegrade.model.repair import Change, apply_changes
-from tilegrade.model.source import Place, Source
+from tilegrade.model.source import Edit, Place, Source
 from tilegrade.repair.judges import MAX_STEPS, Judge, Probe, Prospect, spread
 from tilegrade.repair.overfitting import nearby_calls
 from tilegrade.repair.proposals import Code, Proposal, Types
@@ -24,7 +23,7 @@ _SECONDS = 0.25  # For one call. Only work inside one line, as in 9 ** 9 ** 9, c
 _NEARBY_CALLS = 24
 _NOT_RUN = Tried(0, False, ())
 
-Edit = tuple[Code, Proposal]
+Candidate = tuple[Code, Proposal]
 Outcomes = tuple[int, ...]  # Of one probe's calls. A call that gave no value has a negative one.
 
 
@@ -72,7 +71,7 @@ class BatchRunner:
             self._child.close()
 
     def prospect(self, source: Source) -> Prospect:
-        return self._judge.prospect(self._loader_of(source))
+        return self._judge.prospect(self._loader.of(source))
 
     def stops_nearby(self, source: Source) -> bool:
         """Whether it crashes or hangs on a call that is much like one on which it returns."""
@@ -111,7 +110,9 @@ class BatchRunner:
         steps = [sum(call.steps for call in calls) for calls in by_probe]
         return Survey(source, Behaviour(passed, outcomes), lines, steps, types)
 
-    def try_edits(self, parent: Survey, edits: Sequence[Edit]) -> Iterator[tuple[Edit, Behaviour]]:
+    def try_edits(
+        self, parent: Survey, edits: Sequence[Candidate]
+    ) -> Iterator[tuple[Candidate, Behaviour]]:
         """Leaves out a copy that does not compile, hangs, or crashes where its parent did not."""
         before = dict(zip(self._probes, parent.behaviour.outcomes, strict=True))
         self._max_steps = self._usual_steps
@@ -141,8 +142,8 @@ class BatchRunner:
             yield self._probes[index]
 
     def _try(
-        self, source: Source, before: Mapping[Probe, Outcomes], edits: Sequence[Edit]
-    ) -> Iterator[tuple[Edit, Behaviour]]:
+        self, source: Source, before: Mapping[Probe, Outcomes], edits: Sequence[Candidate]
+    ) -> Iterator[tuple[Candidate, Behaviour]]:
         shape = [len(probe.calls) for probe in before]
         batch = self._run(source, [variant_of(*edit) for edit in edits], before)
         behaviours: dict[Outcomes, Behaviour] = {}
@@ -192,13 +193,10 @@ class BatchRunner:
                 records.append(_NOT_RUN)
         return (records + [_NOT_RUN] * len(variants))[: len(variants)]
 
-    def _loader_of(self, source: Source) -> Loader:
-        return Loader(source, self._loader.assignment, self._loader.sandbox)
-
     def _load(self, source: Source) -> bool:
         if not (self._child and self._child.is_alive and self._loaded is source):
             self._work.add_load(source)
-            self._child, self._loaded = self._loader_of(source).load(self._child), source
+            self._child, self._loaded = self._loader.of(source).load(self._child), source
         return self._child is not None
 
     def _judge_values(self, owners: list[Probe], records: list[Tried], values: list[Any]) -> None:
@@ -216,7 +214,7 @@ class BatchRunner:
             probe.has_passed |= True in verdicts
 
     def _verdicts(
-        self, source: Source, changes: tuple[Change, ...], outcomes: Mapping[Probe, Outcomes]
+        self, source: Source, changes: tuple[Edit, ...], outcomes: Mapping[Probe, Outcomes]
     ) -> tuple[bool, ...]:
         """Runs a probe in earnest only for an outcome that is new, and that could matter."""
         passed = {probe: _known_verdict(probe, key) for probe, key in outcomes.items()}
@@ -227,7 +225,7 @@ class BatchRunner:
             is_lost = changes and False in passed.values()
             if self._work.left <= 0 or (is_lost and (probe.has_passed or not probe.calls)):
                 continue
-            copy = copy or self._loader_of(apply_changes(source, changes))
+            copy = copy or self._loader.of(source.edited(changes))
             verdict, is_decided = self._judge.passes(probe, copy, self._max_steps)
             passed[probe] = verdict
             probe.has_passed |= verdict

@@ -6,13 +6,12 @@ import re
 from collections.abc import Iterator
 from difflib import SequenceMatcher
 
-from tilegrade.model.repair import Change
-from tilegrade.model.source import Place, Source
+from tilegrade.model.source import Edit, Place, Source
 
 _TOKEN = re.compile(r"\.?\w+|[<>=!+\-*/%]=|\*\*|//|\S")
 
 
-def differences(original: Source, edited: Source) -> Iterator[tuple[Change, list[Place]]]:
+def differences(original: Source, edited: Source) -> Iterator[tuple[Edit, list[Place]]]:
     """Each change to the original, with the places that its new lines have in the copy."""
     for (start, before), (_, after) in zip(original.texts(), edited.texts(), strict=True):
         if before == after:
@@ -21,20 +20,20 @@ def differences(original: Source, edited: Source) -> Iterator[tuple[Change, list
         for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
             if tag != "equal":
                 places = [Place(line + 1, start.cell, start.file) for line in (i, *range(k, m))]
-                yield Change(places[0], tuple(old[i:j]), tuple(new[k:m])), places[1:]
+                yield Edit(places[0], tuple(old[i:j]), tuple(new[k:m])), places[1:]
 
 
-def size_of(change: Change) -> int:
+def size_of(change: Edit) -> int:
     return max(len(change.old), len(change.new))
 
 
-def summary_of(changes: tuple[Change, ...]) -> str:
+def summary_of(changes: tuple[Edit, ...]) -> str:
     """Such as "Change `<` to `<=`". The student's own names all become `x`."""
     text = "; ".join(dict.fromkeys(map(_summary, changes)))
     return text[0].upper() + text[1:]
 
 
-def _summary(change: Change) -> str:
+def _summary(change: Edit) -> str:
     old, new = (
         _TOKEN.findall(" ".join(it.partition("#")[0] for it in lines))
         for lines in (change.old, change.new)

@@ -1,8 +1,7 @@
 """Tells a student what kind of thing to examine on a line, and never what to write there."""
 
 from tilegrade.model.evidence import SuspectLine
-from tilegrade.model.repair import Change
-from tilegrade.model.source import Place, Source
+from tilegrade.model.source import Edit, Place, Source
 from tilegrade.repair.proposals import Proposal
 
 _HINTS = {
@@ -34,7 +33,7 @@ _ADDED_ABOVE = ("definition", "missing-case")
 
 
 def suspect_lines(
-    source: Source, changes: tuple[Change, ...], edits: tuple[Proposal, ...], *, is_proved: bool
+    source: Source, changes: tuple[Edit, ...], edits: tuple[Proposal, ...], *, is_proved: bool
 ) -> list[SuspectLine]:
     """`edits` led to `changes`. Unless those are proved, they were run on small cases alone."""
     result = "this part pass" if is_proved else "the small cases that we tried pass"
@@ -54,11 +53,11 @@ def suspect_lines(
     return lines
 
 
-def _overlap(change: Change, others: tuple[Change, ...]) -> bool:
+def _overlap(change: Edit, others: tuple[Edit, ...]) -> bool:
     return any({*change.old} & {*it.old} or {*change.new} & {*it.new} for it in others)
 
 
-def _places(source: Source, change: Change, kind: str) -> list[Place]:
+def _places(source: Source, change: Edit, kind: str) -> list[Place]:
     """New lines are shown by the line of code that they precede or follow."""
     place = change.place
     numbers = list(range(place.line, place.line + len(change.old)))

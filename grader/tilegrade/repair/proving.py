@@ -9,11 +9,10 @@ from msgspec.structs import replace
 
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.submission import examine
-from tilegrade.model.evidence import MAX_SUSPECT_LINES, Outcome, Search, SuspectLine
+from tilegrade.model.evidence import MAX_SUSPECT_LINES, Outcome, Repair, Search, SuspectLine
 from tilegrade.model.plan import Plan
-from tilegrade.model.repair import Change, Repair, apply_changes
 from tilegrade.model.settings import Part
-from tilegrade.model.source import Place, Source
+from tilegrade.model.source import Edit, Place, Source
 from tilegrade.repair.batches import BatchRunner
 from tilegrade.repair.differences import differences, summary_of
 from tilegrade.repair.hints import suspect_lines
@@ -99,7 +98,7 @@ class Prover:
         parts = [it for it in self._loader.assignment.parts if it.name in names]
         return not self._failures(parts, changes)
 
-    def _failures(self, parts: Sequence[Part], changes: Collection[Change]) -> set[Outcome]:
+    def _failures(self, parts: Sequence[Part], changes: Collection[Edit]) -> set[Outcome]:
         """By the very path that gave the score, with every case and rule."""
         loader = self._loader
         if not self.work.can_finish:
@@ -107,7 +106,7 @@ class Prover:
         seconds = (_SECONDS_IN_ALL - self.work.done / 1e6) / BUSY_MARGIN
         hurried = tuple(_hurried(part, seconds) for part in loader.assignment.parts)
         assignment = replace(loader.assignment, parts=hurried)
-        source, names = apply_changes(loader.running, changes), [part.name for part in parts]
+        source, names = loader.running.edited(changes), [part.name for part in parts]
         evidence = examine(source, assignment, self._plan, loader.sandbox, names)
         failures: set[Outcome] = {
             verdict.outcome
@@ -138,6 +137,6 @@ def _hurried(part: Part, seconds: float) -> Part:
     return replace(part, settings=replace(own, **shorter))
 
 
-def _overlap(first: Change, second: Change) -> bool:
+def _overlap(first: Edit, second: Edit) -> bool:
     gap = second.place.line - first.place.line
     return first.place.cell == second.place.cell and -len(second.old) <= gap <= len(first.old)

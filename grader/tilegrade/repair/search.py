@@ -13,9 +13,8 @@ from itertools import count
 
 from msgspec import Struct
 
-from tilegrade.model.repair import Change, apply_changes
-from tilegrade.model.source import Place, Source
-from tilegrade.repair.batches import BatchRunner, Behaviour, Edit, Survey
+from tilegrade.model.source import Edit, Place, Source
+from tilegrade.repair.batches import BatchRunner, Behaviour, Candidate, Survey
 from tilegrade.repair.differences import differences, size_of
 from tilegrade.repair.judges import Prospect
 from tilegrade.repair.overfitting import ignores_an_argument
@@ -46,7 +45,7 @@ class Copy(Struct, eq=False):
     edits: tuple[Proposal, ...] = ()
     rank: float = 0
     survey: Survey | None = None
-    waiting: list[tuple[float, Edit]] = []  # Edits of it that are yet to be tried, best last.
+    waiting: list[tuple[float, Candidate]] = []  # Edits of it that are yet to be tried, best last.
     prospect: Prospect | None = None
 
     @property
@@ -54,7 +53,7 @@ class Copy(Struct, eq=False):
         return sum(edit.cost for edit in self.edits)
 
     def edited(self, proposal: Proposal, rank: float = 0) -> "Copy":
-        return Copy(apply_changes(self.source, proposal.changes), (*self.edits, proposal), rank)
+        return Copy(self.source.edited(proposal.changes), (*self.edits, proposal), rank)
 
 
 def candidates(
@@ -174,7 +173,7 @@ class _Explorer:
         statements = top_level(copy.source, survey.types)
         penalties |= dict.fromkeys(_data_read(statements, penalties), _NOT_IN_FAILURES)
         ranked = list(_proposals(statements, penalties, edited, room, self._work))
-        best: dict[tuple[Change, ...], tuple[float, Edit]] = {}
+        best: dict[tuple[Edit, ...], tuple[float, Candidate]] = {}
         for rank, edit in sorted(ranked, key=lambda it: it[0]):
             best.setdefault(edit[1].changes, (rank, edit))
         copy.waiting = list(reversed(best.values()))
@@ -224,7 +223,7 @@ def _line_penalties(survey: Survey) -> dict[Place, float]:
 
 def _proposals(
     statements: list[Code], penalties: dict[Place, float], edited: set[Place], room: int, work: Work
-) -> Iterator[tuple[float, Edit]]:
+) -> Iterator[tuple[float, Candidate]]:
     """Those on lines that ran, which change no more than `room` lines beyond the `edited` ones.
 
     A long program has too many, so the likeliest lines go first.

@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from tilegrade.model.repair import Change, changed_lines
+from tilegrade.model.source import Edit, edited_lines
 from tilegrade.repair.proposals import Code, Proposal
 from tilegrade.repair.proposals.scope import scope_at
 from tilegrade.sandbox.child.variants import HOLE, Variant
@@ -34,8 +34,8 @@ def variant_of(code: Code, proposal: Proposal) -> Variant:
     return *where, _text(code, proposal.changes), ""
 
 
-def _text(code: Code, changes: tuple[Change, ...]) -> str:
-    return "\n".join(changed_lines(code.lines[code.first - 1 : code.last], changes, code.first))
+def _text(code: Code, changes: tuple[Edit, ...]) -> str:
+    return "\n".join(edited_lines(code.lines[code.first - 1 : code.last], changes, code.first))
 
 
 @lru_cache(maxsize=64)

@@ -9,8 +9,7 @@ from urllib.parse import quote
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tilegrade.model.evidence import Outcome
-from tilegrade.model.repair import Repair
+from tilegrade.model.evidence import Outcome, Repair
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.reports.feedback_page import Explanation, explain

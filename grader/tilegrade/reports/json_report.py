@@ -9,7 +9,6 @@ import msgspec
 
 from tilegrade.model.calls import Call
 from tilegrade.model.evidence import Note, SuspectLine
-from tilegrade.model.repair import apply_changes
 from tilegrade.model.result import CheckResult, Mark, Remark, Result
 from tilegrade.model.source import Source
 
@@ -69,7 +68,7 @@ def _repaired(result: Result) -> dict[str, str | None]:
     if not (result.repairs and result.source):
         return {"repaired": None, "repaired_file": None}
     changes = [change for repair in result.repairs for change in repair.changes]
-    source, place = apply_changes(result.source, changes), changes[0].place
+    source, place = result.source.edited(changes), changes[0].place
     text = source.text_at(place) if place.cell is None else _notebook(source)
     return {"repaired": text, "repaired_file": place.file or source.name}
 

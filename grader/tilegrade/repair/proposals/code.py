@@ -6,8 +6,7 @@ from enum import IntEnum
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
-from tilegrade.model.repair import Change
-from tilegrade.model.source import Place
+from tilegrade.model.source import Edit, Place
 from tilegrade.sandbox.child.syntax import first_line
 
 LOOPS = (ast.For, ast.While)
@@ -55,7 +54,7 @@ class Proposal(NamedTuple):
     cost: float  # From 0, for the edit that a teacher would think of first, to about 7.
     kind: str
     line: int  # Unless this line runs, the edit changes nothing.
-    changes: tuple[Change, ...]
+    changes: tuple[Edit, ...]
 
 
 def level_of(node: ast.AST) -> Level:
@@ -134,27 +133,27 @@ class Code:
         is_bare_tuple = isinstance(node, ast.Tuple) and level and not text.startswith("(")
         return f"({text})" if is_bare_tuple or level_of(node) < level else text
 
-    def splice(self, line: int, *pieces: tuple[int, int | None, str]) -> Change:
+    def splice(self, line: int, *pieces: tuple[int, int | None, str]) -> Edit:
         """Puts each text between its two columns."""
         data = self.line(line).encode()
         for start, end, text in sorted(pieces, reverse=True):
             data = data[:start] + text.encode() + data[end:]
-        return Change(self.place(line), (self.line(line),), (data.decode(),))
+        return Edit(self.place(line), (self.line(line),), (data.decode(),))
 
-    def put(self, node: Any, text: str, level: Level = Level.ATOM) -> Change:
+    def put(self, node: Any, text: str, level: Level = Level.ATOM) -> Edit:
         """Replaces a node that is on one line. `level` is how tightly the new text binds."""
         if level < Level.ATOM and level < self._needed(node):
             text = f"({text})"
         return self.splice(node.lineno, (node.col_offset, node.end_col_offset, text))
 
-    def swap(self, first: Any, second: Any) -> Change:
+    def swap(self, first: Any, second: Any) -> Edit:
         pairs = (first, second), (second, first)
         pieces = ((a.col_offset, a.end_col_offset, self.text(b, self._needed(a))) for a, b in pairs)
         return self.splice(first.lineno, *pieces)
 
-    def rewrite(self, first: int, last: int, *new: str) -> Change:
+    def rewrite(self, first: int, last: int, *new: str) -> Edit:
         """Replaces those lines. To insert, let `last` be the line before `first`."""
-        return Change(self.place(first), tuple(self.lines[first - 1 : last]), new)
+        return Edit(self.place(first), tuple(self.lines[first - 1 : last]), new)
 
     def _needed(self, node: ast.AST) -> Level:
         match parent := self.parents.get(node):

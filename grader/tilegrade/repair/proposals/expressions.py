@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from itertools import combinations, groupby, pairwise
 
-from tilegrade.model.repair import Change
+from tilegrade.model.source import Edit
 from tilegrade.repair.proposals.code import Code, Level, Proposal, level_of
 from tilegrade.repair.proposals.scope import scope_at
 
-Edits = Iterator[tuple[float, str, Change]]  # Each with its cost and kind.
+Edits = Iterator[tuple[float, str, Edit]]  # Each with its cost and kind.
 
 # For each sign, those that it is most often written for, likeliest first.
 _COMPARISONS = {
@@ -176,7 +176,7 @@ def _own_edits(code: Code, node: ast.expr) -> Edits:
                 yield 3, "value", code.put(node, "[]" if type(node) is ast.List else "()")
 
 
-def _reduced(code: Code, node: ast.expr, part: ast.expr) -> Change:
+def _reduced(code: Code, node: ast.expr, part: ast.expr) -> Edit:
     return code.put(node, code.text(part), level_of(part))
 
 
@@ -255,7 +255,7 @@ def _call_edits(code: Code, node: ast.Call) -> Edits:
     function, args = code.text(node.func, Level.ATOM), node.args
     texts = [code.text(it) for it in (*args, *node.keywords)]
 
-    def with_arguments(*new: str) -> Change:
+    def with_arguments(*new: str) -> Edit:
         return code.put(node, f"{function}({', '.join(new)})")
 
     for index in range(len(texts)):

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher, get_close_matches
 from functools import lru_cache
 from importlib import import_module
 
-from tilegrade.model.repair import Change
+from tilegrade.model.source import Edit
 from tilegrade.repair.proposals.code import Code, Proposal, is_docstring
 from tilegrade.repair.proposals.scope import Scope, scope_at
 from tilegrade.sandbox.child.syntax import FUNCTIONS
@@ -116,7 +116,7 @@ def _exchanges(code: Code, scope: Scope, node: ast.Name) -> Iterator[Proposal]:
             yield Proposal(3.8, "order", node.lineno, changes)
 
 
-def _renamed(code: Code, uses: list[ast.Name], new: dict[str, str]) -> tuple[Change, ...]:
+def _renamed(code: Code, uses: list[ast.Name], new: dict[str, str]) -> tuple[Edit, ...]:
     pieces: dict[int, list[tuple[int, int | None, str]]] = {}
     for use in uses:
         piece = use.col_offset, use.end_col_offset, new.get(use.id, use.id)

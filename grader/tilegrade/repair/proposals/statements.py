@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import product
 
-from tilegrade.model.repair import Change
+from tilegrade.model.source import Edit
 from tilegrade.repair.proposals.code import LOOPS, Code, Level, Proposal, is_docstring
 from tilegrade.repair.proposals.expressions import sign_edits
 from tilegrade.repair.proposals.scope import Scope, scope_at
@@ -127,7 +127,7 @@ def _first_step(function: ast.FunctionDef | ast.AsyncFunctionDef) -> ast.stmt:
     return next((it for it in function.body if not is_docstring(it)), function.body[0])
 
 
-def _without(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Change:
+def _without(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Edit:
     kept = [f"{code.indent(node)}pass"] if len(block) == 1 and not _is_elif(code, node) else []
     return code.rewrite(node.lineno, _end(node), *kept)
 
@@ -145,7 +145,7 @@ def _droppings(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Iterator[Pr
         yield Proposal(4.3, "dropped-branch", node.lineno, (_without(code, node, block),))
 
 
-def _shifted(code: Code, first: int, last: int, old: str, new: str) -> Change:
+def _shifted(code: Code, first: int, last: int, old: str, new: str) -> Edit:
     lines = (new + line.removeprefix(old) for line in code.lines[first - 1 : last])
     return code.rewrite(first, last, *lines)
 
