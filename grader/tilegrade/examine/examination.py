@@ -5,12 +5,11 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from tilegrade.examine.caller import Caller, Isolation
+from tilegrade.examine.caller import QUICK_STEPS, Caller, Isolation, PlannedCase
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.state_between_calls import describe_state, find_witness
 from tilegrade.examine.stop_messages import is_over_a_limit, outcome_of
 from tilegrade.examine.trial_log import Failure, TrialLog
-from tilegrade.examine.trying import QUICK_STEPS, PlannedCase, try_case, try_cases, try_copy
 from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.evidence import Finding, Outcome
 from tilegrade.model.plan import SuitePlan
@@ -36,7 +35,7 @@ class Examination:
         self._is_faultless = True
         self._stops = self._slow_stops = 0
         self._has_returned = False
-        self._has_dropped_output = self._has_tried_quiet_copy = False
+        self._has_tried_quiet_copy = False
         self._loud: Loader | None = None  # The text that a quiet copy stands in for.
 
     def run(self) -> None:
@@ -48,9 +47,7 @@ class Examination:
                 self.cut_short[suite] = slow[1]
                 continue
             self._try(suite)
-            while self._quieten(suite):
-                self._try(suite)
-            while not self._is_faultless and (self._forgive(suite) or self._isolate(suite)):
+            while self._swap_quiet_copy(suite) or self._remove_other_cause(suite):
                 self._try(suite)
 
     def is_finished(self, suite: Suite) -> bool:
@@ -68,7 +65,7 @@ class Examination:
     def _try(self, suite: Suite) -> None:
         self._history.append(suite)
         self._too_slow.pop(suite.function, None)
-        for trials in try_cases(self.caller, suite, self.plans[suite.name].cases):
+        for trials in self.caller.try_cases(suite, self.plans[suite.name].cases):
             self.log.add(suite, trials, "print" in self.caller.noticed)
             self._is_faultless &= self.log.is_faultless(self.part.checks, suite)
             self._has_returned |= trials[0].stop is None
@@ -94,7 +91,7 @@ class Examination:
         is_first = self._is_faultless and not self._has_tried_quiet_copy
         return is_first and "flood" in self.caller.noticed
 
-    def _quieten(self, suite: Suite) -> bool:
+    def _swap_quiet_copy(self, suite: Suite) -> bool:
         """To save time, a heavy printer's quiet copy stands in for it as long as that passes.
 
         Says whether the suite must be run again. A failure is always shown on the text itself.
@@ -120,13 +117,17 @@ class Examination:
             return False
         position = self.log.count(suite)
         planned = PlannedCase(suite, position, self.plans[suite.name].cases[position])
-        stop = next(try_copy(self.spare, self.caller.loader, [planned], QUICK_STEPS)).stop
+        stop = self.spare.try_copy(self.caller.loader, planned, QUICK_STEPS).stop
         return not (stop and is_over_a_limit(stop))
 
     def _failures(self, suite: Suite) -> Iterator[tuple[Check, list[Failure]]]:
         for check in self.part.checks:
             if check.sees(suite) and (failures := list(self.log.failures(check, suite))):
                 yield check, failures
+
+    def _remove_other_cause(self, suite: Suite) -> bool:
+        """Says whether something that costs nothing failed this suite, and is now removed."""
+        return not self._is_faultless and (self._forgive(suite) or self._isolate(suite))
 
     def _forgive(self, suite: Suite) -> bool:
         """If prints or plots made this suite fail, prepares to run it again without them."""
@@ -138,33 +139,17 @@ class Examination:
         }
         if not stopped:
             return False
-        from tilegrade.examine import forgiving  # Few submissions need it.
+        from tilegrade.examine.forgiving import forgiven_copy  # Few submissions need it.
 
         tried_places = set()
         for _, (check, failure) in sorted(stopped.items()):
-            stop, copy = failure.trial.stop, None
-            assert stop
-            place = stop.frames[-1].place if stop.frames else None
-            if place in tried_places:
-                continue
-            tried_places.add(place)
-            if forgiving.is_near_a_plot(stop):
-                copy = forgiving.without_plot_crashes(
-                    self.caller, self.spare, failure.planned, stop
-                )
-            elif not self._has_dropped_output and (
-                is_over_a_limit(stop) or forgiving.lacks_top_level_setup(stop, self.loader)
-            ):
+            assert failure.trial.stop
+            if (place := failure.trial.stop.place) not in tried_places:
+                tried_places.add(place)
                 fails = partial(self.log.fails, check)
-                copy = forgiving.without_output(
-                    self.caller, self.spare, failure.planned, stop, fails
-                )
-                if copy:
-                    self._has_dropped_output = True
-                    self.caller.renew_budget()
-            if copy:
-                self._start_again(suite, copy)
-                return True
+                if copy := forgiven_copy(self.caller, self.spare, self.loader, failure, fails):
+                    self._start_again(suite, copy)
+                    return True
         return False
 
     def _isolate(self, suite: Suite) -> bool:
@@ -182,7 +167,7 @@ class Examination:
                 continue
             fails, stop = partial(self.log.fails, check), failure.trial.stop
             max_steps = QUICK_STEPS if stop and stop.kind is FailureKind.TIMEOUT else 0
-            if fails(next(try_copy(self.spare, alone, [failure.planned], max_steps))):
+            if fails(self.spare.try_copy(alone, failure.planned, max_steps)):
                 continue
             self.spare.close()  # What was left behind may be outside the module.
             if alone is not loader:  # What a demo causes costs nothing.
@@ -227,15 +212,18 @@ class Examination:
         planned = self._last_case(suite)
         if (
             suite.play
-            or try_case(self.caller, planned, QUICK_STEPS).stop
+            or self.caller.try_case(planned, QUICK_STEPS).stop
             or self.caller.has_recursed
         ):
             return True
         # A cache may have hidden the recursion, or only larger cases may need it.
         others = [it for it in check.watches if self.log.count(it) and not (it.large or it.play)]
-        sequence = map(self._last_case, (*check.suites, *others))
-        trials = try_copy(self.caller, self.caller.loader.without_demos(), sequence, QUICK_STEPS)
-        return any(self.caller.has_recursed for _ in trials)
+        self.caller.switch_to(self.caller.loader.without_demos())
+        for other in (*check.suites, *others):
+            self.caller.try_case(self._last_case(other), QUICK_STEPS)
+            if self.caller.has_recursed:
+                return True
+        return False
 
     def _last_case(self, suite: Suite) -> PlannedCase:
         cases = self.plans[suite.name].cases

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 
-from tilegrade.examine.caller import Caller
+from tilegrade.examine.caller import Caller, PlannedCase
 from tilegrade.examine.debug_edits import output_statements, stub_replacements, waiting_loops
 from tilegrade.examine.edits import parse, replacing
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.stop_messages import is_over_a_limit
-from tilegrade.examine.trying import PlannedCase, try_copy
+from tilegrade.examine.trial_log import Failure
 from tilegrade.model.calls import CallFailure
 from tilegrade.model.source import Place
 from tilegrade.model.task import Trial
@@ -22,7 +22,25 @@ def quiet_copy(loader: Loader) -> tuple[Loader, Place] | None:
     return (loader.without(spans), spans[0].place) if spans else None
 
 
-def without_output(
+def forgiven_copy(
+    caller: Caller,
+    spare: Caller,
+    original: Loader,
+    failure: Failure,
+    fails: Callable[[Trial], bool],
+) -> Loader | None:
+    """A copy of the caller's text that gets past the failure, if prints or plots caused that."""
+    stop = failure.trial.stop
+    assert stop
+    if _is_near_a_plot(stop):
+        return _without_plot_crashes(caller, spare, failure.planned, stop)
+    has_dropped_output = caller.noticed.keys() & {"slow output", "failed output"}
+    if not has_dropped_output and (is_over_a_limit(stop) or _lacks_setup(stop, original)):
+        return _without_output(caller, spare, failure.planned, stop, fails)
+    return None
+
+
+def _without_output(
     caller: Caller,
     spare: Caller,
     planned: PlannedCase,
@@ -39,27 +57,28 @@ def without_output(
     may_be_slow = is_over_a_limit(stop) and (caller.noticed or stop.stubs or writes_files)
     if not (was_in_output or may_be_slow):
         return None
-    if stop.frames:
-        spans += list(waiting_loops(trees, stop.frames[-1].place, stop.stubs))[-1:]
-    if not spans or fails(next(try_copy(spare, copy := loader.without(spans), [planned]))):
+    if stop.place:
+        spans += list(waiting_loops(trees, stop.place, stop.stubs))[-1:]
+    if not spans or fails(spare.try_copy(copy := loader.without(spans), planned)):
         return None
     if is_over_a_limit(stop):
         caller.noticed["slow output"] = spans[0].place
     else:
         caller.noticed["failed output"] = stop.frames[-1].place
+    caller.renew_budget()
     return copy
 
 
-def without_plot_crashes(
+def _without_plot_crashes(
     caller: Caller, spare: Caller, planned: PlannedCase, stop: CallFailure | None
 ) -> Loader | None:
     """For a call that crashed while it held a stub: a copy that gets past each such statement."""
     loader = caller.loader
-    while stop and is_near_a_plot(stop) and loader.times_edited < MAX_STUB_EDITS:
+    while stop and _is_near_a_plot(stop) and loader.times_edited < MAX_STUB_EDITS:
         place = stop.frames[-1].place
         for span, text, lines in stub_replacements(parse(loader.running), place, stop.stubs):
             copy = loader.edited(replacing(loader.running, {span: text}))
-            later = next(try_copy(spare, copy, [planned])).stop
+            later = spare.try_copy(copy, planned).stop
             if not copy.load_error(planned.suite.function) and not _is_within(later, lines):
                 caller.noticed.setdefault("plot", place)
                 loader, stop = copy, later
@@ -69,7 +88,7 @@ def without_plot_crashes(
     return None if loader is caller.loader else loader
 
 
-def lacks_top_level_setup(stop: CallFailure, loader: Loader) -> bool:
+def _lacks_setup(stop: CallFailure, loader: Loader) -> bool:
     """Whether it crashed on a name that a left-out statement gives, or on a demo's closed file."""
     if undefined := re.match(r"name '(\w+)' is not defined", stop.message):
         left_out = (loader.line_at(it.statement.place) for it in loader.remarks if it.stop)
@@ -77,9 +96,9 @@ def lacks_top_level_setup(stop: CallFailure, loader: Loader) -> bool:
     return stop.message.startswith("I/O operation on closed file")
 
 
-def is_near_a_plot(stop: CallFailure) -> bool:
+def _is_near_a_plot(stop: CallFailure) -> bool:
     return stop.is_ordinary_crash and bool(stop.stubs and stop.frames)
 
 
 def _is_within(stop: CallFailure | None, lines: range) -> bool:
-    return stop is not None and bool(stop.frames) and stop.frames[-1].place.line in lines
+    return bool(stop and stop.place and stop.place.line in lines)

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from itertools import groupby
 
-from tilegrade.examine.caller import Caller, Isolation
-from tilegrade.examine.trying import PlannedCase, try_case, try_cases
+from tilegrade.examine.caller import Caller, Isolation, PlannedCase
 from tilegrade.model.calls import Call
 from tilegrade.model.evidence import Finding
 from tilegrade.model.task import Trial
@@ -25,11 +24,9 @@ def find_witness(
         with caller.fresh(isolation) as fresh:
             for suite, group in groupby(earlier, key=lambda planned: planned.suite):
                 sequence = list(group)
-                for _ in try_cases(
-                    fresh, suite, [it.case for it in sequence], sequence[0].position
-                ):
+                for _ in fresh.try_cases(suite, [it.case for it in sequence], sequence[0].position):
                     pass
-            return fails(try_case(fresh, planned))
+            return fails(fresh.try_case(planned))
 
     if not history or any(fails_after([], Isolation.SHARED) for _ in range(_PASSES_ALONE)):
         return None

@@ -61,7 +61,7 @@ def _interruption(
 ) -> tuple[str, str]:
     limits, own = loader.assignment.settings.limits, part.settings
     seconds = own.seconds_per_large_call if large else own.seconds_per_call
-    at = f" at {stop.frames[-1].place}" if stop.frames else ""
+    at = f" at {stop.place}" if stop.place else ""
     was_at = f" It was{at} when it was stopped." if at else ""
     if stop.kind is FailureKind.EXIT and stop.error == "signal":
         return (
@@ -166,7 +166,7 @@ def _misplaced(name: str, found: Function, signature: str) -> tuple[str, str]:
 
 
 def _exception(call: Call, stop: CallFailure, loader: Loader) -> Finding:
-    at = f" at {stop.frames[-1].place}" if stop.frames else ""
+    at = f" at {stop.place}" if stop.place else ""
     error = "ImportError" if stop.error == "NotAllowed" else stop.error
     said = f"{error}: {stop.message.rstrip('.')}" if stop.message else error
     if error == "RecursionError":

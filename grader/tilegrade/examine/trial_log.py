@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tilegrade.examine.trying import PlannedCase
+from tilegrade.examine.caller import PlannedCase
 from tilegrade.model.calls import Function
 from tilegrade.model.evidence import Finding
 from tilegrade.model.task import Check, Suite, Trial, Trials

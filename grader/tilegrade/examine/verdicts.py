@@ -1,20 +1,21 @@
 """Gives each check its verdict, once a part's trials are in."""
 
+import re
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 from tilegrade.cases.order import arguments_key
-from tilegrade.examine.caller import Caller
-from tilegrade.examine.division import blame_division
+from tilegrade.examine.caller import Caller, PlannedCase
 from tilegrade.examine.examination import Examination
 from tilegrade.examine.stop_messages import explain_stop, outcome_of
 from tilegrade.examine.tracing.recorder import Recorder
 from tilegrade.examine.trial_log import Failure
-from tilegrade.examine.trying import PlannedCase, try_cases, try_copy
-from tilegrade.model.calls import Call, CallFailed, FailureKind
+from tilegrade.model.calls import Call, CallFailed, CallFailure, FailureKind
 from tilegrade.model.evidence import Finding, Outcome, Verdict
+from tilegrade.model.source import Edit, Source
 from tilegrade.model.task import Check, Suite, Trial
 
 
@@ -124,7 +125,7 @@ class _Judging:
         stop = trial.stop
         if suite.play or suite.large or (stop and not stop.is_ordinary_crash):
             return self._explain(suite, trial, finding)
-        again = next(try_copy(self._spare, self._spare.loader, [failure.planned]))
+        again = self._spare.try_copy(self._spare.loader, failure.planned)
         ends_alike = (again.stop and again.stop.error) == (stop and stop.error)
         if ends_alike and self._log.fails(check, again):
             judged = None if again.stop else check.judge(again.case, again.facts)
@@ -140,7 +141,7 @@ class _Judging:
         limit = arguments_key(trial.case.args)
         spares = self._examination.plans[suite.name].spares
         smaller = [case for case in spares if arguments_key(case.args) < limit]
-        for trials in try_cases(self._spare, suite, smaller):
+        for trials in self._spare.try_cases(suite, smaller):
             for tried in trials:
                 if self._log.fails(check, tried):
                     same = outcome is (outcome_of(tried.stop) if tried.stop else Outcome.FAILED)
@@ -152,15 +153,31 @@ class _Judging:
             finding = explain_stop(
                 trial.call, trial.stop, self._loader, self._spare.part, suite.large
             )
-            finding = blame_division(
-                PlannedCase(suite, 0, trial.case), trial.stop, finding, self._spare
-            )
+            finding = self._with_division(PlannedCase(suite, 0, trial.case), trial.stop, finding)
         assert finding
         if explain := self._examination.part.task.explain:
             trials = replace(self._log.trials, record=self._record)
             with suppress(CallFailed):
                 finding = explain(trial, finding, trials, self._spare.ask)
         return self._with_redefinition(suite, trial, finding)
+
+    def _with_division(self, planned: PlannedCase, stop: CallFailure, finding: Finding) -> Finding:
+        """Proves that a crash comes from Python 2's `/`, by trying `//` in its place."""
+        loader, is_about_floats = self._spare.loader, re.search("float|integer", stop.message)
+        if stop.error not in ("TypeError", "IndexError") or not is_about_floats:
+            return finding
+        if not (edits := list(_floor_divisions(loader.running))):
+            return finding
+        still = self._spare.try_copy(loader.edited(edits), planned).stop
+        self._spare.switch_to(loader)
+        if still and (still.message == stop.message or not still.frames):
+            return finding
+        places = tuple(edit.place for edit in edits[:10])
+        hint = (
+            "In Python 3, / gives a float even for 4 / 2. Where you need a whole number, write "
+            f"//. Start at {places[0]}."
+        )
+        return replace(finding, hint=hint, diagnosis="python-2", places=places)
 
     def _with_redefinition(self, suite: Suite, trial: Trial, finding: Finding) -> Finding:
         """The student may be reading one version of a function while the call runs another."""
@@ -178,6 +195,16 @@ class _Judging:
             )
             return replace(finding, hint=hint.strip(), places=(*finding.places, before, last))
         return finding
+
+
+def _floor_divisions(source: Source) -> Iterator[Edit]:
+    """Doubles each `/` that stands before a line's first string or comment."""
+    for start, text in source.texts():
+        for number, line in enumerate(text.split("\n"), 1):
+            code = re.split("[#'\"]", line)[0]
+            new = re.sub("(?<!/)/(?!/)", "//", code) + line.removeprefix(code)
+            if new != line:
+                yield Edit(replace(start, line=number), (line,), (new,))
 
 
 def _skipped(check: Check, reason: str) -> Verdict:

@@ -80,6 +80,11 @@ class CallFailure(Struct, frozen=True):
     stubs: tuple[str, ...] = ()  # The innermost frame's names that hold a plotting library's stub.
 
     @property
+    def place(self) -> Place | None:
+        """The innermost line of the student's that was running."""
+        return self.frames[-1].place if self.frames else None
+
+    @property
     def is_ordinary_crash(self) -> bool:
         """An exception, but not a RecursionError, which is slow to reach."""
         return self.kind is FailureKind.EXCEPTION and self.error != "RecursionError"

@@ -7,10 +7,9 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
-from tilegrade.examine.caller import Caller
+from tilegrade.examine.caller import Caller, PlannedCase, facts_of, seed_of
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.stop_messages import is_over_a_limit
-from tilegrade.examine.trying import PlannedCase, facts_of, seed_of, try_case
 from tilegrade.model.calls import Call
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Part
@@ -141,7 +140,7 @@ class SuiteJudge:
 
     def _try(self, step: PlannedCase) -> Trial:
         self._work.add(GAME if step.suite.play else CALL)
-        return try_case(self._caller, step, MAX_STEPS)
+        return self._caller.try_case(step, MAX_STEPS)
 
     def _is_right(self, suite: Suite, trial: Trial) -> bool:
         judges = self._judges[suite]

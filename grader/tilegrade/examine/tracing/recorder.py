@@ -4,9 +4,8 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
-from tilegrade.examine.caller import Caller
+from tilegrade.examine.caller import Caller, PlannedCase
 from tilegrade.examine.stop_messages import is_over_a_limit
-from tilegrade.examine.trying import PlannedCase, try_case
 from tilegrade.model.calls import Call, CallFailure, FailureKind
 from tilegrade.model.plan import SuitePlan
 from tilegrade.model.recording import Recording
@@ -38,7 +37,7 @@ class Recorder:
         caller.switch_to(caller.loader)
         room = MAX_STEPS if self._steps < STEPS_IN_ALL else FEW_STEPS
         caller.start_recording(room, with_tables=caller.part.task.trace is not None)
-        trial = try_case(caller, self.case_of(call))
+        trial = caller.try_case(self.case_of(call))
         recording = caller.end_recording()
         self._steps += len(recording.steps) * (2 if trial.stop else 1)
         self._has_died = not recording.steps and bool(trial.stop and is_over_a_limit(trial.stop))
