@@ -144,7 +144,7 @@ def _draw(suite: Suite, known: list[Args], drawn: int, seed: int) -> list[Args]:
             raise _Enough
 
     # Hypothesis starts with a full collection, only to warn of a misuse. It outlasts the drawing.
-    with without_local_constants(), replaced(gc, "collect", int), suppress(_Enough):
+    with without_local_constants(), replaced(gc, collect=int), suppress(_Enough):
         collect()
     random.Random(seed).shuffle(examples)
     return examples[: drawn + suite.spares]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
-from tilegrade.assignment.pytests.collecting import CollectedTest
+from tilegrade.assignment.pytests.part import CollectedTest
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.pytests.session import Answer, PytestSession, QuickRun
 from tilegrade.model.settings import Part

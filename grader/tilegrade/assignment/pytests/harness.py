@@ -19,12 +19,11 @@ from _pytest.config import _prepareconfig, default_plugins, essential_plugins, p
 from _pytest.fixtures import FixtureManager, getfixturemarker
 from _pytest.runner import SetupState
 
-from tilegrade.assignment.pytests import fixtures
+from tilegrade.assignment.pytests import substitutes
 from tilegrade.assignment.pytests.importing import CODE_FOLDER, CourseImporter
 from tilegrade.assignment.pytests.process import steady_settings
 
-_PLUGINS = (*essential_plugins, "python", "unittest", "capture", "skipping", "monkeypatch")
-_PLUGINS += ("recwarn", "assertion")  # type: ignore[assignment]
+_PLUGINS = ("python", "unittest", "capture", "skipping", "monkeypatch", "recwarn", "assertion")
 _CONFTEST = "course:"
 _HYPOTHESIS_SETTINGS = "_hypothesis_internal_use_settings"
 
@@ -36,10 +35,11 @@ Key = tuple[str, str, int]
 @cache
 def _config() -> pytest.Config:
     arguments = ["-c", os.devnull, "--rootdir", os.sep, "--noconftest", "-s", "--assert=plain"]
-    arguments += [f"-pno:{name}" for name in default_plugins if name not in _PLUGINS]
+    wanted = (*essential_plugins, *_PLUGINS)
+    arguments += [f"-pno:{name}" for name in default_plugins if name not in wanted]
     alone = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": "", "PYTEST_PLUGINS": ""}
     with patch.dict(os.environ, alone):
-        config = _prepareconfig(arguments, [fixtures])
+        config = _prepareconfig(arguments, [substitutes])
     config._do_configure()
     return config
 

@@ -1,4 +1,4 @@
-"""Imports the course's files from memory, and gives the student's name to a stand-in.
+"""Imports the course's files from memory, and gives the student's name to a module of ours.
 
 No code is ever read from the assignment folder, so a solution that lies there cannot be imported.
 """
@@ -20,9 +20,11 @@ from typing import Any
 
 from _pytest.assertion.rewrite import rewrite_asserts
 
-from tilegrade.assignment.pytests.gradescope_utils import gradescope_modules
+from tilegrade.assignment.pytests.process import mentions
+from tilegrade.assignment.pytests.substitutes import gradescope_modules
 
 CODE_FOLDER = os.path.abspath(f"{os.sep}course-tests")  # Not on any disk. It marks their frames.
+_OPERATORS = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
 
 
 @lru_cache(maxsize=256)
@@ -52,11 +54,6 @@ def course_path(filename: str) -> str | None:
     """The path from the assignment folder, if this is the file name of a course's code."""
     inside = filename.startswith(CODE_FOLDER + os.sep)
     return filename[len(CODE_FOLDER) + 1 :] if inside else None
-
-
-def mentions(files: Mapping[str, bytes], *words: bytes) -> bool:
-    """Whether the course's code has any of them. What it does not use need not be set up."""
-    return any(word in files[path] for path in files if path.endswith(".py") for word in words)
 
 
 def is_course_class(kind: type) -> bool:
@@ -158,3 +155,73 @@ class CourseImporter:
             ):
                 wanted -= vars(__import__(name, fromlist=["*"])).keys()
         return sorted(name for name in wanted - vars(builtins).keys() if not name.startswith("_"))
+
+
+class Placeholder:
+    """Stands for a value that the student's file cannot give, so that the tests can be imported.
+
+    Whatever is done to it gives another placeholder. `on_use` is told of each use, and raises
+    once that is an error, as it is during a test.
+    """
+
+    def __init__(self, name: str, on_use: Callable[[], None]) -> None:
+        vars(self).update(__name__=name, on_use=on_use)
+
+    def _use(self, *args: Any, **options: Any) -> "Placeholder":
+        self.on_use()
+        return self
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith(("_", "pytest")):
+            raise AttributeError(name)
+        return self._use()
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        self.on_use()
+        is_decorator = len(args) == 1 and getattr(args[0], "__name__", "").startswith("test")
+        return args[0] if is_decorator else self
+
+    def __mro_entries__(self, bases: object) -> tuple[type, ...]:
+        def refuse(*args: Any, **options: Any) -> None:
+            self.on_use()
+
+        return (type(self.__name__, (), {"__init__": refuse}),)
+
+    def __iter__(self) -> Any:
+        self.on_use()
+        raise TypeError(
+            f"the tests are listed before any student's code runs, so which tests there are "
+            f"cannot depend on {self.__name__}. Use it inside a test"
+        )
+
+    def __eq__(self, other: object) -> bool:
+        self.on_use()
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __bool__(self) -> bool:
+        return self._use() is self
+
+    def __instancecheck__(self, value: object) -> bool:
+        return self._use() is None
+
+    def __repr__(self) -> str:
+        return str(self.__name__)
+
+    __getitem__ = __setitem__ = __neg__ = __lt__ = __le__ = __gt__ = __ge__ = _use
+
+
+for _name in _OPERATORS.split():
+    setattr(Placeholder, f"__{_name}__", Placeholder._use)
+    setattr(Placeholder, f"__r{_name}__", Placeholder._use)
+
+
+class AbsentModule(ModuleType):
+    """The student's file while the tests are first listed."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return Placeholder(name, lambda: None)

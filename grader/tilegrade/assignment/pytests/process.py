@@ -33,13 +33,21 @@ class NoInput(TextIOBase):
 
 
 @contextmanager
-def replaced(owner: object, name: str, value: object) -> Iterator[None]:
-    original = getattr(owner, name)
-    setattr(owner, name, value)
+def replaced(owner: object, **attributes: object) -> Iterator[None]:
+    """Unlike `mock.patch`, it is not taken for a test's patch, which is repeated in the sandbox."""
+    originals = {name: getattr(owner, name) for name in attributes}
+    for name, value in attributes.items():
+        setattr(owner, name, value)
     try:
         yield
     finally:
-        setattr(owner, name, original)
+        for name, value in originals.items():
+            setattr(owner, name, value)
+
+
+def mentions(files: Mapping[str, bytes], *words: bytes) -> bool:
+    """Whether the course's code has any of them. What it does not use need not be set up."""
+    return any(word in files[path] for path in files if path.endswith(".py") for word in words)
 
 
 @contextmanager
@@ -56,9 +64,8 @@ def private_process(files: Mapping[str, bytes]) -> Iterator[str]:
                     file.write(content)
         stack.callback(os.chdir, os.getcwd())
         os.chdir(folder)
-        stack.enter_context(replaced(tempfile, "tempdir", os.path.join(folder, TEMPORARY)))
-        for name, stream in (("stdin", NoInput()), ("stdout", Discard()), ("stderr", Discard())):
-            stack.enter_context(replaced(sys, name, stream))
+        stack.enter_context(replaced(tempfile, tempdir=os.path.join(folder, TEMPORARY)))
+        stack.enter_context(replaced(sys, stdin=NoInput(), stdout=Discard(), stderr=Discard()))
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("ignore")
         stack.callback(sys.setrecursionlimit, sys.getrecursionlimit())
@@ -68,7 +75,7 @@ def private_process(files: Mapping[str, bytes]) -> Iterator[str]:
         if asyncio := sys.modules.get("asyncio"):  # A notebook's loop would refuse `asyncio.run`.
             stack.callback(asyncio._set_running_loop, asyncio._get_running_loop())
             asyncio._set_running_loop(None)
-        if any(b"hypothesis" in text for path, text in files.items() if path.endswith(".py")):
+        if mentions(files, b"hypothesis"):
             stack.enter_context(_steady_hypothesis())
         yield folder
 
@@ -84,16 +91,14 @@ def _steady_hypothesis() -> Iterator[None]:
     """Its examples must depend on the seed alone: not on time, nor on any earlier student."""
     from hypothesis import core, settings
 
-    with ExitStack() as stack:
-        stack.enter_context(replaced(core, "global_force_seed", 0))
-        stack.enter_context(without_local_constants())
-        settings.register_profile("tilegrade-outside", settings.default)
-        stack.callback(settings.load_profile, "tilegrade-outside")
-        settings.register_profile(
-            "tilegrade-tests", steady_settings(settings.get_profile("default"))
-        )
-        settings.load_profile("tilegrade-tests")
-        yield
+    settings.register_profile("tilegrade-outside", settings.default)
+    settings.register_profile("tilegrade-tests", steady_settings(settings.get_profile("default")))
+    settings.load_profile("tilegrade-tests")
+    try:
+        with replaced(core, global_force_seed=0), without_local_constants():
+            yield
+    finally:
+        settings.load_profile("tilegrade-outside")
 
 
 def without_local_constants() -> AbstractContextManager[None]:
@@ -103,7 +108,7 @@ def without_local_constants() -> AbstractContextManager[None]:
     if not hasattr(providers, "_get_local_constants"):
         return nullcontext()
     nothing = type(providers._local_constants)()
-    return replaced(providers, "_get_local_constants", lambda: nothing)
+    return replaced(providers, _get_local_constants=lambda: nothing)
 
 
 def steady_settings(chosen: Any) -> Any:

@@ -16,8 +16,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any, NoReturn
 
-from tilegrade.assignment.pytests.importing import mentions
-from tilegrade.assignment.pytests.process import replaced
+from tilegrade.assignment.pytests.process import mentions, replaced
 from tilegrade.examine.pytests.gateway import Gateway, Halt
 from tilegrade.examine.pytests.student_module import is_student_module
 
@@ -104,7 +103,7 @@ class Evaluation:
             make_reference(made, text, *rest, **options)
 
         with ExitStack() as stack:
-            stack.enter_context(replaced(typing.ForwardRef, "__init__", reference))
+            stack.enter_context(replaced(typing.ForwardRef, __init__=reference))
             if mentions(self._files, b"doctest"):
                 self._guard_doctest(stack)
             if mentions(self._files, b"pickle"):
@@ -135,9 +134,9 @@ class Evaluation:
                 self._refuse("it runs the student's docstrings. Use doctest.testmod on their file")
             return find(finder, value, *rest, **options)
 
-        stack.enter_context(replaced(doctest.DocTestRunner, "run", run_own))
-        stack.enter_context(replaced(doctest.DocTestFinder, "find", find_own))
-        stack.enter_context(replaced(doctest, "testmod", test_in_sandbox))
+        stack.enter_context(replaced(doctest.DocTestRunner, run=run_own))
+        stack.enter_context(replaced(doctest.DocTestFinder, find=find_own))
+        stack.enter_context(replaced(doctest, testmod=test_in_sandbox))
 
     def _guard_pickle(self, stack: ExitStack) -> None:
         refuse = self._refuse
@@ -152,9 +151,9 @@ class Evaluation:
         def load(file: Any, **options: Any) -> Any:
             return PlainUnpickler(file, **options).load()
 
-        stack.enter_context(replaced(pickle, "load", load))
-        stack.enter_context(replaced(pickle, "loads", lambda data: load(io.BytesIO(data))))
-        stack.enter_context(replaced(pickle, "Unpickler", PlainUnpickler))
+        stack.enter_context(replaced(pickle, load=load))
+        stack.enter_context(replaced(pickle, loads=lambda data: load(io.BytesIO(data))))
+        stack.enter_context(replaced(pickle, Unpickler=PlainUnpickler))
 
     def _is_own(self, text: object) -> bool:
         return type(text) is str and any(

@@ -29,7 +29,7 @@ def recursion_limit_of(depth: int) -> AbstractContextManager[None]:
     def limit() -> int:
         return depth if course_path(sys._getframe(1).f_code.co_filename) else own_limit()
 
-    return replaced(sys, "getrecursionlimit", limit)
+    return replaced(sys, getrecursionlimit=limit)
 
 
 class PatchWatcher:
@@ -64,12 +64,12 @@ class PatchWatcher:
             set_attribute(patcher, target, *rest, **options)
 
         with ExitStack() as stack:
-            stack.enter_context(replaced(mock._patch, "__enter__", watched_patch))
-            stack.enter_context(replaced(pytest.MonkeyPatch, "setattr", watched_setattr))
-            stack.enter_context(replaced(sys, "argv", sys.argv[:1]))
+            stack.enter_context(replaced(mock._patch, __enter__=watched_patch))
+            stack.enter_context(replaced(pytest.MonkeyPatch, setattr=watched_setattr))
+            stack.enter_context(replaced(sys, argv=sys.argv[:1]))
             for name in _SEEDED:
                 if module := sys.modules.get(name):
-                    stack.enter_context(replaced(module, "seed", self._seeding(module)))
+                    stack.enter_context(replaced(module, seed=self._seeding(module)))
             for module, name in ((builtins, "print"), (builtins, "open"), (sys, "argv")):
                 self._watch(module, name)  # Often replaced by plain assignment.
             yield

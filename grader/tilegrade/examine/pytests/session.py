@@ -13,11 +13,15 @@ from typing import Any, NamedTuple
 from _pytest.assertion import util as assertions
 from msgspec.structs import replace
 
-from tilegrade.assignment.pytests.collecting import CollectedTest, collect_tests
 from tilegrade.assignment.pytests.harness import Key, collected, run_test
-from tilegrade.assignment.pytests.importing import CourseImporter, course_path, mentions
-from tilegrade.assignment.pytests.placeholder import Placeholder
-from tilegrade.assignment.pytests.process import private_process, replaced, seed_everything
+from tilegrade.assignment.pytests.importing import CourseImporter, Placeholder, course_path
+from tilegrade.assignment.pytests.part import CollectedTest
+from tilegrade.assignment.pytests.process import (
+    mentions,
+    private_process,
+    replaced,
+    seed_everything,
+)
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.pytests.evaluating import Evaluation
 from tilegrade.examine.pytests.feedback import HIDDEN, Comparison, FailedTest, cannot_cross
@@ -70,10 +74,9 @@ class PytestSession:
         self.loader, self._part, self._seed = loader, part, seed
         assignment = loader.assignment
         self._file = assignment.settings.file
-        tests = collect_tests(assignment.folder, assignment.settings, part.settings, part.files)
-        wanted = {check.id for check in part.checks}
+        tests = [it for it in part.checks if isinstance(it, CollectedTest)]
         # Student code must not meet a hidden value while it can still show something.
-        self.tests = sorted((it for it in tests if it.id in wanted), key=lambda it: it.hidden)
+        self.tests = sorted(tests, key=lambda it: it.hidden)
         self._given = [module_of(path) for path in assignment.given if path.endswith(".py")]
         self.output = ""
         self.has_run_as_script = False
@@ -94,9 +97,9 @@ class PytestSession:
                 __import__("numpy.random")
             self._patches = PatchWatcher([*self._given, *self.loader.sandbox.limits.imports])
             stack.enter_context(self._patches.installed())
-            stack.enter_context(replaced(assertions, "_reprcompare", self._note_comparison))
+            stack.enter_context(replaced(assertions, _reprcompare=self._note_comparison))
             stack.enter_context(recursion_limit_of(self.loader.sandbox.limits.recursion_depth))
-            stack.enter_context(replaced(time, "process_time", self._process_time))
+            stack.enter_context(replaced(time, process_time=self._process_time))
             self._watchdog = Watchdog(self.loader.sandbox.limits.memory_mb)
             stack.callback(self._watchdog.close)
             stack.callback(self._end_child)

@@ -14,8 +14,7 @@ from contextlib import ExitStack, contextmanager
 from types import MethodType, ModuleType
 from typing import Any
 
-from tilegrade.assignment.pytests.importing import course_path
-from tilegrade.assignment.pytests.placeholder import Placeholder
+from tilegrade.assignment.pytests.importing import Placeholder, course_path
 from tilegrade.assignment.pytests.process import NoInput, replaced
 from tilegrade.examine.pytests.gateway import Gateway, Halt
 from tilegrade.model.source import Source
@@ -182,13 +181,13 @@ class StudentFile:
             self.gateway.stop_test(Halt(cannot_cross=reason))
 
         with ExitStack() as stack:
-            stack.enter_context(replaced(multiprocessing.process.BaseProcess, "start", fork))
-            stack.enter_context(replaced(inspect, "getsourcelines", source_lines))
-            stack.enter_context(replaced(importlib.util, "spec_from_file_location", locate))
-            stack.enter_context(replaced(subprocess.Popen, "__init__", start_process))
-            stack.enter_context(replaced(runpy, "run_path", by_path))
-            stack.enter_context(replaced(runpy, "run_module", by_name))
-            stack.enter_context(replaced(inspect, "getsource", source))
+            stack.enter_context(replaced(multiprocessing.process.BaseProcess, start=fork))
+            stack.enter_context(replaced(inspect, getsourcelines=source_lines))
+            stack.enter_context(replaced(importlib.util, spec_from_file_location=locate))
+            stack.enter_context(replaced(subprocess.Popen, __init__=start_process))
+            stack.enter_context(replaced(runpy, run_path=by_path))
+            stack.enter_context(replaced(runpy, run_module=by_name))
+            stack.enter_context(replaced(inspect, getsource=source))
             yield
 
     def _run(self, name: str, given: Any) -> Any:
