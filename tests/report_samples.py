@@ -31,7 +31,7 @@ def tiling(n, row=0, column=0, label=str, **fields):
     board = tuple(map(tuple, namespace["triominoes"](n, row, column)))
     labels = tuple(tuple(map(label, line)) for line in board) if label else None
     return Picture(
-        "A board", board, labels, removed=(row, column), removed_name="removed square", **fields
+        "A board", board, labels, dark=(row, column), dark_name="removed square", **fields
     )
 
 

@@ -1,6 +1,7 @@
 import io
 from xml.etree import ElementTree
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,8 +10,8 @@ from PIL import Image, ImageColor
 from report_samples import hostile_result, tiling
 from tilegrade.model.picture import Picture
 from tilegrade.reports import picture_layout
-from tilegrade.reports.png import MARGIN, SCALE, picture_png
-from tilegrade.reports.svg import picture_svg
+from tilegrade.reports.images import PNG_MARGIN, PNG_SCALE, picture_png, picture_svg
+from tilegrade.reports.picture_layout import Layout
 from tilegrade.reports.terminal_support import Terminal
 from tilegrade.reports.text_picture import picture_text
 
@@ -20,8 +21,8 @@ SMALL = Picture(
     ((1, 1), (2, 1)),
     (("1", "1"), ("2", "1")),
     marked=((1, 0),),
-    removed=(0, 1),
-    removed_name="removed square",
+    dark=(0, 1),
+    dark_name="removed square",
 )
 
 
@@ -105,8 +106,8 @@ def test_any_picture_fits_the_terminal_and_is_valid_svg(picture):
 
 
 def test_a_steady_picture_keeps_its_colours_as_pieces_are_added():
-    before = picture_layout.fills(Picture("", ((None, 3),), steady=True))
-    after = picture_layout.fills(Picture("", ((4, 3),), steady=True))
+    before = Layout(Picture("", ((None, 3),), steady=True)).fills()
+    after = Layout(Picture("", ((4, 3),), steady=True)).fills()
 
     assert before.items() < after.items()
 
@@ -132,14 +133,25 @@ def test_hostile_text_leaves_svg_and_png_valid():
 @pytest.mark.parametrize("n", [1, 3, 6])
 def test_png_gives_each_piece_one_colour_that_no_neighbour_has(n):
     picture = tiling(n, 1, 0, label=None)
-    image, at = Image.open(io.BytesIO(picture_png(picture))), picture_layout.measure(picture)
+    image, at = Image.open(io.BytesIO(picture_png(picture))), Layout(picture)
 
     def colour(row, column):
         corner = at.left + column * at.square, at.top + row * at.square
-        return image.getpixel([(length + MARGIN + at.square // 2) * SCALE for length in corner])
+        return image.getpixel(
+            [(length + PNG_MARGIN + at.square // 2) * PNG_SCALE for length in corner]
+        )
 
     assert colour(1, 0) == ImageColor.getrgb(picture_layout.INK)
     for row, pieces in enumerate(picture.pieces):
         for column in range(len(pieces) - 1):
             is_one_piece = pieces[column] == pieces[column + 1]
             assert (colour(row, column) == colour(row, column + 1)) == is_one_piece
+
+
+def test_a_stored_picture_keeps_its_dark_square():
+    stored = b'{"caption":"","pieces":[[1,2]],"removed":[0,1],"removed_name":"gap"}'
+
+    picture = msgspec.json.decode(stored, type=Picture)
+
+    assert (picture.dark, picture.dark_name) == ((0, 1), "gap")
+    assert msgspec.json.encode(picture) == stored

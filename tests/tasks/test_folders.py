@@ -9,6 +9,7 @@ import pytest
 
 from building import REFERENCE, check_in_kit, edit, extract, make_folder, members
 from support import ROOT, SUBMISSIONS, script, tilegrade
+from tilegrade import tasks
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.assignment.settings import BUILT_IN_TASKS, read_text
 from tilegrade.cases.public import public_plan
@@ -148,11 +149,20 @@ def test_the_product_works_without_the_tris_folder(tmp_path):
     for data in ("assignment", "student_template"):
         shutil.copytree(ROOT / data, site / "tilegrade/data" / data)
     shutil.rmtree(site / "tilegrade/tasks/tris")
+    (tmp_path / "class").mkdir()
+    shutil.copy(SUBMISSIONS / "right/plain.py", tmp_path / "class/ada.py")
 
-    for command in (["--help"], ["init", "pa2"], ["build", "--assignment", "pa2", "--out", "out"]):
-        done = tilegrade(*command, cwd=tmp_path, env={"PYTHONPATH": str(site)})
+    def run(command):
+        done = tilegrade(*command.split(), cwd=tmp_path, env={"PYTHONPATH": str(site)})
         assert done.returncode == 0, done.stderr
         assert not re.search(r"\btris\b", done.stdout)
+        return done.stdout
+
+    for command in ("--help", "count 3", "init pa2", "build --assignment pa2 --out out"):
+        run(command)
+    assert json.loads(run("check class/ada.py --json"))["score"] == 100
+    run("grade class --assignment pa2 --out results --jobs 1")
+    assert "100" in (tmp_path / "results/grades.csv").read_text(encoding="utf-8")
 
 
 def test_built_in_tasks_import_only_the_public_api():
@@ -168,14 +178,48 @@ def test_built_in_tasks_import_only_the_public_api():
     assert imported == {"tilegrade.tasks"}
 
 
+def test_the_manual_describes_all_that_a_built_in_task_can_use():
+    manual = (ROOT / "docs/tasks.md").read_text(encoding="utf-8")
+    described = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
+    names = set(tasks.__all__)
+    for name in tasks.__all__:
+        names.update(getattr(getattr(tasks, name), "__struct_fields__", ()))
+
+    assert {name for name in names - described if not name.startswith("_")} == set()
+
+
 def test_only_tasks_and_mathematics_speak_of_tiling():
     theirs = ("tasks", "mathematics", "cli/count.py", "cli/shapes.py", "cli/tris")
-    files = [*PACKAGE.rglob("*.py"), *(BUILT_IN / "templates").rglob("*.*")]
+    code = [it for it in PACKAGE.rglob("*.*") if it.suffix in (".py", ".html", ".css", ".js")]
+    # The second line finds `removed` in a name, an attribute, a key or a field.
+    words = (
+        r"(?i)tri?omino|quadrant|removed.(square|row|column)"
+        r"|_removed\b|\bremoved_|[.\"]removed\b|\bremoved(: \w+ \||=)"
+    )
     speaking = [
-        path.name
-        for path in files
+        (path.name, line.split()[0])
+        for path in (*code, *(BUILT_IN / "templates").rglob("*.*"))
         if not path.as_posix().removeprefix(f"{PACKAGE.as_posix()}/").startswith(theirs)
-        and re.search(r"(?i)tri?omino|quadrant|removed.square", path.read_text(encoding="utf-8"))
+        for line in path.read_text(encoding="utf-8").splitlines()
+        if re.search(words, line)
     ]
 
-    assert speaking == []
+    assert speaking == [("picture.py", "FORMER_NAMES")]  # Stored data still has those keys.
+
+
+def test_templates_from_older_folders_still_name_the_dark_square(tmp_path):
+    folder = make_folder(tmp_path)
+    older = {
+        "finding.html": "{% for it in finding.figures if it.has_removed %}"
+        "Key: {{ it.removed_name }}{% endfor %}",
+        "replay.html": "{% if replay.removed %}Replay: {{ replay.removed_name }}{% endif %}",
+    }
+    for name, text in older.items():
+        (folder / "templates" / name).write_text(text)
+    work = SUBMISSIONS / "wrong/reused-id.py"
+
+    tilegrade("check", work, "--assignment", folder, "--html", "page.html", cwd=tmp_path)
+
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert "Key: removed square" in page
+    assert "Replay: removed square" in page

@@ -9,7 +9,6 @@ import click
 from tilegrade.assignment.folder import load_assignment, load_limits
 from tilegrade.cli import FAULT_IN_WORK
 from tilegrade.cli.options import PATH, assignment_option
-from tilegrade.model.picture import Picture
 from tilegrade.model.text import printable
 from tilegrade.reports.terminal_support import Terminal
 from tilegrade.sandbox.runner import Sandbox
@@ -53,21 +52,14 @@ def command(
         picture, finding = show_call(source, assignment, args, sandbox)
 
     if picture and out:
+        from tilegrade.reports.images import picture_png, picture_svg
+
+        is_png = out.suffix.lower() == ".png"
         out.parent.mkdir(parents=True, exist_ok=True)
-        out.write_bytes(_encoded(picture, out.suffix.lower()))
+        out.write_bytes(picture_png(picture) if is_png else picture_svg(picture).encode())
         click.echo(printable(f"Wrote {out}"))
     if text := drawing_text(None if out else picture, finding, Terminal.of(sys.stdout)):
         click.echo(text)
     if picture and not out and len(picture.pieces) > MAX_SIDE:
         click.echo("\nTo see the whole board, add --out board.png")
     sys.exit(0 if picture else FAULT_IN_WORK)
-
-
-def _encoded(picture: Picture, suffix: str) -> bytes:
-    if suffix == ".png":
-        from tilegrade.reports.png import picture_png
-
-        return picture_png(picture)
-    from tilegrade.reports.svg import picture_svg
-
-    return picture_svg(picture).encode()

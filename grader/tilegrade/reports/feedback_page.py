@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 from markupsafe import Markup, escape
 from msgspec import Struct
@@ -9,12 +10,12 @@ from msgspec.structs import replace
 
 from tilegrade.model.calls import Frame
 from tilegrade.model.evidence import Finding
-from tilegrade.model.picture import Picture
+from tilegrade.model.picture import Picture, with_former_names
 from tilegrade.model.result import CheckResult, Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import printable, shorten
-from tilegrade.reports.picture_layout import dark_square, marked_squares
+from tilegrade.reports.images import picture_svg
 from tilegrade.reports.summary import (
     FURTHER_CASES,
     MAX_NOTES,
@@ -28,7 +29,6 @@ from tilegrade.reports.summary import (
     student_notes,
     unnamed_call,
 )
-from tilegrade.reports.svg import picture_svg
 
 MAX_MESSAGE_CHARACTERS = 2_000
 MAX_CODE_CHARACTERS = 200_000
@@ -37,22 +37,13 @@ ILLUSTRATION_BYTES = 70_000
 EXPLANATION_BYTES = 110_000
 
 
-class Figure(Struct, frozen=True):
-    caption: str
-    svg: Markup
-    has_labels: bool
-    has_marks: bool
-    has_removed: bool
-    removed_name: str
-
-
 class Explanation(Struct, frozen=True):
     """A finding, ready for a page."""
 
     call: str
     problem: str
     hint: str
-    figures: list[Figure]
+    figures: list[dict[str, Any]]
     frames: tuple[Frame, ...]
     places: tuple[Place, ...]
     mistake: str = ""
@@ -172,19 +163,20 @@ def _weight(explanation: Explanation) -> int:
         repr(explanation.frames),
     )
     words += (explanation.mistake, repr(explanation.lines))
-    drawn = sum(len(figure.svg.encode()) for figure in explanation.figures)
+    drawn = sum(len(figure["svg"].encode()) for figure in explanation.figures)
     return drawn + len(escape(printable("".join(words))).encode())
 
 
-def _figure(picture: Picture) -> Figure:
-    return Figure(
-        caption=picture.caption,
-        svg=Markup(picture_svg(picture)),
-        has_labels=bool(picture.labels),
-        has_marks=bool(marked_squares(picture)),
-        has_removed=bool(dark_square(picture)),
-        removed_name=picture.removed_name,
-    )
+def _figure(picture: Picture) -> dict[str, Any]:
+    values = {
+        "caption": picture.caption,
+        "svg": Markup(picture_svg(picture)),
+        "has_labels": bool(picture.labels),
+        "has_marks": bool(picture.marked_in_view),
+        "has_dark": bool(picture.dark_in_view),
+        "dark_name": picture.dark_name,
+    }
+    return with_former_names(values)
 
 
 def _listings(source: Source, named: dict[Place, str]) -> list[Listing]:

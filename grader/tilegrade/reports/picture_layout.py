@@ -3,27 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import groupby, pairwise
+from operator import ne
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from tilegrade.model.picture import Picture, Square
+from tilegrade.model.picture import Picture
 from tilegrade.model.text import printable
 
 MAX_LABEL = 6
+MAX_LABELLED_SIDE = 32
 MAX_SQUARES_NAMED = 8
 
 # Pale enough for dark labels. None is red, which is kept for faults.
 PALETTE = ("#bfe3d0", "#bcd7f5", "#fbe7a8", "#dccdf3", "#f9d5b4", "#d9e8ae", "#b5e5ea", "#e2dcd0")
 PAPER, INK, FAULT, FAULT_FILL = "#ffffff", "#1f2937", "#c81e1e", "#ffe1de"
 DIVIDER = "#1d4ed8"
-MAX_LABELLED_SIDE = 32
 
 Run = tuple[int, int, int]  # The line that it lies on, where it starts along that, and its length.
-
-
-def extent(picture: Picture) -> tuple[int, int]:
-    return len(picture.pieces), max(map(len, picture.pieces), default=0)
+Point = tuple[float, float]  # A row and column, in squares.
 
 
 def label_rows(picture: Picture) -> list[list[str]]:
@@ -35,40 +30,13 @@ def _label(text: str) -> str:
     return text if len(text) <= MAX_LABEL else f"{text[:2]}..{text[4 - MAX_LABEL :]}"
 
 
-def marked_squares(picture: Picture) -> list[Square]:
-    """The marked squares that are in view, counted from the picture's own top left."""
-    return _in_view(picture, picture.marked)
-
-
-def dark_square(picture: Picture) -> Square | None:
-    in_view = _in_view(picture, (picture.removed,) if picture.removed else ())
-    return in_view[0] if in_view else None
-
-
-def _in_view(picture: Picture, squares: tuple[Square, ...]) -> list[Square]:
-    rows, columns = extent(picture)
-    moved = ((row - picture.top, column - picture.left) for row, column in dict.fromkeys(squares))
-    return [(row, column) for row, column in moved if 0 <= row < rows and 0 <= column < columns]
-
-
 def axis_ticks(length: int, least_step: int) -> range:
     """Which rows or columns to number. The step is a power of two."""
     return range(0, length, 1 << (least_step - 1).bit_length())
 
 
-def cropped(picture: Picture, rows: range, columns: range) -> Picture:
-    down, across = slice(rows.start, rows.stop), slice(columns.start, columns.stop)
-    return replace(
-        picture,
-        pieces=tuple(row[across] for row in picture.pieces[down]),
-        labels=picture.labels and tuple(row[across] for row in picture.labels[down]),
-        top=picture.top + rows.start,
-        left=picture.left + columns.start,
-    )
-
-
 def view_text(picture: Picture) -> str:
-    rows, columns = extent(picture)
+    rows, columns = picture.extent
     return (
         f"rows {picture.top} to {picture.top + rows - 1}, "
         f"columns {picture.left} to {picture.left + columns - 1}"
@@ -78,9 +46,9 @@ def view_text(picture: Picture) -> str:
 def description(picture: Picture) -> str:
     """What a screen reader says in the picture's place."""
     sentences = [printable(picture.caption).rstrip(".:"), f"It shows {view_text(picture)}"]
-    if picture.removed:
-        row, column = picture.removed
-        sentences.append(f"The {printable(picture.removed_name)} is at row {row}, column {column}")
+    if picture.dark:
+        row, column = picture.dark
+        sentences.append(f"The {printable(picture.dark_name)} is at row {row}, column {column}")
     if picture.marked:
         named = [
             f"row {row}, column {column}" for row, column in picture.marked[:MAX_SQUARES_NAMED]
@@ -91,69 +59,69 @@ def description(picture: Picture) -> str:
     return ". ".join(filter(None, sentences)) + "."
 
 
-class Layout(Struct, frozen=True):
-    """Where everything in a picture goes. Lengths are in pixels."""
+class Layout:
+    """Where everything in an image goes. Lengths are in pixels."""
 
-    rows: int
-    columns: int
-    marked: list[Square]
-    dark: Square | None
-    square: int
-    left: int  # This and `top` leave room for the axes.
-    top: int
-    width: int
-    height: int
-    stroke: float
-    labels: list[list[str]]  # Empty where there are none, or they would be too small to read.
-    font: int
-    row_ticks: range
-    column_ticks: range
+    def __init__(self, picture: Picture) -> None:
+        self._picture = picture
+        self.rows, self.columns = picture.extent
+        self.marked, self.dark = picture.marked_in_view, picture.dark_in_view
+        side = max(self.rows, self.columns)
+        self.square = _square_size(side)
+        self.stroke = min(2, self.square / 6)
+        # These leave room for the axes.
+        self.left = 12 + 8 * len(str(picture.top + self.rows - 1)) if picture.axes else 2
+        self.top = 22 if picture.axes else 2
+        self.width = self.left + self.columns * self.square + 2
+        self.height = self.top + self.rows * self.square + 2
+        self.labels = label_rows(picture) if side <= MAX_LABELLED_SIDE else []  # Else too small.
+        longest = max([1, *(len(label) for row in self.labels for label in row)])
+        self.font = int(min(self.square * 0.4, self.square * 1.2 / longest))
+        self.row_numbers = self._numbers(self.rows, picture.top)
+        self.column_numbers = self._numbers(self.columns, picture.left)
+
+    def _numbers(self, length: int, first: int) -> dict[int, int]:
+        ticks = axis_ticks(length, -(-32 // self.square)) if self._picture.axes else ()
+        return {tick: first + tick for tick in ticks}
+
+    def fills(self) -> dict[str, list[Run]]:
+        """The runs of squares to fill with each colour, in the order to paint them."""
+        colours = _colours(self._picture)
+        runs = defaultdict(list)
+        for row, pieces in enumerate(self._picture.pieces):
+            for piece, start, length in _runs(pieces):
+                if piece is not None:
+                    runs[PALETTE[colours[piece]]].append((row, start, length))
+        for square in self.marked:
+            runs[FAULT_FILL].append((*square, 1))
+        if self.dark:
+            runs[INK].append((*self.dark, 1))
+        return runs
+
+    def walls(self) -> tuple[Iterator[Run], Iterator[Run]]:
+        """The outlines between pieces: those that run across, and those that run down."""
+        return _between(self._picture.pieces), _between(zip(*self._picture.pieces, strict=False))
+
+    def dashes(self) -> Iterator[list[Point]]:
+        """The two ends of each dash of the dividing lines."""
+        for (row, column), (last_row, last_column) in self._picture.dividers:
+            down, across = last_row - row, last_column - column
+            row, column = row - self._picture.top, column - self._picture.left
+            count = min(2 * max(abs(down), abs(across)), 32)
+            for dash in range(count):
+                ends = (dash + 0.2) / count, (dash + 0.8) / count
+                yield [(row + along * down, column + along * across) for along in ends]
 
 
-def measure(picture: Picture) -> Layout:
-    rows, columns = extent(picture)
-    side = max(rows, columns)
-    square = 56 if side <= 2 else 48 if side <= 4 else 40 if side <= 8 else max(4, 1024 // side)
-    if 8 < side <= MAX_LABELLED_SIDE:
-        square = 32
-    labels = label_rows(picture) if side <= MAX_LABELLED_SIDE else []
-    longest = max((len(label) for row in labels for label in row), default=1)
-    left = 12 + 8 * len(str(picture.top + rows - 1)) if picture.axes else 2
-    top = 22 if picture.axes else 2
-    step = -(-32 // square)
-    return Layout(
-        rows=rows,
-        columns=columns,
-        marked=marked_squares(picture),
-        dark=dark_square(picture),
-        square=square,
-        left=left,
-        top=top,
-        width=left + columns * square + 2,
-        height=top + rows * square + 2,
-        stroke=min(2, square / 6),
-        labels=labels,
-        font=int(min(square * 0.4, square * 1.2 / max(longest, 1))),
-        row_ticks=axis_ticks(rows if picture.axes else 0, step),
-        column_ticks=axis_ticks(columns if picture.axes else 0, step),
-    )
-
-
-def fills(picture: Picture) -> dict[str, list[Run]]:
-    """The runs of squares to fill with each colour. Touching pieces differ if they can."""
-    colours = _colours(picture)
-    runs = defaultdict(list)
-    for row, pieces in enumerate(picture.pieces):
-        column = 0
-        for piece, squares in groupby(pieces):
-            length = len(list(squares))
-            if piece is not None:
-                runs[PALETTE[colours[piece]]].append((row, column, length))
-            column += length
-    return runs
+def _square_size(side: int) -> int:
+    for largest_side, pixels in ((2, 56), (4, 48), (8, 40), (MAX_LABELLED_SIDE, 32)):
+        if side <= largest_side:
+            return pixels
+    return max(4, 1024 // side)
 
 
 def _colours(picture: Picture) -> dict[int, int]:
+    """Touching pieces differ if they can."""
     earlier: dict[int, list[int]] = {
         piece: [] for row in picture.pieces for piece in row if piece is not None
     }
@@ -174,32 +142,17 @@ def _colours(picture: Picture) -> dict[int, int]:
     return colours
 
 
-def walls(picture: Picture) -> tuple[list[Run], list[Run]]:
-    """The outlines between pieces: those that run across, and those that run down."""
-    return list(_between(picture.pieces)), list(_between(zip(*picture.pieces, strict=False)))
-
-
 def _between(lines: Iterable[tuple[int | None, ...]]) -> Iterator[Run]:
     for index, (before, after) in enumerate(pairwise(lines), 1):
-        start = 0
-        for is_wall, edges in groupby(a != b for a, b in zip(before, after, strict=False)):
-            length = len(list(edges))
+        for is_wall, start, length in _runs(map(ne, before, after)):
             if is_wall:
                 yield index, start, length
-            start += length
 
 
-def dashes(picture: Picture) -> Iterator[tuple[float, float, float, float]]:
-    """The dashes of the dividing lines: each one's first row and column, then its last."""
-    for (row, column), (last_row, last_column) in picture.dividers:
-        down, across = last_row - row, last_column - column
-        row, column = row - picture.top, column - picture.left
-        count = min(2 * max(abs(down), abs(across)), 32)
-        for dash in range(count):
-            start, end = (dash + 0.2) / count, (dash + 0.8) / count
-            yield (
-                row + start * down,
-                column + start * across,
-                row + end * down,
-                column + end * across,
-            )
+def _runs(values: Iterable[int | None]) -> Iterator[tuple[int | None, int, int]]:
+    """Each stretch of equal values: the value, where it starts, and its length."""
+    start = 0
+    for value, stretch in groupby(values):
+        length = len(list(stretch))
+        yield value, start, length
+        start += length

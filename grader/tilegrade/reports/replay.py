@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
-from tilegrade.model.picture import Moment, Replay, Square
+from tilegrade.model.picture import Moment, Replay, Square, with_former_names
 from tilegrade.model.source import Place, Source
 from tilegrade.model.text import printable, shorten
 from tilegrade.reports.picture_layout import PALETTE
@@ -28,21 +28,19 @@ def replay_values(replay: Replay, source: Source) -> dict[str, object]:
     offsets = {line.classes.split()[0]: at for at, line in enumerate(code) if line.classes}
     rules = [f".layer .c{at}{{background:{colour}}}" for at, colour in enumerate(PALETTE)]
     colours: dict[str, int] = {}
-    return {
+    values = {
         "title": replay.title,
         "height": replay.height,
         "width": replay.width,
-        "removed": Markup(_square("i", replay.removed, "dark") if replay.removed else ""),
-        "removed_name": replay.removed_name,
+        "dark": Markup(_square("i", replay.dark, "dark") if replay.dark else ""),
+        "dark_name": replay.dark_name,
         "dot_name": any(moment.dot for moment in replay.moments) and replay.dot_name,
         "has_outline": any(moment.outline for moment in replay.moments),
         "has_marks": bool(replay.marked),
         "moments": [
             {
                 "line": names[moment.place],
-                "text": f"{str(moment.place)[0].upper()}{str(moment.place)[1:]} {moment.text}"
-                if not moment.place.file
-                else f"{moment.place} {moment.text}",
+                "text": _sentence(moment),
                 "squares": Markup("".join(_layer(replay, moment, colours))),
             }
             for moment in replay.moments
@@ -52,6 +50,12 @@ def replay_values(replay: Replay, source: Source) -> dict[str, object]:
         "colours": Markup("".join(rules)),
         "rules": Markup("".join(map(_showing_line, offsets.items()))),
     }
+    return with_former_names(values)
+
+
+def _sentence(moment: Moment) -> str:
+    place = str(moment.place)
+    return f"{place if moment.place.file else place.capitalize()} {moment.text}"
 
 
 def _showing_line(line: tuple[str, int]) -> str:
@@ -81,7 +85,7 @@ def _layer(replay: Replay, moment: Moment, colours: dict[str, int]) -> Iterator[
         return 0 <= square[0] < replay.height and 0 <= square[1] < replay.width
 
     for row, column, label in moment.writes:
-        colour = "dark" if (row, column) == replay.removed else ""
+        colour = "dark" if (row, column) == replay.dark else ""
         if label and not colour:
             colour = f"c{colours.setdefault(label, len(colours)) % len(PALETTE)}"
         if is_shown((row, column)):

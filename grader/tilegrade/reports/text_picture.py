@@ -8,15 +8,7 @@ from msgspec.structs import replace
 
 from tilegrade.model.picture import Picture, Square
 from tilegrade.model.text import printable
-from tilegrade.reports.picture_layout import (
-    axis_ticks,
-    cropped,
-    dark_square,
-    extent,
-    label_rows,
-    marked_squares,
-    view_text,
-)
+from tilegrade.reports.picture_layout import axis_ticks, label_rows, view_text
 from tilegrade.reports.terminal_support import COLUMNS, PLAIN, Terminal
 
 MAX_SIDE = 32  # A larger board is shown through a window.
@@ -25,7 +17,7 @@ WINDOW = 16
 # By which of the walls up (8), down (4), left (2) and right (1) meet at a point.
 _JOINTS = " ───│┌┐┬│└┘┴│├┤┼"
 
-Kind = tuple[bool, bool]  # Whether a square is marked, and whether it is the removed one.
+Kind = tuple[bool, bool]  # Whether a square is marked, and whether it is the dark one.
 Forms = dict[Kind, str]
 _MEANINGS = {
     (False, True): "{}",
@@ -41,22 +33,22 @@ def picture_text(picture: Picture, terminal: Terminal = PLAIN, width: int = COLU
     """The caption, the board and its key, in at most `width` columns."""
     shown, forms = _fitted(picture, width)
     lines = textwrap.wrap(printable(picture.caption), width)
-    if extent(shown) != extent(picture):
+    if shown.extent != picture.extent:
         lines.append(f"Only {view_text(shown)} fit here.")
     if lines:
         lines.append("")
-    if all(extent(shown)):
+    if all(shown.extent):
         lines += _board(shown, forms, terminal, width)
     return terminal.encodable("\n".join(line.rstrip() for line in lines))
 
 
 def _fitted(picture: Picture, width: int) -> tuple[Picture, Forms]:
     """Fits the width by dropping brackets first, then columns far from the fault, then labels."""
-    rows, columns = extent(picture)
+    rows, columns = picture.extent
     if max(rows, columns) > MAX_SIDE or columns > _columns_that_fit(picture, 1, width):
-        row, column = (marked_squares(picture) or [dark_square(picture) or (0, 0)])[0]
-        picture = cropped(picture, _window(row, rows), _window(column, columns))
-        rows, columns = extent(picture)
+        row, column = (picture.marked_in_view or [picture.dark_in_view or (0, 0)])[0]
+        picture = _cropped(picture, _window(row, rows), _window(column, columns))
+        rows, columns = picture.extent
     for forms in (_BRACKETS, _SUFFIXES) if picture.labels else (_SIGNS,):
         room = _columns_that_fit(picture, _widest(_texts(picture, forms)), width)
         if columns <= room:
@@ -64,8 +56,19 @@ def _fitted(picture: Picture, width: int) -> tuple[Picture, Forms]:
     special = [column for _, column in _kinds(picture)]
     if picture.marked and special and max(special) - min(special) < room:
         start = max(0, min((max(special) + min(special) + 2 - room) // 2, columns - room))
-        return cropped(picture, range(rows), range(start, start + room)), forms
+        return _cropped(picture, range(rows), range(start, start + room)), forms
     return replace(picture, labels=None), _SIGNS
+
+
+def _cropped(picture: Picture, rows: range, columns: range) -> Picture:
+    down, across = slice(rows.start, rows.stop), slice(columns.start, columns.stop)
+    return replace(
+        picture,
+        pieces=tuple(row[across] for row in picture.pieces[down]),
+        labels=picture.labels and tuple(row[across] for row in picture.labels[down]),
+        top=picture.top + rows.start,
+        left=picture.left + columns.start,
+    )
 
 
 def _window(focus: int, length: int) -> range:
@@ -82,9 +85,9 @@ def _columns_that_fit(picture: Picture, inner: int, width: int) -> int:
 
 
 def _kinds(picture: Picture) -> dict[Square, Kind]:
-    kinds = dict.fromkeys(marked_squares(picture), (True, False))
-    if removed := dark_square(picture):
-        kinds[removed] = (removed in kinds, True)
+    kinds = dict.fromkeys(picture.marked_in_view, (True, False))
+    if dark := picture.dark_in_view:
+        kinds[dark] = (dark in kinds, True)
     return kinds
 
 
@@ -114,7 +117,7 @@ def _widest(texts: list[list[str]]) -> int:
 
 
 def _board(picture: Picture, forms: Forms, terminal: Terminal, width: int) -> Iterator[str]:
-    rows, columns = extent(picture)
+    rows, columns = picture.extent
     texts, kinds, gutter = _texts(picture, forms), _kinds(picture), _gutter(picture)
     inner, roomy = _widest(texts), _widest(label_rows(picture)) + 2
     if columns <= _columns_that_fit(picture, roomy, width):
@@ -154,7 +157,7 @@ def _board(picture: Picture, forms: Forms, terminal: Terminal, width: int) -> It
         yield square_line(row)
     yield wall_line(rows)
     if key := [kind for kind in _MEANINGS if kind in kinds.values()]:
-        name = printable(picture.removed_name)
+        name = printable(picture.dark_name)
         entries = (
             f"{_styled(forms[k].format(' ').strip(), k, terminal)} {_MEANINGS[k].format(name)}"
             for k in key
@@ -163,12 +166,12 @@ def _board(picture: Picture, forms: Forms, terminal: Terminal, width: int) -> It
 
 
 def _styled(text: str, kind: Kind, terminal: Terminal) -> str:
-    marked, removed = kind
-    return terminal.style(text, bold=True, fg="red" if marked else None, reverse=removed or None)
+    marked, dark = kind
+    return terminal.style(text, bold=True, fg="red" if marked else None, reverse=dark or None)
 
 
 def _column_numbers(picture: Picture, inner: int) -> str:
-    columns, pitch = extent(picture)[1], inner + 1
+    columns, pitch = picture.extent[1], inner + 1
     ticks = axis_ticks(columns, -(-(len(str(picture.left + columns - 1)) + 1) // pitch))
     numbers = (str(picture.left + tick) for tick in ticks)
     return "".join(

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tilegrade.model.settings import Assignment
 from tilegrade.publishing.document import MARKDOWN, Block, Code, Figure, caption_markdown, fenced
 from tilegrade.publishing.formulas import typeset
-from tilegrade.reports.svg import picture_svg
+from tilegrade.reports.images import picture_svg
 from tilegrade.reports.templates import render, template_environment
 
 

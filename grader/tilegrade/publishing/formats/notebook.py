@@ -12,8 +12,8 @@ from tilegrade.model.picture import Picture
 from tilegrade.publishing.document import MARKDOWN, Block, Code, Prose, caption_markdown
 from tilegrade.publishing.formulas import CODE_SPAN, FORMULA
 from tilegrade.publishing.images import data_url
-from tilegrade.reports.picture_layout import description, measure
-from tilegrade.reports.png import picture_png
+from tilegrade.reports.images import picture_png
+from tilegrade.reports.picture_layout import Layout, description
 
 _SCALE = 0.8  # Three boards then fit across a cell.
 _DOLLARS = re.compile(
@@ -81,7 +81,7 @@ def _sections(markdown: str) -> list[str]:
 
 def _panel(picture: Picture) -> str:
     # An inline image, since Colab does not show a cell's attachments.
-    width = round(_SCALE * measure(picture).width)
+    width = round(_SCALE * Layout(picture).width)
     url = data_url(picture_png(picture))
     image = f'<img alt="{escape(description(picture))}" width="{width}" src="{url}">'
     return f'<td style="text-align: center">{image}<br>{escape(picture.caption)}</td>'

@@ -15,7 +15,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.publishing.document import MARKDOWN, Block, Code, Figure, Prose, caption_markdown
 from tilegrade.publishing.formulas import typeset
-from tilegrade.reports.svg import picture_svg
+from tilegrade.reports.images import picture_svg
 from tilegrade.reports.templates import FOLDER, template_environment, verbatim
 
 STYLE = "handout/page.typ"

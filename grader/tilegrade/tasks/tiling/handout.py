@@ -59,7 +59,7 @@ def _judged(board: Board, removed: Square) -> Picture:
     if not (is_tiling(grid, *removed) and follows_proof(grid)):
         raise ValueError(f"the handout's board {board} is not the proof's tiling.")
     labels = tuple(tuple(map(str, row)) for row in board)
-    return Picture("", tuple(map(tuple, board)), labels, removed=removed, removed_name=REMOVED)
+    return Picture("", tuple(map(tuple, board)), labels, dark=removed, dark_name=REMOVED)
 
 
 def _example(args: tuple[int, int, int], board: Board) -> dict[str, Any]:
@@ -78,8 +78,8 @@ def _steps(whole: Picture) -> list[Picture]:
             _step_caption(laid),
             tuple(tuple(piece if piece <= laid else None for piece in row) for row in WORKED),
             tuple(tuple(str(p) if 0 < p <= laid else "" for p in row) for row in WORKED),
-            removed=whole.removed,
-            removed_name=REMOVED,
+            dark=whole.dark,
+            dark_name=REMOVED,
             steady=True,
             axes=False,
             dividers=_cuts(laid),

@@ -47,7 +47,7 @@ def board_picture(
         removed if removed and is_shown(removed) else None,
         top,
         left,
-        removed_name=REMOVED,
+        dark_name=REMOVED,
     )
 
 
