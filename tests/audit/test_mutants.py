@@ -4,9 +4,9 @@ import pytest
 
 from fairness.grading import NUMPY, STYLES, edited
 from support import script
-from tilegrade.audit.mutants import mutants_of
 from tilegrade.model.errors import InputError
 from tilegrade.model.source import Cell, Place, Source
+from tilegrade.repair.mutants import mutants_of
 
 PARTS = {"one": ["f"], "two": ["g"]}
 

@@ -1,13 +1,13 @@
 """What the wider search repeats of grading, and what it leaves out."""
 
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
-from tilegrade.audit import rounds
 from tilegrade.cases.public import public_plan
+from tilegrade.workflows import audit
 
 
 def large_boards(assignment, monkeypatch):
-    monkeypatch.setattr(rounds, "WIDENING", 0)  # Drawing the small cases is slow.
-    plan = rounds.wider_plan(rounds.widened(assignment), assignment, public_plan(assignment))
+    monkeypatch.setattr(audit, "WIDENING", 0)  # Drawing the small cases is slow.
+    plan = audit.wider_plan(audit.widened(assignment), assignment, public_plan(assignment))
     return set(plan.parts["tiling"]["n9"].cases)
 
 

@@ -10,7 +10,7 @@ from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.examine.submission import examine
 from tilegrade.model.source import Cell, Module, Place, Source
-from tilegrade.repair import judges, proving, search, work
+from tilegrade.repair import budget, judges, proving, search
 from tilegrade.repair.lines import wants_lines, with_lines
 from tilegrade.scoring.rubric import score_evidence
 
@@ -48,7 +48,7 @@ def course(folder, tests=TESTS, more="", **files):
 
 @pytest.fixture(autouse=True)
 def small_budget(monkeypatch):
-    monkeypatch.setattr(work, "BUDGET", 900_000)
+    monkeypatch.setattr(budget, "BUDGET", 900_000)
 
 
 @pytest.fixture

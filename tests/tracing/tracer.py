@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from fairness.grading import tiling_assignment
 from support import SUBMISSIONS, script
-from tilegrade.audit.mutants import mutants_of
 from tilegrade.cases.public import public_plan
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.submission import examine
 from tilegrade.examine.tracing.traces import traces_of
 from tilegrade.model.evidence import Search
+from tilegrade.repair.mutants import mutants_of
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.scoring.rubric import score_evidence
 

@@ -26,8 +26,8 @@ def command(
 ) -> None:
     """Plant bugs in a right solution, and list those that the checks miss."""
     from tilegrade.assignment.folder import load_assignment
-    from tilegrade.audit.findings import Fate
     from tilegrade.intake.source import read_source
+    from tilegrade.repair.mutants import Fate
     from tilegrade.reports.audit_report import audit_json, audit_text
     from tilegrade.workflows.audit import audit
 

@@ -95,6 +95,10 @@ class Edit(Struct, frozen=True):
     old: tuple[str, ...]
     new: tuple[str, ...]
 
+    @property
+    def size(self) -> int:
+        return max(len(self.old), len(self.new))
+
 
 def edited_lines(lines: list[str], edits: Iterable[Edit], first: int = 1) -> list[str]:
     """`first` is the number of the first of `lines`."""

@@ -15,7 +15,7 @@ from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Place
 from tilegrade.model.task import Suite, Trial
-from tilegrade.repair.work import CALL, GAME, VALUE, Work
+from tilegrade.repair.budget import CALL, GAME, VALUE, Budget
 
 T = TypeVar("T")
 MAX_STEPS = 100_000  # For one call. One that needs more is too slow to try on thousands of copies.
@@ -69,9 +69,9 @@ def spread(items: Sequence[T], most: int) -> list[T]:
 class SuiteJudge:
     """A case fails if any check that carries points faults it."""
 
-    def __init__(self, loader: Loader, part: Part, plan: Plan, work: Work) -> None:
+    def __init__(self, loader: Loader, part: Part, plan: Plan, budget: Budget) -> None:
         self._caller = Caller(loader, part)
-        self._plans, self._work = plan.parts[part.name], work
+        self._plans, self._budget = plan.parts[part.name], budget
         # What refuted the last copy may well refute the next.
         self._telling: list[PlannedCase] = []
         scored = [check for check in part.checks if part.settings.points[check.id]]
@@ -117,13 +117,13 @@ class SuiteJudge:
 
     def accepts(self, probe: Probe, values: list[Any]) -> list[bool]:
         suite, _, case = probe.subject
-        self._work.add(VALUE * len(values))
+        self._budget.spend(VALUE * len(values))
         facts = facts_of(suite, [case] * len(values), values)
         return [self._is_right(suite, Trial(case, probe.calls[0][0], it)) for it in facts]
 
     def _load(self, loader: Loader) -> None:
         self._caller.switch_to(loader)
-        self._work.add_load(loader.running)
+        self._budget.spend_on_load(loader.running)
 
     def _samples(self) -> Iterator[list[PlannedCase]]:
         """Some cases of each suite, smallest first."""
@@ -139,7 +139,7 @@ class SuiteJudge:
                 return
 
     def _try(self, step: PlannedCase) -> Trial:
-        self._work.add(GAME if step.suite.play else CALL)
+        self._budget.spend(GAME if step.suite.play else CALL)
         return self._caller.try_case(step, MAX_STEPS)
 
     def _is_right(self, suite: Suite, trial: Trial) -> bool:

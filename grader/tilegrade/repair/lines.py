@@ -30,9 +30,8 @@ def with_lines(
     evidence: Sequence[Evidence],
 ) -> tuple[Evidence, ...]:
     """The same evidence, with a search for each failing part. If the machine fails, with none."""
-    from tilegrade.examine.tracing.traces import (
-        trace_failures,
-    )  # A right file never pays for these.
+    # A right file never pays for these.
+    from tilegrade.examine.tracing.traces import trace_failures
     from tilegrade.repair.proving import Prover
 
     loader = Loader(source, assignment, sandbox)

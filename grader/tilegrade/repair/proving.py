@@ -7,18 +7,18 @@ from itertools import combinations
 
 from msgspec.structs import replace
 
+from tilegrade.examine.caller import Caller
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.submission import examine
 from tilegrade.model.evidence import MAX_SUSPECT_LINES, Outcome, Repair, Search, SuspectLine
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Edit, Place, Source
-from tilegrade.repair.batches import BatchRunner
-from tilegrade.repair.differences import differences, summary_of
-from tilegrade.repair.hints import suspect_lines
+from tilegrade.repair.budget import BUDGET, PROOF, Budget
 from tilegrade.repair.judges import Judge, Prospect, SuiteJudge
-from tilegrade.repair.search import Copy, candidates
-from tilegrade.repair.work import BUDGET, PROOF, Work
+from tilegrade.repair.screening import Screener
+from tilegrade.repair.search import Copy, candidates, differences
+from tilegrade.repair.wording import summary_of, suspect_lines
 from tilegrade.sandbox.watch import BUSY_MARGIN
 
 MAX_CHARACTERS = 50_000
@@ -30,23 +30,23 @@ class Prover:
     """Repairs one submission's parts. They share one budget, and their repairs must go together."""
 
     def __init__(self, loader: Loader, plan: Plan) -> None:
-        self._loader, self._plan, self.work = loader, plan, Work()
+        self._loader, self._plan, self.budget = loader, plan, Budget()
         self._repairs: list[Repair] = []
 
     def search(self, part: Part, suspects: Collection[Place] = ()) -> Search:
-        if len(self._loader.source.text) > MAX_CHARACTERS or self.work.left <= 0:
+        if len(self._loader.source.text) > MAX_CHARACTERS or self.budget.left <= 0:
             return Search()
         if self._loader.first is None and (child := self._loader.load()):
             child.close()  # Loading shows which statements are demos.
         base = self._loader.without_demos()
-        with closing(self._judge(part)) as judge:
+        with closing(self._judge(part)) as judge, Caller(base, part) as caller:
             if not (probes := judge.first_probes(base)):
                 return Search()
-            with closing(BatchRunner(base, judge, probes, self.work)) as runner:
-                for copies in candidates(base.running, suspects, runner, self.work):
-                    judge.close()  # A proof needs the tests to itself.
-                    if (search := self._prove(part, base.running, copies)).lines:
-                        return search
+            screener = Screener(caller, judge, probes, self.budget)
+            for copies in candidates(base.running, suspects, screener, self.budget):
+                judge.close()  # A proof needs the tests to itself.
+                if (search := self._prove(part, base.running, copies)).lines:
+                    return search
         return Search()
 
     def _prove(self, part: Part, base: Source, copies: list[Copy]) -> Search:
@@ -57,7 +57,7 @@ class Prover:
         repair, lines = None, list[SuspectLine]()
         for copy in copies:
             changes = tuple(change for change, _ in differences(base, copy.source))
-            name_lines = partial(suspect_lines, self._loader.source, changes, copy.edits)
+            name_lines = partial(suspect_lines, self._loader.source, changes, copy.proposals)
             named = name_lines(is_proved=True)
             places = {it.place for it in (*lines, *named)}
             if not len(lines) + len(named) == len(places) <= MAX_SUSPECT_LINES:
@@ -79,10 +79,10 @@ class Prover:
 
     def _judge(self, part: Part) -> Judge:
         if not part.has_tests:
-            return SuiteJudge(self._loader, part, self._plan, self.work)
+            return SuiteJudge(self._loader, part, self._plan, self.budget)
         from tilegrade.repair.pytest_judge import PytestJudge
 
-        return PytestJudge(part, self._plan.seed, self.work)
+        return PytestJudge(part, self._plan.seed, self.budget)
 
     def _suits_the_others(self, repair: Repair) -> bool:
         """Staff get one repaired file, so every repair must be in it, and hold there."""
@@ -101,9 +101,9 @@ class Prover:
     def _failures(self, parts: Sequence[Part], changes: Collection[Edit]) -> set[Outcome]:
         """By the very path that gave the score, with every case and rule."""
         loader = self._loader
-        if not self.work.can_finish:
+        if not self.budget.can_finish:
             return {Outcome.SKIPPED}
-        seconds = (_SECONDS_IN_ALL - self.work.done / 1e6) / BUSY_MARGIN
+        seconds = (_SECONDS_IN_ALL - self.budget.spent / 1e6) / BUSY_MARGIN
         hurried = tuple(_hurried(part, seconds) for part in loader.assignment.parts)
         assignment = replace(loader.assignment, parts=hurried)
         source, names = loader.running.edited(changes), [part.name for part in parts]
@@ -116,9 +116,9 @@ class Prover:
         }
         cost = sum(PROOF if _is_costly(part) else PROOF / 20 for part in parts)
         is_refuted = bool(failures) and not _is_unfinished(failures)
-        self.work.add(cost * (3 if is_refuted else 1))
+        self.budget.spend(cost * (3 if is_refuted else 1))
         if is_refuted and failures & {Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY}:
-            self.work.add(BUDGET)  # That took seconds, and the next copy would take them again.
+            self.budget.spend(BUDGET)  # That took seconds, and the next copy would take them again.
         return failures
 
 

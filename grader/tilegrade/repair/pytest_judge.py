@@ -8,8 +8,8 @@ from tilegrade.assignment.pytests.part import CollectedTest
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.pytests.session import Answer, PytestSession, QuickRun
 from tilegrade.model.settings import Part
+from tilegrade.repair.budget import CROSSING, IMPORT, TEST, VALUE, Budget
 from tilegrade.repair.judges import MAX_STEPS, Probe, Prospect, spread
-from tilegrade.repair.work import CROSSING, IMPORT, TEST, VALUE, Work
 from tilegrade.sandbox.child.boundary.handles import Handle
 
 _MOST_FAILING, _MOST_PASSING, _MOST_HANGING = 8, 4, 2
@@ -21,8 +21,8 @@ _FEW_CROSSINGS = 40  # A test with more, such as one of Hypothesis's, is a probe
 class PytestJudge:
     """Once a test's answer is known, values are screened against it, and `prospect` runs it."""
 
-    def __init__(self, part: Part, seed: int, work: Work) -> None:
-        self._part, self._seed, self._work = part, seed, work
+    def __init__(self, part: Part, seed: int, budget: Budget) -> None:
+        self._part, self._seed, self._budget = part, seed, budget
         self._stack = ExitStack()
         self._session: PytestSession | None = None
         self._loader: Loader | None = None
@@ -39,7 +39,7 @@ class PytestJudge:
         tests = [it for it in self._switch_to(loader).tests if points[it.id] and not it.hidden]
         runs: list[tuple[CollectedTest, QuickRun]] = []
         for test in tests:
-            if self._work.left > 0 and sum(run.ran_out for _, run in runs) < _MOST_HANGING:
+            if self._budget.left > 0 and sum(run.ran_out for _, run in runs) < _MOST_HANGING:
                 runs.append((test, self._run(test, loader, MAX_STEPS, True)))
         failing = [pair for pair in runs if not pair[1].passed]
         if not failing:
@@ -77,7 +77,7 @@ class PytestJudge:
 
     def accepts(self, probe: Probe, values: list[Any]) -> Sequence[bool | None]:
         answer = self._answers[probe.subject.id]
-        self._work.add(VALUE / 4 * len(values))
+        self._budget.spend(VALUE / 4 * len(values))
         otherwise = False if answer.is_the_only_one else None
         return [_equal(value, answer.value) or otherwise for value in values]
 
@@ -95,10 +95,10 @@ class PytestJudge:
     ) -> QuickRun:
         session = self._switch_to(copy)
         imports, run = session.imports, session.run_quickly(test, max_steps, records_lines)
-        self._work.add(IMPORT * (session.imports - imports))
-        self._work.add(TEST + CROSSING * run.crossings + max_steps * run.ran_out)
+        self._budget.spend(IMPORT * (session.imports - imports))
+        self._budget.spend(TEST + CROSSING * run.crossings + max_steps * run.ran_out)
         if not session.has_process:
-            self._work.add_lost_process()
+            self._budget.spend_on_lost_process()
         known, answer = self._answers.get(test.id), session.answer(run)
         if answer and not (known and known.is_the_only_one):
             self._answers[test.id] = answer
@@ -111,7 +111,7 @@ class PytestJudge:
         if loader is not self._loader:
             self._session.switch_to(loader)
             self._loader = loader
-            self._work.add_load(loader.running)
+            self._budget.spend_on_load(loader.running)
         return self._session
 
 

@@ -9,18 +9,18 @@ import heapq
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
+from difflib import SequenceMatcher
 from itertools import count
 
 from msgspec import Struct
 
 from tilegrade.model.source import Edit, Place, Source
-from tilegrade.repair.batches import BatchRunner, Behaviour, Candidate, Survey
-from tilegrade.repair.differences import differences, size_of
+from tilegrade.repair.budget import PROPOSAL, Budget
 from tilegrade.repair.judges import Prospect
 from tilegrade.repair.overfitting import ignores_an_argument
 from tilegrade.repair.proposals import Code, Proposal, proposals_at, top_level
 from tilegrade.repair.proposals.scope import bound_names
-from tilegrade.repair.work import PROPOSAL, Work
+from tilegrade.repair.screening import Behaviour, Candidate, Screener, Survey
 
 MAX_LINES = 2
 _MAX_EDITS = 4
@@ -42,7 +42,7 @@ _EARLIER_EDITS = 0.5  # The share of their cost that counts in a copy's rank.
 
 class Copy(Struct, eq=False):
     source: Source
-    edits: tuple[Proposal, ...] = ()
+    proposals: tuple[Proposal, ...] = ()  # Those that were made, in order.
     rank: float = 0
     survey: Survey | None = None
     waiting: list[tuple[float, Candidate]] = []  # Edits of it that are yet to be tried, best last.
@@ -50,48 +50,60 @@ class Copy(Struct, eq=False):
 
     @property
     def cost(self) -> float:
-        return sum(edit.cost for edit in self.edits)
+        return sum(it.cost for it in self.proposals)
 
     def edited(self, proposal: Proposal, rank: float = 0) -> "Copy":
-        return Copy(self.source.edited(proposal.changes), (*self.edits, proposal), rank)
+        return Copy(self.source.edited(proposal.edits), (*self.proposals, proposal), rank)
+
+
+def differences(original: Source, edited: Source) -> Iterator[tuple[Edit, list[Place]]]:
+    """Each change to the original, with the places that its new lines have in the copy."""
+    for (start, before), (_, after) in zip(original.texts(), edited.texts(), strict=True):
+        if before == after:
+            continue
+        old, new = before.split("\n"), after.split("\n")
+        for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+            if tag != "equal":
+                places = [Place(line + 1, start.cell, start.file) for line in (i, *range(k, m))]
+                yield Edit(places[0], tuple(old[i:j]), tuple(new[k:m])), places[1:]
 
 
 def candidates(
-    original: Source, suspects: Collection[Place], runner: BatchRunner, work: Work
+    original: Source, suspects: Collection[Place], screener: Screener, budget: Budget
 ) -> Iterator[list[Copy]]:
     """Copies that pass all that they were tried on: the most natural, with its near rivals.
 
     Ask again if none of them will do. Edits of the `suspects` are tried early.
     """
-    explorer = _Explorer(original, suspects, runner, work)
-    while work.left > 0 and explorer.queue:
+    explorer = _Explorer(original, suspects, screener, budget)
+    while budget.left > 0 and explorer.queue:
         found: list[Copy] = []
         explorer.ceiling = end = float("inf")
-        while work.left > 0 and work.done < end and explorer.queue:
+        while budget.left > 0 and budget.spent < end and explorer.queue:
             for copy in sorted(explorer.step(), key=lambda it: it.cost):
-                if copy.cost <= explorer.ceiling and work.can_finish:
-                    copy.prospect = _prospect(copy, original, runner)
+                if copy.cost <= explorer.ceiling and budget.can_finish:
+                    copy.prospect = _prospect(copy, original, screener)
                 if copy.prospect in (Prospect.GOOD, Prospect.SLOW):
                     found.append(copy)
                     explorer.ceiling = min(explorer.ceiling, copy.cost + _RIVAL_MARGIN)
-                    end = min(end, work.done + _FURTHER_WORK)
+                    end = min(end, budget.spent + _FURTHER_WORK)
         yield sorted((it for it in found if it.cost <= explorer.ceiling), key=lambda it: it.cost)
 
 
-def _prospect(copy: Copy, original: Source, runner: BatchRunner) -> Prospect:
+def _prospect(copy: Copy, original: Source, screener: Screener) -> Prospect:
     if ignores_an_argument(original, copy.source):
         return Prospect.WRONG
-    if copy.cost > _FAR_FETCHED and runner.stops_nearby(copy.source):
+    if copy.cost > _FAR_FETCHED and screener.stops_nearby(copy.source):
         return Prospect.WRONG
-    return runner.prospect(copy.source)
+    return screener.prospect(copy.source)
 
 
 class _Explorer:
     def __init__(
-        self, original: Source, suspects: Collection[Place], runner: BatchRunner, work: Work
+        self, original: Source, suspects: Collection[Place], screener: Screener, budget: Budget
     ) -> None:
         self._suspects = suspects
-        self._original, self._runner, self._work = original, runner, work
+        self._original, self._screener, self._budget = original, screener, budget
         self._order = count()
         # An entry with a proposal stands for a copy that is made only when its turn comes.
         self.queue: list[tuple[float, int, Copy, Proposal | None]] = []
@@ -105,29 +117,29 @@ class _Explorer:
     def step(self) -> list[Copy]:
         """Takes the best of the queue. Gives any copies that then pass every probe."""
         rank, _, copy, proposal = heapq.heappop(self.queue)
-        if not (proposal or copy.edits):
+        if not (proposal or copy.proposals):
             return self._try_next(copy)
         if self._combining_work > _COMBINING_WORK:
             return []
-        start, passing = self._work.done, []
+        start, passing = self._budget.spent, []
         if not proposal:
             passing = self._try_next(copy)
         elif copy.cost + proposal.cost + 1 < self.ceiling:
             self._expand(copy.edited(proposal, rank - _NATURAL))
-        self._combining_work += self._work.done - start
+        self._combining_work += self._budget.spent - start
         return passing
 
     def _try_next(self, copy: Copy) -> list[Copy]:
         assert copy.survey
-        room, size = self.ceiling - copy.cost, self._runner.batch_size
+        room, size = self.ceiling - copy.cost, self._screener.batch_size
         batch = [edit for _, edit in reversed(copy.waiting[-size:]) if edit[1].cost <= room]
         del copy.waiting[-size:]
         self._requeue(copy)
         passing = []
-        for (_, tried), now in self._runner.try_edits(copy.survey, batch):
+        for (_, tried), now in self._screener.try_edits(copy.survey, batch):
             if all(now.passed):
                 passing.append(copy.edited(tried))
-            elif len(copy.edits) + 1 < _MAX_EDITS:
+            elif len(copy.proposals) + 1 < _MAX_EDITS:
                 self._keep_if_promising(copy, tried, copy.survey.behaviour, now)
         return [it for it in passing if self._room(it)[0] >= 0]
 
@@ -151,16 +163,16 @@ class _Explorer:
     def _room(self, copy: Copy) -> tuple[int, set[Place]]:
         """How many more lines may be edited, and those of the copy that already are."""
         changed = list(differences(self._original, copy.source))
-        size = sum(size_of(change) for change, _ in changed)
+        size = sum(change.size for change, _ in changed)
         return MAX_LINES - size, {place for _, places in changed for place in places}
 
     def _expand(self, copy: Copy) -> None:
         if copy.source.text in self._texts:
             return
         self._texts.add(copy.source.text)
-        self._work.add_load(copy.source)
+        self._budget.spend_on_load(copy.source)
         room, edited = self._room(copy)
-        if room < 0 or not (survey := self._runner.survey(copy.source)):
+        if room < 0 or not (survey := self._screener.survey(copy.source)):
             return
         if _separate_faults(survey) > MAX_LINES:
             return
@@ -172,10 +184,10 @@ class _Explorer:
             penalties[place] -= _EDITED if edited else _SUSPECT
         statements = top_level(copy.source, survey.types)
         penalties |= dict.fromkeys(_data_read(statements, penalties), _NOT_IN_FAILURES)
-        ranked = list(_proposals(statements, penalties, edited, room, self._work))
+        ranked = list(_proposals(statements, penalties, edited, room, self._budget))
         best: dict[tuple[Edit, ...], tuple[float, Candidate]] = {}
         for rank, edit in sorted(ranked, key=lambda it: it[0]):
-            best.setdefault(edit[1].changes, (rank, edit))
+            best.setdefault(edit[1].edits, (rank, edit))
         copy.waiting = list(reversed(best.values()))
         self._requeue(copy)
 
@@ -222,7 +234,11 @@ def _line_penalties(survey: Survey) -> dict[Place, float]:
 
 
 def _proposals(
-    statements: list[Code], penalties: dict[Place, float], edited: set[Place], room: int, work: Work
+    statements: list[Code],
+    penalties: dict[Place, float],
+    edited: set[Place],
+    room: int,
+    budget: Budget,
 ) -> Iterator[tuple[float, Candidate]]:
     """Those on lines that ran, which change no more than `room` lines beyond the `edited` ones.
 
@@ -239,13 +255,13 @@ def _proposals(
                 if (room or node.lineno in free)
                 and (node.lineno in ran or isinstance(node, ast.stmt))
             ]
-    end = work.done + _MAX_PROPOSALS * PROPOSAL
+    end = budget.spent + _MAX_PROPOSALS * PROPOSAL
     for _, code, node, ran, free in sorted(sites, key=lambda site: site[0]):
-        for proposal in proposals_at(code, node) if work.done < end else ():
-            work.add(PROPOSAL)
+        for proposal in proposals_at(code, node) if budget.spent < end else ():
+            budget.spend(PROPOSAL)
             if proposal.line in ran and _new_lines(proposal, free) <= room:
                 yield ran[proposal.line] + proposal.cost, (code, proposal)
 
 
 def _new_lines(proposal: Proposal, free: set[int]) -> int:
-    return sum(size_of(it) - (bool(it.old) and it.place.line in free) for it in proposal.changes)
+    return sum(it.size - (bool(it.old) and it.place.line in free) for it in proposal.edits)

@@ -2,8 +2,8 @@
 
 import json
 
-from tilegrade.audit.findings import Audit, Fate, MutantResult
 from tilegrade.model.text import counted, printable
+from tilegrade.repair.mutants import Audit, Fate, MutantResult
 from tilegrade.reports.json_report import FORMAT
 from tilegrade.reports.terminal import wrapped
 

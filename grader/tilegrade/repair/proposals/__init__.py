@@ -40,6 +40,4 @@ def proposals_at(code: Code, node: ast.AST) -> Iterator[Proposal]:
         found = chain(statement_edits(code, node), block_edits(code, node))
     elif isinstance(node, ast.expr):
         found = expression_edits(code, node)
-    return (
-        it for it in chain(found, name_edits(code, node)) if it.changes[0].old != it.changes[0].new
-    )
+    return (it for it in chain(found, name_edits(code, node)) if it.edits[0].old != it.edits[0].new)

@@ -54,7 +54,7 @@ class Proposal(NamedTuple):
     cost: float  # From 0, for the edit that a teacher would think of first, to about 7.
     kind: str
     line: int  # Unless this line runs, the edit changes nothing.
-    changes: tuple[Edit, ...]
+    edits: tuple[Edit, ...]
 
 
 def level_of(node: ast.AST) -> Level:

@@ -1,19 +1,25 @@
-"""Tries edited copies on the probes: run in batches in the sandbox, and judged out here."""
+"""Weeds out proposed edits quickly: batches of copies run on a few probes, and are judged out here.
 
+It decides nothing. A copy that gets through is examined like any submission, in `proving.py`.
+"""
+
+import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
-from tilegrade.examine.loading import Loader
+from tilegrade.examine.caller import Caller
 from tilegrade.model.calls import Call
-from tilegrade.model.source import Edit, Place, Source
+from tilegrade.model.source import Edit, Place, Source, edited_lines
+from tilegrade.repair.budget import Budget
 from tilegrade.repair.judges import MAX_STEPS, Judge, Probe, Prospect, spread
 from tilegrade.repair.overfitting import nearby_calls
 from tilegrade.repair.proposals import Code, Proposal, Types
-from tilegrade.repair.variants import variant_of
-from tilegrade.repair.work import Work
-from tilegrade.sandbox.child.variants import OUT_OF_STEPS, Variant
+from tilegrade.repair.proposals.scope import scope_at
+from tilegrade.sandbox.child.variants import HOLE, OUT_OF_STEPS, Variant
 from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import Tried
 
@@ -22,6 +28,8 @@ _CHEAP_STEPS = 500  # If the probes take more in all, a copy must first do bette
 _SECONDS = 0.25  # For one call. Only work inside one line, as in 9 ** 9 ** 9, can take so long.
 _NEARBY_CALLS = 24
 _NOT_RUN = Tried(0, False, ())
+# With one of these, the text may be a statement, or may need the frame that it was written in.
+_NOT_MOVABLE = re.compile(r"(?<![=!<>])=(?!=)|;|\b(return|break|continue|pass|yield|await|super)\b")
 
 Candidate = tuple[Code, Proposal]
 Outcomes = tuple[int, ...]  # Of one probe's calls. A call that gave no value has a negative one.
@@ -52,10 +60,10 @@ class Survey(NamedTuple):
     types: Types
 
 
-class BatchRunner:
-    def __init__(self, loader: Loader, judge: Judge, probes: list[Probe], work: Work) -> None:
-        self._loader, self._judge, self._probes, self._work = loader, judge, probes, work
-        self._child: Child | None = None
+class Screener:
+    def __init__(self, caller: Caller, judge: Judge, probes: list[Probe], budget: Budget) -> None:
+        self._caller, self._judge, self._probes, self._budget = caller, judge, probes, budget
+        self._loader = caller.loader
         self._loaded: Source | None = None
         self._usual_steps = _FEWEST_STEPS  # Enough for each call that has been seen to return.
         self._max_steps = MAX_STEPS
@@ -65,10 +73,6 @@ class BatchRunner:
     def batch_size(self) -> int:
         """A probe with no calls to replay costs so much that there is little gain in a batch."""
         return 80 if all(probe.calls for probe in self._probes) else 6
-
-    def close(self) -> None:
-        if self._child:
-            self._child.close()
 
     def prospect(self, source: Source) -> Prospect:
         return self._judge.prospect(self._loader.of(source))
@@ -145,7 +149,7 @@ class BatchRunner:
         self, source: Source, before: Mapping[Probe, Outcomes], edits: Sequence[Candidate]
     ) -> Iterator[tuple[Candidate, Behaviour]]:
         shape = [len(probe.calls) for probe in before]
-        batch = self._run(source, [variant_of(*edit) for edit in edits], before)
+        batch = self._run(source, [_variant_of(*edit) for edit in edits], before)
         behaviours: dict[Outcomes, Behaviour] = {}
         for edit, tried in zip(edits, batch, strict=True):
             if not (tried.is_whole and len(tried.outcomes) == sum(shape)):
@@ -153,7 +157,7 @@ class BatchRunner:
             if tried.outcomes not in behaviours or not all(shape):
                 outcomes = _split(tried.outcomes, shape)
                 now = dict(zip(before, outcomes, strict=True))
-                passed = self._verdicts(source, edit[1].changes, now)
+                passed = self._verdicts(source, edit[1].edits, now)
                 behaviours[tried.outcomes] = Behaviour(passed, outcomes)
             yield edit, behaviours[tried.outcomes]
 
@@ -167,8 +171,9 @@ class BatchRunner:
         """One record for each variant, on the probes in `before`. Judges each value that is new."""
         owners = [probe for probe in before for _ in probe.calls]
         records: list[Tried] = []
-        while len(records) < len(variants) and self._work.left > 0 and self._load(source):
-            assert self._child
+        while len(records) < len(variants) and self._budget.left > 0:
+            if not (child := self._child_with(source)):
+                break
             calls = [
                 (
                     call.function,
@@ -181,23 +186,25 @@ class BatchRunner:
                 for probe, outcomes in before.items()
                 for index, (call, seed) in enumerate(probe.calls)
             ]
-            most = max(1, int(self._work.left) // (self._max_steps * (len(calls) + 1)))
+            most = max(1, int(self._budget.left) // (self._max_steps * (len(calls) + 1)))
             waiting = variants[len(records) :][:most]
-            reply = self._child.try_variants(waiting, calls, _SECONDS, self._max_steps, surveys)
+            reply = child.try_variants(waiting, calls, _SECONDS, self._max_steps, surveys)
             done = reply.tried[: len(waiting)]
-            self._work.add_batch(waiting, done)
+            self._budget.spend_on_batch(waiting, done)
             self._judge_values(owners, done, reply.values)
             records += done
-            if not (done and self._child.is_alive):
-                self._work.add_lost_process()
+            if not (done and child.is_alive):
+                self._budget.spend_on_lost_process()
                 records.append(_NOT_RUN)
         return (records + [_NOT_RUN] * len(variants))[: len(variants)]
 
-    def _load(self, source: Source) -> bool:
-        if not (self._child and self._child.is_alive and self._loaded is source):
-            self._work.add_load(source)
-            self._child, self._loaded = self._loader.of(source).load(self._child), source
-        return self._child is not None
+    def _child_with(self, source: Source) -> Child | None:
+        if self._loaded is not source:
+            self._caller.switch_to(self._loader.of(source))
+            self._loaded = source
+        if not self._caller.is_ready:
+            self._budget.spend_on_load(source)
+        return self._caller.ready_child()
 
     def _judge_values(self, owners: list[Probe], records: list[Tried], values: list[Any]) -> None:
         """The child sent a value for each outcome that we did not know, in order."""
@@ -214,7 +221,7 @@ class BatchRunner:
             probe.has_passed |= True in verdicts
 
     def _verdicts(
-        self, source: Source, changes: tuple[Edit, ...], outcomes: Mapping[Probe, Outcomes]
+        self, source: Source, edits: tuple[Edit, ...], outcomes: Mapping[Probe, Outcomes]
     ) -> tuple[bool, ...]:
         """Runs a probe in earnest only for an outcome that is new, and that could matter."""
         passed = {probe: _known_verdict(probe, key) for probe, key in outcomes.items()}
@@ -222,10 +229,10 @@ class BatchRunner:
         copy = None
         # A test that has passed with one outcome seldom passes with another, so those go last.
         for probe in sorted(unknown, key=lambda it: it.has_passed):
-            is_lost = changes and False in passed.values()
-            if self._work.left <= 0 or (is_lost and (probe.has_passed or not probe.calls)):
+            is_lost = edits and False in passed.values()
+            if self._budget.left <= 0 or (is_lost and (probe.has_passed or not probe.calls)):
                 continue
-            copy = copy or self._loader.of(source.edited(changes))
+            copy = copy or self._loader.of(source.edited(edits))
             verdict, is_decided = self._judge.passes(probe, copy, self._max_steps)
             passed[probe] = verdict
             probe.has_passed |= verdict
@@ -250,3 +257,45 @@ def _returned(outcomes: Outcomes, index: int) -> bool:
 
 def _split(items: tuple[Any, ...], sizes: list[int]) -> tuple[tuple[Any, ...], ...]:
     return tuple(items[start:end] for start, end in pairwise(accumulate(sizes, initial=0)))
+
+
+class _Template(NamedTuple):
+    """A top-level statement, with a hole for the main expression of one line."""
+
+    before: str  # The rest of that line.
+    after: str
+    text: str
+
+
+def _variant_of(code: Code, proposal: Proposal) -> Variant:
+    """The form of an edit that `sandbox/child/variants.py` runs."""
+    where = code.start.file or code.start.cell, code.first, code.last
+    change = proposal.edits[0]
+    if len(proposal.edits) == len(change.old) == len(change.new) == 1 and not code.start.file:
+        [line], template = change.new, _templates(code).get(change.place.line)
+        if template and line.startswith(template.before) and line.endswith(template.after):
+            expression = line[len(template.before) : len(line) - len(template.after)]
+            if expression[:1].strip() and not _NOT_MOVABLE.search(expression):
+                return *where, template.text, expression
+    return *where, _text(code, proposal.edits), ""
+
+
+def _text(code: Code, changes: tuple[Edit, ...]) -> str:
+    return "\n".join(edited_lines(code.lines[code.first - 1 : code.last], changes, code.first))
+
+
+@lru_cache(maxsize=64)
+def _templates(code: Code) -> dict[int, _Template]:
+    found: dict[int, _Template] = {}
+    for node, parent in code.parents.items():
+        is_main = any(node is getattr(parent, it, None) for it in ("value", "test", "iter"))
+        if not (is_main and isinstance(parent, ast.stmt) and isinstance(node, ast.expr)):
+            continue
+        if node.lineno == node.end_lineno and node.lineno not in found:
+            # A function sees a variable of the one around it only if it names it.
+            outer = scope_at(code, node).enclosing
+            hole = code.put(node, f"({HOLE}() if {HOLE} else [{', '.join(outer)}])")
+            before = code.between(node.lineno, 0, node.col_offset)
+            after = code.between(node.lineno, node.end_col_offset or 0, None)
+            found[node.lineno] = _Template(before, after, _text(code, (hole,)))
+    return found

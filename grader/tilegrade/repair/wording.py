@@ -1,4 +1,8 @@
-"""Tells a student what kind of thing to examine on a line, and never what to write there."""
+"""Puts a repair into words: a hint for the student that hides the edit, and a summary for staff."""
+
+import builtins
+import keyword
+import re
 
 from tilegrade.model.evidence import SuspectLine
 from tilegrade.model.source import Edit, Place, Source
@@ -30,16 +34,17 @@ _HINTS = {
     "missing-result": "Ask what the function gives back once it is past this point.",
 }
 _ADDED_ABOVE = ("definition", "missing-case")
+_TOKEN = re.compile(r"\.?\w+|[<>=!+\-*/%]=|\*\*|//|\S")
 
 
 def suspect_lines(
-    source: Source, changes: tuple[Edit, ...], edits: tuple[Proposal, ...], *, is_proved: bool
+    source: Source, changes: tuple[Edit, ...], proposals: tuple[Proposal, ...], *, is_proved: bool
 ) -> list[SuspectLine]:
-    """`edits` led to `changes`. Unless those are proved, they were run on small cases alone."""
+    """The proposals led to `changes`. Unless proved, those were run on small cases alone."""
     result = "this part pass" if is_proved else "the small cases that we tried pass"
     kinds: dict[Place, tuple[str, bool]] = {}
     for change in changes:
-        kind = next((it for it in edits if _overlap(change, it.changes)), edits[-1]).kind
+        kind = next((it for it in proposals if _overlap(change, it.edits)), proposals[-1]).kind
         for place in _places(source, change, kind):
             kinds.setdefault(place, (kind, bool(change.old)))
     lines = []
@@ -67,3 +72,38 @@ def _places(source: Source, change: Edit, kind: str) -> list[Place]:
         above, below = [n for n in code if n < place.line], [n for n in code if n >= place.line]
         numbers = (below[:1] if kind in _ADDED_ABOVE else []) or above[-1:] or below[:1]
     return [Place(number, place.cell, place.file) for number in numbers]
+
+
+def summary_of(changes: tuple[Edit, ...]) -> str:
+    """Such as "Change `<` to `<=`". The student's own names all become `x`."""
+    text = "; ".join(dict.fromkeys(map(_summary, changes)))
+    return text[0].upper() + text[1:]
+
+
+def _summary(change: Edit) -> str:
+    old, new = (
+        _TOKEN.findall(" ".join(it.partition("#")[0] for it in lines))
+        for lines in (change.old, change.new)
+    )
+    if old == new:
+        return f"indent `{_spelt(old[:1])}` differently"
+    if sorted(old) == sorted(new):
+        return "change the order"
+    while old and new and old[0] == new[0]:
+        del old[0], new[0]
+    while old and new and old[-1] == new[-1]:
+        del old[-1], new[-1]
+    before, after = _spelt(old), _spelt(new)
+    if before == after:
+        return "use another name"
+    if not (before and after):
+        return f"add `{after}`" if after else f"remove `{before}`"
+    return f"change `{before}` to `{after}`"
+
+
+def _spelt(tokens: list[str]) -> str:
+    def is_own(word: str) -> bool:
+        return word.isidentifier() and not (keyword.iskeyword(word) or hasattr(builtins, word))
+
+    text = " ".join("x" if is_own(token) else token for token in tokens)
+    return re.sub(r" (?=[.,:)\]])|(?<=[(\[]) |(?<=[x)\]]) (?=[(\[])|(?<=\w) (?=\()", "", text)

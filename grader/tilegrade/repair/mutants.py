@@ -1,15 +1,17 @@
-"""Makes every one-slip variant of a source, and works out which parts each could affect."""
+"""An audit's mutants: every one-slip variant of a right solution, and what became of each."""
 
 import ast
 import builtins
 import warnings
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from enum import Enum
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from tilegrade.examine.edits import MAX_PARSED_CHARACTERS
 from tilegrade.model.errors import InputError
+from tilegrade.model.result import CheckResult
 from tilegrade.model.source import Edit, Place, Source
 from tilegrade.repair.proposals import Code, proposals_at, top_level
 from tilegrade.sandbox.child.program import compile_cell
@@ -36,6 +38,40 @@ class Mutant(Struct, frozen=True):
     after: str
     parts: tuple[str, ...]  # Those whose functions can reach the change.
     source: Source
+
+
+class Fate(Enum):
+    CAUGHT = "caught"  # It lost points.
+    # It kept full marks, and the wider search proved it wrong. Or it passed a part's pytest tests,
+    # beyond which there is nothing to search.
+    SURVIVED = "survived"
+    STILL_RIGHT = "still-right"
+
+
+class MutantResult(Struct, frozen=True):
+    mutant: Mutant
+    fate: Fate
+    failure: CheckResult | None = None  # Its first, in grading or else in the wider search.
+
+    @property
+    def diagnosis(self) -> str | None:
+        return self.failure.finding.diagnosis if self.failure and self.failure.finding else None
+
+
+class Audit(Struct, frozen=True):
+    file: str
+    parts: tuple[str, ...]  # Those that the file attempts.
+    cases: int
+    wider_cases: int
+    mutants: tuple[MutantResult, ...]
+
+    def having(self, fate: Fate) -> list[MutantResult]:
+        return [result for result in self.mutants if result.fate is fate]
+
+    @property
+    def diagnosed(self) -> int:
+        """How many caught mutants were told a named cause."""
+        return sum(result.diagnosis is not None for result in self.having(Fate.CAUGHT))
 
 
 def mutants_of(source: Source, functions: Mapping[str, Collection[str]]) -> list[Mutant]:
@@ -75,7 +111,7 @@ def _slips(code: Code) -> Iterator[tuple[Edit, str]]:
     for proposal in (it for node in code.nodes for it in proposals_at(code, node)):
         kind, most = _PLANTED.get(proposal.kind, ("", 0))
         if proposal.cost <= most:
-            change = proposal.changes[0]
+            change = proposal.edits[0]
             indent = change.old[0].removesuffix(change.old[0].lstrip())
             yield replace(change, new=change.new or (f"{indent}pass",)), kind
 

@@ -19,29 +19,29 @@ GAME = 250_000
 PROOF = 400_000  # Of a part with large cases.
 
 
-class Work:
+class Budget:
     def __init__(self) -> None:
-        self.done = 0.0
+        self.spent = 0.0
 
     @property
     def left(self) -> float:
-        return BUDGET - self.done
+        return BUDGET - self.spent
 
     @property
     def can_finish(self) -> bool:
         """What was found with the last of the budget may still be proved."""
         return self.left > -PROOF / 2
 
-    def add(self, units: float) -> None:
-        self.done += units
+    def spend(self, units: float) -> None:
+        self.spent += units
 
-    def add_load(self, source: Source) -> None:
-        self.add(500 + 3 * len(source.text))
+    def spend_on_load(self, source: Source) -> None:
+        self.spend(500 + 3 * len(source.text))
 
-    def add_batch(self, variants: Sequence[Variant | None], records: Sequence[Tried]) -> None:
+    def spend_on_batch(self, variants: Sequence[Variant | None], records: Sequence[Tried]) -> None:
         compiled = {text for it in variants if it for text in it[3:]}
-        self.add(500 + 0.5 * sum(map(len, compiled)))
-        self.add(sum(50 + 10 * len(it.outcomes) + 0.6 * it.steps for it in records))
+        self.spend(500 + 0.5 * sum(map(len, compiled)))
+        self.spend(sum(50 + 10 * len(it.outcomes) + 0.6 * it.steps for it in records))
 
-    def add_lost_process(self) -> None:
-        self.add(500_000)
+    def spend_on_lost_process(self) -> None:
+        self.spend(500_000)
