@@ -3,13 +3,17 @@
 import ast
 from collections.abc import Callable, Collection, Iterable, Mapping
 from types import CodeType
-from typing import Any
+from typing import Any, TypeVar
 
 FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef
+DEFINITIONS = FUNCTIONS | ast.ClassDef
+COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 JUMPS = ast.Return | ast.Break | ast.Continue | ast.Raise
 
+Key = TypeVar("Key")
 
-def reachable(names: Iterable[str], uses: Mapping[str, Collection[str]]) -> set[str]:
+
+def reachable(names: Iterable[Key], uses: Mapping[Key, Collection[Key]]) -> set[Key]:
     """These names, those that they use, and so on."""
     waiting = list(names)
     reached = set(waiting)
