@@ -11,7 +11,7 @@ from support import ROOT, SUBMISSIONS, tilegrade
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.assignment.settings import parse_settings
 from tilegrade.model.errors import InputError
-from tilegrade.publishing import formats
+from tilegrade.publishing import handout
 from tilegrade.publishing.checker import packed_settings
 from tilegrade.publishing.starter import starter_text
 from tilegrade.reports.templates import render, template_environment
@@ -36,7 +36,7 @@ def test_the_same_inputs_give_the_same_bytes(course, built, tmp_path):
 
 
 def test_without_a_seed_one_is_made_and_kept_for_the_next_build(tmp_path, monkeypatch):
-    monkeypatch.setattr(formats, "can_make_pdf", lambda: False)
+    monkeypatch.setattr(handout, "can_make_pdf", lambda: False)
 
     def secret_plan(user):
         build(load_assignment(BUILT_IN), tmp_path / "out", [], tmp_path / user)
@@ -84,7 +84,7 @@ def test_a_mistake_is_refused_with_its_file_and_place(tmp_path, file, old, new, 
 def test_without_typst_only_a_pdf_from_an_earlier_build_is_removed(
     built, tmp_path, monkeypatch, is_the_instructors
 ):
-    monkeypatch.setattr(formats, "can_make_pdf", lambda: False)
+    monkeypatch.setattr(handout, "can_make_pdf", lambda: False)
     out = shutil.copytree(built, tmp_path / "out")
     if is_the_instructors:
         (out / "handout.pdf").write_text("Printed from the browser")

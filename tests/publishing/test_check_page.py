@@ -16,7 +16,6 @@ from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.intake.source import read_source
 from tilegrade.publishing.check_page import check_page
-from tilegrade.publishing.kit import student_kit
 from tilegrade.reports.summary import amount
 from tilegrade.workflows.check import check_source
 
@@ -32,8 +31,7 @@ expect.set_options(timeout=PATIENCE_MS)
 
 def write_page(folder):
     assignment = load_assignment(folder)
-    kit = student_kit(assignment, public_plan(assignment), {})
-    (folder / "check.html").write_bytes(check_page(assignment, kit))
+    (folder / "check.html").write_bytes(check_page(assignment, public_plan(assignment)))
     return folder / "check.html"
 
 

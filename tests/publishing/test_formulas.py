@@ -11,8 +11,8 @@ from building import make_folder
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.model.errors import InputError
 from tilegrade.publishing.document import MARKDOWN
-from tilegrade.publishing.formats import handout_files
 from tilegrade.publishing.formulas import FormulaBraces
+from tilegrade.publishing.handout import handout_files
 
 MAIN = "templates/handout/handout.md"
 FORMULAS = [r"$a_1 * b_2 * \{c\}$", r"$x^{{2}} + \$3$", "$$\n\\sum_{i=1}^n i\n+ 1\n$$", "$$q=7$$"]

@@ -4,7 +4,7 @@ import pytest
 
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.model.errors import InputError
-from tilegrade.publishing.gradescope.metadata import read_metadata, student_dates
+from tilegrade.workflows.gradescope import read_metadata, student_dates
 
 CLASS = {"due_date": "2028-11-02T21:00:00.000000-07:00", "late_due_date": "2028-11-04T04:00:00Z"}
 SPRING = {"due_date": "2028-03-02T05:00:00Z"}

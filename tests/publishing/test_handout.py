@@ -14,7 +14,7 @@ from building import AWKWARD_COURSE, make_folder
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.model.errors import InputError
 from tilegrade.publishing.document import MARKDOWN, as_typed
-from tilegrade.publishing.formats import handout_files
+from tilegrade.publishing.handout import handout_files
 from tilegrade.tasks.tiling import handout as tiling
 
 FORMATS = ("html", "md", "ipynb", "pdf")

@@ -20,9 +20,10 @@ from support import PLAIN, SUBMISSIONS
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.storage import decode_plan
+from tilegrade.publishing.bundle import gradescope_bundle
 from tilegrade.publishing.checker import ASSIGNMENT_FOLDER
-from tilegrade.publishing.gradescope.bundle import gradescope_bundle
 from tilegrade.publishing.new_folder import write_folder
+from tilegrade.workflows.build import zipped
 
 pytestmark = [
     pytest.mark.skipif(
@@ -153,7 +154,9 @@ def test_hidden_tests_count_and_show_only_after_publishing(tmp_path):
     write_folder(tmp_path, "pytest")
     course, right = load_assignment(tmp_path), (tmp_path / "stack.py").read_text()
     shared = right.replace("self._items = []", "self._items.clear()") + "    _items = []\n"
-    bundle = gradescope_bundle(course, draw_plan(course, 0), draw_plan(course, 1))
+    bundle = zipped(
+        gradescope_bundle(course, draw_plan(course, 0), draw_plan(course, 1)), private=True
+    )
 
     with set_up(io.BytesIO(bundle)) as gradescope:
         full, less = (gradescope.submit({"stack.py": text}) for text in (right, shared))

@@ -10,10 +10,10 @@ from support import ROOT, script, tilegrade
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.public import public_plan
 from tilegrade.model.errors import InputError
-from tilegrade.publishing.formats import handout_files
+from tilegrade.publishing.checker import requirements
+from tilegrade.publishing.handout import handout_files
 from tilegrade.publishing.leaks import refuse_leaks
 from tilegrade.publishing.public_task import public_task
-from tilegrade.publishing.requirements import requirements
 from tilegrade.workflows.build import build
 from tilegrade.workflows.check import check_source
 

@@ -1,6 +1,5 @@
 """An instructor's side of a part made of pytest tests: settings, kit, handout and results."""
 
-import io
 import json
 import shutil
 import sys
@@ -41,7 +40,7 @@ WITH_HIDDEN = 'hidden_tests = "test_more.py"'
 
 def kit_of(folder):
     assignment = load_assignment(folder)
-    return members(io.BytesIO(student_kit(assignment, public_plan(assignment), {})))
+    return student_kit(assignment, public_plan(assignment), {})
 
 
 def test_the_template_builds_and_its_kit_works_both_ways(tmp_path):

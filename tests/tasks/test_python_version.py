@@ -9,7 +9,7 @@ from building import make_folder, members
 from support import PLAIN, plain_with, script, tilegrade
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.model.errors import InputError
-from tilegrade.publishing import formats
+from tilegrade.publishing import handout
 from tilegrade.workflows.build import build
 from tilegrade.workflows.check import check_source
 
@@ -40,7 +40,7 @@ def test_a_version_that_is_unclear_or_too_old_is_refused(version):
 
 @pytest.mark.parametrize(("setting", "version"), [('"3.10.4"', "3.10"), (None, HERE)])
 def test_the_handout_kit_and_bundle_name_one_version(tmp_path, monkeypatch, setting, version):
-    monkeypatch.setattr(formats, "can_make_pdf", lambda: False)
+    monkeypatch.setattr(handout, "can_make_pdf", lambda: False)
     text = SMALL.format(setting).replace("python = None", "")
 
     build(load_assignment(BUILT_IN, text), tmp_path, [], tmp_path)

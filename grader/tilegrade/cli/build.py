@@ -9,11 +9,10 @@ import click
 from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
 from tilegrade.cli.options import PATH, assignment_option
 from tilegrade.model.settings import Assignment
-from tilegrade.model.text import listed, number, printable
+from tilegrade.model.text import deadline, listed, number, printable
 from tilegrade.publishing.check_page import PAGE
-from tilegrade.publishing.formats import PDF
+from tilegrade.publishing.handout import PDF
 from tilegrade.publishing.public_tests import public_files
-from tilegrade.publishing.wording import deadline, worth
 from tilegrade.workflows.build import BUNDLE, KIT, Built, build
 
 _USUAL_MINUTES, _MOST_MINUTES, _USUAL_MB = 10, 40, 768  # Gradescope's, with half a CPU.
@@ -62,9 +61,9 @@ def _about(assignment: Assignment) -> list[str]:
     return [
         f"{settings.title}, from {where}",
         f"  Due {deadline(settings.dates.due)}",
-        *(f"  {part.task.title}: {worth(part.settings)}" for part in assignment.parts),
+        *(f"  {part.task.title}: {part.settings.worth}" for part in assignment.parts),
         *(
-            f"  {assignment.hand_title(name)}: {worth(part)}, marked by hand"
+            f"  {assignment.hand_title(name)}: {part.worth}, marked by hand"
             for name, part in assignment.hand_parts.items()
         ),
     ]

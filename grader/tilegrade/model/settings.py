@@ -1,5 +1,6 @@
 """The keys of assignment.toml, and an assignment once its tasks are loaded."""
 
+import sys
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
@@ -9,7 +10,9 @@ from zoneinfo import ZoneInfo
 from msgspec import Meta, Struct
 
 from tilegrade.model.task import Check, Suite, Task
-from tilegrade.model.text import as_title
+from tilegrade.model.text import as_title, counted
+
+THIS_PYTHON = "{}.{}".format(*sys.version_info)
 
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
 Count = Annotated[int, Meta(ge=0, le=10_000)]
@@ -76,6 +79,10 @@ class PartSettings(Table, frozen=True, kw_only=True):
     @property
     def is_extra(self) -> bool:
         return self.credit == "extra"
+
+    @property
+    def worth(self) -> str:
+        return counted(self.total, "point") + (" of extra credit" if self.is_extra else "")
 
 
 class Settings(Table, frozen=True, kw_only=True):

@@ -1,7 +1,8 @@
-"""Words numbers and lists for a message, and makes other people's text safe to show."""
+"""Words numbers, dates and lists for a message, and makes other people's text safe to show."""
 
 import re
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from decimal import Decimal
 
 # Controls, bidirectional overrides and lone surrogates. Tab and newline are ordinary text.
@@ -32,6 +33,11 @@ def number(amount: Decimal | float) -> str:
 def counted(amount: Decimal | float, noun: str) -> str:
     """Such as "1 row" or "1,024 rows"."""
     return f"{number(amount)} {noun}{'' if amount == 1 else 's'}"
+
+
+def deadline(moment: datetime) -> str:
+    clock = f"{moment:%H:%M:%S}".removesuffix(":00")
+    return f"{moment:%A} {moment.day} {moment:%B %Y}, {clock} ({moment.tzinfo} time)"
 
 
 def joined(items: Iterable[object]) -> str:

@@ -12,13 +12,17 @@ from pathlib import Path
 from markupsafe import Markup
 from msgspec.structs import replace
 
-from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.model.errors import RuntimeUnavailable
+from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment, Part
-from tilegrade.publishing.checker import ASSIGNMENT_FOLDER, package_files, packed_settings
+from tilegrade.publishing.checker import (
+    ASSIGNMENT_FOLDER,
+    checker_files,
+    imported_packages,
+    page_templates,
+)
 from tilegrade.publishing.public_task import PACKAGE, public_task
 from tilegrade.publishing.public_tests import public_files
-from tilegrade.publishing.requirements import imported_packages
 from tilegrade.publishing.starter import starter_text
 from tilegrade.reports.templates import render, template_environment
 from tilegrade.sandbox import launch
@@ -35,18 +39,15 @@ _OWN = {"jinja2", "markupsafe", "msgspec"}  # Among the libraries that the judge
 _UNNEEDED = ("/tests/", "/benchmarks/", "/RECORD", ".pyi")
 
 
-def check_page(assignment: Assignment, kit: bytes) -> bytes:
-    """It is made from the kit's copy of this package, and so holds nothing that the kit may not."""
+def check_page(assignment: Assignment, public: Plan) -> bytes:
     setup = launch.make_setup(assignment.settings.limits, (), None)
     allowed = runtime.packages(setup["packages"])
     needed, left_out = _packages_for_judge(assignment)
     parts = tuple(part for part in assignment.parts if part not in left_out)
     if all(part.extra for part in parts):
         raise RuntimeUnavailable(" ".join(left_out.values()))
-    with zipfile.ZipFile(io.BytesIO(kit)) as archive:
-        code = {it: archive.read(it) for it in archive.namelist() if it.startswith("tilegrade/")}
-    code |= package_files("browser/*.py")  # With an __init__.py that installs no packages.
-    code[f"{ASSIGNMENT_FOLDER}/{SETTINGS_FILE}"] = packed_settings(replace(assignment, parts=parts))
+    code = checker_files(replace(assignment, parts=parts), public, "browser/*.py")
+    code |= page_templates(assignment)
     own = {path: code[path] for path in code if path.startswith(_OF_THE_ASSIGNMENT)}
     engine = {path: code[path] for path in code if path not in own}
     judge = {
@@ -86,10 +87,11 @@ def _packages_for_judge(assignment: Assignment) -> tuple[Files, dict[Part, str]]
     for part in assignment.parts:
         tests = {name: public[name] for name in part.files if name in public}
         names = {"pytest"} if part.has_tests else public_task(part).packages
-        located = launch.locate_packages(sorted(names | imported_packages(tests, assignment)))
-        others = {name: located[name] for name in located if "hypothesis" not in name}
-        bundles = runtime.packages({name: others[name] for name in others if name not in _OWN})
-        if lacking := sorted(others.keys() - bundles.keys() - _OWN):
+        names = (names | imported_packages(tests, assignment)) - _OWN
+        located = launch.locate_packages(sorted(names))
+        others = {it: located[it] for it in located if "hypothesis" not in it and it not in _OWN}
+        bundles = runtime.packages(others)
+        if lacking := sorted(others.keys() - bundles.keys()):
             left_out[part] = (
                 f"{part.task.title} cannot be checked in a browser, since it needs the package "
                 f"{lacking[0]}."
@@ -103,17 +105,18 @@ def _packages_for_judge(assignment: Assignment) -> tuple[Files, dict[Part, str]]
 
 def _page(assignment: Assignment, manifest: object, packed: Files, left_out: list[str]) -> bytes:
     described = json.dumps(manifest).replace("<", "\\u003c").encode()
-    scripts = [
-        b'<script id="manifest" type="application/json">%s</script>' % described,
-        *(
-            b'<script data-name="%s" type="text/plain">%s</script>' % (name.encode(), text)
-            for name, text in packed.items()
-        ),
-        b"<script>%s</script>" % (_BROWSER / "boot.js").read_bytes(),
-    ]
+    scripts = [b'<script id="manifest" type="application/json">%s</script>\n' % described]
+    for name, text in packed.items():
+        scripts += (
+            b'<script data-name="%s" type="text/plain">' % name.encode(),
+            text,
+            b"</script>\n",
+        )
+    scripts.append(b"<script>%s</script>" % (_BROWSER / "boot.js").read_bytes())
+    # The scripts are too large to pass through Jinja.
     environment, mark = template_environment(assignment), Markup("<!-- contents -->")
     html = render(environment, PAGE, settings=assignment.settings, left_out=left_out, contents=mark)
-    return html.encode().replace(mark.encode(), b"\n".join(scripts))
+    return html.encode().replace(mark.encode(), b"".join(scripts))
 
 
 def _pack(data: bytes) -> bytes:

@@ -1,58 +1,53 @@
-"""Copies the parts of this package that check one assignment, for the kit and the bundle."""
+"""Gathers the checker that the kit, check.html and the bundle each hold, and its requirements."""
 
+import fnmatch
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterable
 from datetime import datetime
+from functools import cache
+from importlib import metadata
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import msgspec
 import tomli_w
 from msgspec.structs import replace
+from packaging.requirements import Requirement
 
-from tilegrade.assignment.folder import SETTINGS_FILE
+from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE
 from tilegrade.cases.public import PUBLIC_PLAN_FILE
 from tilegrade.cases.storage import encode_plan
+from tilegrade.model.errors import InputError
 from tilegrade.model.files import Files
+from tilegrade.model.imports import imported_paths
 from tilegrade.model.plan import Plan
-from tilegrade.model.settings import Assignment
+from tilegrade.model.settings import THIS_PYTHON, Assignment
 from tilegrade.publishing.public_task import PACKAGE, public_task
 from tilegrade.publishing.public_tests import public_files, public_points
-from tilegrade.publishing.wording import python_version
+from tilegrade.reports.templates import FOLDER
+from tilegrade.sandbox.child.plot_stubs import PLOTTING
 
 SCRIPTS = PACKAGE / "publishing" / "scripts"
 # The assignment is packed as the copy's built-in one, so that it is found from any folder.
 ASSIGNMENT_FOLDER = "tilegrade/data/assignment"
 
+_PACKAGES = (
+    "charset-normalizer",
+    "click",
+    "msgspec",
+    "nbformat",
+    "numpy",
+    "psutil",
+    "tomli",
+    "tzdata",
+)
 # Much in these folders is started or loaded by name, where no import shows it.
-_LOADED_BY_NAME = ("assignment/**/*.py", "sandbox/**/*.py", "tasks/__init__.py")
+_LOADED_BY_NAME = ("assignment/*", "sandbox/*", "tasks/__init__.py")
 # These hold solvers, so they are packed only as `public_task` cuts them, whoever imports them.
 _SOLVERS = re.compile(r"mathematics/|tasks/\w+/")
 _IMPORT = re.compile(r"from tilegrade\.?([\w.]*) import (\([^)]*\)|.*)")
 _NOT_PACKED = "# Not packed for students."  # Ends an import that is not to be followed.
-
-
-def package_files(*entry_points: str) -> Files:
-    """The modules that match these patterns, and all that they import, even lazily."""
-    patterns = (*entry_points, *_LOADED_BY_NAME)
-    waiting = [path.relative_to(PACKAGE).as_posix() for it in patterns for path in PACKAGE.glob(it)]
-    files: Files = {}
-    for name in waiting:  # Grows as it goes.
-        if name not in files and not _SOLVERS.match(name) and (PACKAGE / name).is_file():
-            files[name] = (PACKAGE / name).read_bytes()
-            waiting += (str(folder / "__init__.py") for folder in PurePosixPath(name).parents)
-            waiting += _imported_files(files[name].decode())
-    return {f"tilegrade/{name}": files[name] for name in sorted(files)}
-
-
-def _imported_files(text: str) -> Iterator[str]:
-    """Every file that an import could mean. Parsing all the modules would slow `build` by half."""
-    for package, names in _IMPORT.findall(text):
-        if _NOT_PACKED not in names:
-            for module in (package, *(f"{package}.{name}" for name in re.findall(r"\w+", names))):
-                path = module.strip(".").replace(".", "/")
-                if path.islower():  # Otherwise it names a class or a constant.
-                    yield from (f"{path}.py", f"{path}/__init__.py")
 
 
 def checker_files(assignment: Assignment, public: Plan, *entry_points: str) -> Files:
@@ -61,12 +56,43 @@ def checker_files(assignment: Assignment, public: Plan, *entry_points: str) -> F
     for part in assignment.parts:
         code |= {path: text.encode() for path, text in public_task(part).files.items()}
     return {
-        **package_files(*entry_points),
+        **_package_files(*entry_points),
         **in_assignment_folder(public_files(assignment) | assignment.starter),
         **{_packed_name(path, assignment): data for path, data in code.items()},
         f"{ASSIGNMENT_FOLDER}/{SETTINGS_FILE}": packed_settings(assignment),
         f"{ASSIGNMENT_FOLDER}/{PUBLIC_PLAN_FILE}": encode_plan(public),
     }
+
+
+def _package_files(*entry_points: str) -> Files:
+    """The modules that match these patterns, and all that they import, even lazily."""
+    modules = _modules()
+    patterns = (*entry_points, *_LOADED_BY_NAME)
+    needed = [name for pattern in patterns for name in fnmatch.filter(modules, pattern)]
+    files: Files = {}
+    for name in needed:  # Grows as it goes.
+        if name in modules and name not in files:
+            files[name] = modules[name]
+            needed += _imported_files(name)
+    return {f"tilegrade/{name}": files[name] for name in sorted(files)}
+
+
+@cache
+def _modules() -> Files:
+    paths = {path.relative_to(PACKAGE).as_posix(): path for path in PACKAGE.rglob("*.py")}
+    return {name: path.read_bytes() for name, path in paths.items() if not _SOLVERS.match(name)}
+
+
+@cache
+def _imported_files(name: str) -> list[str]:
+    """Every file that its imports could mean. Parsing the modules would slow `build` by half."""
+    files = [str(folder / "__init__.py") for folder in PurePosixPath(name).parents]
+    for package, names in _IMPORT.findall(_modules()[name].decode()):
+        if _NOT_PACKED not in names:
+            for module in (package, *(f"{package}.{it}" for it in re.findall(r"\w+", names))):
+                path = module.strip(".").replace(".", "/")
+                files += (f"{path}.py", f"{path}/__init__.py")
+    return files
 
 
 def in_assignment_folder(files: Files) -> Files:
@@ -82,7 +108,9 @@ def _packed_name(path: Path, assignment: Assignment) -> str:
 def packed_settings(assignment: Assignment, *, with_hidden_tests: bool = False) -> bytes:
     """The settings written afresh, without the instructor's comments or the parts that are off."""
     parts = {part.name: part.settings for part in assignment.parts}
-    settings = replace(assignment.settings, parts=parts, python=python_version(assignment.settings))
+    settings = replace(
+        assignment.settings, parts=parts, python=assignment.settings.python or THIS_PYTHON
+    )
     document = msgspec.to_builtins(settings, builtin_types=(datetime,))
     for part in (part for part in assignment.parts if part.has_tests):
         table = document["parts"][part.name]
@@ -98,3 +126,54 @@ def _without_none(table: dict[str, Any]) -> dict[str, Any]:
         for key, value in table.items()
         if value is not None
     }
+
+
+def page_templates(assignment: Assignment) -> Files:
+    """The feedback page's templates, with the instructor's own in place of the built-in ones."""
+    files = {}
+    for folder in (BUILT_IN, assignment.folder):
+        for path in sorted((folder / FOLDER).glob("*")):
+            if path.suffix in (".html", ".css", ".js") and path.is_file():
+                data = path.read_bytes()
+                if folder == BUILT_IN:
+                    files[f"{ASSIGNMENT_FOLDER}/{FOLDER}/original/{path.name}"] = data
+                # Here the instructor's folder is the built-in one, so that prefix would loop.
+                data = re.sub(rb"""(?<=["'])built-in/""", b"original/", data)
+                files[f"{ASSIGNMENT_FOLDER}/{FOLDER}/{path.name}"] = data
+    return files
+
+
+def requirements(assignment: Assignment, further: Iterable[str], test_files: Files) -> bytes:
+    """Each range is the one that this package declares."""
+    declared = {Requirement(line).name: line for line in metadata.requires("tilegrade") or ()}
+    names = {*_PACKAGES, *further}
+    imports = set(assignment.settings.limits.imports) - set(PLOTTING)
+    for part in assignment.parts:
+        imports |= {"pytest"} if part.has_tests else public_task(part).packages
+    imports |= imported_packages(test_files, assignment)
+    names |= _distributions(imports - names, assignment)
+    return "".join(f"{declared.get(name, name)}\n" for name in sorted(names)).encode()
+
+
+def imported_packages(files: Files, assignment: Assignment) -> set[str]:
+    """Any other import is of the course's own files or the student's."""
+    texts = (data.decode(errors="replace") for name, data in files.items() if name.endswith(".py"))
+    paths = {path for text in texts for path in imported_paths(text)}
+    own = {PurePosixPath(name).name for name in (*files, assignment.settings.file)}
+    names = {path.removesuffix(".py") for path in paths - own} - {"gradescope_utils", *PLOTTING}
+    return names & metadata.packages_distributions().keys() if names else set()
+
+
+def _distributions(imports: set[str], assignment: Assignment) -> set[str]:
+    """What to install for these imports, read from this machine: a guess could be malware."""
+    imports = imports - sys.stdlib_module_names
+    if not imports:
+        return set()
+    providers = metadata.packages_distributions()
+    if unknown := sorted(imports - providers.keys()):
+        raise InputError(
+            f"{assignment.folder}: this assignment needs `import {unknown[0]}`, but no installed "
+            f"package provides it. Install it for {sys.executable}, or do without it."
+        )
+    # The sandbox follows such a package's own requirements with `packaging`.
+    return {"packaging", *(providers[name][0] for name in imports)}

@@ -1,10 +1,15 @@
-"""The handout as a list of blocks, from which every format is written."""
+"""The handout as blocks of Markdown, code and figures, from which every format is written."""
 
+import base64
 import re
+from pathlib import Path
+from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
 from msgspec import Struct
 
+from tilegrade.model.errors import InputError
 from tilegrade.model.picture import Picture
 from tilegrade.publishing.formulas import FORMULA, formula_plugin
 
@@ -18,6 +23,10 @@ class Code(Struct, frozen=True):
 
     source: str
 
+    @property
+    def markdown(self) -> str:
+        return fenced(self.source, "python")
+
 
 class Figure(Struct, frozen=True):
     caption: str
@@ -28,6 +37,9 @@ class Figure(Struct, frozen=True):
 Block = Prose | Code | Figure
 
 MARKDOWN = MarkdownIt("commonmark").enable("table").use(formula_plugin)
+
+MAX_IMAGE_BYTES = 1_000_000  # The notebook holds each image, and must stay fit to hand in.
+_IMAGE_KINDS = {".png": "png", ".jpg": "jpeg", ".jpeg": "jpeg", ".gif": "gif"}
 
 # Only what Markdown would act on, so that the text also reads well unrendered.
 _MARKUP = re.compile(
@@ -58,3 +70,38 @@ def caption_markdown(caption: str) -> str:
 def fenced(text: str, language: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}{language}\n{text}\n{fence}"
+
+
+def embed_images(markdown: str, folder: Path) -> str:
+    """Puts the instructor's images inside the text, so that each format is one file."""
+    for name in _image_names(markdown):
+        url = _read_image(folder / name)
+        for opening in (f"]({name}", f"]: {name}"):
+            markdown = markdown.replace(opening, opening.removesuffix(name) + url)
+    for name in _image_names(markdown):
+        raise InputError(f"{folder / name}: give this image a name without spaces or brackets.")
+    return markdown
+
+
+def data_url(image: bytes, kind: str = "png") -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+
+
+def _image_names(markdown: str) -> list[str]:
+    if "![" not in markdown:  # Parsing it is slow.
+        return []
+    nodes = SyntaxTreeNode(MARKDOWN.parse(markdown)).walk()
+    names = {unquote(str(node.attrs["src"])) for node in nodes if node.type == "image"}
+    return sorted(name for name in names if not name.startswith("data:"))
+
+
+def _read_image(path: Path) -> str:
+    kind = _IMAGE_KINDS.get(path.suffix.lower())
+    if not kind or not path.is_file():
+        raise InputError(
+            f"{path}: the handout shows this image, but it is not a PNG, JPEG or GIF file. "
+            "Put one in the assignment folder, and give its path from there."
+        )
+    if path.stat().st_size > MAX_IMAGE_BYTES:
+        raise InputError(f"{path}: an image may have {MAX_IMAGE_BYTES:,} bytes. Make it smaller.")
+    return data_url(path.read_bytes(), kind)

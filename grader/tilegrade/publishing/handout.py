@@ -1,4 +1,4 @@
-"""Fills in the handout's templates from the settings, and gives the result as blocks."""
+"""Fills in the handout's templates from the settings, and writes it in each format."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -13,25 +13,45 @@ from tilegrade.assignment.parts import import_task
 from tilegrade.assignment.settings import read_text
 from tilegrade.examine.rules import forbidden_thing
 from tilegrade.model.errors import InputError
+from tilegrade.model.files import Files
 from tilegrade.model.picture import Picture
-from tilegrade.model.settings import Assignment, Dates, Part
+from tilegrade.model.settings import THIS_PYTHON, Assignment, Dates, Part
 from tilegrade.model.task import Check
-from tilegrade.model.text import as_title, counted, joined, number
-from tilegrade.publishing.document import Block, Code, Figure, Prose, as_typed, fenced
+from tilegrade.model.text import as_title, counted, deadline, joined, number
+from tilegrade.publishing.document import Block, Code, Figure, Prose, as_typed, embed_images, fenced
 from tilegrade.publishing.examples import example_helpers
-from tilegrade.publishing.formulas import FormulaBraces
-from tilegrade.publishing.images import embed_images
+from tilegrade.publishing.formulas import FormulaBraces, FormulaError
+from tilegrade.publishing.handout_html import handout_html
+from tilegrade.publishing.handout_markdown import handout_markdown, handout_notebook
+from tilegrade.publishing.handout_pdf import can_make_pdf, handout_pdf
 from tilegrade.publishing.starter import part_stubs, starter_text
-from tilegrade.publishing.wording import deadline, python_version, worth
 from tilegrade.reports.templates import template_environment, template_mistakes
 from tilegrade.scoring.lateness import late_rule
 from tilegrade.scoring.rubric import rounded
 
+PDF = "handout.pdf"
 SECTION_FILE = "handout.md"  # In a task's folder.
 MAIN = "handout/handout.md"
 BY_HAND = "handout/by-hand.md"  # Stands in where a part marked by hand has no text of its own.
 PYTEST = "handout/pytest.md"  # The same, for a part made of tests.
 _MARK = "\ue000"  # Surrounds the number of a block that is not prose. No font assigns it.
+
+
+def handout_files(assignment: Assignment) -> Files:
+    """The PDF is left out where Typst is not installed."""
+    blocks = handout_blocks(assignment, notebook=False)
+    try:
+        page = handout_html(blocks, assignment)
+    except FormulaError as error:
+        raise InputError(f"{assignment.folder}: in the handout, {error}") from None
+    files = {
+        "handout.html": page.encode(),
+        "handout.md": handout_markdown(blocks).encode(),
+        "handout.ipynb": handout_notebook(handout_blocks(assignment, notebook=True)).encode(),
+    }
+    if can_make_pdf():
+        files[PDF] = handout_pdf(blocks, assignment)
+    return files
 
 
 def handout_blocks(assignment: Assignment, *, notebook: bool) -> list[Block]:
@@ -86,7 +106,7 @@ def _course_variables(assignment: Assignment) -> dict[str, Any]:
         "title": as_typed(settings.title),
         "file": settings.file,
         "other_files": joined(others) if others else "",
-        "python": python_version(settings),
+        "python": settings.python or THIS_PYTHON,
         "due": deadline(dates.due),
         "late_until": deadline(dates.late_until),
         "late_rule": _late_rule(dates),
@@ -117,7 +137,7 @@ def _part_variables(part: Part, position: int) -> dict[str, Any]:
         "extra": part.extra,
         "by_hand": False,
         "points": number(part.points),
-        "worth": worth(settings),
+        "worth": settings.worth,
         "tests": settings.tests,
         "names": joined(f"`{name}`" for name in part.names) if part.names else "",
         "checks": [
@@ -162,7 +182,7 @@ def _hand_part_variables(assignment: Assignment, name: str, position: int) -> di
         "extra": part.is_extra,
         "by_hand": True,
         "points": number(part.total),
-        "worth": f"{worth(part)}, marked by hand",
+        "worth": f"{part.worth}, marked by hand",
         "checks": [
             {"title": as_typed(as_title(item)), "points": number(points), "counts": points > 0}
             for item, points in part.points.items()

@@ -4,18 +4,20 @@ import re
 import shlex
 import sys
 
-from tilegrade.assignment.folder import BUILT_IN, DATA, SETTINGS_FILE
+from tilegrade.assignment.folder import DATA, SETTINGS_FILE
 from tilegrade.assignment.settings import mistake
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import Files
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
-from tilegrade.publishing.archive import zipped
-from tilegrade.publishing.checker import ASSIGNMENT_FOLDER, SCRIPTS, checker_files
+from tilegrade.publishing.checker import (
+    SCRIPTS,
+    checker_files,
+    page_templates,
+    requirements,
+)
 from tilegrade.publishing.public_tests import public_files
-from tilegrade.publishing.requirements import requirements
 from tilegrade.publishing.starter import starter_text
-from tilegrade.reports.templates import FOLDER
 
 STUDENT_TEMPLATE = DATA / "student_template"
 _TEMPLATE_NAME = "PA2"  # The template's files speak of the built-in assignment's file.
@@ -38,7 +40,7 @@ markers = points(n): this test's share of its part's points
 _ACTIVATE = b"\n\nfrom tilegrade import kit_packages\n\nkit_packages.activate()\n"
 
 
-def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> bytes:
+def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> Files:
     file = assignment.settings.file
     course_files = public_files(assignment)
     required = requirements(assignment, ("jinja2", "pillow"), course_files)
@@ -54,7 +56,7 @@ def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> bytes:
         raise mistake(assignment.folder / SETTINGS_FILE, "file", problem)
     files = {
         **checker_files(assignment, public, *_ENTRY_POINTS),
-        **_page_templates(assignment),
+        **page_templates(assignment),
         **handouts,
         **_pytest_files(assignment, course_files),
         file: next(iter(assignment.starter.values()), None) or starter_text(assignment).encode(),
@@ -71,7 +73,7 @@ def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> bytes:
                 f"{assignment.folder / name}: the student kit has a file of this name, or its "
                 "checker imports a module that has. Rename it."
             )
-    return zipped(files | course_files)
+    return files | course_files
 
 
 def _pytest_files(assignment: Assignment, course_files: Files) -> Files:
@@ -89,18 +91,3 @@ def _pytest_files(assignment: Assignment, course_files: Files) -> Files:
 def _for_file(name: str, file: str) -> bytes:
     text = (STUDENT_TEMPLATE / name).read_text(encoding="utf-8")
     return text.replace(f"{_TEMPLATE_NAME}.py", file).encode()
-
-
-def _page_templates(assignment: Assignment) -> Files:
-    """The feedback page's templates, with the instructor's own in place of the built-in ones."""
-    files = {}
-    for folder in (BUILT_IN, assignment.folder):
-        for path in sorted((folder / FOLDER).glob("*")):
-            if path.suffix in (".html", ".css", ".js") and path.is_file():
-                data = path.read_bytes()
-                if folder == BUILT_IN:
-                    files[f"{ASSIGNMENT_FOLDER}/{FOLDER}/original/{path.name}"] = data
-                # Here the instructor's folder is the built-in one, so that prefix would loop.
-                data = re.sub(rb"""(?<=["'])built-in/""", b"original/", data)
-                files[f"{ASSIGNMENT_FOLDER}/{FOLDER}/{path.name}"] = data
-    return files

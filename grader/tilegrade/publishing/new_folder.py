@@ -14,10 +14,9 @@ from tilegrade.assignment.settings import (
 )
 from tilegrade.cases.public import PUBLIC_PLAN_FILE
 from tilegrade.model.files import Files
-from tilegrade.model.settings import Settings
-from tilegrade.model.text import number
+from tilegrade.model.settings import THIS_PYTHON, Settings
+from tilegrade.model.text import deadline, number
 from tilegrade.publishing.handout import SECTION_FILE, section_template
-from tilegrade.publishing.wording import deadline, python_version
 from tilegrade.reports.templates import FOLDER
 
 _CREDIT = {"required": "required", "extra": "extra credit", "off": "switched off"}
@@ -50,7 +49,7 @@ def _built_in_assignment() -> Files:
 
 
 def _with_python(settings: str) -> str:
-    line = f'python = "{python_version()}"  # The version that grades. The handout states it.\n'
+    line = f'python = "{THIS_PYTHON}"  # The version that grades. The handout states it.\n'
     return settings.replace("\n[dates]", f"{line}\n[dates]", 1)
 
 
@@ -97,7 +96,7 @@ def policies(settings: Settings) -> list[tuple[str, str]]:
     dates = settings.dates
     per = f" each {dates.late_penalty_per}" if dates.late_penalty_per else ""
     rows = [
-        ("python", f"student code must run on Python {python_version(settings)}"),
+        ("python", f"student code must run on Python {settings.python or THIS_PYTHON}"),
         ("dates.zone", dates.zone),
         ("dates.due", deadline(dates.due)),
         ("dates.late_until", deadline(dates.late_until)),

@@ -6,8 +6,7 @@ from importlib.util import decode_source
 from typing import Any
 
 from tilegrade.model.settings import Assignment, Part
-from tilegrade.model.text import joined, printable
-from tilegrade.publishing.wording import deadline, worth
+from tilegrade.model.text import deadline, joined, printable
 from tilegrade.sandbox.child.syntax import bare_signature
 
 _ADVICE = (
@@ -32,7 +31,7 @@ def starter_text(assignment: Assignment) -> str:
         *(_ADVICE if any(part.task.functions for part in assignment.parts) else _SHORT_ADVICE),
     )
     sections = [
-        _comments(f"Part {number}: {part.task.title} ({worth(part.settings)})")
+        _comments(f"Part {number}: {part.task.title} ({part.settings.worth})")
         + "\n"
         + part_stubs(part)
         for number, part in enumerate(assignment.parts, start=1)

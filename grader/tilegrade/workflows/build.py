@@ -1,6 +1,8 @@
 """Builds everything that an instructor posts, and writes none of it unless all of it is sound."""
 
+import io
 import os
+import stat
 import zipfile
 from collections.abc import Sequence
 from decimal import Decimal
@@ -18,10 +20,9 @@ from tilegrade.intake.source import read_source
 from tilegrade.model.errors import InputError, RuntimeUnavailable
 from tilegrade.model.files import Files
 from tilegrade.model.settings import Assignment
-from tilegrade.publishing.archive import with_file
+from tilegrade.publishing.bundle import gradescope_bundle
 from tilegrade.publishing.check_page import PAGE, check_page
-from tilegrade.publishing.formats import PDF, handout_files
-from tilegrade.publishing.gradescope.bundle import gradescope_bundle
+from tilegrade.publishing.handout import PDF, handout_files
 from tilegrade.publishing.kit import student_kit
 from tilegrade.publishing.leaks import refuse_leaks
 from tilegrade.publishing.new_folder import create, new_seed, seed_file
@@ -35,6 +36,7 @@ from tilegrade.workflows.build_checks import (
 )
 
 KIT, BUNDLE = "student-kit.zip", "gradescope.zip"
+_UNIX = 3  # A zip entry has permissions only if it says that it was made there.
 
 
 class Built(Struct, frozen=True):
@@ -64,22 +66,37 @@ def build(assignment: Assignment, out: Path, references: Sequence[Path], own_fol
     refuse_secrets(assignment)
     for part in assignment.parts:
         refuse_leaks(part, public.parts[part.name])
-    files[KIT] = student_kit(assignment, public, dict(files))
-    files[BUNDLE] = gradescope_bundle(assignment, public, secret)
-    check_starter(assignment, files[KIT])
+    kit = student_kit(assignment, public, files)
+    bundle = gradescope_bundle(assignment, public, secret)
+    check_starter(assignment, kit)
     starter_score = check_tests(assignment, sources, public)
     score, untried = check_references(assignment, sources, (public, secret))
     for reference in references:
-        check_packed_tasks(assignment, files[KIT], reference, public)
-    why_no_page = ""
+        check_packed_tasks(assignment, kit, reference, public)
+    page, why_no_page = {}, ""
     try:
-        files[PAGE] = check_page(assignment, files[KIT])
-        files[KIT] = with_file(files[KIT], PAGE, files[PAGE])
+        page[PAGE] = check_page(assignment, public)
     except RuntimeUnavailable as error:
         why_no_page = str(error)
+    files |= {KIT: zipped(kit | page), BUNDLE: zipped(bundle, private=True), **page}
     is_new_seed = stored_seed is None and create(seed_path, seed_file(seed))
     _write(out, files)
     return Built(tuple(files), seed_path, is_new_seed, score, untried, why_no_page, starter_score)
+
+
+def zipped(files: Files, *, private: bool = False) -> bytes:
+    """Its bytes depend on nothing but the files. `private` ones are for their owner alone."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in sorted(files.items()):
+            mode = (0o755 if data.startswith(b"#!") else 0o644) & (0o700 if private else 0o777)
+            entry = zipfile.ZipInfo(name, date_time=(2020, 1, 1, 12, 0, 0))
+            entry.create_system, entry.external_attr = _UNIX, (stat.S_IFREG | mode) << 16
+            # The page is compressed already.
+            archive.writestr(
+                entry, data, zipfile.ZIP_STORED if name == PAGE else zipfile.ZIP_DEFLATED
+            )
+    return buffer.getvalue()
 
 
 def _write(out: Path, files: Files) -> None:

@@ -1,13 +1,14 @@
 """Checks made before `build` writes: the starter earns nothing, and the reference everything."""
 
-import io
 import json
 import os
+import shutil
 import subprocess
 import sys
-import zipfile
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
+from importlib.util import cache_from_source
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,12 +20,14 @@ from tilegrade.intake.source import read_source
 from tilegrade.model.calls import Call
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.evidence import Outcome
+from tilegrade.model.files import Files
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import CheckResult
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
 from tilegrade.publishing.checker import ASSIGNMENT_FOLDER
 from tilegrade.publishing.examples import JUNK, judge_value
+from tilegrade.publishing.public_task import PACKAGE
 from tilegrade.reports.terminal import check_text
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.scoring.rubric import exact_points, rounded
@@ -53,7 +56,7 @@ def check_judges(assignment: Assignment, public: Plan) -> None:
                     ) from None
 
 
-def check_starter(assignment: Assignment, kit: bytes) -> None:
+def check_starter(assignment: Assignment, kit: Files) -> None:
     if earning := _earning_in_kit(assignment, kit, Path(assignment.settings.file)):
         raise InputError(
             f"{assignment.folder}: the untouched starter earns points, for {', '.join(earning)}. "
@@ -107,7 +110,7 @@ def check_tests(assignment: Assignment, references: Sequence[Source], public: Pl
     return results[-1].score or Decimal(0)
 
 
-def check_packed_tasks(assignment: Assignment, kit: bytes, reference: Path, public: Plan) -> None:
+def check_packed_tasks(assignment: Assignment, kit: Files, reference: Path, public: Plan) -> None:
     """An instructor's task is cut down for the kit and the bundle, and must still judge alike."""
     if not task_files(assignment):
         return
@@ -123,12 +126,11 @@ def check_packed_tasks(assignment: Assignment, kit: bytes, reference: Path, publ
         )
 
 
-def _earning_in_kit(assignment: Assignment, kit: bytes, work: Path) -> list[str]:
+def _earning_in_kit(assignment: Assignment, kit: Files, work: Path) -> list[str]:
     """Runs the packed checker itself, so that the kit's task and templates are tried too."""
-    with TemporaryDirectory() as scratch, zipfile.ZipFile(io.BytesIO(kit)) as archive:
+    with TemporaryDirectory() as scratch:
         folder = Path(scratch).resolve()
-        archive.extractall(folder)
-        (folder / "tilegrade" / "requirements.txt").write_bytes(b"")  # This Python has them all.
+        _unpack(kit | {"tilegrade/requirements.txt": b""}, folder)  # This Python has them all.
         command = ["check", str(work), "--json", "--html", "feedback.html"]
         checked = subprocess.run(
             [sys.executable, "-m", "tilegrade", *command],
@@ -143,6 +145,19 @@ def _earning_in_kit(assignment: Assignment, kit: bytes, work: Path) -> list[str]
         cause = cause.strip().removeprefix("Error: ")
         raise kind(f"{cause}\nThat is from a trial of the student kit. {_NOTHING_WRITTEN}")
     return [check["id"] for check in json.loads(checked.stdout)["checks"] if check["points"]]
+
+
+def _unpack(kit: Files, folder: Path) -> None:
+    """An unchanged module of ours gets its bytecode too: compiling is most of a trial's time."""
+    for name, data in kit.items():
+        path, original = folder / name, PACKAGE.parent / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+        with suppress(OSError):
+            if path.suffix == ".py" and original.read_bytes() == data:
+                shutil.copystat(original, path)
+                (path.parent / "__pycache__").mkdir(exist_ok=True)
+                shutil.copyfile(cache_from_source(str(original)), cache_from_source(str(path)))
 
 
 def check_references(

@@ -5,13 +5,19 @@ Whatever is printed here goes to Gradescope's log, which only staff can read.
 
 import os
 import sys
+from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
+from typing import Annotated, Any
 
+import msgspec
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
+from tilegrade.assignment.settings import OTHER_TERM
 from tilegrade.cases.public import public_plan
-from tilegrade.cases.storage import decode_plan
+from tilegrade.cases.storage import SECRET_PLAN_FILE, decode_plan
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.loading import Loader
 from tilegrade.gradebook.encoding import digest, encode, text_digest
@@ -23,24 +29,69 @@ from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.files import write_file
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result, Status
-from tilegrade.model.settings import Assignment
+from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.source import Cell, Source
 from tilegrade.model.text import printable
-from tilegrade.publishing.gradescope import SECRET_PLAN_FILE
-from tilegrade.publishing.gradescope.metadata import (
-    Metadata,
-    earlier_score,
-    first_submitted,
-    read_metadata,
-    student_dates,
-)
-from tilegrade.publishing.gradescope.results import graded_json, nothing_to_grade_json
+from tilegrade.reports.gradescope import graded_json, nothing_to_grade_json
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.scoring.lateness import Lateness, apply_late_rule, clock, lateness_at
+from tilegrade.scoring.lateness import (
+    Lateness,
+    Timing,
+    apply_late_rule,
+    clock,
+    extended,
+    lateness_at,
+)
+from tilegrade.scoring.rubric import rounded
 from tilegrade.workflows.check import check_with_lines
 
 STUDENT_ACCOUNT = "nobody"
 TRIES = 2
+
+Moment = Annotated[datetime, Meta(tz=True)]
+
+
+class Deadlines(Struct, frozen=True):
+    due_date: Moment | None = None
+    late_due_date: Moment | None = None
+
+
+class User(Struct, frozen=True):
+    assignment: Deadlines | None = None
+
+
+class _ExtraData(Struct, frozen=True):
+    first_submitted: dict[str, Moment] = {}
+
+
+class _Results(Struct, frozen=True):
+    extra_data: _ExtraData | None = None
+
+
+class EarlierSubmission(Struct, frozen=True):
+    submission_time: Moment
+    score: Decimal | None = None
+    autograder_error: bool | None = None
+    results: _Results | None = None  # Gradescope gives these for the latest alone.
+
+
+class Metadata(Struct, frozen=True):
+    """What we read of submission_metadata.json."""
+
+    created_at: Moment | None = None  # Unlike the clock, this is the same in a regrade.
+    assignment: Deadlines | None = None
+    users: tuple[User, ...] | None = None
+    previous_submissions: Any = None  # Read apart, so that a surprise in it cannot lose the dates.
+
+    @property
+    def earlier(self) -> list[EarlierSubmission]:
+        """Those that came before this one, oldest first."""
+        try:
+            listed = msgspec.convert(self.previous_submissions, list[EarlierSubmission])
+        except msgspec.ValidationError:
+            return []
+        before = (it for it in listed if self.created_at and it.submission_time < self.created_at)
+        return sorted(before, key=lambda it: it.submission_time)
 
 
 def grade(root: Path, assignment: Assignment) -> None:
@@ -143,6 +194,62 @@ def _metadata(root: Path, assignment: Assignment) -> Metadata:
     if theirs and theirs.timestamp() != ours.timestamp():
         _log(f"Gradescope's due date is {theirs}, but the handout's is {ours}. Make them agree.")
     return metadata
+
+
+def read_metadata(path: Path) -> Metadata:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Metadata)
+    except (OSError, msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise InputError(f"{path.name} cannot be read: {error}.") from None
+
+
+def student_dates(metadata: Metadata, dates: Dates) -> Dates:
+    """The later of the handout's deadline and Gradescope's for this student, or for their group.
+
+    The late window keeps the length that the settings give it.
+    """
+    usual = metadata.assignment or Deadlines()
+    members = [user.assignment or usual for user in metadata.users or ()] or [usual]
+    dues = [due for member in members if (due := member.due_date or usual.due_date)]
+    latest = max(dues, default=None)
+    dates = extended(_in_this_term(dates, usual.due_date or latest), latest)
+    # A late date that differs from the class's is this student's extension.
+    ends = [
+        member.late_due_date
+        for member in members
+        if member.late_due_date and member.late_due_date != usual.late_due_date
+    ]
+    last = max([dates.late_until, *ends], key=datetime.timestamp)
+    return replace(dates, late_until=last.astimezone(dates.timezone))
+
+
+def _in_this_term(dates: Dates, theirs: datetime | None) -> Dates:
+    """A deadline in another term promises nothing, and would make no work late."""
+    if theirs is None or dates.due - theirs <= OTHER_TERM:
+        return dates
+    due = theirs.astimezone(dates.timezone)
+    # In one zone, this goes by the local clock.
+    return replace(dates, due=due, late_until=due + (dates.late_until - dates.due))
+
+
+def first_submitted(metadata: Metadata) -> dict[str, datetime]:
+    """When each text, by its digest, first came in. Each results.json hands this on to the next."""
+    times: dict[str, datetime] = {}
+    for earlier in reversed(metadata.earlier):
+        if earlier.results and earlier.results.extra_data:
+            times |= earlier.results.extra_data.first_submitted
+    return times
+
+
+def earlier_score(metadata: Metadata, dates: Dates, policy: str) -> Decimal | None:
+    """The score that the student had before this submission. `dates` are their own."""
+    scores = [
+        it.score
+        for it in metadata.earlier
+        if it.score is not None and not it.autograder_error
+        if lateness_at(it.submission_time, dates).timing is not Timing.TOO_LATE
+    ]
+    return rounded(max(scores) if policy == "best" else scores[-1]) if scores else None
 
 
 def _log(message: str) -> None:

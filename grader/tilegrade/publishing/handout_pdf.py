@@ -13,7 +13,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
-from tilegrade.publishing.document import MARKDOWN, Block, Code, Figure, Prose, caption_markdown
+from tilegrade.publishing.document import MARKDOWN, Block, Figure, caption_markdown
 from tilegrade.publishing.formulas import typeset
 from tilegrade.reports.images import picture_svg
 from tilegrade.reports.templates import FOLDER, template_environment, verbatim
@@ -77,11 +77,9 @@ class _Writer:
         self._images = 0
 
     def block(self, block: Block) -> str:
-        if isinstance(block, Prose):
-            return self._content(SyntaxTreeNode(MARKDOWN.parse(block.markdown)))
-        if isinstance(block, Code):
-            return _listing(block.source, "python")
-        return self._figure(block)
+        if isinstance(block, Figure):
+            return self._figure(block)
+        return self._content(SyntaxTreeNode(MARKDOWN.parse(block.markdown)))
 
     def _figure(self, figure: Figure) -> str:
         panels = [
@@ -123,7 +121,8 @@ class _Writer:
             case "math_inline" | "math_block":
                 return self._formula(node)
             case "fence" | "code_block":
-                return _listing(node.content.rstrip("\n"), node.info.strip())
+                text, language = node.content.rstrip("\n"), node.info.strip() or "text"
+                return f"#raw({_string(text)}, block: true, lang: {_string(language)});"
             case "heading":
                 return f"#heading(level: {node.tag[1]})[{self._content(node)}];"
             case "link":
@@ -163,7 +162,3 @@ class _Writer:
                 "there, or \\< for a plain <. Of HTML, only <sup>, <sub> and <br> may be used."
             )
         return _TAGS[tag]
-
-
-def _listing(text: str, language: str) -> str:
-    return f"#raw({_string(text)}, block: true, lang: {_string(language or 'text')});"

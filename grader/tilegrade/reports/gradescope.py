@@ -1,4 +1,4 @@
-"""Writes results.json. Until grades are published, it shows only what the public cases gave."""
+"""Writes Gradescope's results.json. Until grades are published, it shows only the public cases."""
 
 import json
 from collections.abc import Mapping, Sequence

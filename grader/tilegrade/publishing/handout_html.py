@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tilegrade.model.settings import Assignment
-from tilegrade.publishing.document import MARKDOWN, Block, Code, Figure, caption_markdown, fenced
+from tilegrade.publishing.document import MARKDOWN, Block, Figure, caption_markdown
 from tilegrade.publishing.formulas import typeset
 from tilegrade.reports.images import picture_svg
 from tilegrade.reports.templates import render, template_environment
@@ -34,8 +34,7 @@ def handout_html(blocks: Sequence[Block], assignment: Assignment) -> str:
             caption = _html(MARKDOWN.parseInline(caption_markdown(block.caption)))
             shown.append(replace(block, caption=caption))
             continue
-        markdown = fenced(block.source, "python") if isinstance(block, Code) else block.markdown
-        for tokens in _sections(MARKDOWN.parse(markdown)):
+        for tokens in _sections(MARKDOWN.parse(block.markdown)):
             if _is_listed(tokens[0]):
                 anchor = _anchor(tokens[1].content, {heading.anchor for heading in contents})
                 tokens[0].attrSet("id", anchor)

@@ -1,0 +1,61 @@
+"""gradescope.zip: the checker, both plans, and the two scripts that Gradescope runs."""
+
+from contextlib import suppress
+from importlib import metadata
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+from tilegrade.assignment.folder import SETTINGS_FILE
+from tilegrade.cases.storage import SECRET_PLAN_FILE, encode_plan
+from tilegrade.model.files import Files
+from tilegrade.model.plan import Plan
+from tilegrade.model.settings import THIS_PYTHON, Assignment
+from tilegrade.publishing.checker import (
+    SCRIPTS,
+    checker_files,
+    in_assignment_folder,
+    packed_settings,
+    requirements,
+)
+from tilegrade.reports.gradescope import unfinished_json
+
+_GUARDS = ("landlockpy", "pyseccomp")
+
+
+def gradescope_bundle(assignment: Assignment, public: Plan, secret: Plan) -> Files:
+    tests = {name: data for part in assignment.parts for name, data in part.files.items()}
+    # The seed may decide other assignments' cases too, so it goes in only where tests draw from it.
+    plan = Plan(secret.seed if tests else 0, secret.parts)
+    required = requirements(assignment, _GUARDS, tests)
+    staff_only = {
+        **tests,
+        SETTINGS_FILE: packed_settings(assignment, with_hidden_tests=True),
+        SECRET_PLAN_FILE: encode_plan(plan),
+    }
+    files = {
+        **checker_files(assignment, public, "workflows/gradescope.py"),
+        **in_assignment_folder(staff_only),
+        "requirements.txt": required,
+        "constraints.txt": _constraints(required),
+        "python-version.txt": f"{assignment.settings.python or THIS_PYTHON}\n".encode(),
+        "unfinished.json": unfinished_json(),
+    }
+    for name in ("setup.sh", "run_autograder"):
+        # Read as text, since a checkout on Windows may have given them line ends that Bash refuses.
+        files[name] = (SCRIPTS / name).read_text(encoding="utf-8").encode()
+    return files
+
+
+def _constraints(required: bytes) -> bytes:
+    """Nothing newer than this machine has, so that a later release changes no grade.
+
+    An exact pin would fail where the other machine's Python is too old for that release.
+    """
+    lines = []
+    for requirement in map(Requirement, required.decode().splitlines()):
+        with suppress(metadata.PackageNotFoundError):  # It is for another platform or Python.
+            version = Version(metadata.version(requirement.name)).public
+            if requirement.specifier.contains(version):
+                lines.append(f"{requirement.name}<={version}\n")
+    return "".join(lines).encode()

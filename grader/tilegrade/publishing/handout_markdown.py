@@ -1,0 +1,122 @@
+"""The handout in the two formats that keep its Markdown: one plain file, and a notebook."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from html import escape
+from itertools import groupby, pairwise, zip_longest
+from textwrap import wrap
+
+from msgspec.structs import replace
+
+from tilegrade.model.picture import Picture
+from tilegrade.publishing.document import (
+    MARKDOWN,
+    Block,
+    Code,
+    Figure,
+    caption_markdown,
+    data_url,
+    fenced,
+)
+from tilegrade.publishing.formulas import CODE_SPAN, FORMULA
+from tilegrade.reports.images import picture_png
+from tilegrade.reports.picture_layout import Layout, description
+from tilegrade.reports.text_picture import picture_text
+
+PAGE_COLUMNS = 88
+_GAP = 4
+_SCALE = 0.8  # Three boards then fit across a cell.
+_DOLLARS = re.compile(
+    rf"\\[\\`]|\]\([^\s)]*\)|{CODE_SPAN}|{FORMULA.pattern}|(?P<sign>\\?\$)", re.DOTALL
+)
+_TEXT_CELL: dict[str, object] = {"cell_type": "markdown"}
+_CODE_CELL: dict[str, object] = {"cell_type": "code", "execution_count": None, "outputs": []}
+_METADATA = {
+    "kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"},
+    "language_info": {"name": "python"},
+}
+
+
+def handout_markdown(blocks: Sequence[Block]) -> str:
+    """Figures are drawn in text, so that the file stands alone."""
+    texts = (_text_figure(it) if isinstance(it, Figure) else it.markdown for it in blocks)
+    return "\n\n".join(texts) + "\n"
+
+
+def _text_figure(figure: Figure) -> str:
+    panels = [_text_panel(picture) for picture in figure.pictures]
+    width = max(len(line) for panel in panels for line in panel) + _GAP
+    across = max(1, PAGE_COLUMNS // width)
+    drawing = "\n\n".join(
+        "\n".join(
+            "".join(line.ljust(width) for line in lines).rstrip()
+            for lines in zip_longest(*panels[first : first + across], fillvalue="")
+        )
+        for first in range(0, len(panels), across)
+    )
+    return f"{fenced(drawing, 'text')}\n\n{caption_markdown(figure.caption)}".strip()
+
+
+def _text_panel(picture: Picture) -> list[str]:
+    drawing = picture_text(replace(picture, caption="")).strip("\n").splitlines()
+    return drawing + wrap(picture.caption, max(16, *map(len, drawing)))
+
+
+def handout_notebook(blocks: Sequence[Block]) -> str:
+    """A student can fill it in and hand it in. nbformat would add a twentieth to a build's time."""
+    sources = [(block, source) for block in blocks for source in _cell_sources(block)]
+    cells = [
+        {"id": f"cell-{number}", "metadata": {}, "source": source.splitlines(keepends=True)}
+        | (_CODE_CELL if isinstance(block, Code) else _TEXT_CELL)
+        for number, (block, source) in enumerate(sources, start=1)
+    ]
+    notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": _METADATA, "cells": cells}
+    return json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+
+
+def _cell_sources(block: Block) -> Iterator[str]:
+    if isinstance(block, Code):
+        yield block.source
+    elif isinstance(block, Figure):
+        panels = "\n".join(map(_image_panel, block.pictures))
+        caption = _protect_dollars(caption_markdown(block.caption))
+        yield f"<table><tr>\n{panels}\n</tr></table>\n\n<em>{caption}</em>"
+    else:
+        yield from map(_protect_dollars, _sections(block.markdown))
+
+
+def _protect_dollars(markdown: str) -> str:
+    """Jupyter reads any two dollar signs outside code as a formula, even after a backslash."""
+    listed = {
+        line
+        for token in MARKDOWN.parse(markdown)
+        if token.type in ("fence", "code_block") and token.map
+        for line in range(*token.map)
+    }
+    pieces = []
+    for is_code, lines in groupby(enumerate(markdown.split("\n")), lambda line: line[0] in listed):
+        text = "\n".join(line for _, line in lines)
+        pieces.append(text if is_code else _DOLLARS.sub(_protect, text))
+    return "\n".join(pieces)
+
+
+def _protect(match: re.Match[str]) -> str:
+    return "<span>&#36;</span>" if match["sign"] else match[0]
+
+
+def _sections(markdown: str) -> list[str]:
+    """One cell for each heading."""
+    lines = markdown.split("\n")
+    tokens = MARKDOWN.parse(markdown)
+    headings = {t.map[0] for t in tokens if t.type == "heading_open" and t.map and not t.level}
+    bounds = [*sorted(headings | {0}), len(lines)]
+    return ["\n".join(lines[start:end]).strip("\n") for start, end in pairwise(bounds)]
+
+
+def _image_panel(picture: Picture) -> str:
+    # An inline image, since Colab does not show a cell's attachments.
+    width = round(_SCALE * Layout(picture).width)
+    url = data_url(picture_png(picture))
+    image = f'<img alt="{escape(description(picture))}" width="{width}" src="{url}">'
+    return f'<td style="text-align: center">{image}<br>{escape(picture.caption)}</td>'
