@@ -100,6 +100,11 @@ def f(): return [depth(15_000), len(random.sample(range(10**15), 3)), sys.versio
     assert run(wasm, text).values == [[15_000, 3, cache.PYTHON]]
 
 
+def test_numpy_writes_text_files_in_the_private_folder(wasm):
+    text = "import numpy\ndef f(): numpy.savetxt('a', [1, 2]); return numpy.loadtxt('a').tolist()"
+    assert run(wasm, text).values == [[1, 2]]
+
+
 def test_a_child_that_is_stopped_names_its_line_and_the_next_one_works(wasm):
     with wasm.one_submission():
         stop = run(wasm, "def f():\n    x = 0\n    while True: x += 1", seconds=0.05).stop

@@ -7,8 +7,6 @@ from contextlib import suppress
 from itertools import repeat
 from typing import Any
 
-from msgspec.structs import asdict
-
 from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.errors import GraderError, SandboxError
 from tilegrade.model.settings import Limits
@@ -60,7 +58,6 @@ class Child:
             "graded": list(graded),
             "files": dict(files or {}),
             "python": python or PYTHON,  # In WebAssembly, the child's own is another version.
-            "top_level_seconds": seconds,
         }
         return self._exchange(request, 0, seconds, LOAD_BUDGET * seconds + GRACE_SECONDS)
 
@@ -77,7 +74,7 @@ class Child:
             "cells": [(cell.text, cell.number) for cell in source.cells],
             "file": file,
             "modules": {module.path: module.text for module in source.modules},
-            **asdict(self._limits),
+            "top_level_seconds": self._limits.top_level_seconds * BUSY_MARGIN,
         }
 
     def call(

@@ -7,6 +7,8 @@ from collections.abc import Collection
 from importlib.util import find_spec
 from typing import Any
 
+from msgspec.structs import asdict
+
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox.child.plot_stubs import NOTEBOOK, PLOTTING
@@ -54,7 +56,7 @@ def make_setup(limits: Limits, without: Collection[str], user: str | None) -> di
     return {
         "packages": locate_packages(real_packages(limits)),
         "guard_folders": [os.path.dirname(location) for location in guard_libraries],
-        "memory_mb": limits.memory_mb,
+        "limits": asdict(limits),
         "without": sorted(without),
         "account": account,
         "preload": [],

@@ -1,38 +1,58 @@
-"""The kernel's guards, on Linux: privileges, Landlock and resource limits."""
+"""The kernel's guards, on Linux: privileges, resource limits, Landlock and seccomp."""
 
 import ctypes
+import json
 import os
 import resource
 import signal
+import socket
+import struct
 import sys
+from collections.abc import Callable
+from typing import Any
 
 from .rules import readable_paths, search_folders
 from .wire import MAX_EXCHANGE_BYTES
 
-_PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
+_PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 22, 38
+_SECCOMP_MODE_FILTER = 2
 _LANDLOCK_RESTRICT_SELF = 446  # The same on x86_64 and aarch64.
 _MFD_CLOEXEC = 1
 _CAPABILITY_VERSION_3 = 0x20080522
+_MAX_MESSAGE_BYTES = 1 << 16
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.prctl.argtypes = [ctypes.c_int] + [ctypes.c_ulong] * 4
 
 
-def prctl(option: int, first: int, second: int = 0) -> None:
-    if _libc.prctl(option, first, second, 0, 0):
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+def _checked(result: int, action: str) -> int:
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"could not {action}: {os.strerror(ctypes.get_errno())}")
+    return result
+
+
+def _prctl(option: int, first: int, second: int = 0) -> None:
+    _checked(_libc.prctl(option, first, second, 0, 0), "restrict the process")
+
+
+def fork(work: Callable[..., object], *args: object) -> int:
+    """Does the work in a new process, which exits with 1 if that raises. Gives its id."""
+    if not (child := os.fork()):
+        try:
+            work(*args)
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return child
 
 
 def memory_file() -> int:
     """Through libc, since conda builds Python without `os.memfd_create`."""
-    descriptor: int = _libc.memfd_create(b"tilegrade", _MFD_CLOEXEC)
-    if descriptor < 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    return descriptor
+    return _checked(_libc.memfd_create(b"tilegrade", _MFD_CLOEXEC), "make a file in memory")
 
 
 def die_with(parent: int) -> None:
-    prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     if os.getppid() != parent:
         os._exit(1)
 
@@ -43,30 +63,96 @@ def drop_privileges(account: tuple[int, int] | None) -> None:
         os.setgroups([])
         os.setgid(group)
         os.setuid(user)
-    prctl(_PR_SET_NO_NEW_PRIVS, 1)
+    _prctl(_PR_SET_NO_NEW_PRIVS, 1)
     header, no_capabilities = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3), (ctypes.c_uint32 * 6)()
-    if _libc.capset(header, no_capabilities):
-        raise OSError(ctypes.get_errno(), "capabilities could not be dropped")
+    _checked(_libc.capset(header, no_capabilities), "drop its capabilities")
 
 
-def build_ruleset(packages: dict[str, str]) -> int:
-    """A descriptor of the Landlock rules: read what an import needs, and nothing more."""
-    from landlockpy import AccessFS, Ruleset
+class SyscallFilter:
+    """A compiled seccomp program, laid out so that a child pays only to load it."""
 
-    with Ruleset() as ruleset:
-        for path in filter(os.path.exists, [*readable_paths(packages), *_shared_libraries()]):
-            listing = AccessFS.READ_DIR if os.path.isdir(path) else AccessFS.NONE
-            ruleset.allow_path(path, AccessFS.READ_FILE | listing)
-        for folder in search_folders(packages):
-            ruleset.allow_path(folder, AccessFS.READ_DIR)
-        ruleset.allow_path(os.devnull, AccessFS.READ_FILE | AccessFS.WRITE_FILE)
-        return os.dup(ruleset.fileno())
+    def __init__(self, program: bytes) -> None:
+        self._instructions = ctypes.create_string_buffer(program)
+        header = struct.pack("HP", len(program) // 8, ctypes.addressof(self._instructions))
+        self._header = ctypes.create_string_buffer(header)
+
+    def load(self) -> None:
+        _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(self._header))
 
 
 def enforce(ruleset: int) -> None:
-    if _libc.syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0):
-        raise OSError(ctypes.get_errno(), "the kernel refused the Landlock rules")
+    _checked(_libc.syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0), "apply the Landlock rules")
     os.close(ruleset)
+
+
+def build(setup: dict[str, Any]) -> tuple[int | None, SyscallFilter | None, dict[str, str]]:
+    """The Landlock ruleset, the seccomp filter, and why either cannot be had.
+
+    Their libraries import much, and register work for every fork. So they run in a process that
+    is thrown away, which makes each child a millisecond cheaper.
+    """
+    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+    with theirs:
+        builder = fork(_build_and_send, setup, theirs)
+    with ours:
+        message, rulesets, _, _ = socket.recv_fds(ours, _MAX_MESSAGE_BYTES, 1)
+    os.waitpid(builder, 0)
+    if not message:
+        raise OSError("its guards could not be built")
+    program, lacking = json.loads(message)
+    syscall_filter = SyscallFilter(bytes.fromhex(program)) if program else None
+    return rulesets[0] if rulesets else None, syscall_filter, lacking
+
+
+def _build_and_send(setup: dict[str, Any], zygote: socket.socket) -> None:
+    switched_off = {"landlock", "seccomp"} & {*setup["without"]}
+    lacking = dict.fromkeys(sorted(switched_off), "it is switched off")
+    # First, since whatever is on the path becomes readable.
+    readable, listable = readable_paths(setup["packages"]), search_folders(setup["packages"])
+    sys.path += setup["guard_folders"]
+    rulesets, program = [], b""
+    try:
+        if "seccomp" not in lacking:
+            program = _seccomp_program()
+    except Exception as error:
+        lacking["seccomp"] = str(error)
+    try:
+        if "landlock" not in lacking:
+            rulesets.append(_landlock_ruleset(readable, listable))
+    except Exception as error:
+        lacking["landlock"] = str(error)
+    socket.send_fds(zygote, [json.dumps([program.hex(), lacking]).encode()], rulesets)
+
+
+def _seccomp_program() -> bytes:
+    """Raises unless the kernel accepts it."""
+    from .syscalls import allow_list
+
+    def load() -> None:
+        drop_privileges(None)
+        SyscallFilter(program).load()
+
+    with open(memory_file(), "w+b") as exported:
+        allow_list().export_bpf(exported)
+        exported.seek(0)
+        program = exported.read()
+    if os.waitstatus_to_exitcode(os.waitpid(fork(load), 0)[1]) == 1:
+        raise OSError("the kernel refused the filter")
+    return program
+
+
+def _landlock_ruleset(readable: list[str], listable: list[str]) -> int:
+    """A descriptor of the rules: read what an import needs, and nothing more."""
+    from landlockpy import AccessFS, Ruleset
+
+    with Ruleset() as ruleset:
+        for path in filter(os.path.exists, [*readable, *_shared_libraries()]):
+            listing = AccessFS.READ_DIR if os.path.isdir(path) else AccessFS.NONE
+            ruleset.allow_path(path, AccessFS.READ_FILE | listing)
+        for folder in listable:
+            ruleset.allow_path(folder, AccessFS.READ_DIR)
+        ruleset.allow_path(os.devnull, AccessFS.READ_FILE | AccessFS.WRITE_FILE)
+        return os.dup(ruleset.fileno())
 
 
 def _shared_libraries() -> list[str]:
@@ -81,16 +167,13 @@ def _shared_libraries() -> list[str]:
     return paths
 
 
-def address_space() -> int:
+def resource_limits(memory_mb: int) -> dict[int, int]:
+    """For a child that may grow by that much. Raises if the machine allows less."""
     with open("/proc/self/statm") as statm:
-        return int(statm.read().split()[0]) * resource.getpagesize()
-
-
-def resource_limits(memory_bytes: int) -> dict[int, int]:
-    """Raises if the machine allows less than is promised, which is no student's fault."""
+        size = int(statm.read().split()[0]) * resource.getpagesize()
     limits = {}
     for kind, option, most in (
-        (resource.RLIMIT_AS, "-v", memory_bytes),
+        (resource.RLIMIT_AS, "-v", size + (memory_mb << 20)),
         (resource.RLIMIT_FSIZE, "-f", MAX_EXCHANGE_BYTES),
         (resource.RLIMIT_NOFILE, "-n", 64),
         (resource.RLIMIT_CORE, "-c", 0),

@@ -7,7 +7,7 @@ import threading
 from typing import Any, NoReturn
 
 from . import rules
-from .private_files import FOLDER
+from .runtime import import_packages
 from .serve import Server
 from .wire import Channel
 
@@ -15,23 +15,20 @@ _STACK_BYTES = 255 << 20  # Windows allows a thread just under 256 MB.
 
 
 def main(setup: dict[str, Any]) -> NoReturn:
-    channel = Channel(os.dup(0), os.dup(1), os.dup(2))
+    channel = Channel()
+    channel.connect(os.dup(0), os.dup(1), os.dup(2))
     null = os.open(os.devnull, os.O_RDWR)
     for standard in (0, 1, 2):
         os.dup2(null, standard)
-    rules.restrict_imports(setup["packages"])
-    FOLDER.install()
-    for name in setup["preload"]:
-        __import__(name)
-    os.environ.clear()
+    import_packages(setup)
     if "rules" not in setup["without"]:
         rules.apply_file_rules(setup["packages"])
     gc.enable()
-    channel.notify()
     # The main thread's stack is too small for deep recursion, and cannot grow.
     threading.stack_size(_STACK_BYTES)
-    thread = threading.Thread(target=Server(channel).serve, daemon=True)
-    thread.start()
+    start = threading.Thread.start  # The server replaces it with one that gives less stack.
+    thread = threading.Thread(target=Server(channel, setup["limits"]).serve, daemon=True)
+    start(thread)
     grader = os.getppid()
     while thread.is_alive() and (sys.platform == "win32" or os.getppid() == grader):
         thread.join(0.02)  # Wakes often, since only this thread can handle the timer's signal.

@@ -205,7 +205,6 @@ class PrivateFolder:
     def __init__(self) -> None:
         self._entries: dict[str, _Entry] = {}  # By absolute path.
         self._current = HOME
-        self._is_installed = False
         self.aliases: list[str] = []  # Folders of the tests', whose paths lead into this one.
         self.reset({})
 
@@ -221,9 +220,6 @@ class PrivateFolder:
                     self._entries[path] = _Entry(is_folder=True)
 
     def install(self) -> None:
-        if self._is_installed:
-            return
-        self._is_installed = True
         for name in _KEEP_REAL_FUNCTIONS:  # Pyodide has imported these already.
             sys.modules.pop(name, None)
         builtins.open = io.open = self._redirect(io.open, self._open_file)

@@ -10,9 +10,8 @@ from _thread import get_ident
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
-from . import versions
+from . import rules, versions
 from .imports import Importer, patch_on_import
-from .own_process import PROCESS_PATCHES
 from .plot_stubs import STUB_NAME, Stub
 from .private_files import FOLDER, HOME
 from .program import CellId, Program, Statement
@@ -31,29 +30,51 @@ def set_timer(seconds: float) -> None:
         signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
-class Runtime:
-    """One for each process, made in its main thread. `end` reports a stop, and exits."""
+def import_packages(setup: dict[str, Any]) -> None:
+    """Hides all but the allowed packages, and preloads some. Only they see the environment."""
+    rules.restrict_imports(setup["packages"])
+    FOLDER.install()
+    for name in setup["preload"]:
+        __import__(name)
+    os.environ.clear()
 
-    def __init__(self, end: Callable[[ChildStop], NoReturn]) -> None:
+
+class Runtime:
+    """Takes over the process, from its main thread. `end` reports a stop, and exits."""
+
+    def __init__(self, limits: dict[str, Any], end: Callable[[ChildStop], NoReturn]) -> None:
         self.namespace: dict[str, Any] = {}
         self.noticed: dict[str, tuple[int, CellId]] = {}  # Where each thing first happened.
         self.console = Console(self._notice, self.give_up)
-        self._end = end
+        self._limits, self._end = limits, end
         self._reserve = bytes(4 << 20)  # Untouched, so free. Given back to report a MemoryError.
-        self._request: dict[str, Any] = {}
+        self._thread = 0  # The one that runs student code, once there is some.
         self._remarks: list[Any] | None = None  # None unless a file is being loaded.
         self._running: Statement | None = None
+        self._seeder = Seeder()
+        self._stub = Stub(lambda: self._notice("plot"))
+        self._importer = Importer(limits["imports"], self._stub, self._run_file)
+        self._install()
+
+    def _install(self) -> None:
         if sys.platform != "win32":
             signal.signal(signal.SIGPROF, lambda *_: self.give_up("timeout"))
+        sys.setrecursionlimit, time.sleep = self._set_recursion_limit, self._sleep
+        sys.setrecursionlimit(0)
+        warnings.showwarning = lambda *_, **__: None
+        self.console.install()
+        quiet = ("help", "breakpoint", "display", "get_ipython")
+        vars(builtins).update(dict.fromkeys(quiet, self._importer.quiet_stub))
+        vars(builtins).update({"exit": sys.exit, "quit": sys.exit, STUB_NAME: self._stub})
+        patch_on_import(PATCHES | self._seeder.patches)
 
     def compile(self, request: dict[str, Any]) -> Program:
         """Takes a load request, whose program replaces any earlier one. Runs none of it."""
-        if not self._request:
-            self._install(request)
-        self._request = request
+        self._thread, self._top_level_seconds = get_ident(), request["top_level_seconds"]
+        sys.argv = [request["file"]]
         text = "\n".join(text for text, _ in request["cells"])
         everything = "\n".join([text, *request["modules"].values()])
-        versions.hold_to_version(request["python"], everything, request["imports"])
+        versions.hold_to_version(request["python"], everything, self._limits["imports"])
         self.program = self._importer.program = Program(request["cells"], request["file"])
         texts: Mapping[str, str] = {request["file"]: text, **request["modules"]}
         self._files = {
@@ -61,25 +82,6 @@ class Runtime:
             for path, text in {**texts, **self.program.written}.items()
         } | request["files"]
         return self.program
-
-    def _install(self, limits: dict[str, Any]) -> None:
-        def set_recursion_limit(depth: int, /) -> None:
-            _set_recursion_limit(max(limits["recursion_depth"], min(depth, _DEEPEST_REQUEST)))
-
-        self._thread = get_ident()
-        set_recursion_limit(0)
-        sys.setrecursionlimit, time.sleep = set_recursion_limit, self._sleep
-        sys.argv = [limits["file"]]
-        warnings.showwarning = lambda *_, **__: None
-        FOLDER.install()
-        self.console.install()
-        self._seeder = Seeder()
-        self._stub = Stub(lambda: self._notice("plot"))
-        self._importer = Importer(limits["imports"], self._stub, self._run_file)
-        quiet = ("help", "breakpoint", "display", "get_ipython")
-        vars(builtins).update(dict.fromkeys(quiet, self._importer.quiet_stub))
-        vars(builtins).update({"exit": sys.exit, "quit": sys.exit, STUB_NAME: self._stub})
-        patch_on_import(PATCHES | PROCESS_PATCHES | self._seeder.patches)
 
     def load(self, announce: Callable[[Statement], None] = lambda statement: None) -> list[Any]:
         """Runs the program in a new module. Returns a remark on each statement that did more."""
@@ -121,7 +123,7 @@ class Runtime:
         self._running = statement
         self._announce(statement)
         # A large package may be slow to import, so only the grader's looser watch times that.
-        self._start_timers(0 if statement.is_import else self._request["top_level_seconds"])
+        self._start_timers(0 if statement.is_import else self._top_level_seconds)
 
     def _run(self, statement: Statement, namespace: dict[str, Any]) -> ChildStop | None:
         try:
@@ -173,9 +175,12 @@ class Runtime:
                 return
             frame = frame.f_back
 
+    def _set_recursion_limit(self, depth: int, /) -> None:
+        _set_recursion_limit(max(self._limits["recursion_depth"], min(depth, _DEEPEST_REQUEST)))
+
     def _sleep(self, seconds: Any) -> None:
         if get_ident() == self._thread:  # Other threads may sleep side by side, or for ever.
             self._slept += seconds
-            if self._slept > self._request["blocked_seconds"]:  # No need to wait and see.
+            if self._slept > self._limits["blocked_seconds"]:  # No need to wait and see.
                 self.give_up("blocked")
         _sleep(seconds)

@@ -11,7 +11,7 @@ from . import wire
 from .boundary.student import StudentEnd
 from .forbidden import find_uses
 from .grids import grid_frames
-from .program import MAX_LISTED, Program, Statement
+from .program import MAX_LISTED, Statement
 from .recorder import Recorder
 from .runtime import Runtime, set_timer
 from .syntax import bare_signature
@@ -21,22 +21,39 @@ from .values import to_json
 from .variants import Batch
 
 _HAS_TIMER = sys.platform != "win32"
+_REHEARSAL = """
+def f(n, m=0):
+    for i in (1, 2):
+        if n < 2 and m == 1:
+            n[i] += f(-m)
+    return [[n] * 2 for _ in range(n)]
+"""
 
 
 class Server:
     """Must be made in the main thread, where signals are handled."""
 
-    def __init__(self, channel: wire.Channel) -> None:
+    def __init__(self, channel: wire.Channel, limits: dict[str, Any]) -> None:
         self._channel = channel
-        self._runtime = Runtime(self._end_with)
+        self._runtime = Runtime(limits, self._end_with)
         self._has_recursed = False
         self._recorder: Recorder | None = None
         self._student_end: StudentEnd | None = None
         self._loaded: dict[str, Any] = {}  # The last request to load.
 
     def serve(self) -> NoReturn:
+        self._channel.notify()  # Any failure before this is the grader's.
         while True:
             self.answer_next()
+
+    def rehearse(self) -> None:
+        """Python sets much up on first use. The zygote pays for that once, and no child does."""
+        program = {"cells": [(_REHEARSAL, None)], "file": "rehearsal.py", "graded": ["f"]}
+        nothing_else: dict[str, Any] = {"modules": {}, "files": {}, "python": None}
+        for max_steps in (0, 100) * 5:
+            self._load({**program, **nothing_else, "top_level_seconds": 0})
+            self._call([("f", (2,), 0)], 0, True, False, max_steps)
+            self._finish_reply()
 
     def answer_next(self) -> None:
         request = self._channel.receive()
@@ -174,17 +191,6 @@ _UNTRACED = nullcontext()
 
 def _spans(statements: list[Statement]) -> list[Any]:
     return [statement.span for statement in statements[:MAX_LISTED]]
-
-
-def rehearse() -> None:
-    """Python sets much up on first use. The zygote pays for that once, and no child does."""
-    text = (
-        "def f(n, m=0):\n    for i in (1, 2):\n        if n < 2 and m:\n            n[i] += f(-m)\n"
-    )
-    for number in range(10):
-        program = Program([(f"{text}    return [{number} for _ in n]", None)], "rehearsal.py")
-        json.dumps([program.functions(["f"]), program.demos(["f"]), len(program.unwritten())])
-        grid_frames([[1, 1], [1, 2]])
 
 
 def _refuses(function: Callable[..., Any], args: tuple[Any, ...]) -> str:

@@ -1,105 +1,33 @@
 """The seccomp allow-list: enough to compute, import and run threads, and nothing else."""
 
-import ctypes
 import errno
 import fcntl
 import mmap
 import os
-import struct
 from contextlib import suppress
+from typing import Any
 
-from .guards import memory_file, prctl
+import pyseccomp as seccomp
 
-_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER = 22, 2
 _CLONE_THREAD = 0x10000
-# A name that this architecture lacks, such as `stat` on aarch64, adds no rule.
-_ALLOWED = [
-    "read",
-    "write",
-    "readv",
-    "writev",
-    "pread64",
-    "close",
-    "lseek",
-    "dup",
-    "dup2",
-    "dup3",
-    "getdents64",
-    "getcwd",
-    "fstat",
-    "newfstatat",
-    "statx",
-    "stat",
-    "lstat",
-    "readlink",
-    "readlinkat",
-    "access",
-    "faccessat",
-    "faccessat2",
-    "brk",
-    "munmap",
-    "mremap",
-    "mprotect",
-    "madvise",
-    "futex",
-    "set_robust_list",
-    "set_tid_address",
-    "rseq",
-    "rt_sigaction",
-    "rt_sigprocmask",
-    "rt_sigreturn",
-    "rt_sigsuspend",
-    "sigaltstack",
-    "pause",
-    "restart_syscall",
-    "setitimer",
-    "getitimer",
-    "alarm",
-    "clock_gettime",
-    "clock_getres",
-    "gettimeofday",
-    "time",
-    "times",
-    "getrusage",
-    "nanosleep",
-    "clock_nanosleep",
-    "select",
-    "pselect6",
-    "poll",
-    "ppoll",
-    "sched_yield",
-    "sched_getaffinity",
-    "getpid",
-    "gettid",
-    "getppid",
-    "getuid",
-    "geteuid",
-    "getgid",
-    "getegid",
-    "getrandom",
-    "getrlimit",
-    "uname",
-    "sysinfo",
-    "exit",
-    "exit_group",
-]
+# By purpose. A name that this architecture lacks, such as `stat` on aarch64, adds no rule.
+_ALLOWED = {
+    "use open files": "read write readv writev pread64 close lseek dup dup2 dup3",
+    "look at paths": "getdents64 getcwd fstat newfstatat statx stat lstat readlink "
+    "readlinkat access faccessat faccessat2",
+    "manage memory": "brk munmap mremap mprotect madvise",
+    "run threads": "futex set_robust_list set_tid_address rseq sched_yield sched_getaffinity",
+    "handle signals": "rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall",
+    "set timers": "setitimer getitimer alarm",
+    "read clocks": "clock_gettime clock_getres gettimeofday time times getrusage",
+    "wait": "nanosleep clock_nanosleep select pselect6 poll ppoll pause rt_sigsuspend",
+    "ask who it is": "getpid gettid getppid getuid geteuid getgid getegid",
+    "ask the machine": "getrandom getrlimit uname sysinfo",
+    "end": "exit exit_group",
+}
 
 
-class SyscallFilter:
-    """Compiled once, so that a child pays only to load it."""
-
-    def __init__(self, program: bytes) -> None:
-        self._instructions = ctypes.create_string_buffer(program)
-        header = struct.pack("HP", len(program) // 8, ctypes.addressof(self._instructions))
-        self._header = ctypes.create_string_buffer(header)
-
-    def load(self) -> None:
-        prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(self._header))
-
-
-def compile_filter() -> bytes:
-    import pyseccomp as seccomp
-
+def allow_list() -> Any:
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
 
     with suppress(OSError):  # From libseccomp 2.5. The kernel loads a tree faster than a list.
@@ -113,7 +41,7 @@ def compile_filter() -> bytes:
     def bits(argument: int, mask: int, value: int) -> object:
         return seccomp.Arg(argument, seccomp.MASKED_EQ, mask, value)
 
-    for name in _ALLOWED:
+    for name in " ".join(_ALLOWED.values()).split():
         add(name)
     # Before its third version, Landlock let O_RDONLY | O_TRUNC empty a readable file.
     for name, flags in (("open", 1), ("openat", 2)):
@@ -127,7 +55,4 @@ def compile_filter() -> bytes:
     add("prlimit64", seccomp.Arg(0, seccomp.EQ, 0), seccomp.Arg(2, seccomp.EQ, 0))
     for command in (fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_DUPFD_CLOEXEC):
         add("fcntl", seccomp.Arg(1, seccomp.EQ, command))
-    with open(memory_file(), "w+b") as exported:
-        rules.export_bpf(exported)
-        exported.seek(0)
-        return exported.read()
+    return rules

@@ -49,9 +49,11 @@ vars(signal).update(setitimer=_set_timer, alarm=lambda seconds: 0, ITIMER_PROF=2
 vars(time).update(process_time=_process_time, sleep=_sleep)
 vars(random).update(len=_length)
 
-from .serve import Server, rehearse  # noqa: E402  It must find the replacements.
+# These must find the replacements.
+from .runtime import import_packages  # noqa: E402
+from .serve import Server  # noqa: E402
 
-_server: Server | None = None
+_server: Server
 _LONGEST_BATCH_SECONDS = 0.25
 
 
@@ -60,25 +62,23 @@ def warm_up() -> None:
     common = "bisect collections copy dataclasses enum fractions heapq itertools math pprint typing"
     for name in common.split():
         __import__(name)
-    rehearse()
 
 
 def prepare(setup_json: str) -> None:
     """Runs once in each interpreter, before its memory is saved."""
+    global _server
     setup = json.loads(setup_json)
     for name in ("wait", "exchange", "notify", "sleep", "clock"):
         _devices[name] = os.open(f"/dev/{name}", os.O_RDWR)
-    if setup["small_stack"]:
+    if setup["in_browser"]:
         _use_python_lru_cache()
     sys.path[:] = [path for path in sys.path if path.endswith(".zip")]
-    for name in setup["preload"]:
-        sys.path.append("/packages")
-        __import__(name)
-        sys.path.pop()
-    rules.restrict_imports(setup["packages"])
-    os.environ.clear()
+    import_packages(setup)
     if "rules" not in setup["without"]:
         rules.apply_file_rules(setup["packages"])
+    channel = _BriefChannel() if setup["in_browser"] else Channel()
+    channel.connect(_devices["wait"], _devices["exchange"], _devices["notify"])
+    _server = Server(channel, setup["limits"])
     gc.freeze()
 
 
@@ -89,18 +89,6 @@ def _use_python_lru_cache() -> None:
     functools._lru_cache_wrapper = __import__("functools")._lru_cache_wrapper  # type: ignore[misc]
     sys.modules["functools"] = functools
     del sys.modules["_functools"]
-
-
-def _channel(kind: type[Channel]) -> Channel:
-    random.seed()
-    return kind(_devices["wait"], _devices["exchange"], _devices["notify"])
-
-
-def serve() -> NoReturn:
-    """For Deno, where a child can block until the next request."""
-    channel = _channel(Channel)
-    channel.notify()
-    Server(channel).serve()
 
 
 class _BriefChannel(Channel):
@@ -115,8 +103,11 @@ class _BriefChannel(Channel):
         return super().is_full or _process_time() > self._deadline
 
 
+def serve() -> NoReturn:
+    """For Deno, where a child can block until the next request."""
+    _server.serve()
+
+
 def step() -> None:
     """For a browser, where it cannot. Answers one request."""
-    global _server
-    _server = _server or Server(_channel(_BriefChannel))
     _server.answer_next()

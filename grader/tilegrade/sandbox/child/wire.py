@@ -7,8 +7,8 @@ end. So the grader sleeps through a batch, and still finds every finished reply 
 
 import json
 import marshal
-import os
 import struct
+from os import _exit, fstat, read, write  # The real ones. Student code gets stand-ins.
 from typing import Any, NoReturn
 
 BELL = b"\x06"
@@ -44,20 +44,20 @@ class ReplyTooLarge(Exception):
 class Channel:
     """The child's end."""
 
-    def __init__(self, wait_pipe: int, exchange: int, notify_pipe: int) -> None:
+    def connect(self, wait_pipe: int, exchange: int, notify_pipe: int) -> None:
         self._wait_pipe, self._exchange, self._notify_pipe = wait_pipe, exchange, notify_pipe
         self._sent = self._sent_as_json = 0
 
     def receive(self) -> Any:
-        if not os.read(self._wait_pipe, 1):
-            os._exit(0)
-        self._sent = os.fstat(self._exchange).st_size
+        if not read(self._wait_pipe, 1):
+            _exit(0)
+        self._sent = fstat(self._exchange).st_size
         self._sent_as_json = 0
-        return marshal.loads(os.read(self._exchange, self._sent))
+        return marshal.loads(read(self._exchange, self._sent))
 
     def send(self, kind: bytes, payload: bytes) -> None:
         self._sent += HEADER.size + len(payload)
-        os.write(self._exchange, HEADER.pack(kind, len(payload)) + payload)
+        write(self._exchange, HEADER.pack(kind, len(payload)) + payload)
 
     def send_json(self, kind: bytes, document: object) -> None:
         payload = json.dumps(document).encode()
@@ -72,8 +72,8 @@ class Channel:
         return self._sent > _FULL_BYTES or self._sent_as_json > _FULL_OF_JSON_BYTES
 
     def notify(self) -> None:
-        os.write(self._notify_pipe, BELL)
+        write(self._notify_pipe, BELL)
 
     def hang_up(self) -> NoReturn:
         self.notify()
-        os._exit(0)
+        _exit(0)

@@ -9,47 +9,55 @@ import os
 import resource
 import socket
 import struct
+import sys
 import time
+from os import close
 from typing import Any, NoReturn
 
 from . import guards, rules
-from .preparing import prepare_guards
-from .private_files import FOLDER
-from .serve import Server, rehearse
+from .runtime import import_packages
+from .serve import Server
 from .wire import KILLED, PAIR, Channel
 
 _DESCRIPTORS = struct.Struct("3i")
 
 
 class Zygote:
+    """Does once all that it can, since every page that a child touches must be copied for it."""
+
     def __init__(self, setup: dict[str, Any]) -> None:
         self._setup = setup
-        ruleset, self._filter, self.lacking = prepare_guards(setup)
-        rehearse()
-        rules.restrict_imports(setup["packages"])
-        FOLDER.install()
-        for name in setup["preload"]:
-            __import__(name)
-        self._limits = guards.resource_limits(guards.address_space() + (setup["memory_mb"] << 20))
+        ruleset, self._filter, self.lacking = guards.build(setup)
+        import_packages(setup)
+        self._limits = guards.resource_limits(setup["limits"]["memory_mb"])
         self._null = os.open(os.devnull, os.O_RDWR)
         guards.drop_privileges(setup["account"])
         os.listdir(os.path.dirname(os.__file__))  # An account that cannot import is our fault.
         if ruleset is not None:
             guards.enforce(ruleset)  # Every child inherits it.
-        os.environ.clear()
         gc.freeze()  # Or each child's collector would copy every page that it looks at.
+        self._channel = Channel()
+        self._channel.connect(self._null, self._null, self._null)  # Nobody hears the rehearsal.
+        self._server = Server(self._channel, setup["limits"])
+        self._server.rehearse()
+        gc.freeze()
         gc.enable()
 
-    def fork(self, descriptors: tuple[int, ...]) -> int:
-        zygote = os.getpid()
-        if not (child := os.fork()):
-            try:
-                self._become_child(zygote, descriptors)
-            finally:
-                os._exit(1)
-        for descriptor in descriptors:
-            os.close(descriptor)
-        return child
+    def serve(self, grader: socket.socket) -> NoReturn:
+        """Ends when the grader does, and its children die with it."""
+        grader.send(json.dumps(self.lacking).encode())
+        room, zygote = socket.CMSG_LEN(_DESCRIPTORS.size), os.getpid()
+        while True:
+            message, attached, _, _ = grader.recvmsg(PAIR.size, room)
+            if not message:
+                os._exit(0)
+            if attached:
+                descriptors = _DESCRIPTORS.unpack(attached[0][2])
+                grader.send(PAIR.pack(guards.fork(self._become_child, zygote, descriptors), 0))
+                for descriptor in descriptors:
+                    close(descriptor)
+            else:
+                grader.send(PAIR.pack(*_reap(*PAIR.unpack(message))))
 
     def _become_child(self, zygote: int, descriptors: tuple[int, ...]) -> NoReturn:
         guards.die_with(zygote)
@@ -61,9 +69,8 @@ class Zygote:
             rules.apply_file_rules(self._setup["packages"])
         if self._filter:
             self._filter.load()
-        channel = Channel(*descriptors)
-        channel.notify()  # Any failure before this is the grader's.
-        Server(channel).serve()
+        self._channel.connect(*descriptors)
+        self._server.serve()
 
 
 def _reap(child: int, patience: int) -> tuple[int, int]:
@@ -79,17 +86,7 @@ def _reap(child: int, patience: int) -> tuple[int, int]:
 
 
 def main(setup: dict[str, Any]) -> NoReturn:
-    grader = socket.socket(fileno=0)
-    zygote = Zygote(setup)
-    grader.send(json.dumps(zygote.lacking).encode())
-    # After a fork, each page that this loop touches costs a fault. So it touches few.
-    room = socket.CMSG_LEN(_DESCRIPTORS.size)
-    while True:  # Ends when the grader does, and its child dies with it.
-        message, attached, _, _ = grader.recvmsg(PAIR.size, room)
-        if not message:
-            os._exit(0)
-        if attached:
-            grader.send(PAIR.pack(zygote.fork(_DESCRIPTORS.unpack(attached[0][2])), 0))
-        else:
-            child, patience = PAIR.unpack(message)
-            grader.send(PAIR.pack(*_reap(child, patience)))
+    try:
+        Zygote(setup).serve(socket.socket(fileno=0))
+    finally:
+        sys.stderr = sys.__stderr__  # The server has captured it, and the grader must see an error.

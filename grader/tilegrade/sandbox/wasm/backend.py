@@ -47,13 +47,13 @@ def child_setup(
 ) -> dict[str, Any]:
     """What `Interpreter` in interpreter.js is given. It names no path of this machine."""
     return {
-        "memory_mb": setup["memory_mb"],
+        "limits": setup["limits"],
         "without": setup["without"],
         "bundles": [path.name for path in bundles.values()],
         "packages": {name: f"/packages/{name}" for name in bundles},
         "preload": NUMPY_MODULES if "numpy" in bundles else (),
         "slowdown": SLOWDOWN,
-        "small_stack": small_stack,
+        "in_browser": small_stack,
     }
 
 
@@ -84,7 +84,7 @@ class WasmBackend:
             if (child := WasmProcess(process, self)).wait(_RESET_SECONDS) is State.READY:
                 return child
             self.kill(process)
-        process = DenoProcess(self._task(preload), preload, self._setup["memory_mb"])
+        process = DenoProcess(self._task(preload), preload, self._setup["limits"]["memory_mb"])
         self._running.append(process)
         self._tell_reaper(process)
         return WasmProcess(process, self)

@@ -79,7 +79,7 @@ export class Interpreter {
   #deadline = null;
   #commands = new Map();
 
-  /** `setup` is for `child.webassembly.prepare`, and also gives `memory_mb` and `slowdown`. */
+  /** `setup` is for `child.webassembly.prepare`, and also gives the `slowdown`. */
   constructor({ pyodide, heap }, grader, setup) {
     this.#pyodide = pyodide;
     this.#module = pyodide._module;
@@ -95,7 +95,7 @@ export class Interpreter {
     this.#stack = heap.exports.emscripten_stack_get_current();
     this.#functions = heap.exports.__indirect_function_table.length;
     this.#fresh = { ...this.save(), seconds: 0 };
-    heap.limit = this.#fresh.memory.length + setup.memory_mb * MB;
+    heap.limit = this.#fresh.memory.length + setup.limits.memory_mb * MB;
   }
 
   /** Runs a function of `child.webassembly`. Gives the exit status if the child ended, or null. */
