@@ -28,7 +28,7 @@ def test_a_killed_grader_carries_on_where_it_was(course):
         assert run.kill("grader", chance)
         assert run.finish().status == -9
     with pytest.raises(InputError, match="did not finish"), open_results(course.out) as stored:
-        stored.scores()
+        stored.results()
     [(kept,)] = course.query("SELECT count(*) FROM evidence")
     last = course.grade(download)
     assert last.ran == len(earned) - kept

@@ -32,7 +32,7 @@ def test_format_1_opens_whole_and_reading_changes_nothing(old):
     before = (old.out / "gradebook.sqlite").read_bytes()
     with open_results(old.out) as stored:
         ada, bo, cy, di, ed, _ = results = stored.results()
-        assert {it.identity.id: it.score for it in stored.scores()} == SCORES
+        assert [it.id for it in stored.finished().identities().values()] == list(SCORES)
         assert {result.student: result.score for result in results} == SCORES
         assert (stored.assignment.settings.title, stored.plan.seed) == ("Sums", 7)
         assert stored.plan.parts["sums"]["long"].cases[0].args == ((1, 10**30),)

@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
-from tilegrade.gradebook.encoding import decode_evidence, encode_evidence
+from tilegrade.gradebook.store import decode_evidence, encode_evidence
 from tilegrade.model.calls import Call
 from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, Verdict
 from tilegrade.model.result import Status
 from tilegrade.model.submission import Adjustment
 from tilegrade.reports.json_report import class_json, result_json
-from tilegrade.scoring.adjustments import apply_adjustment
+from tilegrade.scoring.final import apply_adjustment
 from tilegrade.scoring.lateness import (
     Timing,
     apply_late_rule,

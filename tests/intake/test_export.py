@@ -3,11 +3,10 @@ from decimal import Decimal
 
 import pytest
 
-from tilegrade.gradebook.records import Score
 from tilegrade.intake.lms import SYSTEMS, is_class_header
 from tilegrade.intake.table import read_table
 from tilegrade.model.errors import InputError
-from tilegrade.model.result import Status
+from tilegrade.model.result import Result, Status
 from tilegrade.model.submission import Identity
 from tilegrade.reports.upload import DOUBTFUL, UNMATCHED, fill_in, find_column, upload_bytes
 
@@ -20,8 +19,10 @@ def fill(tmp_path, assignment):
         (tmp_path / "export.csv").write_bytes(text.encode(encoding))
         table = read_table(tmp_path / "export.csv", is_class_header, "ids")
         found = find_column(table, SYSTEMS[lms], assignment.settings, column)
-        scores = [Score(it, Status.GRADED, Decimal(score)) for it in people or [Identity("7")]]
-        upload = fill_in(found, scores, Decimal(100), out_of)
+        result = Result(student="", status=Status.GRADED, score=Decimal(score), max_score=100)
+        upload = fill_in(
+            found, dict.fromkeys(people or [Identity("7")], result), Decimal(100), out_of
+        )
         return upload_bytes(upload), upload
 
     return fill

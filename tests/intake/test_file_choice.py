@@ -73,7 +73,7 @@ def test_the_name_asked_for_wins_and_the_ta_is_told(pick, other):
     chosen = pick({"PA2.py": PLAIN, other: OTHER})
 
     assert chosen.reason == f"PA2.py was graded, and not {other}."
-    assert chosen.others == (other,)
+    assert chosen.file.name == "PA2.py"
 
 
 @pytest.mark.parametrize(

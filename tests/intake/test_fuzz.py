@@ -193,7 +193,7 @@ def test_adjustments_are_read_back_however_they_were_saved(dates, scratch, rows,
 
     found = read_adjustments(scratch / "table.csv", dates, map(Identity, rows))
 
-    assert {it.student: (it.points, it.comment) for it in found} == rows
+    assert {id: (it["points"], it["comment"]) for id, it in found.items()} == rows
 
 
 @given(

@@ -11,7 +11,7 @@ from tilegrade.intake.encoding import decode_text
 from tilegrade.intake.matching import match_roster
 from tilegrade.intake.roster import read_roster
 from tilegrade.model.errors import InputError
-from tilegrade.model.submission import Adjustment, Identity
+from tilegrade.model.submission import Identity
 
 CLASS = [Identity("00417", "Zoë Müller", ("zmuller",)), Identity("blind", "Bo Lind")]
 ROWS = [
@@ -19,15 +19,14 @@ ROWS = [
     ["00417", "2028-11-06 22:00", "-2.5", "", "Très bien; see me,\nplease"],
     ["blind", "", "", "yes", ""],
 ]
-ADJUSTMENTS = (
-    Adjustment(
-        "00417",
-        due=datetime(2028, 11, 7, 5, tzinfo=timezone.utc),
-        points=Decimal("-2.5"),
-        comment="Très bien; see me,\nplease",
-    ),
-    Adjustment("blind", excused=True),
-)
+ADJUSTMENTS = {
+    "00417": {
+        "due": datetime(2028, 11, 7, 5, tzinfo=timezone.utc),
+        "points": Decimal("-2.5"),
+        "comment": "Très bien; see me,\nplease",
+    },
+    "blind": {"excused": True},
+}
 
 
 @pytest.fixture
@@ -103,32 +102,30 @@ def test_windows_1252_with_long_cells_is_not_taken_for_utf_16():
 def test_a_blank_changes_nothing_and_clear_is_passed_on(saved, dates):
     path = saved("student,name,points,due,notes\nzmuller,Zoë,,,\nblind,Bo,2, Clear ,2028-11-05")
 
-    assert read_adjustments(path, dates, CLASS) == (
-        Adjustment("blind", points=Decimal(2), cleared=("due",)),
-    )
+    assert read_adjustments(path, dates, CLASS) == {"blind": {"points": Decimal(2), "due": None}}
 
 
 def test_rows_that_agree_are_one(saved, dates):
     path = saved("student,points,comment\n00417,2,\nzmuller,2.0,Good")
 
-    assert read_adjustments(path, dates, CLASS) == (
-        Adjustment("00417", points=Decimal(2), comment="Good"),
-    )
+    assert read_adjustments(path, dates, CLASS) == {
+        "00417": {"points": Decimal(2), "comment": "Good"}
+    }
 
 
 def test_columns_of_names_ids_sections_and_notes_are_harmless(saved, dates):
     titles = "Student ID,SIS User ID,NetID,Lab section,Last name,Notes,why"
     path = saved(f"student,points,{titles}\nblind,1,5102,00417,b12,2,Lind,5,late 2 times")
 
-    assert read_adjustments(path, dates, CLASS) == (Adjustment("blind", points=Decimal(1)),)
+    assert read_adjustments(path, dates, CLASS) == {"blind": {"points": Decimal(1)}}
 
 
 def test_marks_by_hand_have_their_own_columns(saved, dates):
     path = saved("student,Proof.Step,proof.basis\nblind,15,clear")
 
-    assert read_adjustments(path, dates, CLASS, mark_columns=("proof.basis", "proof.step")) == (
-        Adjustment("blind", marks={"proof.step": Decimal(15)}, cleared=("proof.basis",)),
-    )
+    assert read_adjustments(path, dates, CLASS, mark_columns=("proof.basis", "proof.step")) == {
+        "blind": {"proof.step": Decimal(15), "proof.basis": None}
+    }
 
 
 def test_the_students_own_file_comes_before_one_of_that_name_at_hand(saved, dates):
@@ -138,7 +135,7 @@ def test_the_students_own_file_comes_before_one_of_that_name_at_hand(saved, date
 
     rows = read_adjustments(path, dates, people, lambda student, name: student != "00417")
 
-    assert [row.file for row in rows] == ["PA2.py", str(at_hand), str(at_hand)]
+    assert [row["file"] for row in rows.values()] == ["PA2.py", str(at_hand), str(at_hand)]
 
 
 CANVAS = """Student,ID,SIS User ID,SIS Login ID,Section,PA2 (4417)

@@ -73,7 +73,7 @@ def command(
             assignment, plan = stored.assignment, stored.plan
             students = set()
             with suppress(InputError):  # The cases of a run that was cut short can be replayed too.
-                students = {score.identity.id for score in stored.scores()}
+                students = set(stored.finished().identities())
         limits = assignment.settings.limits
     else:
         limits = load_limits(assignment_folder)

@@ -14,7 +14,8 @@ from tilegrade.model.text import printable, shorten
 
 if TYPE_CHECKING:
     from tilegrade.model.settings import Assignment
-    from tilegrade.workflows.grading.request import Report, Request
+    from tilegrade.workflows.grade import Report
+    from tilegrade.workflows.grading import Request
 
 MAX_JOBS = 512
 MAX_NOTICE_CHARACTERS = 300  # The class page has the rest.
@@ -53,7 +54,7 @@ def command(as_json: bool, **options: Any) -> None:
     from tilegrade.model.result import Status
     from tilegrade.reports.json_report import class_json
     from tilegrade.workflows.grade import grade
-    from tilegrade.workflows.grading.request import Request
+    from tilegrade.workflows.grading import Request
 
     if options["sandbox"] and options["no_sandbox"]:
         raise click.UsageError("Give either --sandbox or --no-sandbox.")

@@ -6,13 +6,24 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from tilegrade.gradebook.migration import migrate_students
+from tilegrade.gradebook.records import (
+    STUDENT_FIELDS,
+    AdjustmentEntry,
+    StoredAttempt,
+    StoredFile,
+    Student,
+    cell_text,
+    text_digest,
+)
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.model.errors import GraderError, InputError
+from tilegrade.model.submission import ADJUSTMENT_COLUMNS, Adjustment, Identity
 
 GRADEBOOK_FILE = "gradebook.sqlite"
 FORMAT = 2
@@ -104,12 +115,13 @@ def _upgraded(connection: sqlite3.Connection, found: int) -> Gradebook:
     connection.execute(f"PRAGMA user_version = {FORMAT}")
     book = Gradebook(connection)
     if found == 1:
-        migrate_students(book)
+        for body in book.student_bodies():  # No row is changed or removed.
+            _migrate_student(msgspec.json.decode(body, type=_OldStudent), book)
     return book
 
 
 @contextmanager
-def open_for_reading(folder: Path) -> Iterator[sqlite3.Connection]:
+def open_for_reading(folder: Path) -> Iterator[Gradebook]:
     """Migrates nothing: runs, texts and results are the same in every format."""
     path = folder / GRADEBOOK_FILE
     nothing = InputError(
@@ -125,11 +137,7 @@ def open_for_reading(folder: Path) -> Iterator[sqlite3.Connection]:
         connection.execute("BEGIN")
         if not (_format(connection, path) and connection.execute("SELECT 1 FROM runs").fetchone()):
             raise nothing
-        yield connection
-
-
-def is_older_format(connection: sqlite3.Connection) -> bool:
-    return bool(connection.execute("PRAGMA user_version").fetchone()[0] < FORMAT)
+        yield Gradebook(connection)
 
 
 def _lock(path: Path, on_wait: Callable[[], None]) -> sqlite3.Connection:
@@ -185,3 +193,57 @@ def _explaining_errors(path: Path) -> Iterator[None]:
             f"{path}: this is damaged, or not a gradebook ({error}). Put back a copy of it, "
             "or grade into another folder."
         ) from None
+
+
+class _OldStudent(msgspec.Struct):
+    """Format 1 kept one set of adjustments for each student, whatever attempt they were about."""
+
+    identity: Identity
+    attempts: tuple[StoredAttempt, ...] = ()
+    adjustment: Adjustment | None = None
+    repaired: StoredFile | None = None
+
+
+def _migrate_student(old: _OldStudent, book: Gradebook) -> None:
+    """Each adjustment goes to the attempt that counted, so that the student keeps their score."""
+    id = old.identity.id
+    adjustment = old.adjustment or Adjustment(id)
+    attempts = [_with_digests(attempt, book) for attempt in old.attempts]
+    row = book.result_row(id)
+    source, submitted = (row.source, row.decoded().submitted) if row else (None, None)
+    counted = _counted(attempts, source, submitted)
+    if counted and not attempts[counted - 1].submitted and not adjustment.submitted:
+        attempts[counted - 1] = replace(attempts[counted - 1], roster_time=submitted)
+    copies = {adjustment.file: old.repaired} if adjustment.file and old.repaired else {}
+    book.add_student(Student(old.identity, tuple(attempts), copies=copies))
+    for field in ADJUSTMENT_COLUMNS:
+        if (value := getattr(adjustment, field)) is not None:
+            entry = AdjustmentEntry(
+                student=id,
+                attempt=None if field in STUDENT_FIELDS else counted,
+                field=field,
+                value=cell_text(value),
+                attempts_seen=len(attempts),
+                source="an earlier tilegrade",
+            )
+            book.add_adjustment(entry)
+
+
+def _with_digests(attempt: StoredAttempt, book: Gradebook) -> StoredAttempt:
+    def digested(file: StoredFile) -> StoredFile:
+        return replace(file, text=text_digest(book.source(file.source))) if file.source else file
+
+    others = tuple(map(digested, attempt.others))
+    return replace(attempt, file=attempt.file and digested(attempt.file), others=others)
+
+
+def _counted(attempts: list[StoredAttempt], source: str | None, submitted: datetime | None) -> int:
+    """The number of the attempt that fits a stored result best."""
+
+    def fit(number: int) -> tuple[bool, bool, bool, int]:
+        attempt = attempts[number - 1]
+        holds_source = any(file.source == source for file in attempt.files)
+        has_time = (attempt.submitted or attempt.roster_time) == submitted
+        return holds_source, bool(attempt.files), has_time, number
+
+    return max(range(1, len(attempts) + 1), key=fit, default=0)

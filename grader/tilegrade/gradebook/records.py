@@ -1,15 +1,21 @@
-"""The records that the gradebook stores, beside evidence and results.
+"""The records that the gradebook stores beside evidence and results, and their stored text.
 
 Stored records must keep opening, so a new field needs a default.
 """
 
-from datetime import datetime
+import hashlib
+import json
+from collections.abc import Iterable
+from datetime import datetime, timezone
 from decimal import Decimal
 
+import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tilegrade.intake.names import may_hold_code
 from tilegrade.model.result import Status
+from tilegrade.model.source import Source
 from tilegrade.model.submission import Identity, RosterEntry
 
 # Adjustments to these fields belong to the student. Any other belongs to one attempt.
@@ -88,6 +94,9 @@ class StoredAttempt(Struct, frozen=True, omit_defaults=True):
         return self.status, frozenset((file.text or file.name, file.modules) for file in code)
 
 
+NO_ATTEMPT = StoredAttempt(status=Status.MISSING, reason="No work was handed in.")
+
+
 class AdjustmentEntry(Struct, frozen=True, kw_only=True):
     """One change in the log of adjustments. To undo it, append one that restores `previous`."""
 
@@ -117,6 +126,10 @@ class Student(Struct, frozen=True, omit_defaults=True):
     log: tuple[AdjustmentEntry, ...] = ()  # Oldest first. It is stored in a table of its own.
 
     @property
+    def id(self) -> str:
+        return self.identity.id
+
+    @property
     def listed_as(self) -> Identity:
         """With the roster's name and aliases."""
         return self.roster.identity if self.roster else self.identity
@@ -129,6 +142,13 @@ class Student(Struct, frozen=True, omit_defaults=True):
             latest.pop((entry.attempt, entry.field), None)
             latest[entry.attempt, entry.field] = entry
         return [entry for entry in latest.values() if entry.value is not None]
+
+    def attempt(self, number: int) -> StoredAttempt:
+        return self.attempts[number - 1] if number else NO_ATTEMPT
+
+    def logged(self, entries: Iterable[AdjustmentEntry]) -> "Student":
+        """A copy, with these added to its log."""
+        return replace(self, log=(*self.log, *entries))
 
 
 class Run(Struct, frozen=True, kw_only=True):
@@ -148,8 +168,27 @@ class Run(Struct, frozen=True, kw_only=True):
     zone: str = ""  # In which this run read times that name none.
 
 
-class Score(Struct, frozen=True):
-    identity: Identity
-    status: Status
-    score: Decimal | None
-    comments: tuple[str, ...] = ()  # For an upload that has a column for them.
+def encode(record: object) -> str:
+    try:
+        return msgspec.json.encode(record).decode()
+    except UnicodeEncodeError:  # Student code can put half a surrogate pair in a message.
+        text = json.dumps(msgspec.to_builtins(record), ensure_ascii=False)
+        return text.encode(errors="replace").decode()
+
+
+def digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def text_digest(source: Source) -> str:
+    """Equal for the same code under another name, or with other blank space at its end."""
+    return digest("\0".join(filter(None, (cell.text.rstrip() for cell in source.cells))))
+
+
+def cell_text(value: object) -> str:
+    """One spelling for each value, so that 5.0 equals 5."""
+    if isinstance(value, datetime):
+        return value.astimezone(timezone.utc).isoformat()
+    if isinstance(value, Decimal):
+        return f"{value.normalize() + 0:f}"
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,29 +1,25 @@
 """Reads and appends the gradebook's records."""
 
 import hashlib
+import json
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from decimal import Decimal
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.json import decode
 from msgspec.structs import replace
 
-from tilegrade.gradebook.encoding import (
-    decode_evidence,
-    decode_result,
-    digest,
-    encode,
-    encode_evidence,
-    encode_result,
-)
-from tilegrade.gradebook.records import AdjustmentEntry, Run, Score, Student
-from tilegrade.model.evidence import Evidence
-from tilegrade.model.result import Result, Status
+from tilegrade.gradebook.records import AdjustmentEntry, Run, Student, digest, encode
+from tilegrade.model.calls import Call, Opaque
+from tilegrade.model.evidence import Evidence, Verdict
+from tilegrade.model.result import CheckResult, Result
 from tilegrade.model.source import Source
 from tilegrade.model.submission import Identity
+from tilegrade.sandbox.child.values import from_json, to_json
 
+Judged = TypeVar("Judged", Verdict, CheckResult)
 _ENTRY_FIELDS = AdjustmentEntry.__struct_fields__
 
 
@@ -33,6 +29,27 @@ class Revision(msgspec.Struct, frozen=True):
     run: int = 0
     adjustment: int = 0
     result: int = 0
+
+
+class ResultRow(NamedTuple):
+    """A result as it is stored. Its source is stored once, by itself."""
+
+    status: str
+    score: str | None
+    source: str | None  # The digest.
+    identity: str
+    body: str
+
+    @classmethod
+    def of(cls, result: Result, identity: Identity) -> "ResultRow":
+        score = None if result.score is None else str(result.score)
+        body = encode(replace(result, checks=_with_args(result.checks, _pack), source=None))
+        return cls(result.status.value, score, source_digest(result), encode(identity), body)
+
+    def decoded(self) -> Result:
+        """Without its source."""
+        result = decode(self.body, type=Result)
+        return replace(result, checks=_with_args(result.checks, _unpack))
 
 
 class Gradebook:
@@ -50,6 +67,9 @@ class Gradebook:
         self.last_run = decode(body, type=Run) if run else None
         self.last_run_finished = bool(run and finished)
         self._run = run or 0
+
+    def format(self) -> int:
+        return int(self._execute("PRAGMA user_version").fetchone()[0])
 
     def start_run(self, run: Run) -> None:
         self._run += 1
@@ -126,7 +146,7 @@ class Gradebook:
         """Its log is stored by `add_adjustment`."""
         self._execute(
             "INSERT INTO students VALUES (NULL, ?, ?, ?)",
-            (self._run, student.identity.id, encode(replace(student, log=()))),
+            (self._run, student.id, encode(replace(student, log=()))),
         )
 
     def add_adjustment(self, entry: AdjustmentEntry) -> None:
@@ -146,7 +166,7 @@ class Gradebook:
         for entry in self._entries(""):
             logs[entry.student].append(entry)
         students = (decode(body, type=Student) for body in self.student_bodies())
-        return {it.identity.id: replace(it, log=tuple(logs[it.identity.id])) for it in students}
+        return {it.id: replace(it, log=tuple(logs[it.id])) for it in students}
 
     def log_of(self, student: str) -> tuple[AdjustmentEntry, ...]:
         return tuple(self._entries("WHERE student = ?", student))
@@ -180,55 +200,64 @@ class Gradebook:
         latest = {it.part: it for it in (decode_evidence(body) for (body,) in rows)}
         return [latest[part] for part in parts if part in latest]
 
-    def result(self, student: str) -> Result:
-        """The one in force, with its source."""
-        found = self.last_result(student)
-        assert found
-        return replace(found[0], source=self.source(found[1]) if found[1] else None)
-
-    def last_result(self, student: str) -> tuple[Result, str | None] | None:
-        """The result in force, without its source, and that source's digest."""
-        source, _, body = self._result_row(student) or (None, None, None)
-        return (decode_result(body), source) if body else None
-
-    def is_in_force(self, result: Result, identity: Identity) -> bool:
-        return self._result_row(result.student) == _result_row(result, identity)
-
-    def add_result(self, result: Result, identity: Identity) -> None:
-        score = None if result.score is None else str(result.score)
+    def add_result(self, student: str, row: ResultRow) -> None:
         self._execute(
-            "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
-            (self._run, result.student, result.status.value, score, *_result_row(result, identity)),
+            "INSERT INTO results VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", (self._run, student, *row)
         )
 
     def withdraw_result(self, student: str) -> None:
         self._execute("INSERT INTO results (run, student) VALUES (?, ?)", (self._run, student))
 
-    def graded_students(self) -> list[str]:
-        return [student for (student,) in self._execute("SELECT student FROM grades")]
-
-    def scores(self) -> list[Score]:
-        rows = self._execute("SELECT identity, status, score FROM grades ORDER BY student")
-        return [
-            Score(decode(who, type=Identity), Status(status), Decimal(score) if score else None)
-            for who, status, score in rows
-        ]
-
-    def results(self) -> Iterator[Result]:
-        for body, source in self._execute("SELECT body, source FROM grades ORDER BY student"):
-            yield replace(decode_result(body), source=self.source(source) if source else None)
-
-    def _result_row(self, student: str) -> tuple[str | None, str | None, str | None] | None:
-        return self._execute(  # type: ignore[no-any-return]
-            "SELECT source, identity, body FROM results WHERE student = ? AND run IN finished_runs "
-            "ORDER BY id DESC LIMIT 1",
+    def result_row(self, student: str) -> ResultRow | None:
+        """The one in force."""
+        row = self._execute(
+            "SELECT status, score, source, identity, body FROM results "
+            "WHERE student = ? AND run IN finished_runs ORDER BY id DESC LIMIT 1",
             (student,),
         ).fetchone()
+        return ResultRow(*row) if row and row[0] else None
 
+    def result(self, student: str) -> Result:
+        """The one in force, with its source."""
+        row = self.result_row(student)
+        assert row
+        return replace(row.decoded(), source=self.source(row.source) if row.source else None)
 
-def _result_row(result: Result, identity: Identity) -> tuple[str | None, str, str]:
-    return source_digest(result), encode(identity), encode_result(result)
+    def identities(self) -> dict[str, Identity]:
+        """Of those who have a result, sorted by id."""
+        rows = self._execute("SELECT student, identity FROM grades ORDER BY student")
+        return {student: decode(identity, type=Identity) for student, identity in rows}
+
+    def results(self) -> Iterator[Result]:
+        return map(self.result, self.identities())
 
 
 def source_digest(result: Result) -> str | None:
     return digest(encode(result.source)) if result.source else None
+
+
+def encode_evidence(evidence: Evidence) -> str:
+    return encode(replace(evidence, verdicts=_with_args(evidence.verdicts, _pack)))
+
+
+def decode_evidence(text: str) -> Evidence:
+    evidence = decode(text, type=Evidence)
+    return replace(evidence, verdicts=_with_args(evidence.verdicts, _unpack))
+
+
+def _with_args(judged: Iterable[Judged], convert: Callable[[Any], object]) -> tuple[Judged, ...]:
+    return tuple(
+        replace(it, call=Call(it.call.function, tuple(map(convert, it.call.args))))
+        if it.call
+        else it
+        for it in judged
+    )
+
+
+def _pack(argument: object) -> str:
+    """Plain JSON would turn a tuple among a call's arguments into a list."""
+    return json.dumps(to_json(argument))
+
+
+def _unpack(text: str) -> object:
+    return from_json(json.loads(text), Opaque)

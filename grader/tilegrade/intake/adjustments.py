@@ -13,10 +13,9 @@ from tilegrade.intake.table import Row, Table, parse_number, read_table
 from tilegrade.intake.times import UnclearTime, parse_time
 from tilegrade.model.errors import InputError, nearest
 from tilegrade.model.settings import Dates
-from tilegrade.model.submission import Adjustment, Identity
+from tilegrade.model.submission import ADJUSTMENT_COLUMNS, Identity
 from tilegrade.model.text import brief, printable
 
-COLUMNS = ("submitted", "due", "points", "score", "excused", "file", "comment")
 CLEAR = "clear"
 _YES = {"yes", "y", "true", "1", "x", "ex", "excused"}
 _NO = {"no", "n", "false", "0"}
@@ -48,13 +47,13 @@ def read_adjustments(
     identities: Iterable[Identity],
     handed_in: Callable[[str, str], bool] = lambda student, name: False,
     mark_columns: Sequence[str] = (),
-) -> tuple[Adjustment, ...]:
-    """One for each student who has a cell filled in, under their id in the results.
+) -> dict[str, dict[str, Any]]:
+    """What each filled cell means, by the student's id in the results and then by column.
 
     `handed_in` tells whether a student has a file of that name. The bare name then means their
     own file, even if the TA has another PA2.py at hand. `mark_columns` are such as "proof.step".
     """
-    titles = (*COLUMNS, *mark_columns)
+    titles = (*ADJUSTMENT_COLUMNS, *mark_columns)
     table = read_table(path, _is_header, f"a `student` column. Add one: student,{','.join(titles)}")
     [student_column] = table.columns("student")
     columns = {title: table.columns(title)[0] for title in titles if table.has(title)}
@@ -82,17 +81,7 @@ def read_adjustments(
                     f"row {first.number}, which gives {student} {brief(first.text(column), 60)}"
                 )
                 raise table.mistake(row, column, f"disagrees with {earlier}. Make them one row.")
-    return tuple(_adjustment(student, cells) for student, cells in values.items())
-
-
-def _adjustment(student: str, cells: dict[str, Any]) -> Adjustment:
-    given = {title: value for title, value in cells.items() if value is not None}
-    return Adjustment(
-        student,
-        **{title: value for title, value in given.items() if title in COLUMNS},
-        marks={title: value for title, value in given.items() if title not in COLUMNS},
-        cleared=tuple(title for title in cells if title not in given),
-    )
+    return dict(values)
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -109,7 +98,7 @@ def _check_unknown_column(table: Table, column: int, known: Sequence[str]) -> No
     problem = f"{table.name}: there is no column {brief(title)}"
     otherwise = "or to `notes` if it is only for you."
     for word in words if filled else ():
-        if meant := _MEANT.get(word) or nearest(word, COLUMNS, cutoff=0.75):
+        if meant := _MEANT.get(word) or nearest(word, ADJUSTMENT_COLUMNS, cutoff=0.75):
             raise InputError(f"{problem}. Did you mean {meant}? Rename it so, {otherwise}")
     subject = " ".join(re.findall(r"[^\W_]+", title[:100].lower().partition("(")[0]))
     for row in () if _HARMLESS_TITLE.search(subject) else filled:

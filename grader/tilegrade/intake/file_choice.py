@@ -48,11 +48,46 @@ class _Candidate(Struct, frozen=True):
 
 def pick_file(attempt: Attempt, assignment: Assignment) -> FileChoice:
     """Written work comes before a starter, and then the nearer name wins. A tie is ambiguous."""
-    files = open_archives(attempt.files)
-    problem = attempt.problem
-    pick = FileChoice(None, Status.UNREADABLE, problem) if problem else _pick(files, assignment)
-    others = tuple(file.name for file in files if file is not pick.file)
-    return FileChoice(pick.file, pick.status, pick.reason, others)
+    if attempt.problem:
+        return FileChoice(None, Status.UNREADABLE, attempt.problem)
+    files, wanted = open_archives(attempt.files), assignment.settings.file
+    if not files:
+        return FileChoice(None, Status.MISSING, "No file was handed in.")
+    from_kit = set(map(base_name, chain(assignment.given, *(it.files for it in assignment.parts))))
+    own = [it for it in files if _is_own(it.name, wanted)] or files
+    own = [it for it in own if base_name(it.name) not in from_kit - {wanted}] or own
+    code = [file for file in own if _looks_like_work(file.name, wanted)]
+    if len(code) > MAX_CANDIDATES:
+        code = [file for file in code if likeness(file.name, wanted)] or code
+    if len(own) == len(code) == 1 and is_code(code[0].name):
+        return FileChoice(code[0])
+    candidates = _weigh_all(code, files, assignment)
+    if candidates is None:
+        reason = f"There are {len(code):,} files of code, too much to compare. {_SETTLE}"
+        return FileChoice(None, Status.AMBIGUOUS, reason)
+    effort = max((it.effort for it in candidates), default=Effort.NONE)
+    if effort is Effort.ATTEMPTED:
+        return _best(candidates)
+    # No graded function is written where it should be, so it may be in a file of any name.
+    others = [file for file in own if file not in code][:MAX_CANDIDATES]
+    weighed = _weigh_all(others, files, assignment) or []
+    if misnamed := [it for it in weighed if it.effort is Effort.ATTEMPTED]:
+        return _best(misnamed)
+    if problems := [it.problem for it in candidates if it.problem]:
+        return FileChoice(None, Status.UNREADABLE, problems[0])
+    if not candidates:
+        reason = f"There is no Python file or notebook in {_listed(files)}. Ask for {wanted}."
+        return FileChoice(None, Status.UNREADABLE, reason)
+    unread = [file for file in others if not _came_with_the_starter(file.name)]
+    if assignment.hand_parts:  # A proof beside the starter is work, and a TA will read it.
+        unread = [file for file in unread if not is_written_work(file.name)]
+    if effort is Effort.NONE and unread:
+        reason = (
+            f"{_listed(code)} holds no work, which may be in {_listed(unread)}. "
+            f"No code could be read there. Ask for {wanted}."
+        )
+        return FileChoice(None, Status.UNREADABLE, reason)
+    return _best(candidates)
 
 
 def load_source(file: SubmittedFile, attempt: Attempt) -> Source:
@@ -98,47 +133,6 @@ def _source(file: SubmittedFile, files: list[SubmittedFile]) -> Source:
         return versions.pop() if versions else None
 
     return with_modules(decode_source(file.name, file.read()), read)
-
-
-def _pick(files: list[SubmittedFile], assignment: Assignment) -> FileChoice:
-    wanted = assignment.settings.file
-    if not files:
-        return FileChoice(None, Status.MISSING, "No file was handed in.")
-    from_kit = set(map(base_name, chain(assignment.given, *(it.files for it in assignment.parts))))
-    own = [it for it in files if _is_own(it.name, wanted)] or files
-    own = [it for it in own if base_name(it.name) not in from_kit - {wanted}] or own
-    code = [file for file in own if _looks_like_work(file.name, wanted)]
-    if len(code) > MAX_CANDIDATES:
-        code = [file for file in code if likeness(file.name, wanted)] or code
-    if len(own) == len(code) == 1 and is_code(code[0].name):
-        return FileChoice(code[0])
-    candidates = _weigh_all(code, files, assignment)
-    if candidates is None:
-        reason = f"There are {len(code):,} files of code, too much to compare. {_SETTLE}"
-        return FileChoice(None, Status.AMBIGUOUS, reason)
-    effort = max((it.effort for it in candidates), default=Effort.NONE)
-    if effort is Effort.ATTEMPTED:
-        return _best(candidates)
-    # No graded function is written where it should be, so it may be in a file of any name.
-    others = [file for file in own if file not in code][:MAX_CANDIDATES]
-    weighed = _weigh_all(others, files, assignment) or []
-    if misnamed := [it for it in weighed if it.effort is Effort.ATTEMPTED]:
-        return _best(misnamed)
-    if problems := [it.problem for it in candidates if it.problem]:
-        return FileChoice(None, Status.UNREADABLE, problems[0])
-    if not candidates:
-        reason = f"There is no Python file or notebook in {_listed(files)}. Ask for {wanted}."
-        return FileChoice(None, Status.UNREADABLE, reason)
-    unread = [file for file in others if not _came_with_the_starter(file.name)]
-    if assignment.hand_parts:  # A proof beside the starter is work, and a TA will read it.
-        unread = [file for file in unread if not is_written_work(file.name)]
-    if effort is Effort.NONE and unread:
-        reason = (
-            f"{_listed(code)} holds no work, which may be in {_listed(unread)}. "
-            f"No code could be read there. Ask for {wanted}."
-        )
-        return FileChoice(None, Status.UNREADABLE, reason)
-    return _best(candidates)
 
 
 def _is_own(name: str, wanted: str) -> bool:

@@ -8,6 +8,8 @@ from msgspec import Struct
 
 from tilegrade.model.result import Remark, Status
 
+ADJUSTMENT_COLUMNS = ("submitted", "due", "points", "score", "excused", "file", "comment")
+
 
 class Identity(Struct, frozen=True, omit_defaults=True):
     """A student, as one download or table knows them."""
@@ -56,7 +58,6 @@ class FileChoice(Struct, frozen=True, eq=False):
     file: SubmittedFile | None
     status: Status = Status.GRADED  # Without a file: missing, unreadable or ambiguous.
     reason: str = ""  # Beside a file, it tells the TA of other work that was passed over.
-    others: tuple[str, ...] = ()  # The names of the attempt's other files.
 
 
 class RosterEntry(Struct, frozen=True, omit_defaults=True):
@@ -78,7 +79,7 @@ class RosterMatch(Struct, frozen=True):
 
 
 class Adjustment(Struct, frozen=True, omit_defaults=True):
-    """One row of a TA's adjustments. None stands for an empty cell, and times are in UTC."""
+    """The values that TAs have given to one attempt and its student. Times are in UTC."""
 
     student: str
     submitted: datetime | None = None
@@ -90,4 +91,3 @@ class Adjustment(Struct, frozen=True, omit_defaults=True):
     comment: str | None = None
     marks: dict[str, Decimal] = {}  # Marks given by hand, by a column such as `proof.step`.
     remarks: dict[str, Remark] = {}  # By field. Only `review` gives these.
-    cleared: tuple[str, ...] = ()  # The columns whose cell says `clear`.

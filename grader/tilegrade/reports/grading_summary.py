@@ -1,17 +1,29 @@
-"""Writes the summary that `grade` prints for the TA."""
+"""Writes the summary that `grade` prints for the TA, with what a regrade changed and why."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median
 
+from msgspec import Struct
+
+from tilegrade.model.evidence import Outcome
 from tilegrade.model.result import Result, Status
-from tilegrade.model.settings import Assignment
-from tilegrade.model.text import counted, shorten
+from tilegrade.model.settings import Assignment, Dates
+from tilegrade.model.submission import Identity
+from tilegrade.model.text import counted, listed, shorten
 from tilegrade.reports.summary import NEED_A_PERSON, amount
-from tilegrade.scoring.changes import ScoreChange, label
 from tilegrade.scoring.lateness import clock, late_rule
 
 MAX_LISTED = 15
+
+_NAMED_CHECKS = 3
+
+
+class ScoreChange(Struct, frozen=True):
+    student: str
+    before: str  # A score, or else a status.
+    after: str
+    why: str
 
 
 def assignment_lines(assignment: Assignment, place: str) -> Iterator[str]:
@@ -50,7 +62,7 @@ def attention_lines(results: Sequence[Result]) -> Iterator[str]:
     for before, result in zip([None, *listed], listed[:MAX_LISTED], strict=False):
         is_repeat = before and before.reason == result.reason and len(result.reason) > 100
         reason = "As above." if is_repeat else shorten(result.reason, 500)
-        yield f"  {label(result)}: {result.status.value}. {reason}"
+        yield f"  {_label(result)}: {result.status.value}. {reason}"
     if len(listed) > MAX_LISTED:
         yield f"  The class page lists {len(listed) - MAX_LISTED:,} more."
     noted: dict[str, list[str]] = {}
@@ -62,3 +74,88 @@ def attention_lines(results: Sequence[Result]) -> Iterator[str]:
     for kind, students in sorted(noted.items()):
         who = ", ".join(students) if len(students) <= 5 else counted(len(students), "student")
         yield f"  {kind}: {who}"
+
+
+def score_change(old: Result, new: Result, dates: Dates, is_new_file: bool) -> ScoreChange | None:
+    if (old.status, old.score) == (new.status, new.score):
+        return None
+    causes = [*_work_causes(old, new, is_new_file), *_rule_causes(old, new, dates)]
+    why = "; ".join(causes) or new.reason or f"it is no longer {old.status.value}"
+    return ScoreChange(_label(new), _grade(old), _grade(new), why)
+
+
+def _label(result: Result) -> str:
+    """An LMS's ids are numbers, which tell a TA nothing."""
+    return Identity(result.student, result.name).label
+
+
+def _grade(result: Result) -> str:
+    status = result.status.value
+    if result.score is None:
+        return status
+    return str(result.score) if result.status is Status.GRADED else f"{result.score} ({status})"
+
+
+def _work_causes(old: Result, new: Result, is_new_file: bool) -> Iterator[str]:
+    if 0 < new.attempt < old.attempt:
+        yield "an earlier attempt now counts"
+    elif not is_new_file and old.attempt not in (0, new.attempt):
+        yield "another attempt now counts"
+    elif is_new_file and new.checks:
+        yield "a different file was graded" if old.checks else "there is now a file to grade"
+    if not old.checks or not new.checks:
+        return
+    before = {(check.part, check.id): check for check in old.checks}
+    after = {(check.part, check.id): check for check in new.checks}
+    pairs = [(before[key], check) for key, check in after.items() if key in before]
+    flipped = [
+        now
+        for was, now in pairs
+        if (was.outcome is Outcome.PASSED) != (now.outcome is Outcome.PASSED)
+    ]
+    groups = {
+        "now passes": [check.id for check in flipped if check.outcome is Outcome.PASSED],
+        "no longer passes": [check.id for check in flipped if check.outcome is not Outcome.PASSED],
+        "the points changed for": [
+            now.id for was, now in pairs if now.points and was.max_points != now.max_points
+        ],
+        "an override changed": [
+            now.id
+            for was, now in pairs
+            if was.points != now.points and (was.override, now.override) != (None, None)
+        ],
+        "marked": [it.column for it in new.marks if it.points is not None and it not in old.marks],
+        "the rubric gained": [
+            it.id for key, it in after.items() if it.points and key not in before
+        ],
+        "the rubric lost": [it.id for key, it in before.items() if it.points and key not in after],
+    }
+    for words, checks in groups.items():
+        if checks:
+            yield f"{words} {listed(checks, _NAMED_CHECKS)}"
+
+
+def _rule_causes(old: Result, new: Result, dates: Dates) -> Iterator[str]:
+    if new.status is Status.EXCUSED:
+        yield "excused by an adjustment"
+        return
+    if new.overridden:
+        yield "the score was set by an adjustment"
+        return
+    if old.overridden or old.status is Status.EXCUSED:
+        is_new_work = old.overridden and old.attempt != new.attempt
+        yield "`score` was for an earlier attempt" if is_new_work else "an adjustment was cleared"
+    if new.status is Status.NEEDS_TIME:
+        yield "its time is not known"
+        return
+    if old.late_penalty != new.late_penalty:
+        yield f"late penalty {new.late_penalty} (was {old.late_penalty})"
+    if old.late_penalty != new.late_penalty or old.status is not new.status:
+        for words, was, now in (
+            ("due", old.due, new.due),
+            ("handed in", old.submitted, new.submitted),
+        ):
+            if (was and was.timestamp()) != (now and now.timestamp()):
+                yield f"{words} {clock(now, dates) if now else 'at no known time'}"
+    if old.adjustment != new.adjustment:
+        yield f"points adjustment {new.adjustment} (was {old.adjustment})"

@@ -7,12 +7,11 @@ import csv
 import html
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from msgspec import Struct
 
-from tilegrade.gradebook.records import Score
 from tilegrade.intake.lms import exporter_of
 from tilegrade.intake.lms.base import Lms
 from tilegrade.intake.matching import match_roster
@@ -36,6 +35,8 @@ NO_COMMENTS = "Have comments, for which this export has no column, so send them 
 
 _OUR_COMMENTS = "From the course staff:"
 _NAMES = {"student", "name", "fullname", "firstname", "lastname", "surname"}
+
+Results = Mapping[Identity, Result]
 
 
 class GradeColumn(Struct, frozen=True):
@@ -135,7 +136,7 @@ def _words(text: str) -> str:
 
 
 def fill_in(
-    column: GradeColumn, scores: Sequence[Score], max_score: Decimal, out_of: Decimal | None = None
+    column: GradeColumn, results: Results, max_score: Decimal, out_of: Decimal | None = None
 ) -> Upload:
     """Scores are scaled from `max_score` to `out_of`, or else to the column's maximum."""
     lms, table = column.lms, column.table
@@ -143,8 +144,9 @@ def fill_in(
     remarks: dict[str, list[str]] = {heading: [] for heading in (*headings, NO_COMMENTS)}
     is_percentage, mark = lms.takes_percentages(table, column.index), column.decimal_mark()
     filled, maxima = [], set()
-    for row, listed, result in _matched(column, scores, max_score, remarks):
-        score = result.score
+    for row, listed, work in _matched(column, results, max_score, remarks):
+        result = results[work]
+        score, comments = result.score, _comments_on(result)
         if result.status is Status.EXCUSED:
             text = lms.excused
             remarks[EXCUSED] += [] if text else [listed.label]
@@ -168,15 +170,15 @@ def fill_in(
                 remarks[LOCKED].append(f"{listed.label}: {text}")
             cells = [*row.cells[: column.index], text, *row.cells[column.index + 1 :]]
             if column.comments is not None:
-                _put_comments(cells, column, result.comments)
-            elif result.comments and not lms.feedback_path(listed, result.identity):
+                _put_comments(cells, column, comments)
+            elif comments and not lms.feedback_path(listed, work):
                 remarks[NO_COMMENTS].append(listed.label)
-            filled.append(FilledRow(cells, listed, result.identity))
+            filled.append(FilledRow(cells, listed, work))
     remarks = {heading: lines for heading, lines in remarks.items() if lines}
     return Upload(column, filled, sorted(maxima), is_percentage, remarks)
 
 
-def comments_on(result: Result) -> tuple[str, ...]:
+def _comments_on(result: Result) -> tuple[str, ...]:
     """All that staff wrote to the student, a paragraph each."""
     overrides = [
         f"{check.title}: set to {check.points} / {check.max_points}. {check.override}"
@@ -206,23 +208,19 @@ def _put_comments(cells: list[str], column: GradeColumn, comments: Sequence[str]
 
 
 def _matched(
-    column: GradeColumn, scores: Sequence[Score], max_score: Decimal, remarks: dict[str, list[str]]
-) -> Iterator[tuple[Row, Identity, Score]]:
-    """Each row that has a result. The rows and results that are left over go into `remarks`."""
+    column: GradeColumn, results: Results, max_score: Decimal, remarks: dict[str, list[str]]
+) -> Iterator[tuple[Row, Identity, Identity]]:
+    """Each row that has a result, with its student and their work. The rest go into `remarks`."""
     people = list(column.lms.people(column.table))
-    match = match_roster([entry for _, entry in people], (score.identity for score in scores))
-    by_id = {score.identity.id: score for score in scores}
+    match = match_roster([entry for _, entry in people], results)
+    by_id = {work.id: work for work in results}
     owners = {row: by_id[student] for student, row in match.rows.items()}
     owners |= {entry.identity.id: by_id[team] for entry, team in match.by_team}
-    for result in (by_id[student] for student in match.unlisted):
-        who = result.identity
-        if result.status is not Status.MISSING and not column.lms.is_placeholder(
-            who.name, [who.id]
-        ):
-            score = (
-                result.status.value if result.score is None else f"{result.score} of {max_score}"
-            )
-            remarks[UNMATCHED].append(f"{who.label}: {score}")
+    for work in (by_id[student] for student in match.unlisted):
+        status, score = results[work].status, results[work].score
+        if status is not Status.MISSING and not column.lms.is_placeholder(work.name, [work.id]):
+            grade = status.value if score is None else f"{score} of {max_score}"
+            remarks[UNMATCHED].append(f"{work.label}: {grade}")
     remarks[DOUBTFUL] += match.doubts
     for row, entry in people:
         if owner := owners.get(entry.identity.id):

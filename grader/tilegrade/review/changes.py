@@ -8,17 +8,16 @@ from decimal import Decimal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tilegrade.gradebook.encoding import cell_text, digest, encode
-from tilegrade.gradebook.records import REVIEW, AdjustmentEntry, Student
-from tilegrade.intake.adjustments import COLUMNS, UnclearCell, parse_cell
+from tilegrade.gradebook.records import REVIEW, AdjustmentEntry, Student, cell_text, digest, encode
+from tilegrade.intake.adjustments import UnclearCell, parse_cell
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import REMARK, Remark, Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Place, Source
+from tilegrade.model.submission import ADJUSTMENT_COLUMNS
 from tilegrade.model.text import brief, printable, shorten
-from tilegrade.scoring.adjustments import entries_for, most_in_all
+from tilegrade.scoring.adjustments import described, entries_for, most_in_all
 from tilegrade.scoring.attempts import Version, named_file, versions_of
-from tilegrade.scoring.changes import described
 from tilegrade.scoring.lateness import clock
 from tilegrade.scoring.rubric import rounded
 
@@ -78,10 +77,10 @@ def _value(sheet: Sheet, field: str, text: str) -> str | None:
     if field.startswith(REMARK) and (check := field.removeprefix(REMARK)) in limits:
         return encode(Remark(_comment(text), check=check))
     limits |= {it.column: it.max_points for it in sheet.result.marks}
-    if field not in (*COLUMNS, *limits):
+    if field not in (*ADJUSTMENT_COLUMNS, *limits):
         raise InputError(f"There is nothing called {brief(field, 60)} to set. Reload the page.")
     if field == "file":  # Never a path: a page must not make the server read its own files.
-        attempts = (sheet.student.attempts[number - 1] for number in sheet.version.times if number)
+        attempts = map(sheet.student.attempt, sheet.version.times)
         if not any(text == it.name for attempt in attempts for it in attempt.files):
             raise InputError(f"No file called {brief(text, 60)} was handed in. Choose another.")
         if not named_file(sheet.version.attempt, text):

@@ -19,7 +19,7 @@ from tilegrade.review.changes import Sheet
 from tilegrade.review.groups import groups_of
 from tilegrade.review.listings import listings
 from tilegrade.review.roll import Roll
-from tilegrade.scoring.changes import described
+from tilegrade.scoring.adjustments import described
 from tilegrade.scoring.lateness import clock
 from tilegrade.workflows.marking import Marking
 

@@ -1,15 +1,20 @@
-"""Turns a TA's adjustments into entries for the log, and applies them to a result."""
+"""Turns a TA's adjustments into entries for the log, and puts those entries into words."""
 
 import os
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
 from decimal import Decimal
+from itertools import groupby
+from typing import Any
 
-from msgspec.structs import replace
+from msgspec.json import decode
 
-from tilegrade.gradebook.records import STUDENT_FIELDS, AdjustmentEntry, Student
+from tilegrade.gradebook.records import STUDENT_FIELDS, AdjustmentEntry, Student, cell_text
 from tilegrade.model.errors import InputError
-from tilegrade.model.result import Result, Status
+from tilegrade.model.result import REMARK, Remark
 from tilegrade.model.settings import Assignment, Dates
-from tilegrade.model.submission import Adjustment
+from tilegrade.model.submission import ADJUSTMENT_COLUMNS
+from tilegrade.model.text import brief
 from tilegrade.scoring.attempts import (
     Contents,
     contenders,
@@ -17,28 +22,32 @@ from tilegrade.scoring.attempts import (
     still_open,
     versions_of,
 )
-from tilegrade.scoring.lateness import Timing, points_after_penalty
+from tilegrade.scoring.lateness import Timing, clock
 from tilegrade.scoring.rubric import rounded
-
-_ZERO = Decimal(0)
 
 
 def most_in_all(assignment: Assignment) -> Decimal:
     """With the extra credit."""
-    automatic = sum((part.points for part in assignment.parts), _ZERO)
+    automatic = sum((part.points for part in assignment.parts), Decimal(0))
     return sum(assignment.hand_items.values(), automatic)
 
 
-def check_possible(row: Adjustment, assignment: Assignment, source: str) -> None:
-    """Raises InputError for more points than there are, such as 850 typed for 85."""
+def table_cells(
+    student: str, row: Mapping[str, Any], assignment: Assignment, source: str
+) -> dict[str, str | None]:
+    """A table's row as the log writes it. Raises InputError for such as 850 typed for 85."""
     limits, in_all = assignment.hand_items, most_in_all(assignment)
-    for field, given in (("score", row.score), ("points", row.points), *row.marks.items()):
+    marks = [field for field in row if field in limits]
+    for field in ("score", "points", *marks):
         most = limits.get(field, in_all)
-        if given is not None and given > most:
+        if (given := row.get(field)) is not None and given > most:
             raise InputError(
-                f"{source}: the `{field}` column gives {row.student} {given}, but all that can be "
+                f"{source}: the `{field}` column gives {student} {given}, but all that can be "
                 f"earned is {rounded(most)}. Correct that row. Nothing was changed."
             )
+    filled = [field for field in (*ADJUSTMENT_COLUMNS, *marks) if row.get(field) is not None]
+    cleared = [field for field in row if field not in filled]
+    return {field: cell_text(row[field]) for field in filled} | dict.fromkeys(cleared)
 
 
 def is_stored(student: Student, field: str, value: str | None) -> bool:
@@ -72,7 +81,7 @@ def entries_for(
         attempts = [_attempt_meant(student, field, value, source, dates)]
     return [
         AdjustmentEntry(
-            student=student.identity.id,
+            student=student.id,
             attempt=attempt,
             field=field,
             value=value,
@@ -105,27 +114,38 @@ def _attempt_meant(student: Student, field: str, value: str, source: str, dates:
     holders = [
         version
         for version in versions
-        if any(named_file(student.attempts[it - 1], value) for it in version.times if it)
+        if any(named_file(student.attempt(it), value) for it in version.times)
     ]
     if not holders:
         raise InputError(
-            f"{source}: {student.identity.id} has no one file called {value}, and there is no such "
+            f"{source}: {student.id} has no one file called {value}, and there is no such "
             "file beside the adjustments. Give a name that index.html lists, or a path."
         )
     return max(reversed(holders), key=lambda it: it.is_accepted).number
 
 
-def apply_adjustment(result: Result, adjustment: Adjustment, assignment: Assignment) -> Result:
-    result = replace(result, comment=adjustment.comment or "")
-    if adjustment.excused or adjustment.score is not None:
-        result = replace(result, reason="", late_penalty=_ZERO, late_percent=_ZERO, lateness="")
-    if adjustment.excused:
-        return replace(result, status=Status.EXCUSED, score=None)
-    if adjustment.score is not None:
-        score = rounded(adjustment.score)
-        return replace(result, status=Status.GRADED, overridden=True, score=score)
-    points = sum((remark.points for remark in result.remarks), adjustment.points or _ZERO)
-    if points and result.status is Status.GRADED:
-        score = rounded(max(points_after_penalty(result, assignment) + points, _ZERO))
-        return replace(result, adjustment=rounded(points), score=score)
-    return result
+def adjustment_lines(entries: Iterable[AdjustmentEntry], dates: Dates) -> Iterator[str]:
+    """A line for each student, such as "ada: points 2 (was 1)". `entries` are sorted by student."""
+    for student, own in groupby(entries, key=lambda entry: entry.student):
+        yield f"{student}: {'; '.join(described(entry, dates) for entry in own)}"
+
+
+def described(entry: AdjustmentEntry, dates: Dates) -> str:
+    field = entry.field
+
+    def shown(value: str) -> str:
+        if field.startswith(REMARK):
+            remark = decode(value, type=Remark)
+            points = f", {remark.points:+} points" if remark.points else ""
+            return (
+                f"{brief(remark.text, 100)}{f' on {remark.place}' if remark.place else ''}{points}"
+            )
+        if field in ("due", "submitted"):
+            return clock(datetime.fromisoformat(value), dates)
+        if field == "excused":
+            return "yes" if value == "true" else "no"
+        return brief(value, 300) if field in ("file", "comment") else value
+
+    now = "cleared" if entry.value is None else shown(entry.value)
+    was = "" if entry.previous is None else f" (was {shown(entry.previous)})"
+    return f"{'remark' if field.startswith(REMARK) else field} {now}{was}"

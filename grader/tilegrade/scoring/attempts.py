@@ -1,22 +1,21 @@
 """Chooses the attempt that counts, and says why each other one does not."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum
 from math import inf
 
-from msgspec import Struct
+from msgspec import Struct, convert
+from msgspec.json import decode
 from msgspec.structs import replace
 
-from tilegrade.gradebook.encoding import adjustment_from
 from tilegrade.gradebook.records import AdjustmentEntry, StoredAttempt, StoredFile, Student
 from tilegrade.intake.file_choice import pick_named
 from tilegrade.intake.names import is_archive
-from tilegrade.model.result import Result, Status
+from tilegrade.model.result import REMARK, Remark, Result, Status
 from tilegrade.model.settings import Dates
 from tilegrade.model.submission import Adjustment, Attempt, SubmittedFile
 from tilegrade.scoring.lateness import Lateness, Timing, extended, lateness_at, lateness_of_mark
 
-_NOTHING = StoredAttempt(status=Status.MISSING, reason="No work was handed in.")
 NEWER_THAN_WORKSHEET = Lateness(
     Timing.UNKNOWN,
     explanation="This work is newer than the worksheet, so its time is not known. Give a fresh "
@@ -89,19 +88,18 @@ class Version(Struct, frozen=True, eq=False):
 
 def own_dates(student: Student, dates: Dates) -> Dates:
     """With the student's extension: the one in the adjustments, else the roster's."""
-    given = adjustment_from(student.identity.id, student.adjustments).due
+    given = _values(student, student.adjustments).due
     return extended(dates, given or (student.roster.due if student.roster else None))
 
 
 def versions_of(student: Student, dates: Dates) -> list[Version]:
     """Oldest first, and at least one. `dates` are the class's."""
-    own, entries = own_dates(student, dates), student.adjustments
+    own = own_dates(student, dates)
     times: dict[object, dict[int, Lateness]] = {}
     since: dict[object, int] = {}  # In the order of the versions.
-    for number, attempt in _in_order(student, entries):
-        given = [entry for entry in entries if entry.attempt == number]
-        time = _lateness(student, number, attempt, given, own, is_extended=own is not dates)
-        content = attempt.content
+    for number in _in_order(student):
+        time = _lateness(student, number, own, is_extended=own is not dates)
+        content = student.attempt(number).content
         is_return = content in since and content != next(reversed(since))
         if is_return and time.timing is not Timing.TOO_LATE:
             del since[content]
@@ -170,36 +168,25 @@ def named_file(attempt: StoredAttempt, named: str) -> StoredFile | None:
     return files[found[1].path] if found else None
 
 
-def _in_order(
-    student: Student, entries: Sequence[AdjustmentEntry]
-) -> Iterator[tuple[int, StoredAttempt]]:
-    """An attempt with no time of its own comes after those that were found before it."""
-    if not student.attempts or any(entry.attempt == 0 for entry in entries):
-        yield 0, _NOTHING
-    places, latest = [], -inf
+def _in_order(student: Student) -> list[int]:
+    """The attempts' numbers. One with no time of its own comes after those found before it."""
+    places, latest = {}, -inf
+    if not student.attempts or any(entry.attempt == 0 for entry in student.adjustments):
+        places[0] = -inf
     for number, attempt in enumerate(student.attempts, 1):
-        place = attempt.submitted.timestamp() if attempt.submitted else latest
-        latest = max(latest, place)
-        places.append((place, number))
-    for _, number in sorted(places):
-        yield number, student.attempts[number - 1]
+        places[number] = attempt.submitted.timestamp() if attempt.submitted else latest
+        latest = max(latest, places[number])
+    return sorted(places, key=places.__getitem__)
 
 
-def _lateness(
-    student: Student,
-    number: int,
-    attempt: StoredAttempt,
-    entries: Sequence[AdjustmentEntry],
-    dates: Dates,
-    *,
-    is_extended: bool,
-) -> Lateness:
-    given = adjustment_from(student.identity.id, entries).submitted
+def _lateness(student: Student, number: int, dates: Dates, *, is_extended: bool) -> Lateness:
+    attempt = student.attempt(number)
+    given = _values(student, (it for it in student.adjustments if it.attempt == number)).submitted
     if submitted := attempt.stated_time or given or attempt.submitted or attempt.roster_time:
         return lateness_at(submitted, dates)
     if attempt.marked_late and not is_extended:  # The LMS may not know of the extension.
         return lateness_of_mark(attempt.first_graded, dates)
-    earlier = student.attempts[: max(number - 1, 0)]
+    earlier = map(student.attempt, range(1, number))
     if attempt.first_graded and any(it.roster_time and it.is_readable for it in earlier):
         return NEWER_THAN_WORKSHEET
     return Lateness()
@@ -207,11 +194,10 @@ def _lateness(
 
 def _version(student: Student, times: dict[int, Lateness], since: int) -> Version:
     in_force = [it for it in student.adjustments if it.attempt is None or it.attempt in times]
-    adjustment = adjustment_from(student.identity.id, in_force)
-    attempt = student.attempts[min(times) - 1] if min(times) else _NOTHING
+    adjustment = _values(student, in_force)
+    attempt = student.attempt(min(times))
     if adjustment.file:
-        holders = (student.attempts[number - 1] for number in times if number)
-        named = (named_file(holder, adjustment.file) for holder in holders)
+        named = (named_file(student.attempt(number), adjustment.file) for number in times)
         if file := student.copies.get(adjustment.file) or next(filter(None, named), None):
             attempt = replace(attempt, file=file, status=Status.GRADED, reason="")
     entries = [entry for entry in in_force if entry.attempt is not None]
@@ -236,3 +222,17 @@ def _at_best(result: Result) -> float:
         return float(result.score)
     unmarked = sum(mark.max_points for mark in result.marks if mark.points is None)
     return inf if result.raw_score is None else float(result.raw_score + unmarked)
+
+
+def _values(student: Student, entries: Iterable[AdjustmentEntry]) -> Adjustment:
+    """Of two entries for one field, the later counts."""
+    if not (cells := {entry.field: entry.value for entry in entries}):
+        return Adjustment(student.id)
+    remarks = {
+        field: decode(value, type=Remark)
+        for field, value in cells.items()
+        if value and field.startswith(REMARK)
+    }
+    marks = {it: value for it, value in cells.items() if "." in it and it not in remarks}
+    row = convert({**cells, "student": student.id, "marks": marks}, Adjustment, strict=False)
+    return replace(row, remarks=remarks)

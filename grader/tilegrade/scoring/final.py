@@ -1,15 +1,18 @@
-"""Works out a student's final result: the attempt that counts, lateness, then adjustments."""
+"""Works out a student's final result: the attempt that counts, marks, lateness and adjustments."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from msgspec.structs import replace
 
-from tilegrade.gradebook.records import StoredFile, Student
+from tilegrade.gradebook.records import (
+    StoredFile,
+    Student,
+)
 from tilegrade.model.evidence import Note
-from tilegrade.model.result import REMARK, OtherAttempt, Result, Status
+from tilegrade.model.result import REMARK, CheckResult, Mark, OtherAttempt, Result, Status
 from tilegrade.model.settings import Assignment, Dates
-from tilegrade.scoring.adjustments import apply_adjustment
+from tilegrade.model.submission import Adjustment
 from tilegrade.scoring.attempts import (
     NEWER_THAN_WORKSHEET,
     Contents,
@@ -19,14 +22,15 @@ from tilegrade.scoring.attempts import (
     own_dates,
     versions_of,
 )
-from tilegrade.scoring.lateness import apply_late_rule, clock
-from tilegrade.scoring.marks import apply_marks, withhold_until_marked
-from tilegrade.scoring.rubric import rounded
+from tilegrade.scoring.lateness import apply_late_rule, clock, points_after_penalty
+from tilegrade.scoring.rubric import earned, rounded
 
 # The other kinds are about the staff's own records, and stay off the student's page.
 _SHOWN_TO_STUDENTS = ("earlier-attempt", "other-files", "draft")
 
 Notes = Iterator[tuple[str, str]]
+
+_ZERO = Decimal(0)
 
 
 def final_result(
@@ -38,8 +42,8 @@ def final_result(
     results = {}
     for version in contenders(versions):
         result = scored(version.file) if version.file else _unscored(version, assignment)
-        result = apply_marks(result, version.adjustment, assignment)
-        result = withhold_until_marked(apply_late_rule(result, assignment, version.lateness, own))
+        result = _apply_marks(result, version.adjustment, assignment)
+        result = _withhold_until_marked(apply_late_rule(result, assignment, version.lateness, own))
         # Being excused leaves no score to choose by.
         adjustment = replace(version.adjustment, excused=None)
         results[version] = apply_adjustment(result, adjustment, assignment)
@@ -94,6 +98,66 @@ def _unscored(version: Version, assignment: Assignment) -> Result:
     )
 
 
+def _apply_marks(result: Result, adjustment: Adjustment, assignment: Assignment) -> Result:
+    """`result` is as the rubric gave it. Marks come before the late penalty, which they share."""
+    marks = tuple(
+        Mark(name, item, _given(adjustment, name, item, points), rounded(points), part.is_extra)
+        for name, part in assignment.hand_parts.items()
+        for item, points in part.points.items()
+        if points
+    )
+    result = replace(
+        result,
+        max_score=rounded(assignment.full_score),
+        marks=marks,
+        checks=tuple(_overridden(check, adjustment) for check in result.checks),
+        remarks=tuple(it for it in adjustment.remarks.values() if not it.check),
+    )
+    if result.raw_score is None:
+        return result
+    score = rounded(earned(result, assignment))
+    return replace(result, raw_score=score, score=score)
+
+
+def _given(adjustment: Adjustment, part: str, item: str, most: Decimal) -> Decimal | None:
+    """A mark above the maximum was given before the settings changed, and must be given again."""
+    points = adjustment.marks.get(f"{part}.{item}")
+    return None if points is None or points > rounded(most) else rounded(points)
+
+
+def _overridden(check: CheckResult, adjustment: Adjustment) -> CheckResult:
+    if (points := adjustment.marks.get(check.column)) is None:
+        return check
+    reason = adjustment.remarks.get(REMARK + check.column)
+    points = min(rounded(points), check.max_points)
+    return replace(check, points=points, override=reason.text if reason else "")
+
+
+def _withhold_until_marked(result: Result) -> Result:
+    """A score that lacks a mark would be uploaded as if that mark were 0."""
+    lacking = [mark.column for mark in result.marks if mark.points is None]
+    if result.status is not Status.GRADED or not lacking:
+        return result
+    reason = f"There is no mark yet for {', '.join(lacking)}."
+    return replace(result, status=Status.UNMARKED, reason=reason, score=None, late_penalty=_ZERO)
+
+
+def apply_adjustment(result: Result, adjustment: Adjustment, assignment: Assignment) -> Result:
+    result = replace(result, comment=adjustment.comment or "")
+    if adjustment.excused or adjustment.score is not None:
+        result = replace(result, reason="", late_penalty=_ZERO, late_percent=_ZERO, lateness="")
+    if adjustment.excused:
+        return replace(result, status=Status.EXCUSED, score=None)
+    if adjustment.score is not None:
+        score = rounded(adjustment.score)
+        return replace(result, status=Status.GRADED, overridden=True, score=score)
+    points = sum((remark.points for remark in result.remarks), adjustment.points or _ZERO)
+    if points and result.status is Status.GRADED:
+        score = rounded(max(points_after_penalty(result, assignment) + points, _ZERO))
+        return replace(result, adjustment=rounded(points), score=score)
+    return result
+
+
 def _other_attempt(
     version: Version, reason: str, result: Result | None, dates: Dates
 ) -> OtherAttempt:
@@ -127,10 +191,7 @@ def _attempt_notes(
     if marks := {field for field in left if "." in field or field.startswith(REMARK)}:
         given = ", ".join(sorted({"comments" if it.startswith(REMARK) else it for it in marks}))
         if result.status is Status.UNMARKED or not result.marks:
-            yield (
-                "marked-earlier-attempt",
-                f"Given for an earlier attempt only: {given}.",
-            )
+            yield "marked-earlier-attempt", f"Given for an earlier attempt only: {given}."
     if left := left - marks:
         fields = " and ".join(f"`{field}`" for field in sorted(left))
         message = (
@@ -159,7 +220,7 @@ def _doubts(student: Student, counted: Version, result: Result, dates: Dates) ->
         yield "draft", "The LMS holds this as a draft that was not submitted."
     if counted.lateness is NEWER_THAN_WORKSHEET:
         yield "old-worksheet", "The worksheet times only the earlier work. Give a fresh one."
-    is_marked = all(number and student.attempts[number - 1].marked_late for number in counted.times)
+    is_marked = all(student.attempt(number).marked_late for number in counted.times)
     if is_marked and not submitted and own_dates(student, dates) is not dates:
         doubt = "The LMS marked it late but gave no time. With the extension it takes no penalty."
         yield "late-with-extension", f"{doubt} Fill in `submitted` to apply the dates."

@@ -15,8 +15,7 @@ from msgspec.structs import replace
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.text import counted
-from tilegrade.scoring.marks import earned
-from tilegrade.scoring.rubric import rounded
+from tilegrade.scoring.rubric import earned, rounded
 
 _GIVE_TIME = "Give its time in the `submitted` column of the adjustments, or an extension in `due`."
 

@@ -69,8 +69,14 @@ def score_evidence(
 def exact_points(assignment: Assignment, checks: Iterable[CheckResult]) -> Decimal:
     """What these checks earned, before any rounding."""
     points = {part.name: part.settings.points for part in assignment.parts}
-    earned = (points[it.part][it.id] if it.has_full_points else it.points for it in checks)
-    return sum(earned, Decimal(0))
+    each = (points[it.part][it.id] if it.has_full_points else it.points for it in checks)
+    return sum(each, Decimal(0))
+
+
+def earned(result: Result, assignment: Assignment) -> Decimal:
+    """The same, with the marks given by hand so far."""
+    by_hand = sum(mark.points or 0 for mark in result.marks)
+    return exact_points(assignment, result.checks) + by_hand
 
 
 def _verdicts(part: Part, evidence: Evidence | None) -> Iterator[tuple[Check, Verdict]]:

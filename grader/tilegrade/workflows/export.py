@@ -1,6 +1,7 @@
 """Turns a results folder and an LMS's export into the files that the LMS takes back."""
 
 import zipfile
+from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
 
@@ -9,15 +10,15 @@ from msgspec.structs import replace
 
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.gradebook.database import GRADEBOOK_FILE
-from tilegrade.gradebook.records import Score
 from tilegrade.intake.lms import is_class_header
 from tilegrade.intake.lms.base import Lms
 from tilegrade.intake.table import read_table
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import replacing, write_file
 from tilegrade.model.result import Result, Status
+from tilegrade.model.submission import Identity
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
-from tilegrade.reports.upload import Upload, comments_on, fill_in, find_column, upload_bytes
+from tilegrade.reports.upload import Upload, fill_in, find_column, upload_bytes
 from tilegrade.workflows.grading.folder import CASES_FILE, CLASS_PAGE, GRADES_FILE
 from tilegrade.workflows.stored import open_results
 
@@ -48,23 +49,17 @@ def export(
         _check_out(out, [gradebook, *(results / name for name in _RESULTS_FILES)])
         graded = stored.assignment  # Another assignment can name the column, but scored nobody.
         named = load_assignment(assignment_folder) if assignment_folder else graded
-        everyone = stored.results()
-        scores = [
-            replace(
-                score,
-                score=_before_penalty(result) if before_penalty else score.score,
-                comments=comments_on(result),
-            )
-            for score, result in zip(stored.scores(), everyone, strict=True)
-        ]
+        everyone, identities = stored.results(), stored.finished().identities()
+        uploaded = map(_before_penalty, everyone) if before_penalty else everyone
+        by_identity = {identities[result.student]: result for result in uploaded}
         grade_column = find_column(table, lms, named.settings, column)
-        upload = fill_in(grade_column, scores, graded.full_score, out_of)
+        upload = fill_in(grade_column, by_identity, graded.full_score, out_of)
         if not upload.filled:
             problem = f"no row matches a student who has a score in {results}"
-            raise InputError(f"{gradebook}: {problem}. {_remedy(scores)}")
+            raise InputError(f"{gradebook}: {problem}. {_remedy(by_identity)}")
         if out_of is None and upload.maxima and upload.maxima[-1] > graded.full_score > 0:
             _check_scaling(everyone, upload.maxima[-1], gradebook)
-        names = page_names(score.identity.id for score in scores)
+        names = page_names(identities)
         pages = {
             path: results / FEEDBACK_FOLDER / names[row.work.id]
             for row in upload.filled
@@ -78,11 +73,11 @@ def export(
     return Exported(upload, graded.full_score, feedback, len(pages))
 
 
-def _before_penalty(result: Result) -> Decimal | None:
+def _before_penalty(result: Result) -> Result:
     """Work that came too late to be accepted keeps its 0."""
     if result.status is Status.GRADED and result.late_penalty and result.raw_score is not None:
-        return max(result.raw_score + result.adjustment, Decimal(0))
-    return result.score
+        return replace(result, score=max(result.raw_score + result.adjustment, Decimal(0)))
+    return result
 
 
 def _check_scaling(results: list[Result], maximum: Decimal, gradebook: Path) -> None:
@@ -101,8 +96,8 @@ def _check_scaling(results: list[Result], maximum: Decimal, gradebook: Path) -> 
             )
 
 
-def _remedy(scores: list[Score]) -> str:
-    if any(it.identity.origin == "canvas" and it.identity.id.startswith("anon_") for it in scores):
+def _remedy(students: Iterable[Identity]) -> str:
+    if any(it.origin == "canvas" and it.id.startswith("anon_") for it in students):
         return (
             "The download was anonymous, and Canvas imports no grades until names are shown. "
             "Show them, then grade a new download into a new folder."

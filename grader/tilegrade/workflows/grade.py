@@ -4,6 +4,7 @@ from contextlib import ExitStack, closing
 from datetime import datetime, timezone
 from random import SystemRandom
 
+from msgspec import Struct
 from msgspec.json import decode
 
 from tilegrade import __version__
@@ -11,18 +12,21 @@ from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.storage import encode_plan
 from tilegrade.gradebook.database import GRADEBOOK_FILE
-from tilegrade.gradebook.encoding import digest, encode
-from tilegrade.gradebook.records import Run
+from tilegrade.gradebook.records import Run, digest, encode
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.download import open_download
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan
+from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.submission import RosterEntry
+from tilegrade.model.text import counted
+from tilegrade.reports.grading_summary import ScoreChange
 from tilegrade.reports.pages import Pages
-from tilegrade.scoring.changes import ScoreChange, adjustment_lines
+from tilegrade.scoring.adjustments import adjustment_lines
 from tilegrade.workflows import stored
 from tilegrade.workflows.executors import Executor
+from tilegrade.workflows.grading import Listener, Request
 from tilegrade.workflows.grading.enrolment import enrol
 from tilegrade.workflows.grading.folder import (
     ResultsFolder,
@@ -37,9 +41,17 @@ from tilegrade.workflows.grading.notices import (
     check_term,
     class_notices,
 )
-from tilegrade.workflows.grading.request import Listener, Report, Request
 
 SEED_BITS = 53  # Every JSON reader keeps a number of this size exact.
+
+
+class Report(Struct, frozen=True):
+    results: list[Result]  # Sorted by student. Sources have their names, but no code.
+    ran: int  # Files that were run.
+    reused: int  # Students scored from stored evidence alone.
+    added: int  # Students who had no result before.
+    changes: list[ScoreChange]
+    notices: list[str]
 
 
 def grade(request: Request, listener: Listener) -> Report:
@@ -88,26 +100,25 @@ def grade(request: Request, listener: Listener) -> Report:
         if last and last.seed != run.seed:
             listener.say("The seed is new, so everyone is run on new cases.")
 
-        ids = {student.identity.id for student in enrolment.students}
+        ids = {student.id for student in enrolment.students}
         keeps_pages = bool(last and book.last_run_finished and last.page_design == run.page_design)
         folder = ResultsFolder(request.out, pages, ids, keeps_pages=keeps_pages)
         withdrawn = _withdraw_others(book, folder, ids)
-        grader = Grader(book, assignment, plan, folder, guarded=guarded)
-        grader.grade(enrolment.students, enrolment.forced, executor, listener)
+        grader = Grader(
+            book, assignment, plan, folder, executor, guarded=guarded, progress=listener.progress
+        )
+        grader.grade(enrolment.students, enrolment.forced)
         notices = list(class_notices(grader.results, enrolment, download, run.download))
         folder.write_class(grader.results, plan, notices)
         book.finish_run(notices)
-        if grader.add_lines(executor, listener):
+        if grader.unsearched:
+            number = counted(len(grader.unsearched), "submission")
+            listener.say(f"Every score is stored. Looking for the faulty lines of {number}.")
+            grader.add_lines()
             folder.write_class(grader.results, plan, notices)
         folder.update_similar_page(book)
-    return Report(
-        results=grader.results,
-        ran=grader.ran,
-        reused=grader.reused,
-        added=grader.added,
-        changes=grader.changes + withdrawn,
-        notices=notices,
-    )
+    changes = sorted(grader.changes, key=lambda change: change.student) + withdrawn
+    return Report(grader.results, grader.ran, grader.reused, grader.added, changes, notices)
 
 
 def _check_out(request: Request) -> None:
@@ -176,7 +187,7 @@ def _describe_run(
 
 def _withdraw_others(book: Gradebook, folder: ResultsFolder, ids: set[str]) -> list[ScoreChange]:
     """Withdraws the results of those who handed nothing in, and are no longer listed."""
-    earlier = book.graded_students()
+    earlier = book.identities()
     folder.remove_other_pages(earlier)
     gone = sorted(set(earlier) - ids)
     for student in gone:

@@ -20,7 +20,7 @@ from tilegrade.cases.public import public_plan
 from tilegrade.cases.storage import SECRET_PLAN_FILE, decode_plan
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.loading import Loader
-from tilegrade.gradebook.encoding import digest, encode, text_digest
+from tilegrade.gradebook.records import digest, encode, text_digest
 from tilegrade.intake.download import folder_attempt
 from tilegrade.intake.file_choice import load_source, pick_file
 from tilegrade.intake.starter_detection import is_untouched

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tilegrade.gradebook.database import GradebookBusy, is_older_format, open_for_reading
+from tilegrade.gradebook.database import FORMAT, GradebookBusy, open_for_reading
 from tilegrade.gradebook.records import AdjustmentEntry, Student
 from tilegrade.gradebook.store import Gradebook, Revision
 from tilegrade.model.errors import InputError
@@ -33,19 +33,18 @@ class Marking:
         self.results: dict[str, Result] = {}  # Sorted by student, and without their code.
         self._revision = Revision()
         self._lock = threading.Lock()
-        with open_for_reading(path) as connection:
+        with open_for_reading(path) as book:
             # Newer rules may move its scores, and only `grade` says which.
-            if is_older_format(connection):
+            if book.format() < FORMAT:
                 raise InputError(
                     f"{path}: an earlier tilegrade graded this. Copy the folder, and run the same "
                     "`tilegrade grade` command again to upgrade it. Nothing was changed."
                 )
-            self._refresh(Gradebook(connection))
+            self._refresh(book)
 
     @contextmanager
     def reading(self) -> Iterator[Gradebook]:
-        with self._lock, open_for_reading(self.path) as connection:
-            book = Gradebook(connection)
+        with self._lock, open_for_reading(self.path) as book:
             self._refresh(book)
             yield book
 
@@ -63,7 +62,7 @@ class Marking:
             changed: dict[str, Student] = {}
             for entry in entries:
                 student = changed.get(entry.student) or self.students[entry.student]
-                changed[entry.student] = replace(student, log=(*student.log, entry))
+                changed[entry.student] = student.logged([entry])
             if changed:
                 self._rescore(book, list(changed.values()))
                 for entry in entries:
@@ -109,10 +108,10 @@ class Marking:
     def _rescore(self, book: Gradebook, students: list[Student]) -> None:
         """Code runs only where a change makes a file count that has not been run."""
         assert book.last_run
-        no_sandbox = book.last_run.no_sandbox
-        grader = Grader(book, self.assignment, self._plan, self._folder, guarded=not no_sandbox)
-        with closing(Executor(self.assignment, 1, require_guards=not no_sandbox)) as executor:
-            grader.rescore(students, executor)
+        assignment, guarded = self.assignment, not book.last_run.no_sandbox
+        with closing(Executor(assignment, 1, require_guards=guarded)) as executor:
+            grader = Grader(book, assignment, self._plan, self._folder, executor, guarded=guarded)
+            grader.rescore(students)
 
     def _refuse_to_wait(self) -> None:
         raise GradebookBusy(f"{self.path}: another command is using the gradebook.")

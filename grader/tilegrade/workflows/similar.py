@@ -32,7 +32,7 @@ class ClassCode(Struct, frozen=True):
 def read_class(path: Path, assignment_folder: Path | None) -> ClassCode:
     if (path / GRADEBOOK_FILE).exists():
         with open_results(path, assignment_folder) as stored:
-            _check_size(path, len(stored.scores()))
+            _check_size(path, len(stored.finished().identities()))
             results = stored.results()
             sources = {result.student: result.source for result in results if result.source}
             names = {result.student: result.name for result in results}

@@ -12,7 +12,7 @@ from tilegrade.assignment.parts import task_files
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.storage import decode_plan
 from tilegrade.gradebook.database import open_for_reading
-from tilegrade.gradebook.records import Run, Score
+from tilegrade.gradebook.records import Run
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan
@@ -21,7 +21,7 @@ from tilegrade.model.settings import Assignment
 
 
 class StoredResults:
-    """The assignment is loaded only when it is asked for: scores need none."""
+    """The assignment is loaded only when it is asked for: results need none."""
 
     def __init__(
         self, folder: Path, book: Gradebook, assignment_folder: Path | None, stack: ExitStack
@@ -45,10 +45,6 @@ class StoredResults:
         """Sorted by student, each with its source."""
         return list(self.finished().results())
 
-    def scores(self) -> list[Score]:
-        """In the same order, and much quicker."""
-        return self.finished().scores()
-
     def finished(self) -> Gradebook:
         if not self._book.last_run_finished:
             raise InputError(
@@ -66,8 +62,8 @@ def open_results(
 
     The stored tasks and templates are unpacked until the block ends, or until `keep` does.
     """
-    with open_for_reading(folder) as connection, ExitStack() as stack:
-        yield StoredResults(folder, Gradebook(connection), assignment_folder, keep or stack)
+    with open_for_reading(folder) as book, ExitStack() as stack:
+        yield StoredResults(folder, book, assignment_folder, keep or stack)
 
 
 def stored_plan(book: Gradebook, run: Run) -> Plan:

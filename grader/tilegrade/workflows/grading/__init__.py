@@ -1,1 +1,38 @@
-"""The steps of `grade`, in the order that `workflows.grade` takes them."""
+"""The steps of `workflows.grade`, and the options and messages that they share."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from tilegrade.model.settings import Assignment
+from tilegrade.model.text import printable
+from tilegrade.sandbox.runner import Kind
+
+
+class Request(Struct, frozen=True, kw_only=True, dict=True):
+    submissions: Path
+    out: Path
+    assignment_folder: Path | None = None
+    roster: Path | None = None
+    adjustments: tuple[Path, ...] = ()
+    students: tuple[str, ...] = ()  # To run again. Nobody else's files are then read.
+    seed: int | None = None
+    jobs: int | None = None
+    times_from_mtime: bool = False
+    sandbox: Kind | None = None
+    no_sandbox: bool = False
+    scheduler: str | None = None
+
+    @cached_property
+    def download_name(self) -> str:
+        return printable(str(self.submissions.resolve()))
+
+
+class Listener(Protocol):
+    def say(self, message: str) -> None: ...
+
+    def using(self, assignment: Assignment, place: str) -> None: ...
+
+    def progress(self, done: int, total: int) -> None: ...

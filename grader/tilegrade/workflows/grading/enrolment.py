@@ -9,8 +9,6 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tilegrade.gradebook.encoding import adjustment_cells
-from tilegrade.gradebook.history import with_download, with_roster_time
 from tilegrade.gradebook.records import AdjustmentEntry, StoredAttempt, Student
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.file_choice import pick_named
@@ -19,10 +17,10 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.submission import Download, Identity, RosterEntry, RosterMatch, Submission
 from tilegrade.model.text import printable
-from tilegrade.scoring.adjustments import check_possible, entries_for, is_stored, is_superseded
+from tilegrade.scoring.adjustments import entries_for, is_stored, is_superseded, table_cells
 from tilegrade.scoring.attempts import named_file
-from tilegrade.workflows.grading.files import FileStore
-from tilegrade.workflows.grading.request import Request
+from tilegrade.workflows.grading import Request
+from tilegrade.workflows.grading.history import FileStore, with_download, with_roster_time
 
 Students = dict[str, Student]
 # For one student: by field, each value that this run's tables give, with the table's name.
@@ -76,14 +74,14 @@ def enrol(
             student = with_roster_time(student, student.roster.submitted)
         shown = 0
         is_unchanged = id in stored and len(student.attempts) == len(stored[id].attempts)
-        if cells[id] and is_unchanged and assignment.hand_parts and (last := book.last_result(id)):
-            shown = last[0].attempt if assignment.settings.attempt == "best" else 0
+        if cells[id] and is_unchanged and assignment.hand_parts and (last := book.result_row(id)):
+            shown = last.decoded().attempt if assignment.settings.attempt == "best" else 0
         student = _with_cells(student, cells[id], assignment.settings.dates, shown)
         students[id] = _with_copies(student, book, assignment)
     adjusted = _store(book, students, stored)
     left_out = [id for id in left_out if not students[id].attempts]
     members = [students[id] for id in sorted(set(listed) - set(left_out))]
-    outdated = [cell for it in members for cell in _outdated(it, cells[it.identity.id])]
+    outdated = [cell for it in members for cell in _outdated(it, cells[it.id])]
     return Enrolment(members, forced, left_out, match, adjusted, superseded, outdated)
 
 
@@ -138,8 +136,8 @@ def _follow_new_ids(students: Students, match: RosterMatch, submitted: Iterable[
                     for it in old.adjustments
                 ]
                 new = students[id]
-                students[id] = replace(new, log=(*new.log, *moved), copies=old.copies | new.copies)
-                students[alias] = replace(old, log=(*old.log, *cleared))
+                students[id] = replace(new.logged(moved), copies=old.copies | new.copies)
+                students[alias] = old.logged(cleared)
 
 
 def _find(typed: str, people: Sequence[Identity]) -> str:
@@ -166,10 +164,9 @@ def _read_tables(
 
         source = printable(str(path))
         dates, columns = assignment.settings.dates, list(assignment.hand_items)
-        for row in read_adjustments(path, dates, people, handed_in, columns):
-            check_possible(row, assignment, source)
-            for field, value in adjustment_cells(row).items():
-                cells[row.student].setdefault(field, []).append((value, source))
+        for id, row in read_adjustments(path, dates, people, handed_in, columns).items():
+            for field, value in table_cells(id, row, assignment, source).items():
+                cells[id].setdefault(field, []).append((value, source))
     return cells
 
 
@@ -210,8 +207,8 @@ def _with_cells(student: Student, cells: Cells, dates: Dates, shown: int) -> Stu
     ):
         if not is_stored(student, field, cells[field][-1][0]):
             for value, source in cells[field]:
-                entries = map(_signed, entries_for(student, field, value, source, dates, shown))
-                student = replace(student, log=(*student.log, *entries))
+                entries = entries_for(student, field, value, source, dates, shown)
+                student = student.logged(map(_signed, entries))
     return student
 
 
@@ -227,7 +224,7 @@ def login_name() -> str:
 def _outdated(student: Student, cells: Cells) -> list[str]:
     latest = {entry.field: entry.value for entry in student.adjustments}
     fields = (field for field, given in cells.items() if given[-1][0] != latest.get(field))
-    return [f"{student.identity.id}'s {field}" for field in fields]
+    return [f"{student.id}'s {field}" for field in fields]
 
 
 def _signed(entry: AdjustmentEntry) -> AdjustmentEntry:

@@ -1,33 +1,30 @@
 """Gives students their results, running only the code for which there is no evidence yet."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 
 from msgspec.structs import replace
 
 from tilegrade.examine.keys import evidence_key
 from tilegrade.gradebook.records import StoredFile, Student
-from tilegrade.gradebook.store import Gradebook, source_digest
+from tilegrade.gradebook.store import Gradebook, ResultRow
 from tilegrade.model.evidence import Evidence
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
-from tilegrade.model.text import counted
 from tilegrade.repair.lines import wants_lines
+from tilegrade.reports.grading_summary import ScoreChange, score_change
 from tilegrade.scoring.attempts import contenders, versions_of
-from tilegrade.scoring.changes import ScoreChange, score_change
 from tilegrade.scoring.final import final_result
 from tilegrade.scoring.rubric import score_evidence
 from tilegrade.workflows.executors import Executor
 from tilegrade.workflows.grading.folder import ResultsFolder
-from tilegrade.workflows.grading.request import Listener
-from tilegrade.workflows.jobs import Done, Job
+from tilegrade.workflows.jobs import Job
 
 # For one student: by the digest of each source that could count, its evidence so far.
 Gathered = dict[str, list[Evidence]]
-Progress = Callable[[int, int], None]  # Is told how many jobs are done, and how many there are.
 
 
 class Grader:
@@ -39,166 +36,144 @@ class Grader:
         assignment: Assignment,
         plan: Plan,
         folder: ResultsFolder,
+        executor: Executor,
         *,
         guarded: bool,
+        progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> None:
         self._book, self._folder, self._guarded = book, folder, guarded
         self._assignment, self._plan = assignment, plan
+        self._executor, self._progress = executor, progress
         self._keys = {part.name: evidence_key(assignment, part, plan) for part in assignment.parts}
-        self.results: list[Result] = []
+        self._results: dict[str, Result] = {}
         self.changes: list[ScoreChange] = []
-        self._unsearched: dict[str, tuple[Student, str]] = {}  # With the source that counts.
+        self.unsearched: dict[str, tuple[Student, str]] = {}  # With the source that counts.
         self.ran = self.reused = self.added = 0
 
-    def grade(
-        self,
-        students: Sequence[Student],
-        forced: Collection[str],
-        executor: Executor,
-        listener: Listener,
-    ) -> None:
-        """Nothing is committed or written until some code has run, or none needs to."""
-        pending, ready = [], []
-        for student in students:
-            gathered = self.gather(student, afresh=student.identity.id in forced)
-            if self._is_incomplete(gathered):
-                pending.append((student, gathered))
-            else:
-                self.reused += bool(gathered)
-                ready.append((student, gathered))
-        if pending:
-            with closing(self._examine(pending, executor, listener.progress)) as examined:
-                for finished in examined:
-                    self.record(*finished)
-        self._book.commit()
-        while ready:
-            self.record(*ready.pop())
-        self.results.sort(key=lambda result: result.student)
-        self.changes.sort(key=lambda change: change.student)
+    @property
+    def results(self) -> list[Result]:
+        """Sorted by student. Sources have their names, but no code."""
+        return [self._results[id] for id in sorted(self._results)]
 
-    def add_lines(self, executor: Executor, listener: Listener) -> bool:
-        """Searches the work that failed, and records it again. Says whether there was any."""
-        waiting, self._unsearched = self._unsearched, {}
-        if not waiting:
-            return False
-        number = counted(len(waiting), "submission")
-        listener.say(f"Every score is stored. Looking for the faulty lines of {number}.")
+    def grade(self, students: Sequence[Student], forced: Collection[str]) -> None:
+        """Nothing is committed or written until some code has run, or none needs to."""
+        gathered = {it.id: self._gather(it, afresh=it.id in forced) for it in students}
+        by_id = {student.id: student for student in students}
+        # Evidence is let go as soon as it is recorded.
+        self._examine(gathered, lambda id: self.record(by_id[id], gathered.pop(id)))
+        self._book.commit()
+        self.reused = sum(map(bool, gathered.values()))
+        while gathered:
+            id, evidence = gathered.popitem()
+            self.record(by_id[id], evidence)
+
+    def rescore(self, students: Sequence[Student]) -> None:
+        """Runs all that must be run before it records anyone, so that one commit holds them all."""
+        gathered = {student.id: self._as_graded(student) for student in students}
+        self._examine(gathered, lambda id: None)
+        for student in students:
+            self.record(student, gathered[student.id])
+
+    def add_lines(self) -> None:
+        """Searches the work that failed for its faulty lines, and records it again."""
+        waiting, self.unsearched = self.unsearched, {}
+
+        def record_again(id: str, searched: Sequence[Evidence]) -> None:
+            student, source = waiting[id]
+            self._store(id, source, [evidence for evidence in searched if evidence.search])
+            self.record(student, self._gather(student))
+            self._book.commit()
+
         jobs = (
-            Job(id, self._book.source(source), (), tuple(self.gather(student)[source]))
+            Job(id, self._book.source(source), (), tuple(self._gather(student)[source]))
             for id, (student, source) in waiting.items()
         )
-        with closing(self._run(jobs, len(waiting), executor, listener.progress)) as finished:
-            for id, searched in finished:
-                student, source = waiting[id]
-                self._store(id, source, [evidence for evidence in searched if evidence.search])
-                self.record(student, self.gather(student))
-                self._book.commit()
-        latest = {result.student: result for result in self.results}
-        self.results = [latest[id] for id in sorted(latest)]
-        return True
+        self._run(jobs, len(waiting), record_again)
 
-    def rescore(self, students: Sequence[Student], executor: Executor) -> None:
-        """Runs all that must be run before it records anyone, so that one commit holds them all."""
-        everyone = [(student, self._as_graded(student)) for student in students]
-        if pending := [pair for pair in everyone if self._is_incomplete(pair[1])]:
-            list(self._examine(pending, executor, lambda done, total: None))
-        for student, gathered in everyone:
-            self.record(student, gathered)
+    def record(self, student: Student, gathered: Gathered) -> None:
+        """Scores the student, stores the result if it is new, and writes their page."""
 
-    def _as_graded(self, student: Student) -> Gathered:
-        """A comment must not regrade its student just because tilegrade was upgraded since."""
-        gathered = self.gather(student)
-        result, source = self._book.last_result(student.identity.id) or (None, None)
-        is_whole = result and result.status is not Status.GRADER_ERROR
-        if is_whole and source in gathered and len(gathered[source]) < len(self._keys):
-            gathered[source] = self._book.last_evidence(student.identity.id, source, self._keys)
-        return gathered
+        def scored(file: StoredFile) -> Result:
+            source = self._book.source(file.source)
+            return score_evidence(self._assignment, gathered[file.source], student.id, source)
 
-    def _is_incomplete(self, gathered: Gathered) -> bool:
-        return any(len(evidence) < len(self._keys) for evidence in gathered.values())
+        result = final_result(student, self._assignment, scored)
+        row, last = ResultRow.of(result, student.listed_as), self._book.result_row(student.id)
+        if row != last:
+            self._book.add_result(student.id, row)
+            self._note_change(last, result, row.source)
+        evidence = gathered.get(row.source or "", ())
+        if row.source and result.checks and wants_lines(self._assignment, evidence):
+            self.unsearched[student.id] = student, row.source
+        if row != last or self._folder.lacks_page(student.id):
+            self._folder.write_page(result)
+        self._results[student.id] = without_code(result)
 
-    def gather(self, student: Student, *, afresh: bool = False) -> Gathered:
+    def _note_change(self, last: ResultRow | None, result: Result, source: str | None) -> None:
+        dates = self._assignment.settings.dates
+        if not last:
+            self.added += 1
+        elif change := score_change(last.decoded(), result, dates, last.source != source):
+            self.changes.append(change)
+
+    def _gather(self, student: Student, *, afresh: bool = False) -> Gathered:
         """The stored evidence that still holds."""
         versions = contenders(versions_of(student, self._assignment.settings.dates))
         gathered: Gathered = {}
         for source in (version.file.source for version in versions if version.file):
             found = (
-                self._book.evidence(student.identity.id, source, key, guarded=self._guarded)
+                self._book.evidence(student.id, source, key, guarded=self._guarded)
                 for key in self._keys.values()
             )
             gathered[source] = [] if afresh else [evidence for evidence in found if evidence]
         return gathered
 
-    def record(self, student: Student, gathered: Gathered) -> Result:
-        """Scores the student, stores the result if it is new, and writes their page."""
-        id = student.identity.id
+    def _as_graded(self, student: Student) -> Gathered:
+        """A comment must not regrade its student just because tilegrade was upgraded since."""
+        gathered, last = self._gather(student), self._book.result_row(student.id)
+        source = last.source if last and last.status != Status.GRADER_ERROR.value else None
+        if source in gathered and self._parts_left(gathered[source]):
+            gathered[source] = self._book.last_evidence(student.id, source, self._keys)
+        return gathered
 
-        def scored(file: StoredFile) -> Result:
-            source = self._book.source(file.source)
-            return score_evidence(self._assignment, gathered[file.source], id, source)
+    def _parts_left(self, evidence: Sequence[Evidence]) -> tuple[str, ...]:
+        seen = {it.part for it in evidence}
+        return tuple(part for part in self._keys if part not in seen)
 
-        result = final_result(student, self._assignment, scored)
-        is_changed = not self._book.is_in_force(result, student.listed_as)
-        if is_changed:
-            self._note_change(result)
-            self._book.add_result(result, student.listed_as)
-        source = source_digest(result)
-        if source and result.checks and wants_lines(self._assignment, gathered.get(source, ())):
-            self._unsearched[id] = student, source
-        if is_changed or self._folder.lacks_page(id):
-            self._folder.write_page(result)
-        self.results.append(without_code(result))
-        return result
-
-    def _note_change(self, result: Result) -> None:
-        if not (last := self._book.last_result(result.student)):
-            self.added += 1
-            return
-        dates, is_new_file = self._assignment.settings.dates, last[1] != source_digest(result)
-        if change := score_change(last[0], result, dates, is_new_file=is_new_file):
-            self.changes.append(change)
-
-    def _examine(
-        self, pending: list[tuple[Student, Gathered]], executor: Executor, progress: Progress
-    ) -> Generator[tuple[Student, Gathered], None, None]:
-        """Commits evidence as it comes, and yields each student once theirs is all there."""
+    def _examine(self, gathered: dict[str, Gathered], on_complete: Callable[[str], None]) -> None:
+        """Fills the gaps in each student's evidence, and commits it as it comes."""
         wanted = {
-            f"{student.identity.id} {source}": (student, gathered, source)
-            for student, gathered in pending
-            for source, evidence in gathered.items()
-            if len(evidence) < len(self._keys)
+            f"{id} {source}": (id, source, parts)
+            for id, own in gathered.items()
+            for source, evidence in own.items()
+            if (parts := self._parts_left(evidence))
         }
-        awaited = Counter(student.identity.id for student, _, _ in wanted.values())
-        pending.clear()  # So that evidence can be freed once it is recorded.
+        awaited = Counter(id for id, _, _ in wanted.values())
 
-        def jobs() -> Iterator[Job]:
-            for key in list(wanted):
-                _, gathered, source = wanted[key]
-                seen = {evidence.part for evidence in gathered[source]}
-                parts = tuple(part for part in self._keys if part not in seen)
-                yield Job(key, self._book.source(source), parts)
+        def keep(key: str, fresh: Sequence[Evidence]) -> None:
+            id, source, _ = wanted[key]
+            self._store(id, source, fresh)
+            self._book.commit()
+            gathered[id][source] += fresh
+            self.ran += 1
+            awaited[id] -= 1
+            if not awaited[id]:
+                on_complete(id)
 
-        with closing(self._run(jobs(), len(wanted), executor, progress)) as finished:
-            for key, fresh in finished:
-                student, gathered, source = wanted.pop(key)
-                id = student.identity.id
-                self._store(id, source, fresh)
-                self._book.commit()
-                gathered[source] += fresh
-                self.ran += 1
-                awaited[id] -= 1
-                if not awaited[id]:
-                    yield student, gathered
+        if wanted:
+            jobs = (
+                Job(key, self._book.source(it), parts) for key, (_, it, parts) in wanted.items()
+            )
+            self._run(jobs, len(wanted), keep)
 
     def _run(
-        self, jobs: Iterator[Job], total: int, executor: Executor, progress: Progress
-    ) -> Generator[Done, None, None]:
-        finished = executor.run(self._plan, jobs)
-        progress(0, total)
-        with closing(finished):
-            for count, done in enumerate(finished, 1):
-                progress(count, total)
-                yield done
+        self, jobs: Iterator[Job], total: int, on_done: Callable[[str, Sequence[Evidence]], None]
+    ) -> None:
+        self._progress(0, total)
+        with closing(self._executor.run(self._plan, jobs)) as finished:
+            for count, (key, evidence) in enumerate(finished, 1):
+                self._progress(count, total)
+                on_done(key, evidence)
 
     def _store(self, student: str, source: str, fresh: Iterable[Evidence]) -> None:
         for evidence in fresh:

@@ -6,7 +6,6 @@ from zoneinfo import ZoneInfo
 
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.settings import OTHER_TERM
-from tilegrade.gradebook.history import lacks_latest_work
 from tilegrade.gradebook.records import Run, StoredFile, Student
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.matching import StudentIndex
@@ -20,6 +19,7 @@ from tilegrade.model.text import counted, listed
 from tilegrade.scoring.attempts import contenders, own_dates, versions_of
 from tilegrade.scoring.lateness import clock
 from tilegrade.workflows.grading.enrolment import Enrolment
+from tilegrade.workflows.grading.history import lacks_latest_work
 
 MAX_LISTED = 5_000
 _TOO_MANY_FOR_CHANCE = 3
@@ -59,9 +59,9 @@ def check_same_assignment(
         return bool(is_named) or effort_in(book.source(file.source), assignment) != Effort.EDITED
 
     held = [(it, number) for it in students for number in it.downloads.get(run.download, ())]
-    files = [file for it, number in held if (file := it.attempts[number - 1].file) and file.source]
+    files = [file for it, number in held if (file := it.attempt(number).file) and file.source]
     files = [file for file in files if not file.is_untouched]
-    replaced = {it.identity.id for it, number in held if number > 1}
+    replaced = {it.id for it, number in held if number > 1}
     if len(replaced) >= _TOO_MANY_FOR_CHANCE:
         remedy = (
             f"It would replace the work of {counted(len(replaced), 'student')}. Choose another "
@@ -109,7 +109,7 @@ def class_notices(
     """`results` are in the order of the enrolment's students. `name` is the download's."""
     everyone = list(zip(enrolment.students, results, strict=True))
     yield from _about_times(everyone, download)
-    extended = [it.identity.id for it in enrolment.students if it.roster and it.roster.due]
+    extended = [it.id for it in enrolment.students if it.roster and it.roster.due]
     timed = ((it.student, it.submitted - it.due) for it in results if it.submitted and it.due)
     mistyped = [student for student, span in timed if abs(span) > _ANOTHER_YEAR]
     for items, noun, problem in (
@@ -122,7 +122,7 @@ def class_notices(
     ):
         if items:
             yield f"{counted(len(items), noun)} {problem}: {listed(items, MAX_LISTED)}."
-    if behind := [it.identity.id for it in enrolment.students if lacks_latest_work(it, name)]:
+    if behind := [it.id for it in enrolment.students if lacks_latest_work(it, name)]:
         yield (
             "This download holds earlier work than was already graded, which is passed over: "
             f"{listed(behind, MAX_LISTED)}. If a student went back to it, save a copy, and give "
@@ -141,7 +141,7 @@ def class_notices(
 
 def _about_times(everyone: Sequence[tuple[Student, Result]], download: Download) -> Iterator[str]:
     untimed = [
-        (student.attempts[result.attempt - 1], result)
+        (student.attempt(result.attempt), result)
         for student, result in everyone
         if result.attempt and not result.submitted and result.status is not Status.NEEDS_TIME
     ]
