@@ -46,3 +46,7 @@ def test_locals_are_those_that_the_compiler_finds(module):
         if not any(isinstance(it, ast.comprehension | ast.Nonlocal) for it in ast.walk(function)):
             table = symtable.symtable(text, "f", "exec").lookup(function.name).get_namespace()
             assert local_names(function) == set(table.get_locals()), text
+
+
+def test_a_function_with_no_code_still_has_its_parameters():
+    assert local_names(*ast.parse("def f(a, *b): pass").body) == {"a", "b"}

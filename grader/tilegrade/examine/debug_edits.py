@@ -5,8 +5,22 @@ from collections.abc import Collection, Iterator, Sequence
 
 from tilegrade.examine.edits import Tree, bracketed
 from tilegrade.model.source import Place, Span
+from tilegrade.sandbox.child.names import (
+    bound_names,
+    local_names,
+    mentions,
+    name_read_by,
+    read_names,
+)
 from tilegrade.sandbox.child.plot_stubs import PLOTTING, STUB_NAME
-from tilegrade.sandbox.child.syntax import FUNCTIONS, called_names, last_name, reachable, root_name
+from tilegrade.sandbox.child.syntax import (
+    DEFINITIONS,
+    FUNCTIONS,
+    called_names,
+    last_name,
+    reachable,
+    root_name,
+)
 
 _OUTPUT = {
     *("print", "pprint", "pp", "display", "write", "writelines", "writerow", "writerows", "dump"),
@@ -57,14 +71,16 @@ class _OutputAnalysis:
         printed: set[str] = set()
         for node in ast.walk(function):
             if self._is_output(node) or self._calls_printer(node):
-                printed |= _read(node)
+                printed |= read_names(node)
             elif isinstance(node, _ASSIGNMENT | ast.Expr):
-                for name in _assigned(node) | self._mutated(node):
-                    sources.setdefault(name, set()).update(_read(node))
+                for name in bound_names(node) | self._mutated(node):
+                    sources.setdefault(name, set()).update(read_names(node))
         spare = (reachable(printed, sources) | self._plots) & _own_names(function)
+        reads = set(mentions(function.body, name_read_by))
         for _ in range(_MAX_PASSES):
             found = list(self._outermost(function, spare))
-            if not (needed := spare & _read(function, skipping=found)):
+            kept = reads.difference(mentions(found, name_read_by))
+            if not (needed := spare & {name for name, _ in kept}):
                 return found
             spare -= needed
         return list(self._outermost(function, set()))
@@ -75,7 +91,7 @@ class _OutputAnalysis:
         for statement in statements:
             if statement in leftovers or (leftovers and _is_animation(statement)):
                 yield statement
-            elif not isinstance(statement, FUNCTIONS | ast.ClassDef):
+            elif not isinstance(statement, DEFINITIONS):
                 yield from self._outermost(statement, spare)
 
     def _is_leftover(self, node: ast.stmt, spare: set[str]) -> bool:
@@ -85,12 +101,12 @@ class _OutputAnalysis:
             inside = [it for it in _statements_in(node) if not isinstance(it, ast.Pass)]
             inside = [it for it in inside if not _is_animation(it)]
             # A loop that cannot end is a fault, whatever it prints.
-            can_end = not isinstance(node, ast.While) or _read(node.test) & _assigned(node)
+            can_end = not isinstance(node, ast.While) or read_names(node.test) & bound_names(node)
             return bool(inside and can_end) and all(self._is_leftover(it, spare) for it in inside)
         if isinstance(node, ast.Expr):
             is_output = self._is_output(node.value) or self._calls_printer(node.value)
             return is_output or bool(self._mutated(node))
-        return isinstance(node, _ASSIGNMENT) and _assigned(node) <= spare
+        return isinstance(node, _ASSIGNMENT) and bound_names(node) <= spare
 
     def _is_output(self, node: ast.AST) -> bool:
         if not isinstance(node, ast.Call) or last_name(node.func) in self._defined:
@@ -102,13 +118,14 @@ class _OutputAnalysis:
 
     def _changes_outside(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> bool:
         for node in ast.walk(function):
-            if isinstance(node, ast.Global | ast.Nonlocal) and _assigned(function) & {*node.names}:
-                return True
             if isinstance(node, ast.Expr) and isinstance(call := node.value, ast.Call):
                 is_known = last_name(call.func) in self._defined | _MUTATORS
                 if not (is_known or self._is_output(call) or _is_animation(node)):
                     return True  # Such as `random.shuffle(items)`.
-        return not self._mutated(function) <= _own_names(function)
+        if bound_names(function) - {function.name}:  # Through `global` or `nonlocal`.
+            return True
+        own = (_own_names(it) for it in ast.walk(function) if isinstance(it, FUNCTIONS))
+        return bool(self._mutated(function).difference(*own))
 
     def _mutated(self, node: ast.AST) -> set[str]:
         """The variables in `name[i] = x`, `name.field = x`, `name.append(x)` and `next(name)`."""
@@ -139,7 +156,7 @@ def _plotting_names(nodes: Sequence[ast.AST]) -> set[str]:
         if isinstance(node, ast.Import | ast.ImportFrom):
             for alias in node.names:
                 if (getattr(node, "module", None) or alias.name).partition(".")[0] in PLOTTING:
-                    imported.add(alias.asname or alias.name.partition(".")[0])
+                    imported |= bound_names(alias)
         elif isinstance(node, ast.Assign):
             targets = (part for target in node.targets for part in ast.walk(target))
             bound = (it for it in targets if isinstance(getattr(it, "ctx", None), ast.Store))
@@ -151,28 +168,9 @@ def _names(node: ast.AST) -> set[str]:
     return set(map(last_name, ast.walk(node))) - {""}
 
 
-def _read(node: ast.AST, skipping: Collection[ast.stmt] = ()) -> set[str]:
-    if node in skipping:
-        return set()
-    if isinstance(node, ast.Name):
-        return {node.id} if isinstance(node.ctx, ast.Load) else set()
-    return set().union(*(_read(child, skipping) for child in ast.iter_child_nodes(node)))
-
-
-def _assigned(node: ast.AST) -> set[str]:
-    names = (part for part in ast.walk(node) if isinstance(part, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
-
-
-def _own_names(function: ast.AST) -> set[str]:
+def _own_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
     """The local variables that cannot be another name for something of the caller's."""
-    shared: set[str] = set()
-    for node in ast.walk(function):
-        if isinstance(node, ast.arg):
-            shared.add(node.arg)
-        elif isinstance(node, ast.Global | ast.Nonlocal):
-            shared.update(node.names)
-    return _assigned(function) - shared
+    return local_names(function) - bound_names(function.args)
 
 
 def _statements_in(node: ast.AST) -> Iterator[ast.stmt]:
@@ -210,7 +208,7 @@ def stub_replacements(
         for node in [it for it in suspects if it is not statement][:_MAX_EXPRESSIONS]:
             yield tree.span(node), bracketed(tree.span(node), STUB_NAME), lines
         if is_simple and statement in suspects:
-            receivers = "".join(f"{name} = " for name in sorted(_assigned(statement)))
+            receivers = "".join(f"{name} = " for name in sorted(bound_names(statement)))
             span = tree.span(statement)
             yield span, receivers + bracketed(span, STUB_NAME), lines
 

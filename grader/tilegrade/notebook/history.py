@@ -21,8 +21,9 @@ from tilegrade.intake.source import read_source, with_modules_in
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source
-from tilegrade.sandbox.child.magics import parse_cell
-from tilegrade.sandbox.child.syntax import first_line, global_names
+from tilegrade.sandbox.child.names import bound_names, changed_names, holder_name, read_names
+from tilegrade.sandbox.child.program import Statement, compile_cell
+from tilegrade.sandbox.child.syntax import DEFINITIONS, first_line
 
 _ALWAYS_BIND = ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom
 
@@ -37,26 +38,21 @@ class _CellStatement(Struct, frozen=True, eq=False):
     changes: set[str]  # Perhaps altered: by `table[0] = 1`, in a loop, or by a function it calls.
     uses: set[str]
 
-    @property
-    def lines(self) -> range:
-        """Its lines in the cell, counted from 0."""
-        first = first_line(self.node)
-        return range(first - 1, self.node.end_lineno or first)
-
 
 def _read_statements(history: Sequence[str]) -> list[_CellStatement]:
     statements = []
     effects: dict[str, set[str]] = {}  # What each function changes when it is called.
     for cell, text in enumerate(history):
-        for node, code in _compiled(text):
-            uses = global_names(code, "LOAD_NAME", "LOAD_GLOBAL")
-            stores = global_names(code, "STORE_NAME", "STORE_GLOBAL")
-            changes = stores | (uses & set(_altered(node)))
-            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+        for node, code, _ in _compiled(text, cell):
+            uses = read_names(node)
+            bound = set() if isinstance(node, ast.Delete) else bound_names(node)
+            changes = bound | changed_names(node) | uses.intersection(_passed_to_procedures(node))
+            if isinstance(node, DEFINITIONS):
                 effects[node.name] = changes - {node.name}
                 binds, changes = {node.name}, set()
             else:
-                binds = stores if isinstance(node, _ALWAYS_BIND) else set()
+                always_binds = isinstance(node, _ALWAYS_BIND) and getattr(node, "value", True)
+                binds = bound if always_binds else set()
                 changes.update(*(effects.get(name, ()) for name in uses))
             if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
                 binds = {"*"}
@@ -79,35 +75,20 @@ def _without_lines(value: object) -> object:
     return value.co_name, value.co_code, value.co_names, [*map(_without_lines, value.co_consts)]
 
 
-def _compiled(text: str) -> list[tuple[ast.stmt, CodeType]]:
-    """Each statement of a cell with its code, or nothing if the cell could not have run."""
-    flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+def _compiled(text: str, cell: int) -> list[Statement]:
+    """Nothing, if the cell could not have run."""
     with suppress(SyntaxError, ValueError), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The kernel gave them when it ran the cell.
-        tree, _ = parse_cell(text, "<cell>", in_notebook=True)
-        return [
-            (node, compile(ast.Module([node], []), "<cell>", "exec", flags, dont_inherit=True))
-            for node in tree.body
-        ]
+        return compile_cell(text, "<cell>", cell)[0]
     return []
 
 
-def _altered(node: ast.stmt) -> Iterator[str]:
-    """The names in `name[i] = x`, `name.field = x`, `name.append(x)` and `fill(name)`."""
-    targets: list[ast.expr]
+def _passed_to_procedures(node: ast.stmt) -> Iterator[str | None]:
+    """The `table` of the statement `fill(table)`."""
     for part in ast.walk(node):
-        if isinstance(part, ast.Expr) and isinstance(part.value, ast.Call):
-            callee = part.value.func
-            targets = [callee] if isinstance(callee, ast.Attribute) else part.value.args
-        elif isinstance(part, ast.Subscript | ast.Attribute) and isinstance(part.ctx, ast.Store):
-            targets = [part]
-        else:
-            continue
-        for target in targets:
-            while isinstance(target, ast.Subscript | ast.Attribute):
-                target = target.value
-            if isinstance(target, ast.Name):
-                yield target.id
+        match part:
+            case ast.Expr(ast.Call(ast.Name(), arguments)):
+                yield from map(holder_name, arguments)
 
 
 def running_shell() -> Any:
@@ -141,7 +122,7 @@ def _cells(
     lines = {number: text.split("\n") for number, text in enumerate(history)}
     stale = _never_ran(statements, namespace)
     for statement in stale:
-        for index in statement.lines:
+        for index in range(first_line(statement.node) - 1, statement.node.end_lineno or 0):
             lines[statement.cell][index] = ""
     current = [statement for statement in statements if statement not in stale]
     return tuple(

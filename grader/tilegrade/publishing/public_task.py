@@ -9,7 +9,7 @@ import ast
 import io
 import sys
 import tokenize
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from importlib.util import decode_source
 from pathlib import Path
@@ -22,12 +22,14 @@ from tilegrade.examine.edits import spliced
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Place, Span
 from tilegrade.model.task import Suite
-from tilegrade.sandbox.child.syntax import first_line
+from tilegrade.sandbox.child.names import Scope, name_bound_by, scopes_of
+from tilegrade.sandbox.child.syntax import first_line, last_name
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _LIBRARY = "tilegrade.mathematics"  # The only part of the package that a kit otherwise lacks.
+_DOCUMENTED = ast.Module | ast.ClassDef | ast.FunctionDef
 
-_Replacement = tuple[ast.stmt | ast.expr, str]  # A node, and the text that takes its place.
+_Import = tuple[int, str]  # How many dots it starts with, and the dotted name.
 
 
 class PublicTask(Struct, frozen=True):
@@ -40,29 +42,24 @@ class PublicTask(Struct, frozen=True):
 def public_task(part: Part) -> PublicTask:
     if part.has_tests:
         return PublicTask({}, set(), set())
-    solvers: set[str] = set()
-    texts: dict[Path, str] = {}
-    units: dict[Path, list[ast.stmt]] = {}
-    kept: set[ast.stmt] = set()
-    used = {"TASK"}
+    files: dict[Path, _File] = {}
+    used, packages = {"TASK"}, set()
     needed = [part.task_file]
     modules = {path.stem for path in part.code.rglob("*")}  # Names that stand for a module.
     count = -1
-    while count < len(kept):
-        count = len(kept)
+    while count < len(used):
+        count = len(used)
         for path in needed:  # Grows as it goes.
-            is_own = path.is_relative_to(part.code)
-            if path not in units:
-                text = decode_source(path.read_bytes())
-                texts[path] = _without_secrets(text, path, part, solvers) if is_own else text
-                units[path] = [*_one_import_each(ast.parse(texts[path]).body)]
-            for node in units[path]:
-                if node not in kept and (_is_needed(node, used) or not is_own):
-                    kept.add(node)
-                    used |= _names_used(node, modules)
-                    needed += [file for file in _files_imported(node, path) if file not in needed]
-    files = {path: _only(texts[path], [n for n in units[path] if n in kept]) for path in needed}
-    return PublicTask(files, _packages(kept), solvers)
+            if path not in files:
+                files[path] = _File(path, part)
+            for statement in files[path].keep(used):
+                nodes = scopes_of([statement])
+                used.update(_names_used(nodes, modules))
+                imports = list(_imports(nodes))
+                packages |= _packages(statement, imports)
+                needed += [it for it in _files_imported(imports, path) if it not in needed]
+    solvers = {name for file in files.values() for name in file.solvers}
+    return PublicTask({path: file.text() for path, file in files.items()}, packages, solvers)
 
 
 def task_modules(part: Part) -> dict[Path, ModuleType]:
@@ -72,31 +69,69 @@ def task_modules(part: Part) -> dict[Path, ModuleType]:
     return {Path(module.__file__): module for module in own if getattr(module, "__file__", None)}  # type: ignore[arg-type]
 
 
-def _without_secrets(text: str, path: Path, part: Part, solvers: set[str]) -> str:
-    """Cuts each `answer=`, stub body, docstring and comment. Adds to `solvers`."""
-    module = task_modules(part).get(path)
-    stubs = {function.__name__ for function in part.task.functions}
-    edits: list[_Replacement] = []
-    waiting: list[ast.AST] = [ast.parse(text)]
-    for node in waiting:
-        if isinstance(node, ast.FunctionDef) and node.name in stubs:
-            if body := node.body[ast.get_docstring(node) is not None :]:
-                edits.append((_spanning(body), "pass"))
-            continue
-        children = list(ast.iter_child_nodes(node))
-        if isinstance(node, ast.Call):
-            for keyword in node.keywords:
-                if _gives_answers(keyword, node, module, part):
-                    solvers.update(_function_name(keyword.value))
-                    edits.append((keyword.value, "..."))  # Fails loudly, should it be called.
-                    children.remove(keyword)
-        elif isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef):
-            docstring = node.body[0] if ast.get_docstring(node) else None
-            if docstring and "__doc__" not in text:
-                edits.append((docstring, '""'))
-        waiting += children
-    lines = _edited(text, edits).split("\n")
-    for token in tokenize.generate_tokens(io.StringIO("\n".join(lines)).readline):
+class _File:
+    """A file of the task, which is cut down, or of the library, which is kept whole."""
+
+    def __init__(self, path: Path, part: Part) -> None:
+        self._text = decode_source(path.read_bytes())
+        self._tree = ast.parse(self._text)
+        self._is_own = path.is_relative_to(part.code)
+        self._cuts: dict[Span, str] = {}
+        self._pieces = {node: _one_import_each(node) for node in self._tree.body}
+        self._kept: set[ast.stmt] = set()
+        self.solvers: set[str] = set()
+        if self._is_own:
+            self._cut_secrets(task_modules(part).get(path), part)
+
+    def _cut_secrets(self, module: ModuleType | None, part: Part) -> None:
+        """Each `answer=`, stub body and docstring goes from the text, and from the tree."""
+        stubs = {function.__name__ for function in part.task.functions}
+        reads_docstrings = "__doc__" in self._text
+        waiting: list[ast.AST] = [self._tree]
+        for node in waiting:
+            if isinstance(node, ast.FunctionDef) and node.name in stubs:
+                if body := node.body[ast.get_docstring(node) is not None :]:
+                    self._cut(body, "pass")
+                node.body = []
+                continue
+            if isinstance(node, ast.Call):
+                answers = [it for it in node.keywords if _gives_answers(it, node, module, part)]
+                for keyword in answers:
+                    self.solvers.update(_function_name(keyword.value))
+                    self._cut([keyword.value], "...")  # Fails loudly, should it be called.
+                    node.keywords.remove(keyword)
+            elif isinstance(node, _DOCUMENTED) and ast.get_docstring(node) and not reads_docstrings:
+                self._cut(node.body[:1], '""')
+            waiting += ast.iter_child_nodes(node)
+
+    def _cut(self, nodes: Sequence[ast.stmt | ast.expr], new: str) -> None:
+        """With the first one's decorators. Every line keeps its number."""
+        line, end = first_line(nodes[0]), nodes[-1].end_lineno or 0
+        span = Span(Place(line), nodes[0].col_offset, end, nodes[-1].end_col_offset or 0)
+        self._cuts[span] = new + "\n" * (end - line)
+
+    def keep(self, used: set[str]) -> list[ast.stmt]:
+        """Keeps the top-level statements that these names need, and gives those that are new."""
+        left = (it for pieces in self._pieces.values() for it in pieces if it not in self._kept)
+        new = [it for it in left if not self._is_own or _is_needed(it, used)]
+        self._kept.update(new)
+        return new
+
+    def text(self) -> str:
+        for node, pieces in self._pieces.items():
+            kept = [it for it in pieces if it in self._kept]
+            if not kept:
+                others = (it for it in self._pieces if it is not node)
+                shares_line = any(it.lineno == node.end_lineno for it in others)
+                self._cut([node], "pass" if shares_line or node.col_offset else "")
+            elif kept != pieces:
+                self._cut([node], "; ".join(map(ast.unparse, kept)))
+        return _without_comments(spliced(self._text, self._cuts)) if self._is_own else self._text
+
+
+def _without_comments(text: str) -> str:
+    lines = text.split("\n")
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
         if token.type == tokenize.COMMENT:
             row, column = token.start
             lines[row - 1] = lines[row - 1][:column].rstrip()
@@ -133,14 +168,11 @@ def _function_name(answer: ast.expr) -> list[str]:
     return []
 
 
-def _one_import_each(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+def _one_import_each(node: ast.stmt) -> list[ast.stmt]:
     """So that `from .maths import helper, solve` can lose `solve` alone."""
-    for node in body:
-        if isinstance(node, ast.ImportFrom):
-            for alias in node.names:
-                yield ast.copy_location(ast.ImportFrom(node.module, [alias], node.level), node)
-        else:
-            yield node
+    if isinstance(node, ast.ImportFrom):
+        return [ast.ImportFrom(node.module, [alias], node.level) for alias in node.names]
+    return [node]
 
 
 def defined_name(node: ast.AST) -> str | None:
@@ -149,8 +181,8 @@ def defined_name(node: ast.AST) -> str | None:
             return name
         case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
             return name
-        case ast.ImportFrom(names=[alias]) if node.module != "__future__" and alias.name != "*":
-            return alias.asname or alias.name
+        case ast.ImportFrom(names=[alias]) if node.module != "__future__":
+            return name_bound_by(alias)
     return None
 
 
@@ -161,22 +193,20 @@ def _is_needed(node: ast.stmt, used: set[str]) -> bool:
     return name in used if name else not isinstance(node, ast.Assert)
 
 
-def _names_used(statement: ast.stmt, modules: set[str]) -> set[str]:
-    names = set()
-    for node in ast.walk(statement):
-        if isinstance(node, ast.Name):
-            names.add(node.id)
-        elif isinstance(node, ast.alias):
-            names.add(node.name)
-        elif isinstance(node, ast.Attribute):
-            owner = getattr(node.value, "id", None) or getattr(node.value, "attr", None)
-            names.update([node.attr] if owner in modules else [])
-    return names
+def _names_used(nodes: Mapping[ast.AST, Scope], modules: set[str]) -> Iterator[str]:
+    """Those that may stand for a top-level definition in any of the task's files."""
+    for node, scope in nodes.items():
+        match node:
+            case ast.Name(name) if scope.may_be_global(name):
+                yield name
+            case ast.alias(name):
+                yield name
+            case ast.Attribute(owner, name) if last_name(owner) in modules:
+                yield name
 
 
-def _imports(statement: ast.AST) -> Iterator[tuple[int, str]]:
-    """The leading dots and the dotted name of each module that it may import."""
-    for node in ast.walk(statement):
+def _imports(nodes: Iterable[ast.AST]) -> Iterator[_Import]:
+    for node in nodes:
         if isinstance(node, ast.Import):
             yield from ((0, alias.name) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -184,8 +214,8 @@ def _imports(statement: ast.AST) -> Iterator[tuple[int, str]]:
             yield from ((node.level, start + alias.name) for alias in node.names)
 
 
-def _files_imported(statement: ast.stmt, importer: Path) -> Iterator[Path]:
-    for level, name in _imports(statement):
+def _files_imported(imports: list[_Import], importer: Path) -> Iterator[Path]:
+    for level, name in imports:
         if level:
             path = importer.parents[level - 1]
         elif name.startswith(_LIBRARY):
@@ -197,46 +227,9 @@ def _files_imported(statement: ast.stmt, importer: Path) -> Iterator[Path]:
             yield from filter(Path.is_file, (path / "__init__.py", path.with_suffix(".py")))
 
 
-def _packages(statements: set[ast.stmt]) -> set[str]:
+def _packages(statement: ast.stmt, imports: list[_Import]) -> set[str]:
     """A strategy's own import of Hypothesis runs only when cases are drawn, so it is left out."""
-    packages = set()
-    for statement in statements:
-        names = {name.partition(".")[0] for level, name in _imports(statement) if not level}
-        is_at_top = isinstance(statement, ast.Import | ast.ImportFrom)
-        packages |= names if is_at_top else names - {"hypothesis"}
-    return packages - {"tilegrade", *sys.stdlib_module_names}
-
-
-def _only(text: str, kept: list[ast.stmt]) -> str:
-    """`text` with no other top-level statement than these."""
-    edits: list[_Replacement] = []
-    body = ast.parse(text).body
-    for node in body:
-        same = [it for it in kept if (it.lineno, it.col_offset) == (node.lineno, node.col_offset)]
-        if not same:
-            shares_line = any(it is not node and it.lineno == node.end_lineno for it in body)
-            edits.append((_spanning([node]), "pass" if shares_line or node.col_offset else ""))
-        elif isinstance(node, ast.ImportFrom) and len(same) < len(node.names):
-            edits.append((node, "; ".join(map(ast.unparse, same))))
-    return _edited(text, edits)
-
-
-def _spanning(body: list[ast.stmt]) -> ast.stmt:
-    """A node that covers these statements, and the first one's decorators."""
-    first, last = body[0], body[-1]
-    return ast.Pass(
-        lineno=first_line(first),
-        col_offset=first.col_offset,
-        end_lineno=last.end_lineno,
-        end_col_offset=last.end_col_offset,
-    )
-
-
-def _edited(text: str, edits: list[_Replacement]) -> str:
-    """Every line keeps its number."""
-    texts: dict[Span, str] = {}
-    for node, new in edits:
-        last = node.end_lineno or 0
-        span = Span(Place(node.lineno), node.col_offset, last, node.end_col_offset or 0)
-        texts.setdefault(span, new + "\n" * (last - node.lineno))
-    return spliced(text, texts)
+    names = {name.partition(".")[0] for level, name in imports if not level}
+    if not isinstance(statement, ast.Import | ast.ImportFrom):
+        names.discard("hypothesis")
+    return names - {"tilegrade"} - sys.stdlib_module_names

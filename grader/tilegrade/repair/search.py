@@ -19,8 +19,8 @@ from tilegrade.repair.budget import PROPOSAL, Budget
 from tilegrade.repair.judges import Prospect
 from tilegrade.repair.overfitting import ignores_an_argument
 from tilegrade.repair.proposals import Code, Proposal, proposals_at, top_level
-from tilegrade.repair.proposals.scope import bound_names
 from tilegrade.repair.screening import Behaviour, Candidate, Screener, Survey
+from tilegrade.sandbox.child.names import bound_names
 
 MAX_LINES = 2
 _MAX_EDITS = 4
@@ -215,7 +215,7 @@ def _data_read(statements: list[Code], ran: Collection[Place]) -> list[Place]:
         place
         for code in statements
         if isinstance(code.root, ast.Assign | ast.AnnAssign)
-        if not words.isdisjoint(bound_names([code.root]))
+        if not words.isdisjoint(bound_names(code.root))
         for place in code.places
     ]
 

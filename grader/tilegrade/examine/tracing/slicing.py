@@ -16,7 +16,8 @@ from msgspec.structs import replace
 from tilegrade.examine.edits import parse
 from tilegrade.model.recording import Aspect, Invocation, Observation, Recording
 from tilegrade.model.source import Place, Source
-from tilegrade.sandbox.child.syntax import FUNCTIONS, JUMPS, imported_names, last_name
+from tilegrade.sandbox.child.names import bound_names, local_names, mentions, part_changed_by
+from tilegrade.sandbox.child.syntax import FUNCTIONS, JUMPS, last_name
 
 MAX_DISTANCE = 7
 _MAX_VISITS, _MAX_CHANGES, _MAX_NESTING, _MAX_LOOK_BACK = 60, 8, 12, 400
@@ -33,7 +34,7 @@ class StatementFacts(NamedTuple):
     guards: tuple[Place, ...]  # The conditions and loops that decide whether it runs.
     loops: tuple[Place, ...]  # Those that it is in, or starts.
     sets: frozenset[str]
-    changes: frozenset[str]  # Names whose value it alters in part, or whose setting it guards.
+    changes: frozenset[str]  # With those whose value it alters in part, or whose setting it guards.
 
 
 class Link(NamedTuple):
@@ -52,7 +53,7 @@ class Syntax:
         self.functions: set[str] = set()
         for tree in parse(source):
             self._read(tree.root.body, tree.start, None, (), ())
-        self.reads, self.locals = cache(self._reads), cache(_locals)
+        self.reads, self.locals = cache(self._reads), cache(local_names)
         self.calls_in = cache(_calls_in)
 
     def is_branch(self, place: Place) -> bool:
@@ -69,12 +70,11 @@ class Syntax:
         for node in block:
             place = replace(start, line=node.lineno)
             inner = _blocks(node)
-            changes = _changed(node) if not inner or isinstance(node, _BRANCHES) else set()
-            if isinstance(node, _BRANCHES):
-                changes |= _assigned(ast.walk(node))
-            sets = _assigned(part for own in _own_parts(node) for part in ast.walk(own))
+            sets = {name for name, _ in mentions(_own_parts(node), _variable_set_by)}
             if isinstance(node, ast.Import | ast.ImportFrom):
-                sets = imported_names(node)
+                sets = bound_names(node)
+            guarded = [node] if not inner or isinstance(node, _BRANCHES) else []
+            changes = sets | {name for name, _ in mentions(guarded, _variable_changed_by)}
             loops = outer_loops + (place,) * isinstance(node, ast.For | ast.While)
             statement = StatementFacts(
                 place, node, function, guards, loops, frozenset(sets), frozenset(changes)
@@ -93,14 +93,14 @@ class Syntax:
 
     def _reads(self, node: ast.AST) -> frozenset[str]:
         """What is passed to one of the student's functions is reached through its return."""
-        if isinstance(node, ast.Call) and last_name(node.func) in self.functions:
-            return frozenset()
-        if name := _variable(node):
-            return frozenset([name])
-        parts = _own_parts(node) if isinstance(node, ast.stmt) else ast.iter_child_nodes(node)
-        if isinstance(node, ast.Assign | ast.For):
-            parts = [part for part in parts if not _assigned(ast.walk(part))] or [*parts]
-        return frozenset().union(*map(self.reads, parts))
+        calls = (it for it in self.calls_in(node) if last_name(it.func) in self.functions)
+        passed = {part for call in calls for part in ast.walk(call)}
+        return frozenset(
+            name
+            for name, part in mentions(_own_parts(node), _variable)
+            if part not in passed and name != "self"
+            if isinstance(node, ast.AugAssign) or not _variable_set_by(part)
+        )
 
 
 class Slicer:
@@ -115,7 +115,7 @@ class Slicer:
             if statement:
                 key = statement.place, self._steps[index].invocation
                 self._running.setdefault(key, []).append(index)
-                for name in statement.sets | statement.changes:
+                for name in statement.changes:
                     self._touching.setdefault(name, []).append(index)
         self._links = cache(self._links_of)
 
@@ -221,53 +221,32 @@ def _blocks(node: ast.stmt) -> list[list[ast.stmt]]:
     return [block for block in blocks if block]
 
 
-def _own_parts(node: ast.stmt) -> list[ast.AST]:
-    """Its expressions, without the statements within it."""
-    return [part for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr)]
+def _own_parts(node: ast.AST) -> list[ast.AST]:
+    """A statement's expressions, without the statements within it. An expression is its own."""
+    parts = ast.iter_child_nodes(node) if isinstance(node, ast.stmt) else [node]
+    return [part for part in parts if isinstance(part, ast.expr)]
 
 
 def _calls_in(node: ast.AST) -> list[ast.Call]:
-    parts = _own_parts(node) if isinstance(node, ast.stmt) else [node]
-    return [it for part in parts for it in ast.walk(part) if isinstance(it, ast.Call)]
+    return [it for part in _own_parts(node) for it in ast.walk(part) if isinstance(it, ast.Call)]
 
 
-def _variable(node: ast.AST) -> str:
+def _variable(node: ast.AST | None) -> str:
     """A name, or an attribute of `self`, which is then the same variable in every method."""
     if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "self":
         return f"self.{node.attr}"
     return node.id if isinstance(node, ast.Name) else ""
 
 
-def _assigned(nodes: Iterable[ast.AST]) -> set[str]:
-    stored = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
-    return set(map(_variable, stored)) - {""}
+def _variable_set_by(node: ast.AST) -> str:
+    return _variable(node) if isinstance(getattr(node, "ctx", None), ast.Store) else ""
 
 
-def _changed(node: ast.stmt) -> set[str]:
-    """The `x` of `x[i] = 1`, `del x[i]` and `x.append(1)`."""
-    changed = set()
-    for part in ast.walk(node):
-        if isinstance(part, ast.Expr) and isinstance(part.value, ast.Call):
-            part = part.value.func if isinstance(part.value.func, ast.Attribute) else part
-        elif not isinstance(getattr(part, "ctx", None), ast.Store | ast.Del) or _variable(part):
-            continue
-        while isinstance(part, ast.Subscript | ast.Attribute) and not _variable(part):
-            part = part.value
-        changed.add(_variable(part))
-    return changed - {""}
-
-
-def _locals(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
-    assigned, shared = set(), set()
-    waiting: list[ast.AST] = [*function.body]
-    for node in waiting:
-        if isinstance(node, ast.Global | ast.Nonlocal):
-            shared.update(node.names)
-        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-            assigned.add(node.id)
-        elif not isinstance(node, FUNCTIONS):
-            waiting += ast.iter_child_nodes(node)
-    return assigned - shared
+def _variable_changed_by(node: ast.AST) -> str:
+    part = part_changed_by(node)
+    while isinstance(part, ast.Subscript | ast.Attribute) and not _variable(part):
+        part = part.value
+    return _variable(part) or _variable_set_by(node)
 
 
 def _indexes(target: ast.expr) -> list[ast.AST]:

@@ -9,7 +9,7 @@ from tilegrade.model.source import Source
 from tilegrade.repair.proposals.code import Code, Proposal, Types
 from tilegrade.repair.proposals.expressions import expression_edits
 from tilegrade.repair.proposals.names import name_edits
-from tilegrade.repair.proposals.scope import bound_names
+from tilegrade.repair.proposals.scope import first_bindings
 from tilegrade.repair.proposals.statements import block_edits, statement_edits
 
 __all__ = ["Code", "Proposal", "Types", "proposals_at", "top_level"]
@@ -18,7 +18,7 @@ __all__ = ["Code", "Proposal", "Types", "proposals_at", "top_level"]
 def top_level(source: Source, types: Types) -> list[Code]:
     """Each top-level statement of each cell and module that is valid Python."""
     trees = parse(source)
-    shared = [bound_names(tree.root.body) for tree in trees]
+    shared = [first_bindings(tree.root.body) for tree in trees]
     of_cells = {
         name: node
         for tree, names in zip(trees, shared, strict=True)

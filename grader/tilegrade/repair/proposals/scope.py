@@ -7,34 +7,26 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from tilegrade.repair.proposals.code import Code, Level, Sort, level_of
+from tilegrade.sandbox.child.names import local_names, name_bound_by, read_names, scopes_of
 from tilegrade.sandbox.child.syntax import FUNCTIONS
 
 _MAX_BORROWED_CHARACTERS = 40
 
 
-def bound_names(body: Iterable[ast.AST]) -> dict[str, ast.AST]:
-    """Each name that this code binds, outside any inner function, with the first node that does."""
+def first_bindings(nodes: Iterable[ast.AST]) -> dict[str, ast.AST]:
+    """The first node that binds each name: in a comprehension too, but not in an inner function."""
     names: dict[str, ast.AST] = {}
-    for node in body:
-        match node:
-            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
-                names.setdefault(name, node)
-                continue
-            case ast.Name(name, ast.Store()) | ast.arg(name) | ast.ExceptHandler(name=str(name)):
-                names.setdefault(name, node)
-            case ast.alias(name, other):
-                names.setdefault(other or name.partition(".")[0], node)
-        names |= bound_names(ast.iter_child_nodes(node)) | names
+    for node, scope in scopes_of([*nodes]).items():
+        while scope.parent and isinstance(scope.node, ast.expr):
+            scope = scope.parent
+        if not scope.parent and (name := name_bound_by(node)):
+            names.setdefault(name, node)
     return names
 
 
 def scope_at(code: Code, node: ast.AST) -> "Scope":
     """Of the function that holds the node, or else of the whole top-level statement."""
-    owner = next((it for it in code.ancestors(node) if isinstance(it, FUNCTIONS)), None)
-    return scope_of(code, owner or code.root)
-
-
-def scope_of(code: Code, owner: ast.AST) -> "Scope":
+    owner = next((it for it in code.ancestors(node) if isinstance(it, FUNCTIONS)), code.root)
     if owner not in code.scopes:
         code.scopes[owner] = Scope(code, owner)
     return code.scopes[owner]  # type: ignore[no-any-return]
@@ -44,11 +36,11 @@ class Scope:
     def __init__(self, code: Code, owner: ast.AST) -> None:
         self._code, self.owner = code, owner
         self.nodes = [it for it in ast.walk(owner) if it in code.parents]
-        self.own = bound_names(ast.iter_child_nodes(owner))
+        self.own = first_bindings(ast.iter_child_nodes(owner))
         self.enclosing: dict[str, ast.AST] = {}  # Bound by the functions around this one.
         for outer in code.ancestors(owner):
             if isinstance(outer, FUNCTIONS):
-                self.enclosing |= bound_names(ast.iter_child_nodes(outer))
+                self.enclosing |= first_bindings(ast.iter_child_nodes(outer))
         self.bound = {**code.shared, **self.enclosing, **self.own}
         self.names = [it for it in self.nodes if isinstance(it, ast.Name)]
         self.uses: dict[str, list[ast.Name]] = {}
@@ -84,15 +76,13 @@ class Scope:
     @cached_property
     def never_set(self) -> set[str]:
         """Local variables whose first assignment needs their own value, as in `count += 1`."""
-        declared = (it.names for it in self.nodes if isinstance(it, ast.Global | ast.Nonlocal))
-        found = set()
-        for name, node in self.own.items():
-            match self._code.parents.get(node):
-                case ast.AugAssign():
-                    found.add(name)
-                case ast.Assign(value=value):
-                    found |= {name} & {getattr(it, "id", "") for it in ast.walk(value)}
-        return found.difference(*declared) if isinstance(self.owner, FUNCTIONS) else set()
+        local = local_names(self.owner) if isinstance(self.owner, FUNCTIONS) else set()
+        return {
+            name
+            for name, node in self.own.items()
+            if isinstance(first := self._code.parents.get(node), ast.Assign | ast.AugAssign)
+            if name in local and name in read_names(first)
+        }
 
     @cached_property
     def counters(self) -> set[str]:

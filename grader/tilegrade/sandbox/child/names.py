@@ -13,7 +13,9 @@ from .syntax import COMPREHENSIONS, DEFINITIONS
 _HAS_BODY = DEFINITIONS | ast.Lambda
 _NAMED = DEFINITIONS | ast.ExceptHandler | ast.MatchAs | ast.MatchStar
 _CHANGES_SCOPE = _HAS_BODY | COMPREHENSIONS | ast.arg | ast.NamedExpr
-_DECLARATIONS, _PARTS = ast.Global | ast.Nonlocal, ast.Subscript | ast.Attribute
+_DECLARATIONS = ast.Global | ast.Nonlocal
+_PARTS = ast.Subscript | ast.Attribute
+_SYMBOLS = ast.expr_context | ast.operator | ast.cmpop
 
 
 class Scope:
@@ -36,6 +38,11 @@ class Scope:
                 scope = scope.parent
         return self.top
 
+    def may_be_global(self, name: str) -> bool:
+        """Until a class has bound a name, it reads the global one, as in `size = size`."""
+        is_member = isinstance(self.node, ast.ClassDef) and name in self.bound
+        return is_member or self.owner(name) is self.top
+
 
 def scopes_of(nodes: Sequence[ast.AST], around: Scope | None = None) -> dict[Any, Scope]:
     """These nodes and their parts, each with the scope in which it runs. Parents come first."""
@@ -48,13 +55,14 @@ def scopes_of(nodes: Sequence[ast.AST], around: Scope | None = None) -> dict[Any
         scope = scopes[node] = elsewhere.get(node, scope)
         if name := name_bound_by(node):
             scope.bound.add(name)
-        if isinstance(node, ast.Name):  # Most nodes are, and they have no parts.
+        if isinstance(node, ast.Name):  # The commonest node, which has no parts.
             continue
         if isinstance(node, _DECLARATIONS):
             scope.declared |= dict.fromkeys(node.names, node)
         elif isinstance(node, _CHANGES_SCOPE):
             elsewhere |= _parts_elsewhere(node, scope)
-        waiting += [(part, scope) for part in ast.iter_child_nodes(node) if part._fields][::-1]
+        parts = (it for it in ast.iter_child_nodes(node) if not isinstance(it, _SYMBOLS))
+        waiting += [(part, scope) for part in parts][::-1]
     return scopes
 
 
@@ -101,14 +109,17 @@ def name_read_by(node: ast.AST) -> str | None:
 
 
 def name_changed_by(node: ast.AST) -> str | None:
-    """The `x` of `x[i] = 1`, `x.field = 1`, `del x[i]` and the statement `x.append(1)`."""
+    return holder_name(part_changed_by(node))
+
+
+def part_changed_by(node: ast.AST) -> ast.expr | None:
+    """The `x[i]` of `x[i] = 1` and `del x[i]`, and the `x.sort` of the statement `x.sort()`."""
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        return holder_name(node.value.func) if isinstance(node.value.func, _PARTS) else None
-    is_target = isinstance(node, _PARTS) and not isinstance(node.ctx, ast.Load)
-    return holder_name(node) if is_target else None
+        return node.value.func if isinstance(node.value.func, _PARTS) else None
+    return node if isinstance(node, _PARTS) and not isinstance(node.ctx, ast.Load) else None
 
 
-def holder_name(node: ast.AST) -> str | None:
+def holder_name(node: ast.AST | None) -> str | None:
     """The `x` of `x`, and of `x.rows[0]`."""
     while isinstance(node, _PARTS):
         node = node.value
@@ -119,10 +130,12 @@ def holder_name(node: ast.AST) -> str | None:
 
 
 def read_names(*nodes: ast.AST) -> set[str]:
-    return {name for name, _ in mentions(nodes, name_read_by)}
+    found = ((name_read_by(node), scope) for node, scope in scopes_of(nodes).items())
+    return {name for name, scope in found if name and scope.may_be_global(name)}
 
 
 def changed_names(*nodes: ast.AST) -> set[str]:
+    """Those whose values it may alter in place."""
     return {name for name, _ in mentions(nodes, name_changed_by)}
 
 
@@ -142,8 +155,5 @@ def mentions(
 ) -> Iterator[tuple[str, ast.AST]]:
     """Each name that `name_in` finds, with its node, unless it belongs to a scope within these."""
     for node, scope in scopes_of(nodes).items():
-        if name := name_in(node):
-            # Until a class has bound a name, it reads the global one, as in `size = size`.
-            may_be_global = name_in is name_read_by and isinstance(scope.node, ast.ClassDef)
-            if scope.owner(name) is scope.top or (may_be_global and name in scope.bound):
-                yield name, node
+        if (name := name_in(node)) and scope.owner(name) is scope.top:
+            yield name, node
