@@ -14,7 +14,13 @@ import msgspec
 from msgspec.structs import replace
 
 from tilegrade.model.errors import InputError, nearest
-from tilegrade.model.settings import Dates, Feedback, Limits, PartSettings, Settings, SuiteSettings
+from tilegrade.model.settings import (
+    Dates,
+    PartSettings,
+    Settings,
+    SuiteSettings,
+    Table,
+)
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -26,10 +32,23 @@ TASK_SETTINGS_FILE = "settings.toml"
 MAX_POINTS = 100_000
 ALL_TESTS = "*"  # The key of a part's points, until they are shared among its tests.
 OTHER_TERM = timedelta(days=60)  # Settings whose dates are further off than this were never set.
-_TABLES = (Settings, Dates, Feedback, Limits, PartSettings, SuiteSettings)
 _DATE_FORM = "Write a date that exists, with a time, such as 2028-11-02 22:00:00."
-_VERSION_FORM = 'write a version from 3.10 up, in quotes, such as "3.12".'
 _VALUE_FORM = 'Correct that line. Text goes in "straight quotes", and a number is bare, like 2.5.'
+# What to say of a wrong value, by its key, where msgspec's own words would not help.
+_REMEDIES = {
+    "file": 'write the name of a Python file, such as "PA2.py".',
+    "python": 'write a version from 3.10 up, in quotes, such as "3.12".',
+    "attempt": 'write "last" or "best".',
+    "credit": 'write "required", "extra" or "off".',
+    "by_hand": "write true or false, without quotes.",
+    "late_penalty_per": 'write "day" or "hour", or remove the key to take the penalty once.',
+    **dict.fromkeys(["due", "late_until"], f"this is not a date and time. {_DATE_FORM}"),
+    **dict.fromkeys(["tests", "hidden_tests", "starter"], "name one file, in quotes."),
+    **dict.fromkeys(
+        ["given", "forbid", "other_files"],
+        'give a list of names in quotes, such as ["one", "two"].',
+    ),
+}
 # TOML wants seconds and a two-digit hour, and people write 9:00.
 _SHORT_TIME = r"(?m)^([ \t]*(?:due|late_until) *= *\"?\d{4}-\d\d-\d\d[ T])(\d\d?)(:\d\d)(:\d\d)?"
 
@@ -55,12 +74,8 @@ def parse_settings(text: str, path: Path) -> Settings:
             part.update(_task_defaults(name, part, path) | part)
         _check_part(name, part, path)
     settings: Settings = _convert(document, Settings, path, "")
-    if not re.fullmatch(r"[A-Za-z_]\w*\.py", settings.file):
-        raise mistake(path, "file", 'write the name of a Python file, such as "PA2.py".')
-    if settings.python is not None:
-        if not (version := re.fullmatch(r"(3\.[1-9]\d)(\.\d+)?", settings.python.strip())):
-            raise mistake(path, "python", _VERSION_FORM)
-        settings = replace(settings, python=version[1])
+    if settings.python:
+        settings = replace(settings, python=".".join(settings.python.strip().split(".")[:2]))
     for module in settings.limits.imports:
         if not module.isidentifier():
             raise mistake(path, "limits.imports", f"{module!r} is not a package's import name.")
@@ -206,35 +221,20 @@ def _convert(value: object, kind: Any, path: Path, prefix: str) -> Any:
         problem, _, location = str(error).partition(" - at `$")
     key = prefix + location.rstrip("`")
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-        match = nearest(unknown[1], [name for table in _TABLES for name in table.__struct_fields__])
-        key = f"{key}.{unknown[1]}"
-        if match == unknown[1]:
-            problem = "this key belongs under another heading. Move it there."
-        else:
-            problem = "there is no such key. " + (
-                f"Did you mean {match}?" if match else "Remove it."
-            )
+        key, problem = f"{key}.{unknown[1]}", _about_unknown_key(unknown[1])
     elif missing := re.fullmatch(r"Object missing required field `(.*)`", problem):
         key, problem = f"{key}.{missing[1]}", "this key is missing. Add it."
-    elif key.endswith(".credit"):
-        problem = 'write "required", "extra" or "off".'
-    elif key.endswith(".by_hand"):
-        problem = "write true or false, without quotes."
-    elif key == ".python":
-        problem = _VERSION_FORM
-    elif re.search(r"\.(given|forbid|other_files)(\[\d+\])?$", key):
-        problem = 'give a list of names in quotes, such as ["one", "two"].'
-    elif key.endswith((".tests", ".hidden_tests", ".starter")):
-        problem = "name one file, in quotes."
-    elif key == ".attempt":
-        problem = 'write "last" or "best".'
-    elif key.endswith(".late_penalty_per"):
-        problem = 'write "day" or "hour", or remove the key to take the penalty once.'
-    elif key.endswith((".due", ".late_until")):
-        problem = f"this is not a date and time. {_DATE_FORM}"
     else:
-        problem = f"{problem}. Correct its value."
+        field = location.rstrip("`").rpartition(".")[2].partition("[")[0]
+        problem = _REMEDIES.get(field, f"{problem}. Correct its value.")
     raise mistake(path, key.lstrip("."), problem)
+
+
+def _about_unknown_key(key: str) -> str:
+    match = nearest(key, [it for table in Table.__subclasses__() for it in table.__struct_fields__])
+    if match == key:
+        return "this key belongs under another heading. Move it there."
+    return "there is no such key. " + (f"Did you mean {match}?" if match else "Remove it.")
 
 
 def _zoned(dates: Dates, path: Path) -> Dates:

@@ -15,11 +15,12 @@ from tilegrade.model.text import as_title, counted
 THIS_PYTHON = "{}.{}".format(*sys.version_info)
 
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
+Version = Annotated[str, Meta(pattern=r"\A\s*3\.[1-9]\d(\.\d+)?\s*\Z")]
 Count = Annotated[int, Meta(ge=0, le=10_000)]
 
 
 class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
+    """A table of assignment.toml."""
 
 
 class Dates(Table, frozen=True):
@@ -89,11 +90,11 @@ class Settings(Table, frozen=True, kw_only=True):
     format: Literal[1] = 1
     course: str
     title: str
-    file: str = "PA2.py"
+    file: Annotated[str, Meta(pattern=r"\A[A-Za-z_]\w*\.py\Z")] = "PA2.py"
     other_files: tuple[str, ...] = ()  # Further modules that students write, and `file` imports.
     starter: str | None = None  # The file that students begin with. Made from the tasks by default.
     given: tuple[str, ...] = ()  # Files and folders that student code may read or import.
-    python: str | None = None  # Such as "3.12". Without it, whichever version runs the code.
+    python: Version | None = None  # Such as "3.12". Without it, whichever version runs the code.
     attempt: Literal["last", "best"] = "last"  # Which accepted attempt counts.
     dates: Dates
     limits: Limits = Limits()
