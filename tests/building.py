@@ -1,12 +1,14 @@
 """Assignment folders and their builds, for the tests of `init` and `build`."""
 
 import json
+import shutil
 import subprocess
 import sys
 import zipfile
 from textwrap import dedent
 
 from support import ROOT
+from tilegrade.assignment.folder import BUILT_IN
 from tilegrade.publishing.new_folder import write_folder
 
 REFERENCE = ROOT / "reference" / "PA2.py"
@@ -25,6 +27,8 @@ CHANGES = {
 def make_folder(folder, changes=None, file="assignment.toml"):
     write_folder(folder)
     (folder / "secret-seed.txt").write_text("8675309123456789\n")
+    if not (folder / file).exists():  # `init` copies no page.
+        shutil.copy(BUILT_IN / file, folder / file)
     edit(folder / file, changes or {})
     return folder
 

@@ -1,4 +1,5 @@
 import stat
+from pathlib import Path
 
 from support import tilegrade
 from tilegrade.assignment.folder import load_assignment, secret_seed
@@ -12,6 +13,14 @@ def test_init_writes_a_folder_that_loads_and_names_the_policies(tmp_path):
     assert (tmp_path / "new course/templates/handout/tiling.md").is_file()
     for key in ("dates.due", "parts.counting.credit", "parts.tiling.points.follows-proof"):
         assert key in result.stdout
+
+
+def test_init_copies_no_page_and_its_help_says_where_they_are(tmp_path):
+    write_folder(tmp_path)
+    built_in = Path(tilegrade("init", "--help").stdout.splitlines()[-1].strip())
+
+    assert {path.suffix for path in (tmp_path / "templates").rglob("*.*")} == {".md"}
+    assert (built_in / "feedback.html").is_file()
 
 
 def test_each_folder_gets_a_seed_of_its_own_that_only_its_owner_reads(tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from tilegrade.assignment.course_files import SEED_FILE
-from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
+from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
 from tilegrade.cli.options import PATH
 from tilegrade.model.errors import InputError
 from tilegrade.publishing.new_folder import policies, write_folder
@@ -15,14 +15,16 @@ _USES = {
     SETTINGS_FILE: "dates, points and limits",
     "test_stack.py": "the tests that students get",
     "starter/": "the file that they begin with",
-    "templates/": "the text of the handout and the pages",
+    "templates/": "the text of the handout",
     "test_hidden.py": "STAFF ONLY: further tests",
     "stack.py": "STAFF ONLY: a solution",
     SEED_FILE: "STAFF ONLY: decides the cases that grading draws",
 }
 
 
-@click.command("init")
+@click.command(
+    "init", epilog=f"\b\nThe built-in pages, to copy from, are in\n{BUILT_IN / 'templates'}"
+)
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option(
     "--template",

@@ -52,10 +52,10 @@ def handout_pdf(blocks: Sequence[Block], assignment: Assignment) -> bytes:
         try:
             pdf = typst.compile(str(folder / "main.typ"))
         except RuntimeError as error:
-            raise InputError(
-                f"{style}: Typst cannot set the handout: {error}. Correct that file, or close "
-                "each <sup> and <sub> in the templates beside it."
-            ) from None
+            where, remedy = style.parent, "Close each <sup> and <sub> in the templates there."
+            if style.exists():
+                where, remedy = style, "Correct that file, or close each <sup> and <sub> beside it."
+            raise InputError(f"{where}: Typst cannot set the handout: {error}. {remedy}") from None
     assert isinstance(pdf, bytes)
     return pdf
 

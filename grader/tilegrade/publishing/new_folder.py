@@ -38,12 +38,13 @@ def _pytest_example() -> Files:
 
 
 def _built_in_assignment() -> Files:
-    templates = sorted(path for path in (BUILT_IN / FOLDER).rglob("*.*") if path.is_file())
+    """Of the templates, only the handout's text: a copy of a page would hide later fixes to it."""
+    texts = sorted((BUILT_IN / FOLDER).glob("handout/*.md"))
     sections = BUILT_IN_TASKS.glob(f"*/{SECTION_FILE}")
     return {
         SETTINGS_FILE: settings_text().encode(),
         PUBLIC_PLAN_FILE: (BUILT_IN / PUBLIC_PLAN_FILE).read_bytes(),
-        **{path.relative_to(BUILT_IN).as_posix(): path.read_bytes() for path in templates},
+        **{path.relative_to(BUILT_IN).as_posix(): path.read_bytes() for path in texts},
         **{f"{FOLDER}/{section_template(path.parent)}": path.read_bytes() for path in sections},
     }
 
