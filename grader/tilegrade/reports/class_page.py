@@ -1,9 +1,11 @@
 """Builds the values for the class page: who needs attention, and how the class did."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
+from itertools import chain
 from statistics import median
+from typing import TypeVar
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -18,6 +20,8 @@ from tilegrade.reports.summary import NEED_A_PERSON, OUTCOME_WORDS, amount
 
 BANDS = 10
 EXAMINED = (Status.GRADED, Status.UNMARKED)
+
+Example = TypeVar("Example")
 
 
 class Student(Struct, frozen=True):
@@ -74,15 +78,23 @@ def class_values(
 ) -> dict[str, object]:
     """`link` gives the address of a student's page. By default it is their feedback."""
     link = link or _feedback_links(results)
-    students = [_student(result, link(result.student), assignment) for result in results]
-    everyone = list(zip(students, results, strict=True))
-    graded = [pair for pair in everyone if pair[1].status is Status.GRADED]
-    scores = [result.score for _, result in graded if result.score is not None]
-    examined = [pair for pair in everyone if pair[1].status in EXAMINED]
-    concerns = _concerns(everyone)
+    examined = [result for result in results if result.status in EXAMINED]
+    graded = [result for result in examined if result.status is Status.GRADED]
+    scores = [result.score for result in graded if result.score is not None]
+    mistakes = _grouped((cause_of(it), r.student, it) for r in examined for it in first_failures(r))
+    mistakes.sort(key=lambda checks: next(iter(checks.values())).extra)
+    edits = _grouped((edit_of(it, r), r.student, it) for r in examined for it in needed_repairs(r))
+    own_mistakes, own_edits = _group_numbers(mistakes), _group_numbers(edits)
+    students = {
+        it.student: _student(
+            it, assignment, link(it.student), own_mistakes[it.student], own_edits[it.student]
+        )
+        for it in results
+    }
+    concerns = _concerns(results, students)
     return {
         "results": results,
-        "students": students,
+        "students": list(students.values()),
         "max_score": assignment.full_score,
         "graded": len(graded),
         "unmarked": len(examined) - len(graded),
@@ -93,16 +105,36 @@ def class_values(
         "concerns": concerns,
         "concerned": len({student.id for concern in concerns for student, _ in concern.entries}),
         "resubmitted": [
-            (it, result.other_attempts) for it, result in everyone if result.other_attempts
+            (students[it.student], it.other_attempts) for it in results if it.other_attempts
         ],
         "bands": _bands(scores, assignment.full_score),
-        "pass_rates": _pass_rates([result for _, result in examined], assignment),
-        "mistakes": _mistakes(examined),
-        "edits": _shared_edits(examined),
+        "pass_rates": _pass_rates(examined, assignment),
+        "mistakes": [_mistake(number, it, students) for number, it in enumerate(mistakes, 1)],
+        "edits": [
+            SharedEdit(number, next(iter(repairs.values())), [students[id] for id in repairs])
+            for number, repairs in enumerate(edits, 1)
+        ],
         "one_line_away": [
-            (it, needed_repairs(result)[0]) for it, result in examined if it.is_one_line_away
+            (students[r.student], needed_repairs(r)[0]) for r in examined if _is_one_line_away(r)
         ],
     }
+
+
+def _grouped(cases: Iterable[tuple[str, str, Example]]) -> list[dict[str, Example]]:
+    """Each case is a cause, a student and their example. The commonest cause comes first."""
+    groups: dict[str, dict[str, Example]] = defaultdict(dict)
+    for cause, student, example in cases:
+        groups[cause].setdefault(student, example)
+    return sorted(groups.values(), key=len, reverse=True)
+
+
+def _group_numbers(groups: Iterable[Iterable[str]]) -> dict[str, list[int]]:
+    """Of the groups that each student is in, counting from 1."""
+    numbers = defaultdict(list)
+    for number, students in enumerate(groups, 1):
+        for student in students:
+            numbers[student].append(number)
+    return numbers
 
 
 def _feedback_links(results: Sequence[Result]) -> Callable[[str], str]:
@@ -110,7 +142,9 @@ def _feedback_links(results: Sequence[Result]) -> Callable[[str], str]:
     return lambda student: f"{FEEDBACK_FOLDER}/{quote(names[student])}"
 
 
-def _student(result: Result, link: str, assignment: Assignment) -> Student:
+def _student(
+    result: Result, assignment: Assignment, link: str, mistakes: list[int], edits: list[int]
+) -> Student:
     return Student(
         id=result.student,
         name=result.name,
@@ -118,8 +152,8 @@ def _student(result: Result, link: str, assignment: Assignment) -> Student:
         status=result.status.value,
         score="" if result.score is None else amount(result.score),
         is_late=result.status in EXAMINED and result.late_percent + result.late_penalty > 0,
-        mistakes=[],
-        edits=[],
+        mistakes=mistakes,
+        edits=edits,
         changes=list(_changes(result, assignment)),
         is_one_line_away=result.status in EXAMINED and _is_one_line_away(result),
     )
@@ -166,24 +200,11 @@ def _is_one_line_away(result: Result) -> bool:
     return len(repairs) == len(failing) and lines == 1
 
 
-def _shared_edits(examined: list[tuple[Student, Result]]) -> list[SharedEdit]:
-    groups: dict[str, dict[str, tuple[Student, Repair]]] = defaultdict(dict)
-    for student, result in examined:
-        for repair in needed_repairs(result):
-            groups[edit_of(repair, result)].setdefault(student.id, (student, repair))
-    edits = []
-    for number, group in enumerate(sorted(groups.values(), key=len, reverse=True), 1):
-        members = list(group.values())
-        for student, _ in members:
-            student.edits.append(number)
-        edits.append(SharedEdit(number, members[0][1], [student for student, _ in members]))
-    return edits
-
-
-def _concerns(everyone: list[tuple[Student, Result]]) -> list[Concern]:
+def _concerns(results: Sequence[Result], students: dict[str, Student]) -> list[Concern]:
     by_status: dict[Status, list[tuple[Student, str]]] = defaultdict(list)
     by_note: dict[str, list[tuple[Student, str]]] = defaultdict(list)
-    for student, result in everyone:
+    for result in results:
+        student = students[result.student]
         by_status[result.status].append((student, result.reason))
         for kind, message in {n.kind: n.message for n in result.notes if n.for_staff}.items():
             by_note[kind].append((student, message))
@@ -234,15 +255,6 @@ def _pass_rates(
     return parts
 
 
-def _mistakes(examined: list[tuple[Student, Result]]) -> list[Mistake]:
-    groups: dict[str, list[tuple[Student, CheckResult]]] = defaultdict(list)
-    for student, result in examined:
-        for check in first_failures(result):
-            groups[cause_of(check)].append((student, check))
-    ranked = sorted(groups.values(), key=lambda members: (members[0][1].extra, -len(members)))
-    return [_mistake(number, members) for number, members in enumerate(ranked, 1)]
-
-
 def cause_of(check: CheckResult) -> str:
     """Equal for two failures that are the same mistake."""
     if check.outcome is Outcome.NOT_ATTEMPTED:
@@ -262,23 +274,18 @@ def first_failures(result: Result) -> list[CheckResult]:
     return list(firsts.values())
 
 
-def _mistake(number: int, members: list[tuple[Student, CheckResult]]) -> Mistake:
-    for student, _ in members:
-        student.mistakes.append(number)
-    drawn = (pair for pair in members if pair[1].finding and pair[1].finding.pictures)
-    shown, check = next(drawn, members[0])
+def _mistake(number: int, checks: dict[str, CheckResult], students: dict[str, Student]) -> Mistake:
+    drawn = (id for id, check in checks.items() if check.finding and check.finding.pictures)
+    shown = next(chain(drawn, checks))
+    check, whole = checks[shown], explain(checks[shown])
+    # One picture, or else the line that failed, is enough to recognise a mistake by.
+    frames = tuple(replace(frame, values=(), repeats=0) for frame in whole.frames[-1:])
     return Mistake(
         number=number,
         diagnosis=check.finding.diagnosis if check.finding else None,
         outcome=OUTCOME_WORDS[check.outcome],
         check=check,
-        example=_abridged(explain(check)),
-        shown=shown,
-        students=[student for student, _ in members],
+        example=replace(whole, hint="", figures=whole.figures[:1], frames=frames, lines=()),
+        shown=students[shown],
+        students=[students[id] for id in checks],
     )
-
-
-def _abridged(explanation: Explanation) -> Explanation:
-    """One picture, or else the line that failed, is enough to recognise a mistake by."""
-    frames = tuple(replace(frame, values=(), repeats=0) for frame in explanation.frames[-1:])
-    return replace(explanation, hint="", figures=explanation.figures[:1], frames=frames, lines=())

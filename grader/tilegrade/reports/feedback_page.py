@@ -138,16 +138,13 @@ def anchor(place: Place) -> str:
 
 def _explanations(result: Result, first: CheckResult) -> dict[tuple[str, str], Explanation]:
     """By part and check. A finding that several checks share is explained once."""
-    explanations = {}
-    seen: list[Finding | None] = [None]
-    spent = 0
-    for check in (first, *result.checks):
-        is_new = check.is_failure and check.finding not in seen
-        if check is first or (is_new and spent < EXPLANATION_BYTES):
-            if (check.part, check.id) in explanations:
-                continue
+    explanations = {(first.part, first.id): explain(first, result.source)}
+    seen = [None, first.finding]
+    spent = _weight(explanations[first.part, first.id])
+    for check in result.checks:
+        if check.is_failure and check.finding not in seen and spent < EXPLANATION_BYTES:
             explanation = explain(check, result.source, illustrated=spent < ILLUSTRATION_BYTES)
-            if first is not check and check.lines == first.lines:  # They are shown above.
+            if check.lines == first.lines:  # They are shown above.
                 explanation = replace(explanation, mistake="", lines=())
             explanations[check.part, check.id] = explanation
             seen.append(check.finding)
@@ -155,16 +152,11 @@ def _explanations(result: Result, first: CheckResult) -> dict[tuple[str, str], E
     return explanations
 
 
-def _weight(explanation: Explanation) -> int:
-    words: tuple[str, ...] = (
-        explanation.call,
-        explanation.problem,
-        explanation.hint,
-        repr(explanation.frames),
-    )
-    words += (explanation.mistake, repr(explanation.lines))
-    drawn = sum(len(figure["svg"].encode()) for figure in explanation.figures)
-    return drawn + len(escape(printable("".join(words))).encode())
+def _weight(it: Explanation) -> int:
+    """About how many bytes it adds to a page."""
+    words = f"{it.call}{it.problem}{it.hint}{it.frames!r}{it.mistake}{it.lines!r}"
+    drawn = sum(len(figure["svg"].encode()) for figure in it.figures)
+    return drawn + len(escape(printable(words)).encode())
 
 
 def _figure(picture: Picture) -> dict[str, Any]:
