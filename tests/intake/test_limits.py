@@ -8,8 +8,7 @@ import pytest
 
 from downloads import notebook, write_download, zipped
 from support import PLAIN
-from tilegrade.intake import archive, file_choice, listing, source, table, workbook
-from tilegrade.intake import notebook as notebooks
+from tilegrade.intake import file_choice, listing, source, table
 from tilegrade.intake.download import folder_attempt, open_download
 from tilegrade.intake.lms.gradescope import MAX_RECORD_CHARACTERS
 from tilegrade.intake.roster import read_roster
@@ -51,28 +50,28 @@ def test_size_of_a_file(tmp_path):
 
 
 def test_cells_and_brackets_of_a_notebook():
-    cells = ["x = 1"] * (notebooks.MAX_CELLS - 1)
+    cells = ["x = 1"] * (source.MAX_CELLS - 1)
     assert len(source.decode_source("a.ipynb", notebook(*cells).encode()).cells) == len(cells)
     assert source.decode_source("a.ipynb", notebook("[" * 499_000).encode()).cells
-    for text in (notebook(*cells, ""), notebook("[" * notebooks.MAX_JSON_CONTAINERS)):
+    for text in (notebook(*cells, ""), notebook("[" * source.MAX_JSON_CONTAINERS)):
         with pytest.raises(InputError, match="it has over"):
             source.decode_source("a.ipynb", text.encode())
 
 
 def test_what_an_archive_expands_to(pick):
-    assert pick({"a.zip": declaring(archive.MAX_EXPANDED_BYTES - len(PLAIN))}).file
+    assert pick({"a.zip": declaring(listing.MAX_EXPANDED_BYTES - len(PLAIN))}).file
     assert "expands past" in pick({"a.zip": declaring(2**40)}).reason
 
 
 def test_members_of_an_archive(pick):
-    members = {"PA2.py": PLAIN} | {f"{n}.txt": "" for n in range(archive.MAX_MEMBERS - 1)}
+    members = {"PA2.py": PLAIN} | {f"{n}.txt": "" for n in range(listing.MAX_MEMBERS - 1)}
     assert pick({"a.zip": zipped(members, zipfile.ZIP_STORED)}).file
     assert "expands past" in pick({"a.zip": zipped(members | {"x": ""}, zipfile.ZIP_STORED)}).reason
 
 
 def test_nesting_of_archives(pick):
     files = {"PA2.py": PLAIN}
-    for _ in range(archive.MAX_NESTING):
+    for _ in range(listing.MAX_NESTING):
         files = {"a.zip": zipped(files)}
     assert pick(files).file
     assert "nested over 3 deep" in pick({"a.zip": zipped(files)}).reason
@@ -133,6 +132,6 @@ def test_size_of_a_workbook(tmp_path, dates):
     with pytest.raises(InputError, match="10,000,000 cells"):
         read_roster(path, dates)
 
-    path.write_bytes(declaring(workbook.MAX_SHEET_BYTES))
+    path.write_bytes(declaring(table.MAX_SHEET_BYTES))
     with pytest.raises(InputError, match="128 MB"):
         read_roster(path, dates)

@@ -7,9 +7,8 @@ import openpyxl
 import pytest
 
 from tilegrade.intake.adjustments import read_adjustments
-from tilegrade.intake.encoding import decode_text
-from tilegrade.intake.matching import match_roster
-from tilegrade.intake.roster import read_roster
+from tilegrade.intake.roster import match_roster, read_roster
+from tilegrade.intake.source import decode_text
 from tilegrade.model.errors import InputError
 from tilegrade.model.submission import Identity
 

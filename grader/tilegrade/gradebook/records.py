@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from tilegrade.intake.names import may_hold_code
 from tilegrade.model.result import Status
 from tilegrade.model.source import Source
-from tilegrade.model.submission import Identity, RosterEntry
+from tilegrade.model.submission import Attachment, Identity, RosterEntry
 
 # Adjustments to these fields belong to the student. Any other belongs to one attempt.
 STUDENT_FIELDS = ("due", "excused", "points", "comment")
@@ -34,15 +34,6 @@ class StoredFile(Struct, frozen=True, omit_defaults=True):
     problem: str = ""
     is_untouched: bool = False  # Blank, or still the starter.
     checksum: str = ""  # Of all that the fields above depend on, as they are slow to work out.
-
-
-class Attachment(Struct, frozen=True, omit_defaults=True):
-    """Written work that came with the code. It has either a digest or a problem."""
-
-    name: str
-    digest: str = ""  # Of its stored bytes.
-    is_text: bool = False
-    problem: str = ""
 
 
 class StoredAttempt(Struct, frozen=True, omit_defaults=True):

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from tilegrade.intake.matching import StudentIndex
 from tilegrade.intake.names import squash
+from tilegrade.intake.roster import StudentIndex
 from tilegrade.intake.table import Row, Table, parse_number, read_table
 from tilegrade.intake.times import UnclearTime, parse_time
 from tilegrade.model.errors import InputError, nearest

@@ -1,17 +1,13 @@
 """Finds the written work that came with an attempt: PDFs, pictures, text and a notebook's prose."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import PurePosixPath
 
-from msgspec import Struct
-
-from tilegrade.intake.encoding import decode_text
 from tilegrade.intake.names import base_name, is_code
-from tilegrade.intake.notebook import written_cells
-from tilegrade.intake.source import MEGABYTE
+from tilegrade.intake.source import MEGABYTE, decode_text, written_cells
 from tilegrade.model.errors import InputError
-from tilegrade.model.submission import SubmittedFile
+from tilegrade.model.submission import Attachment, SubmittedFile
 
 MAX_ATTACHMENTS = 30
 MAX_ATTACHED_BYTES = 100 * MEGABYTE  # For one attempt. Each file has the usual limit too.
@@ -27,49 +23,44 @@ _NOT_THEIRS = re.compile(
 )
 
 
-class Attached(Struct, frozen=True):
-    """It has either data or a problem. Text is UTF-8 with plain line ends, however it was saved."""
-
-    name: str
-    data: bytes = b""
-    is_text: bool = False
-    problem: str = ""
-
-
 def is_written_work(name: str) -> bool:
     return _suffix(name) in _KEPT and not is_code(name) and not _NOT_THEIRS.search(name)
 
 
 def attachments_in(
-    files: Iterable[SubmittedFile], graded: SubmittedFile | None
-) -> Iterator[Attached]:
-    """`files` have their archives opened. What is over a limit is named, and not kept."""
+    files: Iterable[SubmittedFile], graded: SubmittedFile | None, keep: Callable[[bytes], str]
+) -> Iterator[Attachment]:
+    """`files` have their archives opened. `keep` stores an attachment, and gives its digest.
+
+    What is over a limit is named, and not kept.
+    """
     found = [file for file in files if file is not graded and is_written_work(file.name)]
     found.sort(key=lambda file: (_is_readme(file.name), file.name.count("/"), file.name))
     room = MAX_ATTACHED_BYTES
     for file in found[:MAX_ATTACHMENTS]:
-        attached = _read(file)
-        if len(attached.data) > room:
-            problem = f"The attachments are over {MAX_ATTACHED_BYTES // MEGABYTE} MB in all."
-            attached = Attached(file.name, problem=problem)
-        room -= len(attached.data)
-        yield attached
+        try:
+            data, is_text = _read(file, room)
+        except InputError as error:
+            yield Attachment(file.name, problem=str(error))
+        else:
+            room -= len(data)
+            yield Attachment(file.name, keep(data), is_text)
     if rest := found[MAX_ATTACHMENTS:]:
         problem = f"Only {MAX_ATTACHMENTS} attachments are kept, and there are {len(rest):,} more."
-        yield Attached(rest[0].name, problem=problem)
-    if graded and (prose := _notebook_prose(graded)):
-        yield Attached(f"{graded.name} (text cells)", prose.encode(errors="replace"), is_text=True)
+        yield Attachment(rest[0].name, problem=problem)
+    if graded and (prose := _notebook_prose(graded).encode(errors="replace")):
+        yield Attachment(f"{graded.name} (text cells)", keep(prose), is_text=True)
 
 
-def _read(file: SubmittedFile) -> Attached:
-    try:
-        data = file.read()
-    except InputError as error:
-        return Attached(file.name, problem=str(error))
-    if _suffix(file.name) in _TEXT and (decoded := decode_text(data)):
+def _read(file: SubmittedFile, room: int) -> tuple[bytes, bool]:
+    """With whether it is text, which becomes UTF-8 with plain line ends however it was saved."""
+    data = file.read()
+    if decoded := _suffix(file.name) in _TEXT and decode_text(data):
         text = decoded[0].replace("\r\n", "\n").replace("\r", "\n").rstrip()
-        return Attached(file.name, text.encode(errors="replace"), is_text=True)
-    return Attached(file.name, data)
+        data = text.encode(errors="replace")
+    if len(data) > room:
+        raise InputError(f"The attachments are over {MAX_ATTACHED_BYTES // MEGABYTE} MB in all.")
+    return data, bool(decoded)
 
 
 def _notebook_prose(file: SubmittedFile) -> str:

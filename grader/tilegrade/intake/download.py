@@ -9,11 +9,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tilegrade.intake.archive import explaining_damage
 from tilegrade.intake.file_choice import load_source
-from tilegrade.intake.listing import Listing, list_folder, list_zip
-from tilegrade.intake.lms import SYSTEMS, nbgrader, plain
+from tilegrade.intake.listing import Listing, explaining_damage, list_folder, list_zip
+from tilegrade.intake.lms import SYSTEMS
 from tilegrade.intake.lms.base import Claim, Lms
+from tilegrade.intake.lms.folders import nbgrader_claims, plain_claims, wrappers
 from tilegrade.intake.names import clean, is_code, may_hold_code, stem
 from tilegrade.intake.source import decode_source, read_bytes, read_source
 from tilegrade.model.errors import InputError
@@ -39,7 +39,7 @@ def open_download(
                 inside = _list(inner, assignment.settings, (), stack)
                 if claims := _lms_claims(inside):
                     listing = inside
-        claims = claims or plain.claims(listing)
+        claims = claims or plain_claims(listing)
         if not any(claim.name or claim.identity.origin != "plain" for claim in claims):
             wanted = assignment.settings.file
             raise InputError(
@@ -100,7 +100,7 @@ def _lms_claims(listing: Listing) -> list[Claim]:
     """Students name what is inside their folders, so each outermost folder or file has one vote."""
     voters = {
         claim.entry: claim.identity.id
-        for claim in plain.claims(listing)
+        for claim in plain_claims(listing)
         if may_hold_code(claim.name)
     }
 
@@ -112,10 +112,10 @@ def _lms_claims(listing: Listing) -> list[Claim]:
     lms, best = max(found, key=lambda pair: support(pair[1]))
     if best:
         lead = 2 * support(best)[0] - len({it for it in voters.values() if not lms.added(it)})
-        is_outermost = min(claim.depth for claim in best) <= len(plain.wrappers(listing))
+        is_outermost = min(claim.depth for claim in best) <= len(wrappers(listing))
         if lead > 0 or (lead == 0 and is_outermost):
             return best
-    return nbgrader.claims(listing)
+    return nbgrader_claims(listing)
 
 
 def _sorted_out(listing: Listing, claims: list[Claim], times_from_mtime: bool) -> Download:

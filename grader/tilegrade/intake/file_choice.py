@@ -7,8 +7,8 @@ from itertools import chain
 
 from msgspec import Struct
 
-from tilegrade.intake.archive import open_archives
 from tilegrade.intake.attachments import is_written_work
+from tilegrade.intake.listing import open_archives
 from tilegrade.intake.names import (
     NameMatch,
     base_name,

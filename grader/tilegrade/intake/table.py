@@ -1,10 +1,13 @@
 """Reads a table as a spreadsheet or an LMS saves it, and remembers how it was written."""
 
 import csv
+import io
 import re
 import unicodedata
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
 from itertools import islice
@@ -12,10 +15,8 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from tilegrade.intake.encoding import decode_text
 from tilegrade.intake.names import clean, squash
-from tilegrade.intake.source import MEGABYTE, read_bytes
-from tilegrade.intake.workbook import MAX_CELLS, is_workbook, read_sheets
+from tilegrade.intake.source import MEGABYTE, decode_text, read_bytes
 from tilegrade.model.errors import InputError
 from tilegrade.model.text import brief
 
@@ -24,9 +25,15 @@ MAX_ROWS = 100_000
 MAX_COLUMNS = 2**14  # As in a spreadsheet.
 MAX_LINES = 2**20  # With blank ones, of which a spreadsheet may save a whole sheet.
 MAX_ROWS_ABOVE_HEADER = 50
+MAX_SHEET_BYTES = 128 * MEGABYTE  # All sheets together, unpacked.
+MAX_CELLS = 10_000_000  # From A1 to the farthest value, since the reader fills the gaps.
 
 _NUMBER = re.compile(r"[+-]?(\d{1,9}([.,]\d{0,20})?|[.,]\d{1,20})([eE][+-]?0?\d)?")
+_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+
+
+_FILLED_CELL = re.compile(rb"""\sr=["']([A-Z]{1,3})(\d{1,9})["'][^<>/]{0,200}>""")
 
 
 class Style(Struct, frozen=True):
@@ -88,8 +95,8 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], expected: str
     """The rows below the first for which `is_header` holds. `expected` describes that row."""
     name = clean(str(path))
     data = read_bytes(path, MAX_TABLE_BYTES)
-    if is_workbook(data):
-        readings = [(iter(sheet), Style()) for sheet in read_sheets(name, data)]
+    if is_workbook := data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        readings = [(iter(sheet), Style()) for sheet in _read_sheets(name, data)]
     else:
         readings = _text_readings(name, data)
     headed = []
@@ -104,7 +111,7 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], expected: str
             f"{name}: there is no header row with {expected}. It may have up to "
             f"{MAX_ROWS_ABOVE_HEADER} rows above it, and {MAX_COLUMNS:,} columns."
         )
-    if is_workbook(data) and len(headed) > 1:
+    if is_workbook and len(headed) > 1:
         raise InputError(f"{name}: several sheets hold such a table. Save the right one as CSV.")
     header, number, rows, style = max(headed, key=lambda reading: len(reading[0]))
     return Table(name, header, list(_body(name, header, number, rows)), style)
@@ -159,3 +166,60 @@ def parse_number(text: str) -> Decimal | None:
     if not _NUMBER.fullmatch(text) or re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", text):
         return None
     return Decimal(text.replace(",", "."))
+
+
+def _read_sheets(name: str, data: bytes) -> list[list[list[str]]]:
+    from python_calamine import CalamineWorkbook
+
+    try:
+        if data.startswith(b"PK") and _is_too_large(zipfile.ZipFile(io.BytesIO(data))):
+            raise InputError(
+                f"{name}: this workbook is over the limit of {MAX_SHEET_BYTES // MEGABYTE} MB "
+                f"unpacked or {MAX_CELLS:,} cells. Save the one sheet as CSV."
+            )
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = map(workbook.get_sheet_by_name, workbook.sheet_names)
+        return [
+            [
+                [_sheet_text(value) for value in row]
+                for row in sheet.to_python(skip_empty_area=False)
+            ]
+            for sheet in sheets
+        ]
+    except InputError:
+        raise
+    except Exception:  # From calamine, zipfile or zlib.
+        raise InputError(
+            f"{name}: this is not a workbook, or is damaged or locked. Save the table as CSV."
+        ) from None
+
+
+def _is_too_large(archive: zipfile.ZipFile) -> bool:
+    if sum(member.file_size for member in archive.infolist()) > MAX_SHEET_BYTES:
+        return True
+    for member in archive.infolist():
+        if "worksheets/" in member.filename:
+            height = width = 0
+            for cell in _FILLED_CELL.finditer(archive.open(member).read(member.file_size)):
+                height = max(height, int(cell[2]))
+                width = max(width, 26 ** (len(cell[1]) - 1) * (cell[1][0] - ord("A") + 1))
+            if height * width > MAX_CELLS:
+                return True
+    return False
+
+
+def _sheet_text(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.15g}"  # A spreadsheet's precision. It also writes 5102.0 as 5102.
+    if isinstance(value, datetime):  # Stored as a fraction of a day, so 22:00 can fall short.
+        return f"{value + timedelta(milliseconds=500):%Y-%m-%d %H:%M:%S}"
+    return str(value)
+
+
+def safe_cell(cell: object) -> object:
+    """Keeps a spreadsheet from running text as a formula, by putting an apostrophe before it."""
+    if isinstance(cell, datetime):
+        return cell.isoformat(" ", "seconds")
+    if isinstance(cell, str) and (cell[:1].isspace() or cell.startswith(_FORMULA_STARTS)):
+        return f"'{cell}"
+    return cell

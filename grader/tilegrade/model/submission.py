@@ -34,6 +34,15 @@ class SubmittedFile(Struct, frozen=True, eq=False):
     modified: datetime | None = None  # No evidence of when it came in, unless the TA says so.
 
 
+class Attachment(Struct, frozen=True, omit_defaults=True):
+    """Written work that came with the code. It has either a digest or a problem."""
+
+    name: str
+    digest: str = ""  # Of its stored bytes.
+    is_text: bool = False
+    problem: str = ""
+
+
 class Attempt(Struct, frozen=True, eq=False):
     files: tuple[SubmittedFile, ...]
     submitted: datetime | None = None  # In UTC. None where the download does not say.

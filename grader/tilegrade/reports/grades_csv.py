@@ -3,8 +3,8 @@
 import csv
 import io
 from collections.abc import Iterable
-from datetime import datetime
 
+from tilegrade.intake.table import safe_cell
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 
@@ -12,7 +12,6 @@ COLUMNS = (
     *("student", "name", "status", "score", "max_score", "raw_score", "late_penalty"),
     *("adjustment", "submitted", "due", "file", "reason", "comment"),
 )
-_FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 
 
 def grades_csv(results: Iterable[Result], assignment: Assignment) -> bytes:
@@ -52,12 +51,3 @@ def _cells(result: Result) -> tuple[object, ...]:
         *(result.raw_score, result.late_penalty, result.adjustment, result.submitted, result.due),
         *(result.source and result.source.name, result.reason, result.comment),
     )
-
-
-def safe_cell(cell: object) -> object:
-    """Keeps a spreadsheet from running text as a formula, by putting an apostrophe before it."""
-    if isinstance(cell, datetime):
-        return cell.isoformat(" ", "seconds")
-    if isinstance(cell, str) and (cell[:1].isspace() or cell.startswith(_FORMULA_STARTS)):
-        return f"'{cell}"
-    return cell

@@ -14,15 +14,14 @@ from msgspec import Struct
 
 from tilegrade.intake.lms import exporter_of
 from tilegrade.intake.lms.base import Lms
-from tilegrade.intake.matching import match_roster
 from tilegrade.intake.names import clean, squash, stem
-from tilegrade.intake.table import Row, Table, parse_number
+from tilegrade.intake.roster import match_roster
+from tilegrade.intake.table import Row, Table, parse_number, safe_cell
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Settings
 from tilegrade.model.submission import Identity
 from tilegrade.model.text import brief
-from tilegrade.reports.grades_csv import safe_cell
 from tilegrade.scoring.rubric import rounded
 
 UNMATCHED = "Not matched to a row, so enter these by hand"

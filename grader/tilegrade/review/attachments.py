@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable
 from markupsafe import Markup
 from msgspec import Struct
 
-from tilegrade.gradebook.records import Attachment
 from tilegrade.gradebook.store import Gradebook
+from tilegrade.model.submission import Attachment
 
 MAX_SHOWN_CHARACTERS = 100_000
 PDF, SVG, DOWNLOAD = "application/pdf", "image/svg+xml", "application/octet-stream"

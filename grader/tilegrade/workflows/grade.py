@@ -15,6 +15,7 @@ from tilegrade.gradebook.database import GRADEBOOK_FILE
 from tilegrade.gradebook.records import Run, digest, encode
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.download import open_download
+from tilegrade.intake.roster import read_roster
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result
@@ -164,8 +165,6 @@ def _describe_run(
 ) -> Run:
     roster = book.last_run.roster if book.last_run else None
     if request.roster:
-        from tilegrade.intake.roster import read_roster
-
         roster = book.add_text(encode(read_roster(request.roster, assignment.settings.dates)))
     files = {name: book.add_text(text) for name, text in stored.own_files(assignment).items()}
     templates = [path.read_bytes() for path in stored.page_templates(BUILT_IN)]

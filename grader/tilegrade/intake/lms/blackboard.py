@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
-from tilegrade.intake.encoding import decode_text
 from tilegrade.intake.listing import Listing
 from tilegrade.intake.lms.base import Claim, Lms, named_by, own_name
 from tilegrade.intake.names import clean
+from tilegrade.intake.source import decode_text
 from tilegrade.intake.table import Row, Table
 from tilegrade.intake.times import UnclearTime, parse_time
 from tilegrade.model.errors import InputError

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 
 from tilegrade.intake.listing import Entry, Listing
 from tilegrade.intake.lms.base import Claim, Lms, own_name
-from tilegrade.intake.lms.plain import wrappers
+from tilegrade.intake.lms.folders import wrappers
 from tilegrade.intake.names import GRADESCOPE_METADATA as METADATA
 from tilegrade.intake.names import clean, may_hold_code
 from tilegrade.intake.times import UnclearTime, parse_time
@@ -74,9 +74,8 @@ def _is_export(listing: Listing, folder: tuple[str, ...]) -> bool:
 def _export_claims(listing: Listing, metadata: Entry, records: dict[str, _Record]) -> list[Claim]:
     above, depth = metadata.parts[:-1], len(metadata.parts) - 1
     contents = defaultdict(list)
-    for entry in listing.entries:
-        if len(entry.parts) > depth and entry.parts[:depth] == above:
-            contents[entry.parts[depth]].append(entry)
+    for entry in listing.inside(above):
+        contents[entry.parts[depth]].append(entry)
     people = {(one.sid, one.email or one.name) for it in records.values() for one in it.people}
     owners_of_sid = Counter(sid for sid, _ in people)
     found = []

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from tilegrade.gradebook.records import AdjustmentEntry, StoredAttempt, Student
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.file_choice import pick_named
-from tilegrade.intake.matching import StudentIndex, match_roster
+from tilegrade.intake.roster import StudentIndex, match_roster
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.submission import Download, Identity, RosterEntry, RosterMatch, Submission

@@ -15,7 +15,6 @@ from msgspec.structs import replace
 
 from tilegrade import __version__
 from tilegrade.gradebook.records import (
-    Attachment,
     StoredAttempt,
     StoredFile,
     Student,
@@ -24,9 +23,9 @@ from tilegrade.gradebook.records import (
     text_digest,
 )
 from tilegrade.gradebook.store import Gradebook
-from tilegrade.intake.archive import open_archives
 from tilegrade.intake.attachments import attachments_in
 from tilegrade.intake.file_choice import load_source, pick_file, pick_named
+from tilegrade.intake.listing import open_archives
 from tilegrade.intake.names import base_name, clean, may_hold_code
 from tilegrade.intake.source import read_bytes
 from tilegrade.intake.starter_detection import is_untouched
@@ -54,6 +53,7 @@ class FileStore:
         others = {file.path: file for file in (*code[:MAX_OTHER_FILES], *asked)}
         others.pop(pick.file.path if pick.file else "", None)
         times = [file.modified for file in attempt.files if file.modified]
+        written = attachments_in(opened.files, pick.file, self._book.add_attachment)
         return StoredAttempt(
             file=self._file(pick.file, opened) if pick.file else None,
             status=pick.status,
@@ -63,18 +63,7 @@ class FileStore:
             is_mtime=mtimes and attempt.submitted in times,
             marked_late=attempt.marked_late,
             first_graded=datetime.now(timezone.utc),
-            attachments=self._attachments(opened, pick.file),
-        )
-
-    def _attachments(
-        self, attempt: Attempt, graded: SubmittedFile | None
-    ) -> tuple[Attachment, ...] | None:
-        if not self._assignment.hand_parts:
-            return None
-        keep = self._book.add_attachment
-        return tuple(
-            Attachment(it.name, "" if it.problem else keep(it.data), it.is_text, it.problem)
-            for it in attachments_in(attempt.files, graded)
+            attachments=tuple(written) if self._assignment.hand_parts else None,
         )
 
     def repaired_copy(self, path: Path, number: int) -> StoredFile:

@@ -8,8 +8,8 @@ from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.settings import OTHER_TERM
 from tilegrade.gradebook.records import Run, StoredFile, Student
 from tilegrade.gradebook.store import Gradebook
-from tilegrade.intake.matching import StudentIndex
 from tilegrade.intake.names import likeness
+from tilegrade.intake.roster import StudentIndex
 from tilegrade.intake.starter_detection import Effort, effort_in
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
