@@ -263,5 +263,5 @@ def test_doctor_is_suggested_only_where_it_exists(work, monkeypatch):
     words = ["check", str(work(PLAIN) / "PA2.py")]
 
     assert "tilegrade doctor" in CliRunner().invoke(cli.tilegrade, words).output
-    monkeypatch.setattr(cli, "COMMANDS", ("check",))
+    monkeypatch.setattr(cli, "COMMANDS", {"check": "check.command"})
     assert CliRunner().invoke(cli.tilegrade, words).output.endswith("could not start.\n")

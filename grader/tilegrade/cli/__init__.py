@@ -1,4 +1,4 @@
-"""The `tilegrade` command. Each subcommand is a module here, imported only when it is used."""
+"""The `tilegrade` command. A subcommand's module is imported only when it is used."""
 
 import atexit
 import errno
@@ -15,12 +15,22 @@ from tilegrade import __version__
 from tilegrade.model.errors import GraderError, InputError, SandboxError
 from tilegrade.model.text import printable
 
-COMMANDS = (
-    *("check", "show"),
-    *("grade", "review", "export", "similar", "doctor"),
-    *("init", "build", "audit"),
-    *("count", "shapes", "tris"),
-)
+# Where each command is, in the order that --help lists them.
+COMMANDS = {
+    "check": "check.command",
+    "show": "show.command",
+    "grade": "grade.command",
+    "review": "results.review_command",
+    "export": "results.export_command",
+    "similar": "results.similar_command",
+    "doctor": "doctor.command",
+    "init": "publish.init_command",
+    "build": "publish.build_command",
+    "audit": "audit.command",
+    "count": "count.command",
+    "shapes": "shapes.command",
+    "tris": "tris.command",
+}
 FAULT_IN_WORK, UNUSABLE_INPUT, FAULT_OF_GRADER, INTERRUPTED = 1, 2, 3, 130
 
 
@@ -33,11 +43,12 @@ class Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        module, _, name = f"{__name__}.{COMMANDS[cmd_name]}".rpartition(".")
         try:
-            command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+            command: click.Command = getattr(importlib.import_module(module), name)
         except ModuleNotFoundError as error:
             # The student kit leaves commands out, and a task's folder may be removed.
-            if str(error.name).startswith((f"{__name__}.{cmd_name}", "tilegrade.tasks.")):
+            if str(error.name).startswith((module, "tilegrade.tasks.")):
                 return None
             raise
         return command

@@ -1,4 +1,4 @@
-"""Writes a new assignment folder for `tilegrade init`, and lists the policies that it sets."""
+"""Writes a new assignment folder for `tilegrade init`."""
 
 import re
 import secrets
@@ -14,12 +14,9 @@ from tilegrade.assignment.settings import (
 )
 from tilegrade.cases.public import PUBLIC_PLAN_FILE
 from tilegrade.model.files import Files
-from tilegrade.model.settings import THIS_PYTHON, Settings
-from tilegrade.model.text import deadline, number
+from tilegrade.model.settings import THIS_PYTHON
 from tilegrade.publishing.handout import SECTION_FILE, section_template
 from tilegrade.reports.templates import FOLDER
-
-_CREDIT = {"required": "required", "extra": "extra credit", "off": "switched off"}
 
 
 def write_folder(folder: Path, template: str = "tasks") -> dict[str, bool]:
@@ -90,26 +87,3 @@ def seed_file(seed: int) -> bytes:
         "# Share it with your TAs, and keep it out of anything that students can read.\n"
         f"{seed}\n"
     ).encode()
-
-
-def policies(settings: Settings) -> list[tuple[str, str]]:
-    """What an instructor may want to change: each key, and what it now means."""
-    dates = settings.dates
-    per = f" each {dates.late_penalty_per}" if dates.late_penalty_per else ""
-    rows = [
-        ("python", f"student code must run on Python {settings.python or THIS_PYTHON}"),
-        ("dates.zone", dates.zone),
-        ("dates.due", deadline(dates.due)),
-        ("dates.late_until", deadline(dates.late_until)),
-        (
-            "dates.late_penalty_percent",
-            f"late work loses {number(dates.late_penalty_percent)}%{per}",
-        ),
-    ]
-    for name, part in settings.parts.items():
-        points = number(sum(part.points.values()))
-        rows.append((f"parts.{name}.credit", f"{_CREDIT[part.credit]} ({points} points)"))
-    for name, part in settings.parts.items():
-        for check in (check for check, points in part.points.items() if not points):
-            rows.append((f"parts.{name}.points.{check}", "earns no points, and only leaves a note"))
-    return rows

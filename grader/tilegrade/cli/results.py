@@ -1,0 +1,160 @@
+"""`tilegrade review`, `export` and `similar`: what a TA does with a graded class."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+
+import click
+import msgspec
+
+from tilegrade.cli.options import PATH, assignment_option, json_option
+from tilegrade.intake.lms import SYSTEMS
+from tilegrade.intake.table import parse_number
+from tilegrade.model.text import counted, printable
+from tilegrade.workflows.export import Exported, export
+
+_TAKE_UPLOADS = sorted(name for name, lms in SYSTEMS.items() if lms.gradebook)
+LISTED_PAIRS = 20
+
+
+@click.command("review")
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    metavar="N",
+    help="By default 8642, or any free port if that is taken.",
+)
+@click.option("--no-browser", is_flag=True, help="Only print the address.")
+def review_command(folder: Path, port: int | None, no_browser: bool) -> None:
+    """Mark by hand, comment and adjust, in the browser.
+
+    DIR is the results folder that `grade` wrote. Each change is saved there at once.
+    """
+    from tilegrade.review.server import serve
+
+    def announce(address: str) -> None:
+        click.echo(address)
+        click.echo("Open that address, and share it only with staff. Ctrl-C stops.", err=True)
+
+    serve(folder, port, announce, opens_browser=not no_browser)
+
+
+def _points(ctx: click.Context, _: click.Parameter, text: str | None) -> Decimal | None:
+    points = None if text is None else parse_number(text)
+    if text is not None and (points is None or points <= 0):
+        raise click.BadParameter("give a number above 0.")
+    return points
+
+
+@click.command("export")
+@click.argument("results", type=PATH, metavar="DIR")
+@click.option("--to", "lms", type=click.Choice(_TAKE_UPLOADS, case_sensitive=False), required=True)
+@click.option("--gradebook", type=PATH, metavar="CSV", required=True, help="The LMS's export.")
+@click.option("--out", type=PATH, metavar="CSV", required=True, help="The file to upload.")
+@click.option("--column", metavar="TITLE", help="The assignment's column, if it is not found.")
+@click.option("--out-of", metavar="POINTS", callback=_points, help="What a full score becomes.")
+@click.option(
+    "--before-penalty", is_flag=True, help="Leave the late penalty to the LMS's own late policy."
+)
+@assignment_option
+def export_command(
+    results: Path,
+    lms: str,
+    gradebook: Path,
+    out: Path,
+    column: str | None,
+    out_of: Decimal | None,
+    before_penalty: bool,
+    assignment_folder: Path | None,
+) -> None:
+    """Fill in an LMS's gradebook export with the scores in DIR."""
+    exported = export(
+        results,
+        SYSTEMS[lms],
+        gradebook,
+        out,
+        column=column,
+        out_of=out_of,
+        before_penalty=before_penalty,
+        assignment_folder=assignment_folder,
+    )
+    click.echo(printable("\n".join(_export_summary(exported, out, before_penalty))))
+
+
+def _export_summary(exported: Exported, out: Path, before_penalty: bool) -> Iterator[str]:
+    upload, column = exported.upload, exported.upload.column
+    yield f'Wrote {counted(len(upload.filled), "grade")} to {out}, in column "{column.title}".'
+    if upload.maxima:
+        maxima = " or ".join(f"{maximum.normalize():f}" for maximum in upload.maxima)
+        shown = ", and written as percentages, as the column shows them" * upload.is_percentage
+        yield f"Scores out of {exported.max_score} are scaled to {maxima}{shown}."
+    else:
+        yield (
+            f"The export gives no maximum, so scores are out of {exported.max_score}. "
+            "To scale them, pass --out-of."
+        )
+    if before_penalty:
+        yield (
+            "These scores are before the late penalty, which the LMS must take. It knows nothing "
+            "of extensions given here. The feedback pages still show tilegrade's penalty."
+        )
+    if exported.feedback:
+        yield f"Packed {counted(exported.pages, 'feedback page')} in {exported.feedback}."
+    yield from column.lms.advice(column.title, bool(exported.feedback), before_penalty)
+    for heading, students in upload.remarks.items():
+        yield from ("", f"{heading} ({len(students):,}):", *(f"  {line}" for line in students))
+
+
+@click.command("similar")
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option(
+    "--out",
+    type=PATH,
+    metavar="PAGE",
+    help="The page to write. By default similar.html, in the results folder or else this one.",
+)
+@click.option(
+    "--top",
+    type=click.IntRange(1, 1000),
+    default=50,
+    show_default=True,
+    help="How many pairs the page shows.",
+)
+@assignment_option
+@json_option
+def similar_command(
+    folder: Path, out: Path | None, top: int, assignment_folder: Path | None, as_json: bool
+) -> None:
+    """Rank pairs of submissions for a person to look at.
+
+    DIR is the results folder that `grade` wrote, or a download. No grade changes.
+    """
+    from tilegrade.reports.similar_page import SIMILAR_PAGE, similar_page
+    from tilegrade.workflows.similar import read_class
+
+    code = read_class(folder, assignment_folder)
+    comparison = code.compare()
+    pairs = comparison.pairs()
+    notable = [pair for pair in pairs if not comparison.is_noise(pair)]
+    shown, left_out = notable[:top], len(notable[top:])
+    page = out or (folder if code.is_results else Path()) / SIMILAR_PAGE
+    page.write_bytes(
+        similar_page(code.assignment, shown, comparison, code.names, left_out=left_out)
+    )
+
+    lines = [f"Compared {counted(len(code.sources), 'submission')}."]
+    if without := sorted(code.names.keys() - code.sources.keys()):
+        lines.append(f"No one file of code to compare: {', '.join(without)}.")
+    if as_json:
+        click.echo(msgspec.json.encode({"format": 1, "pairs": pairs}))
+    elif shown:
+        rows = [
+            f"  {pair.similarity:4.0%}  {'  '.join(pair.students)}"
+            + ("  (identical files)" if comparison.is_identical(pair) else "")
+            for pair in shown[:LISTED_PAIRS]
+        ]
+        lines += ["", *rows, "", "A high figure is a reason to read a pair, and proves nothing."]
+    else:
+        lines.append("No two share more than independent work often does.")
+    click.echo(printable("\n".join([*lines, f"Side by side: {page}"])), err=as_json)
