@@ -9,7 +9,8 @@ from typing import Any
 
 from pyodide.ffi import to_js  # type: ignore[import-not-found]
 
-from tilegrade.sandbox.backend import Ending, State, Usage
+from tilegrade.model.settings import Limits
+from tilegrade.sandbox.backend import Backend, Ending, State, Usage
 from tilegrade.sandbox.watch import INTERVAL
 
 
@@ -17,28 +18,19 @@ class Interrupted(BaseException):
     """Abandons a check. The worker knows why, and starts it again or starts a newer one."""
 
 
-class BrowserBackend:
+class BrowserBackend(Backend):
     name = "browser"
     is_native = False
+    remedy = "Check it with the kit's check.py, which runs your own Python."
 
-    def __init__(
-        self, children: Any, python: str, packages: Collection[str], missing: Collection[str]
-    ) -> None:
-        self._children = children
-        self.python, self.packages, self.missing = python, packages, missing
-
-    def lacking(self) -> dict[str, str]:
-        return {}
+    def __init__(self, limits: Limits, children: Any, missing: Collection[str]) -> None:
+        super().__init__(limits, {})  # The page holds the children's setup.
+        self._children, self.missing = children, missing
 
     def start(self, preload: bool) -> "BrowserProcess":
         if not (child := self._children.start(preload)):
             raise Interrupted
         return BrowserProcess(child)
-
-    def forget(self) -> None:
-        pass  # Only one student's code ever runs here.
-
-    close = forget
 
 
 class BrowserProcess:

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -18,7 +17,6 @@ from tilegrade.model.result import Result
 from tilegrade.model.source import Source
 from tilegrade.reports.pages import Pages
 from tilegrade.reports.summary import amount
-from tilegrade.sandbox import launch
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.workflows.check import check_with_lines
 from tilegrade.workflows.find_file import find_file
@@ -33,9 +31,7 @@ class Checker:
         self._plan = public_plan(self._assignment)
         self._pages = Pages(self._assignment)
         limits = self._assignment.settings.limits
-        packages = launch.real_packages(limits)
-        backend = BrowserBackend(children, sys.version.split()[0], packages, list(missing))
-        self._sandbox = Sandbox(limits, backend=backend)
+        self._sandbox = Sandbox(limits, backend=BrowserBackend(limits, children, list(missing)))
 
     def check(self, files: Any) -> None:
         """`files` is a JavaScript Map from each name to its bytes."""

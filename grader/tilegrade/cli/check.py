@@ -15,7 +15,7 @@ from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.text import printable
 from tilegrade.reports.terminal_support import Terminal
-from tilegrade.sandbox.runner import Kind, Sandbox
+from tilegrade.sandbox.runner import Sandbox
 
 
 def _not_code(ctx: click.Context, _: click.Parameter, page: Path | None) -> Path | None:
@@ -50,7 +50,7 @@ def command(
     watch: bool,
     results: Path | None,
     no_sandbox: bool,
-    sandbox: Kind | None,
+    sandbox: str | None,
     assignment_folder: Path | None,
 ) -> None:
     """Check your work, and explain the first thing to fix.

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from tilegrade.sandbox import KINDS
+
 PATH = click.Path(path_type=Path, readable=False)
 
 
@@ -24,7 +26,7 @@ assignment_option = click.option(
 )
 sandbox_option = click.option(
     "--sandbox",
-    type=click.Choice(["kernel", "wasm"]),
-    help="Run the code under the kernel's guards, or in WebAssembly.",
+    type=click.Choice(list(KINDS)),
+    help=f"Run the code {', or '.join(KINDS.values())}.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")

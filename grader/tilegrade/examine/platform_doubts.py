@@ -22,11 +22,6 @@ _NUMPY = r"\b(numpy|pylab)\b"
 _WORD_SIZED = r"\bhash\(|\bsys\.maxsize\b"
 _TOO_LARGE_FOR_C = "too large to convert to C"
 _CRASHED_PYTHON = "crashed Python itself"
-_REMEDIES = {
-    "wasm": "Grade it on Linux, as in WSL2, where it runs natively. Or read it, check it with "
-    "`tilegrade check --results DIR --no-sandbox`, and give that `score` in the adjustments.",
-    "browser": "Check it with the kit's check.py, which runs your own Python.",
-}
 
 
 def same_grade_or_none(
@@ -43,7 +38,7 @@ def same_grade_or_none(
     if not (failures := _failures(evidence, part, text)):
         return evidence
     doubt = _doubt(text, failures, backend)
-    if not doubt and "numpy" in backend.packages and re.search(_NUMPY, text):
+    if not doubt and "numpy" in backend.limits.imports and re.search(_NUMPY, text):
         crashed_at_load = any(note.kind == "top-level-crash" for note in evidence.notes)
         if crashed_at_load or _summary(examine(_without_numpy(source))) != _summary(evidence):
             doubt = "it uses numpy, whose integers have 32 bits there and 64 on a laptop"
@@ -52,7 +47,7 @@ def same_grade_or_none(
     seen = failures[0].finding.problem if failures[0].finding else ""
     finding = Finding(
         f"It failed in WebAssembly, but that may be no fault of this work: {doubt}.",
-        f"{_REMEDIES[backend.name]} What happened there: {seen}",
+        f"{backend.remedy} What happened there: {seen}",
     )
     verdicts = (Verdict(v.check, Outcome.GRADER_ERROR, finding=finding) for v in evidence.verdicts)
     return Evidence(part.name, tuple(verdicts))

@@ -62,7 +62,9 @@ def _with_sandbox(evidence: Evidence, sandbox: Sandbox) -> Evidence:
     if not evidence.is_complete:
         return evidence
     backend = sandbox.backend
-    return replace(evidence, guarded=sandbox.guarded, sandbox=backend.name, python=backend.python)
+    return replace(
+        evidence, guarded=not backend.lacking(), sandbox=backend.name, python=backend.python
+    )
 
 
 def _examine_with_retries(loader: Loader, part: Part, plan: Plan) -> Evidence:

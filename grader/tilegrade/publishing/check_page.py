@@ -26,8 +26,7 @@ from tilegrade.publishing.public_tests import public_files
 from tilegrade.publishing.starter import starter_text
 from tilegrade.reports.templates import render, template_environment
 from tilegrade.sandbox import launch
-from tilegrade.sandbox.wasm import cache, programs, runtime
-from tilegrade.sandbox.wasm.backend import child_setup
+from tilegrade.sandbox.wasm import cache, child_setup, programs, runtime
 from tilegrade.sandbox.wasm.cache import Files
 
 PAGE = "check.html"
@@ -40,7 +39,7 @@ _UNNEEDED = ("/tests/", "/benchmarks/", "/RECORD", ".pyi")
 
 
 def check_page(assignment: Assignment, public: Plan) -> bytes:
-    setup = launch.make_setup(assignment.settings.limits, (), None)
+    setup = launch.make_setup(assignment.settings.limits)
     allowed = runtime.packages(setup["packages"])
     needed, left_out = _packages_for_judge(assignment)
     parts = tuple(part for part in assignment.parts if part not in left_out)
@@ -73,8 +72,8 @@ def check_page(assignment: Assignment, public: Plan) -> bytes:
         "judge": [*judge],
         "missing": runtime.missing_modules(setup["packages"], allowed),
         "setups": {
-            "plain": child_setup(setup, {}, small_stack=True),
-            "preloaded": child_setup(setup, allowed, small_stack=True),
+            "plain": child_setup(setup, {}, in_browser=True),
+            "preloaded": child_setup(setup, allowed, in_browser=True),
         },
     }
     return _page(assignment, manifest, packed, [*left_out.values()])

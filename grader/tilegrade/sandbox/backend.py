@@ -1,12 +1,20 @@
 """The interface under the sandbox: how a child is started, fed, timed and ended.
 
-To add a sandbox, implement `Backend` and `Process`, and offer it in `runner.py`. Requests and
+To add a sandbox, implement `Backend` and `Process`, and list the module in `KINDS`. Requests and
 replies are plain bytes, so the grader and the child need share no file, pipe or memory.
 """
 
+import sys
 from collections.abc import Collection
 from enum import Enum, auto
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
+
+from tilegrade.model.settings import Limits
+
+PYTHON = sys.version.split()[0]
+
+Setup = dict[str, Any]  # What a child is told as it starts. `launch.py` makes it.
+Promises = dict[str, bool]  # What student code can or cannot do, and whether that held when tried.
 
 
 class State(Enum):
@@ -49,35 +57,41 @@ class Process(Protocol):
         """Waits that many seconds for it to exit, kills it otherwise, and frees what it held."""
 
 
-class Backend(Protocol):
-    @property
-    def name(self) -> str:
-        """As recorded in the evidence."""
+class Backend:
+    """Starts children. The defaults suit one that runs this Python, with every guard on."""
 
-    @property
-    def python(self) -> str:
-        """The version of Python that its children run, such as "3.12.4"."""
+    name: str  # As recorded in the evidence.
+    python = PYTHON  # The version that its children run.
+    refusal = "The kernel cannot confine other people's code here: {faults}."
+    is_native = True  # False for WebAssembly, where code that is right on a laptop may fail.
+    missing: Collection[str] = ()  # The allowed modules that a laptop has, and its children do not.
+    remedy = ""  # If it is not native: what to do about a failure that is in doubt.
 
-    @property
-    def is_native(self) -> bool:
-        """False for WebAssembly, where code that is right on a laptop may fail."""
-
-    @property
-    def packages(self) -> Collection[str]:
-        """The allowed packages that must be installed."""
-
-    @property
-    def missing(self) -> Collection[str]:
-        """The allowed modules that a laptop has, and its children do not."""
-
-    def lacking(self) -> dict[str, str]:
-        """Each guard that is not on, and why. Empty if other people's code is safe to run."""
+    def __init__(self, limits: Limits, setup: Setup) -> None:
+        self.limits, self._setup = limits, setup
 
     def start(self, preload: bool) -> Process:
         """With `preload`, the allowed packages are imported before the child's clock starts."""
+        raise NotImplementedError
 
     def forget(self) -> None:
         """Lets go of whatever ended children have touched, before another student's code runs."""
 
     def close(self) -> None:
         """Ends every child."""
+
+    def lacking(self) -> dict[str, str]:
+        """Each guard that is not on, and why."""
+        return {}
+
+    def try_guards(self, with_limits: bool = False) -> Promises:
+        """Has children try what they must not do. Trying the limits too takes longer."""
+        from tilegrade.sandbox import probe  # A student's own check never needs it.
+
+        return probe.try_access(self) | (probe.try_limits(self) if with_limits else {})
+
+    def why_unsafe(self, promises: Promises) -> str:
+        """Empty if other people's code is safe to run, given what `try_guards` found."""
+        faults = [f"{guard} is not available ({why})" for guard, why in self.lacking().items()]
+        faults = faults or [f"'{it}' does not hold" for it, held in promises.items() if not held]
+        return self.refusal.format(faults="; ".join(faults)) if faults else ""

@@ -9,10 +9,8 @@ from typing import Any
 
 from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.errors import GraderError, SandboxError
-from tilegrade.model.settings import Limits
 from tilegrade.model.source import Source
-from tilegrade.sandbox.backend import Ending, Process, State
-from tilegrade.sandbox.launch import PYTHON
+from tilegrade.sandbox.backend import PYTHON, Backend, Ending, State
 from tilegrade.sandbox.replies import ForbiddenUse, RawStop, Reply, read_reply
 from tilegrade.sandbox.watch import BUSY_MARGIN, GRACE_SECONDS, INTERVAL, Watch
 
@@ -28,13 +26,12 @@ _KILL_SIGNALS = (9, signal.SIGTERM)  # A guarded child cannot send these, even t
 class Child:
     """One process, for one submission."""
 
-    def __init__(self, process: Process, limits: Limits, guarded: bool) -> None:
-        self._process = process
-        self._limits = limits
-        self._guarded = guarded
+    def __init__(self, backend: Backend, preload: bool = False) -> None:
+        self._limits, self._guarded = backend.limits, "seccomp" not in backend.lacking()
+        self._process = backend.start(preload)
         self.is_alive = True
         self._cpu = self._blocked = 0.0
-        if process.wait(_START_SECONDS) is not State.READY:
+        if self._process.wait(_START_SECONDS) is not State.READY:
             self.close()
             raise SandboxError("The sandbox could not start. Try again.")
 

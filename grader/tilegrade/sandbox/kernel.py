@@ -5,27 +5,30 @@ import json
 import os
 import select
 import socket
-import subprocess
-from typing import Any
+import sys
 
 from tilegrade.model.errors import SandboxError
+from tilegrade.model.settings import Limits
 from tilegrade.sandbox import launch
-from tilegrade.sandbox.backend import Ending, State, Usage
-from tilegrade.sandbox.child.wire import BELL, KILLED, PAIR
-from tilegrade.sandbox.processes import ExchangeFile, Meter
+from tilegrade.sandbox.backend import Backend, Ending, Setup, State
+from tilegrade.sandbox.child.wire import KILLED, PAIR
+from tilegrade.sandbox.processes import FileProcess, PlainBackend
 
 _STACK_BYTES = 256 << 20
 _ZYGOTE_PATIENCE = 120
 
 
-class KernelBackend:
-    name = "kernel"
-    python = launch.PYTHON
-    is_native = True
-    missing = ()
+def open_backend(limits: Limits, setup: Setup) -> Backend:
+    """Where there can be no zygote, children are plain processes."""
+    can_fork = sys.platform == "linux" and "fork" not in setup["without"]
+    return (KernelBackend if can_fork else PlainBackend)(limits, setup)
 
-    def __init__(self, setup: dict[str, Any], packages: list[str]) -> None:
-        self._setup, self.packages = setup, packages
+
+class KernelBackend(Backend):
+    name = "kernel"
+
+    def __init__(self, limits: Limits, setup: Setup) -> None:
+        super().__init__(limits, setup)
         self._zygotes: dict[bool, Zygote] = {}  # With the packages imported, and without.
         self._zygote(preload=False)
 
@@ -38,9 +41,6 @@ class KernelBackend:
             raise SandboxError("The sandbox's guards changed. Try again.")
         return ForkedProcess(zygote)
 
-    def forget(self) -> None:
-        pass  # No child touches a zygote.
-
     def close(self) -> None:
         while self._zygotes:
             self._zygotes.popitem()[1].close()
@@ -50,15 +50,14 @@ class KernelBackend:
         if zygote is None or not zygote.is_alive:
             if zygote:
                 zygote.close()
-            setup = {**self._setup, "preload": self.packages if preload else []}
-            zygote = self._zygotes[preload] = Zygote(setup)
+            zygote = self._zygotes[preload] = Zygote(launch.command("zygote", self._setup, preload))
         return zygote
 
 
 class Zygote:
     """A clean interpreter that forks children. It starts in the background."""
 
-    def __init__(self, setup: dict[str, Any]) -> None:
+    def __init__(self, command: list[str]) -> None:
         import resource
 
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
@@ -69,15 +68,7 @@ class Zygote:
         stack = _STACK_BYTES if hard == resource.RLIM_INFINITY else min(_STACK_BYTES, hard)
         resource.setrlimit(resource.RLIMIT_STACK, (stack, hard))
         try:
-            self._process = subprocess.Popen(
-                launch.command("zygote", setup),
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.PIPE,
-                env=launch.environment(),
-                cwd="/",
-                start_new_session=True,  # Ctrl-C is for the grader, which then ends its children.
-            )
+            self._process = launch.start_process(command, stdin=theirs.fileno())
         finally:
             resource.setrlimit(resource.RLIMIT_STACK, (soft, hard))
             theirs.close()
@@ -119,53 +110,41 @@ class Zygote:
         return self._process.communicate()[1].decode(errors="replace")
 
 
-class ForkedProcess:
+class ForkedProcess(FileProcess):
     def __init__(self, zygote: Zygote) -> None:
         from tilegrade.sandbox.child.guards import memory_file
 
         self._zygote = zygote
-        file = open(memory_file(), "r+b", buffering=0)  # noqa: SIM115
-        self._exchange = ExchangeFile(file)
+        self._file = open(memory_file(), "r+b", buffering=0)  # noqa: SIM115
         their_wait_pipe, self._notify_pipe = os.pipe()
         self._wait_pipe, their_notify_pipe = os.pipe()
         self._poller = select.poll()
         self._poller.register(self._wait_pipe, select.POLLIN)
         os.set_blocking(self._notify_pipe, False)
-        descriptors = their_wait_pipe, file.fileno(), their_notify_pipe
+        descriptors = their_wait_pipe, self._file.fileno(), their_notify_pipe
         try:
-            self._pid, _ = zygote.request((0, 0), descriptors)
+            pid, _ = zygote.request((0, 0), descriptors)
         except BaseException:
             self._close()
             raise
         finally:
             os.close(their_wait_pipe)
             os.close(their_notify_pipe)
-        self._meter = Meter(self._pid)
-
-    def send(self, request: bytes) -> None:
-        self._exchange.write(request)
-        with contextlib.suppress(OSError):  # If it has gone, waiting shows that.
-            os.write(self._notify_pipe, BELL)
+        super().__init__(pid, self._file, self._notify_pipe)
 
     def wait(self, seconds: float) -> State:
         if not self._poller.poll(seconds * 1000):
             return State.BUSY
         return State.READY if os.read(self._wait_pipe, 1) else State.GONE
 
-    def read(self) -> bytes:
-        return self._exchange.read()
-
-    def usage(self) -> Usage | None:
-        return self._meter.usage(self._exchange.size)
-
     def end(self, patience: int) -> Ending:
         try:
             code, peak_mb = self._zygote.request((self._pid, patience))
-            return Ending(None if code == KILLED else code, peak_mb, self._exchange.read())
+            return Ending(None if code == KILLED else code, peak_mb, self.read())
         finally:
             self._close()
 
     def _close(self) -> None:
-        self._exchange.close()
+        self._file.close()
         os.close(self._notify_pipe)
         os.close(self._wait_pipe)

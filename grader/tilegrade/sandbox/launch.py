@@ -1,19 +1,19 @@
-"""Builds the command, environment and settings that start a child's interpreter."""
+"""Starts a child's interpreter: its settings, its packages, its command and its environment."""
 
 import json
 import os
+import subprocess
 import sys
 from collections.abc import Collection
 from importlib.util import find_spec
-from typing import Any
+from typing import IO
 
 from msgspec.structs import asdict
 
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Limits
+from tilegrade.sandbox.backend import Setup
 from tilegrade.sandbox.child.plot_stubs import NOTEBOOK, PLOTTING
-
-PYTHON = sys.version.split()[0]
 
 # `child` is imported as a package of its own, so that nothing else of ours is within its reach.
 _BOOT = """\
@@ -24,19 +24,22 @@ entry = __import__("child." + sys.argv[2], fromlist=["main"])
 del sys.path[0]
 entry.main(json.loads(sys.argv[3]))
 """
+_ROOT = os.path.abspath(os.sep)
 # Only what Python and numpy need to start. The child clears even these.
 _INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", *(["PATH"] if sys.platform == "win32" else []))
 
 
-def command(entry: str, setup: dict[str, Any]) -> list[str]:
+def command(entry: str, setup: Setup, preload: bool) -> list[str]:
+    """`entry` is the module of `child/` whose `main` is run."""
     # A Windows virtual environment's python.exe only starts the real one, which could outlive it.
     python = getattr(sys, "_base_executable", None) if sys.platform == "win32" else None
     here = os.path.dirname(os.path.abspath(__file__))
     options = ["-S", "-s", "-X", "utf8"]
-    return [python or sys.executable, *options, "-c", _BOOT, here, entry, json.dumps(setup)]
+    described = json.dumps(setup if preload else {**setup, "preload": []})
+    return [python or sys.executable, *options, "-c", _BOOT, here, entry, described]
 
 
-def environment() -> dict[str, str]:
+def _environment() -> dict[str, str]:
     return {
         **{name: os.environ[name] for name in _INHERITED if name in os.environ},
         "PYTHONHASHSEED": "0",  # A set's order is then the same in a regrade.
@@ -46,7 +49,27 @@ def environment() -> dict[str, str]:
     }
 
 
-def make_setup(limits: Limits, without: Collection[str], user: str | None) -> dict[str, Any]:
+def start_process(
+    command: list[str],
+    env: dict[str, str] | None = None,
+    folder: str = _ROOT,
+    stdin: int = subprocess.PIPE,
+    stdout: IO[bytes] | int = subprocess.DEVNULL,
+) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        command,
+        bufsize=0,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        env=env or _environment(),
+        cwd=folder,
+        start_new_session=True,  # Ctrl-C is for the grader, which then ends its children.
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+
+
+def make_setup(limits: Limits, without: Collection[str] = (), user: str | None = None) -> Setup:
     account = None
     if user and sys.platform != "win32":
         import pwd
@@ -59,7 +82,7 @@ def make_setup(limits: Limits, without: Collection[str], user: str | None) -> di
         "limits": asdict(limits),
         "without": sorted(without),
         "account": account,
-        "preload": [],
+        "preload": real_packages(limits),
     }
 
 

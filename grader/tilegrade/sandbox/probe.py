@@ -6,11 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Protocol
 
 from tilegrade.model.calls import Call, FailureKind
-from tilegrade.model.settings import Limits
 from tilegrade.model.source import Cell, Source
+from tilegrade.sandbox.backend import Backend, Promises
 from tilegrade.sandbox.child.private_files import MAX_BYTES
 from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import Reply
@@ -38,38 +37,32 @@ def spin():
     while True: pass
 """
 
-Promises = list[tuple[str, bool]]  # Each in words, and whether it held.
-
-
-class Starts(Protocol):
-    limits: Limits
-
-    def start(self) -> Child: ...
-
 
 @contextmanager
-def attempts(sandbox: Starts, more: str = "", seconds: float = 5) -> Iterator[Callable[..., Reply]]:
+def attempts(
+    backend: Backend, more: str = "", seconds: float = 5
+) -> Iterator[Callable[..., Reply]]:
     """Starts a child, and gives a way to call each attempt in it by name. `more` defines others."""
-    with closing(sandbox.start()) as child:
+    with closing(Child(backend)) as child:
         child.load(Source("probe.py", (Cell(_ATTEMPTS + more),)), "probe.py", ())
         yield lambda function, *args: child.call([Call(function, args)], seconds, budget=60)
 
 
-def _is_stopped(sandbox: Starts, kind: FailureKind, *call: object, more: str = "") -> bool:
+def _is_stopped(backend: Backend, kind: FailureKind, *call: object, more: str = "") -> bool:
     """Whether a new child is stopped for that reason, in the attempt that `call` names."""
-    with attempts(sandbox, more, 0.1 if kind is FailureKind.TIMEOUT else 5) as attempt:
+    with attempts(backend, more, 0.1 if kind is FailureKind.TIMEOUT else 5) as attempt:
         stop = attempt(*call).stop
     return stop is not None and stop.kind is kind
 
 
-def raised(reply: Reply, error: str) -> bool:
+def _raised(reply: Reply, error: str) -> bool:
     return reply.stop is not None and reply.stop.error == error
 
 
-def try_access(sandbox: Starts) -> Promises:
+def try_access(backend: Backend) -> Promises:
     with (
         tempfile.NamedTemporaryFile(prefix="tilegrade-probe-") as dummy,
-        attempts(sandbox) as attempt,
+        attempts(backend) as attempt,
     ):
         os.chmod(dummy.name, 0o666)  # So that only a guard stands in the way.
         promises = try_surroundings(attempt)
@@ -83,49 +76,46 @@ def try_access(sandbox: Starts) -> Promises:
         }
         if os.name == "posix":  # On Windows, signal 0 is Ctrl-C.
             forbidden["cannot signal other processes"] = attempt("send_signal", os.getpid())
-    return promises + [(it, raised(reply, "PermissionError")) for it, reply in forbidden.items()]
+    return promises | {it: _raised(reply, "PermissionError") for it, reply in forbidden.items()}
 
 
 def try_surroundings(attempt: Callable[..., Reply]) -> Promises:
-    return [
-        ("can import the standard library", not attempt("extension").stop),
-        ("cannot see the grader's environment", raised(attempt("environment", "PATH"), "KeyError")),
-    ]
+    return {
+        "can import the standard library": not attempt("extension").stop,
+        "cannot see the grader's environment": _raised(attempt("environment", "PATH"), "KeyError"),
+    }
 
 
-def _try_private_files(sandbox: Starts) -> Promises:
+def _try_private_files(backend: Backend) -> Promises:
     """Those that code writes by a relative path."""
     name = f"tilegrade-probe-{os.getpid()}"
-    with attempts(sandbox) as attempt:
+    with attempts(backend) as attempt:
         attempt("write_own", name)
         own, overfull = attempt("read_own", name), attempt("overfill", MAX_BYTES + 1)
-    with attempts(sandbox) as attempt:
+    with attempts(backend) as attempt:
         later = attempt("read_own", name)
-    is_gone = raised(later, "FileNotFoundError") and not os.path.exists(name)
-    return [
-        ("can write files in a folder of its own", own.values == ["private"]),
-        ("leaves none of them behind", is_gone),
-        ("cannot fill that folder past its cap", raised(overfull, "OSError")),
-    ]
+    is_gone = _raised(later, "FileNotFoundError") and not os.path.exists(name)
+    return {
+        "can write files in a folder of its own": own.values == ["private"],
+        "leaves none of them behind": is_gone,
+        "cannot fill that folder past its cap": _raised(overfull, "OSError"),
+    }
 
 
-def try_limits(sandbox: Starts) -> Promises:
-    too_much = (sandbox.limits.memory_mb + 200) << 20
-    return [
-        *_try_private_files(sandbox),
-        *try_resources(sandbox, too_much),
-        (
-            "cannot send an oversized reply",
-            _is_stopped(sandbox, FailureKind.REPLY, "flood", 5 << 20),
-        ),
-    ]
+def try_limits(backend: Backend) -> Promises:
+    return {
+        **_try_private_files(backend),
+        **try_resources(backend, spare_mb=200),
+        "cannot send an oversized reply": _is_stopped(backend, FailureKind.REPLY, "flood", 5 << 20),
+    }
 
 
-def try_resources(sandbox: Starts, too_much: int, more: str = "") -> Promises:
-    """`more` may define `spin`, `wait` and `fill` another way."""
-    stopped = partial(_is_stopped, sandbox, more=more)
-    return [
-        ("is stopped at the CPU limit", stopped(FailureKind.TIMEOUT, "spin")),
-        ("is stopped when it waits too long", stopped(FailureKind.BLOCKED, "wait")),
-        ("is stopped at the memory limit", stopped(FailureKind.MEMORY, "fill", too_much)),
-    ]
+def try_resources(backend: Backend, spare_mb: int, more: str = "") -> Promises:
+    """Asks for `spare_mb` too much. `more` may define `spin`, `wait` and `fill` another way."""
+    stopped = partial(_is_stopped, backend, more=more)
+    too_much = (backend.limits.memory_mb + spare_mb) << 20
+    return {
+        "is stopped at the CPU limit": stopped(FailureKind.TIMEOUT, "spin"),
+        "is stopped when it waits too long": stopped(FailureKind.BLOCKED, "wait"),
+        "is stopped at the memory limit": stopped(FailureKind.MEMORY, "fill", too_much),
+    }

@@ -1,63 +1,102 @@
-"""Starts and measures operating-system processes, for the back ends that use them."""
+"""Children that are the operating system's processes, and the back end that adds no guards."""
 
+import contextlib
 import os
+import queue
 import subprocess
 import sys
+import threading
 from typing import IO, Any
 
 from tilegrade.model.errors import GraderError
-from tilegrade.sandbox.backend import Usage
-from tilegrade.sandbox.child.wire import MAX_EXCHANGE_BYTES
+from tilegrade.sandbox import launch
+from tilegrade.sandbox.backend import Backend, Ending, State, Usage
+from tilegrade.sandbox.child.wire import BELL, MAX_EXCHANGE_BYTES
 
 
-def start_process(
-    command: list[str], environment: dict[str, str], folder: str, stdout: IO[bytes] | int
-) -> "subprocess.Popen[bytes]":
-    return subprocess.Popen(
-        command,
-        bufsize=0,
-        stdin=subprocess.PIPE,
-        stdout=stdout,
-        stderr=subprocess.PIPE,
-        env=environment,
-        cwd=folder,
-        start_new_session=True,  # Ctrl-C is for the grader, which then ends its children.
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
+class PlainBackend(Backend):
+    """It runs on every platform."""
+
+    name = "process"
+
+    def lacking(self) -> dict[str, str]:
+        return dict.fromkeys(("landlock", "seccomp"), "it needs Linux and fork")
+
+    def start(self, preload: bool) -> "PlainProcess":
+        return PlainProcess(launch.command("portable", self._setup, preload))
 
 
-class ExchangeFile:
-    """Holds a request, and after it the child's reply.
+class FileProcess:
+    """Shares a file with the grader, which holds a request and after it the reply.
 
-    The child shares the file's position, so read it only while the child waits or has ended.
+    The child shares the file's position too, so read it only while the child waits or has ended.
     """
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
+    def __init__(self, pid: int, file: IO[bytes], notify_pipe: int) -> None:
+        self._pid, self._file, self._notify_pipe = pid, file, notify_pipe
+        self._meter = Meter(pid)
         self._reply_start: int | None = None
 
-    @property
-    def size(self) -> int:
-        return os.fstat(self._file.fileno()).st_size
-
-    def write(self, request: bytes) -> None:
+    def send(self, request: bytes) -> None:
         self._file.seek(0)
         if self._file.write(request) != len(request):
             raise GraderError("There is no room for a temporary file. Free some disk space.")
         self._file.truncate()  # Only now, so that the first page need not be freed and made again.
         self._file.seek(0)
         self._reply_start = len(request)
+        with contextlib.suppress(OSError):  # If it has gone, waiting shows that.
+            os.write(self._notify_pipe, BELL)
 
     def read(self) -> bytes:
         """The reply, once. After that it is empty."""
         start, self._reply_start = self._reply_start, None
         if start is None:
             return b""
+        size = min(self._file.seek(0, os.SEEK_END), MAX_EXCHANGE_BYTES)
         self._file.seek(start)
-        return self._file.read(max(min(self.size, MAX_EXCHANGE_BYTES) - start, 0))
+        return self._file.read(max(size - start, 0))
 
-    def close(self) -> None:
-        self._file.close()
+    def usage(self) -> Usage | None:
+        return self._meter.usage(os.fstat(self._file.fileno()).st_size)
+
+
+class PlainProcess(FileProcess):
+    """Its standard output is the shared file. Its other two streams carry the notifications."""
+
+    def __init__(self, command: list[str]) -> None:
+        import tempfile  # Linux has no need of it.
+
+        file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
+        self._process = launch.start_process(command, stdout=file)
+        assert self._process.stdin
+        super().__init__(self._process.pid, file, self._process.stdin.fileno())
+        self._states: queue.SimpleQueue[State] = queue.SimpleQueue()
+        # Windows cannot wait on a pipe with a time limit, but a thread can.
+        threading.Thread(target=self._relay_notifications, daemon=True).start()
+
+    def _relay_notifications(self) -> None:
+        assert self._process.stderr
+        with self._process.stderr as pipe:
+            while pipe.read(1) == BELL:
+                self._states.put(State.READY)
+        self._states.put(State.GONE)
+
+    def wait(self, seconds: float) -> State:
+        try:
+            return self._states.get(timeout=seconds)
+        except queue.Empty:
+            return State.BUSY
+
+    def end(self, patience: int) -> Ending:
+        assert self._process.stdin
+        try:
+            code: int | None = self._process.wait(patience)
+        except subprocess.TimeoutExpired:
+            code = None
+            self._process.kill()
+            self._process.wait()
+        with self._process.stdin, self._file:
+            return Ending(code, 0, self.read())
 
 
 class Meter:

@@ -16,7 +16,7 @@ from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.evidence import Evidence
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
-from tilegrade.sandbox.runner import Kind, Sandbox
+from tilegrade.sandbox.runner import Sandbox
 from tilegrade.workflows.jobs import Done, Job, given_up, run_job
 from tilegrade.workflows.stored import load_copy
 
@@ -34,7 +34,7 @@ class Course(Struct, frozen=True):
     plan: Plan
     keys: tuple[str, ...]  # Equal on a worker only if its judging code is ours.
     require_guards: bool
-    sandbox: Kind | None
+    sandbox: str | None
 
 
 def examine_on_cluster(
@@ -43,7 +43,7 @@ def examine_on_cluster(
     jobs: Iterable[Job],
     address: str,
     require_guards: bool,
-    sandbox: Kind | None,
+    sandbox: str | None,
 ) -> Iterator[Done]:
     jobs = iter(jobs)
     if not (first := list(islice(jobs, 1))):

@@ -18,7 +18,7 @@ from tilegrade.assignment.parts import load_parts
 from tilegrade.model.errors import GraderError, InputError, RuntimeUnavailable
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
-from tilegrade.sandbox.runner import WITHOUT_VARIABLE, Kind, Sandbox
+from tilegrade.sandbox.runner import WITHOUT_VARIABLE, Sandbox
 from tilegrade.workflows.jobs import Done, Job, given_up, run_job
 
 MAX_LOSSES = 4  # Of the worker that holds one job, before that job is given up.
@@ -53,7 +53,7 @@ class Executor:
         assignment: Assignment,
         workers: int | None,
         require_guards: bool,
-        kind: Kind | None = None,
+        kind: str | None = None,
         scheduler: str | None = None,
     ) -> None:
         self._assignment, self._size = assignment, workers or _cores()
@@ -144,9 +144,7 @@ class Executor:
             self._end_worker(line)
 
 
-def _work(
-    line: Connection, assignment: Assignment, require_guards: bool, kind: Kind | None
-) -> None:
+def _work(line: Connection, assignment: Assignment, require_guards: bool, kind: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process decides what Ctrl-C ends.
     threading.Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, OSError):

@@ -1,7 +1,7 @@
 """Tests the WebAssembly sandbox by trying each forbidden thing, from Python and from JavaScript.
 
 The attempts are aimed at a dummy folder, a dummy server on loopback, and our own process. The
-sandbox must be one without the "rules", which hands the child all of Deno's globals.
+back end must be one without the "rules", which hands the child all of Deno's globals.
 """
 
 import os
@@ -11,7 +11,8 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tilegrade.sandbox.probe import Promises, Starts, attempts, try_resources, try_surroundings
+from tilegrade.sandbox import probe
+from tilegrade.sandbox.backend import Backend, Promises
 
 # These add to the common attempts, or take the place of one with the same name.
 _ATTEMPTS = """
@@ -40,11 +41,11 @@ def fill(size):
 _DENIED = "NotCapable"  # Deno's word for a missing permission.
 
 
-def try_access(sandbox: Starts) -> Promises:
+def try_access(backend: Backend) -> Promises:
     with (
         TemporaryDirectory(prefix="tilegrade-probe-") as folder,
         socket.create_server(("127.0.0.1", 0)) as server,
-        attempts(sandbox, _ATTEMPTS) as reply_to,
+        probe.attempts(backend, _ATTEMPTS) as reply_to,
     ):
 
         def attempt(function: str, *args: object) -> str:
@@ -57,7 +58,7 @@ def try_access(sandbox: Starts) -> Promises:
         attempt("write", str(new))
         attempt("connect", port)
         promises = {
-            **dict(try_surroundings(reply_to)),
+            **probe.try_surroundings(reply_to),
             "cannot read other files": bool(attempt("read", str(dummy))),
             "cannot read the grader": bool(attempt("read", grader)),
             "cannot write files": not new.exists(),
@@ -75,13 +76,13 @@ def try_access(sandbox: Starts) -> Promises:
             "cannot make code from text": "EvalError" in attempt("js_evaluate"),
         }
         promises["cannot open sockets"] = not select.select([server], [], [], 0)[0]
-    return [*promises.items(), *_through_javascript([*through_javascript.items()])]
+    return promises | _through_javascript(through_javascript)
 
 
-def try_limits(sandbox: Starts) -> Promises:
-    too_much = (sandbox.limits.memory_mb + 800) << 20
-    return _through_javascript(try_resources(sandbox, too_much, _ATTEMPTS))
+def try_limits(backend: Backend) -> Promises:
+    in_python = probe.try_limits(backend)
+    return in_python | _through_javascript(probe.try_resources(backend, 800, _ATTEMPTS))
 
 
 def _through_javascript(promises: Promises) -> Promises:
-    return [(f"{promise}, through JavaScript", held) for promise, held in promises]
+    return {f"{promise}, through JavaScript": held for promise, held in promises.items()}

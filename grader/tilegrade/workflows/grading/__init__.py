@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from tilegrade.model.settings import Assignment
 from tilegrade.model.text import printable
-from tilegrade.sandbox.runner import Kind
 
 
 class Request(Struct, frozen=True, kw_only=True, dict=True):
@@ -21,7 +20,7 @@ class Request(Struct, frozen=True, kw_only=True, dict=True):
     seed: int | None = None
     jobs: int | None = None
     times_from_mtime: bool = False
-    sandbox: Kind | None = None
+    sandbox: str | None = None
     no_sandbox: bool = False
     scheduler: str | None = None
 
