@@ -69,7 +69,7 @@ def _not_of_our_making(loader: Loader) -> Sequence[StatementReport]:
         if remark.stop.kind is FailureKind.EXCEPTION and lacking.intersection(words):
             ours.append(remark)
         if statement := syntax.at.get(span.place):
-            lacking |= statement.sets | statement.changes
+            lacking |= statement.changes
     return [remark for remark in loader.remarks if remark not in ours]
 
 

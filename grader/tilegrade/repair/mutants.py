@@ -14,8 +14,9 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.result import CheckResult
 from tilegrade.model.source import Edit, Place, Source
 from tilegrade.repair.proposals import Code, proposals_at, top_level
+from tilegrade.sandbox.child.names import bound_names, read_names
 from tilegrade.sandbox.child.program import compile_cell
-from tilegrade.sandbox.child.syntax import FUNCTIONS, last_name, reachable
+from tilegrade.sandbox.child.syntax import last_name, reachable
 
 MAX_MUTANTS = 5_000
 
@@ -157,12 +158,5 @@ def _provided(statement: ast.stmt) -> set[str]:
             return {name}
         case ast.Expr(ast.Call(ast.Name(name))) if name != "print":
             return {_ALWAYS}  # Such as `build_tables()`, which may fill what the functions read.
-    nodes = list(ast.walk(statement))
-    defined = {node.name for node in nodes if isinstance(node, FUNCTIONS | ast.ClassDef)}
     # It may change any value that it names, but no built-in that it only reads, as in `list[int]`.
-    return defined | {
-        node.id
-        for node in nodes
-        if isinstance(node, ast.Name)
-        if not (isinstance(node.ctx, ast.Load) and hasattr(builtins, node.id))
-    }
+    return bound_names(statement) | read_names(statement).difference(vars(builtins))

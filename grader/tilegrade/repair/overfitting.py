@@ -7,6 +7,7 @@ from typing import Any
 from tilegrade.examine.edits import parse
 from tilegrade.model.calls import Call
 from tilegrade.model.source import Source
+from tilegrade.sandbox.child.names import read_names
 from tilegrade.sandbox.child.syntax import FUNCTIONS
 
 _MOST_PLACES = 4  # In one argument.
@@ -21,7 +22,7 @@ def _parameters(source: Source, *, are_read: bool) -> set[tuple[str, str]]:
     found = set()
     for function in (node for tree in parse(source) for node in ast.walk(tree.root)):
         if isinstance(function, FUNCTIONS):
-            names = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
+            names = read_names(*function.body)
             own = (it.arg for it in function.args.args)
             found |= {(function.name, name) for name in own if (name in names) is are_read}
     # Methods of two classes may share a name, and only one of them read the parameter.

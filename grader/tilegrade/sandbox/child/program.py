@@ -9,12 +9,12 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from .magics import parse_cell, written_file
+from .names import bound_names
 from .syntax import (
-    FUNCTIONS,
+    DEFINITIONS,
     all_code,
     called_names,
     first_line,
-    imported_names,
     inner_code,
     is_main_block,
     reachable,
@@ -36,7 +36,7 @@ class Statement(NamedTuple):
 
     @property
     def is_function_or_class(self) -> bool:
-        return isinstance(self.node, FUNCTIONS | ast.ClassDef)
+        return isinstance(self.node, DEFINITIONS)
 
     @property
     def is_import(self) -> bool:
@@ -54,12 +54,9 @@ class Statement(NamedTuple):
     @property
     def binds(self) -> set[str]:
         """The names that it may define, import, assign to or delete."""
-        if isinstance(self.node, FUNCTIONS | ast.ClassDef):
+        if isinstance(self.node, DEFINITIONS):
             return {self.node.name}
-        if isinstance(self.node, ast.Import | ast.ImportFrom):
-            return imported_names(self.node)
-        names = (part for part in ast.walk(self.node) if isinstance(part, ast.Name))
-        return {name.id for name in names if not isinstance(name.ctx, ast.Load)}
+        return bound_names(self.node)
 
     def code_without_annotations(self) -> CodeType:
         module = ast.Module([self.node], [])
