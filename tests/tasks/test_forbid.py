@@ -249,6 +249,40 @@ def memo(g):
     return inner
 @memo
 def f(x): return x
+sorted ---
+WAYS, NAMED = [], {}
+def way(g):
+    WAYS.append(g)
+    return g
+def named(name):
+    def add(g):
+        NAMED[name] = g
+        return g
+    return add
+@way
+def first(x): return sorted(x) #!
+@named("b")
+def second(x): return sorted(x) #!
+def f(x): return WAYS[0](x) + NAMED["b"](x)
+sorted ---
+TIMED, CALLS = [], {}
+def timed(g):
+    TIMED.append(g)
+    def inner(x):
+        CALLS[g] = x
+        return g(x)
+    return inner
+@timed
+def unused(x): return sorted(x)
+@timed
+def f(x): return len(CALLS)
+sorted ---
+def f(x):
+    sorted = 0
+    def g():
+        global sorted
+        return sorted(x) #!
+    return g()
 """
 
 

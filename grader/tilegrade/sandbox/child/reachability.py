@@ -69,6 +69,9 @@ class CodeGraph:
             self._read_module(name, statements, runs_as_script and not self.modules)
         for node in self.mentions:  # Grows, where code is given to `eval`.
             self._link(node)
+        for statement in (it for statements in modules.values() for it in statements):
+            for decorator in getattr(statement.node, "decorator_list", ()):
+                self._link_registration(statement.node, decorator)
 
     def _read_module(self, name: str, statements: Sequence[Statement], is_script: bool) -> None:
         top = self.modules[name.removesuffix(".__init__")] = Scope()
@@ -165,6 +168,18 @@ class CodeGraph:
                         self._read(statement, site)
         for dotted in self.dotted(node):
             uses.update(self._own_variables(dotted))
+
+    def _link_registration(self, definition: ast.stmt, decorator: ast.expr) -> None:
+        """If the decorator files the definition in a table, other code that reads it uses that."""
+        name = getattr(decorator, "func", decorator)
+        run = self.bindings(name) if isinstance(name, ast.Name) else []
+        if isinstance(decorator, ast.Call):  # `@named("x")` also runs the function that it makes.
+            run = [*run, *(inner for it in run for inner in getattr(it, "body", ()))]
+        changed = (variable for piece in run for variable in self._changes.get(piece, ()))
+        if tables := {(scope, name) for scope, name in changed if not scope.parent}:
+            for piece, uses in self._uses.items():
+                if piece not in run and tables & uses:
+                    uses.add(definition)
 
     def _own_variables(self, dotted: str, depth: int = 0) -> Iterator[Variable]:
         """What "helper.solve" stands for, if helper.py is the student's."""
