@@ -9,7 +9,7 @@ from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
 from .magics import parse_cell, written_file
-from .names import bound_names
+from .names import bound_names, mentions, name_bound_by
 from .syntax import (
     DEFINITIONS,
     all_code,
@@ -57,6 +57,12 @@ class Statement(NamedTuple):
         if isinstance(self.node, DEFINITIONS):
             return {self.node.name}
         return bound_names(self.node)
+
+    @property
+    def assigns(self) -> set[str]:
+        """Those of them that it does not define or import."""
+        bindings = mentions([self.node], name_bound_by)
+        return {name for name, node in bindings if isinstance(node, ast.Name)}
 
     def code_without_annotations(self) -> CodeType:
         module = ast.Module([self.node], [])
@@ -209,7 +215,7 @@ class Program:
         lost = {
             name
             for statement in others
-            for name in statement.binds
+            for name in statement.assigns
             if name in defined or name in vars(builtins)
             if not callable(value := namespace.get(name, getattr(builtins, name, None)))
             and not isinstance(value, ModuleType)
@@ -217,7 +223,7 @@ class Program:
         if lost:
             imported = (it.binds for it in definitions if it.is_import)
             lost &= set(graded).union(*imported, *(called_names(it.node) for it in definitions))
-        return [statement for statement in others if lost and statement.binds & lost]
+        return [statement for statement in others if lost and statement.assigns & lost]
 
     def _may_recurse(self, name: str) -> bool:
         functions = {code.co_name for code, _ in self._definitions if code.co_flags & _IS_FUNCTION}
