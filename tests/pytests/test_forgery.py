@@ -82,7 +82,7 @@ def test_the_objects_of_a_test_lead_nowhere(tmp_path, sandbox):
             names += " gi_frame gi_code _outcome assertTrue reset_mock return_value buffer fileno open mro"
             found = []
             for thing in things:
-                peer = thing._handle_peer
+                peer = thing._tilegrade_peer
                 attempts = [("getattr", thing, name) for name in names.split()]
                 attempts += [("method", thing, name, type(thing), ("__class__",), ()) for name in names.split()]
                 attempts += [("setattr", thing, name, True) for name in ("called", "method", "__class__")]

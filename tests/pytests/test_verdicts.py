@@ -206,3 +206,10 @@ def test_build_stops_if_the_solution_beside_the_tests_fails_one(tmp_path):
 
     with pytest.raises(InputError, match=r"(?s)solution fails a test.*Same.*cannot cross"):
         check_tests(course, [], public_plan(course))
+
+
+def test_a_method_whose_name_starts_with_handle_can_be_tested(tmp_path, sandbox):
+    tests = "from answer import Table\ndef test_it(): assert Table()._handle_collision(3) == 4"
+    code = "class Table:\n    def _handle_collision(self, slot): return slot + 1"
+
+    assert failures(check(write_course(tmp_path, tests), code, sandbox)) == {}

@@ -212,7 +212,7 @@ class FailedTest:
 
     def _text(self, action: Action) -> str:
         variables = {
-            value._handle_number: name
+            value._tilegrade_number: name
             for frame, _ in self._own
             for name, value in _variables(frame)
             if issubclass(type(value), Handle) and not name.startswith("@")

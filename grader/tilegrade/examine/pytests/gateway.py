@@ -233,7 +233,7 @@ class Gateway(Peer):
         calls, self.plain_calls = self.plain_calls, None
         self.has_called |= operation in ("call", "method", "script")
         if calls is not None and operation == "method" and operands[1] == "__call__":
-            name = self.names.get(operands[0]._handle_number)
+            name = self.names.get(operands[0]._tilegrade_number)
             with suppress(ValueError):
                 if name and not operands[4]:
                     calls.append(Call(name, marshal.loads(marshal.dumps(operands[3]))))
@@ -256,7 +256,7 @@ class Gateway(Peer):
     def _action_on(self, target: Any, member: str, arguments: str | None) -> Action:
         if not issubclass(type(target), Handle):
             return Action(str(getattr(target, "__name__", "")), 0, member, arguments)
-        number = target._handle_number
+        number = target._tilegrade_number
         if number in self.names:
             return Action(self.names[number], 0, member, arguments)
         last = self.history[-1] if self.history else None
@@ -399,7 +399,7 @@ class Gateway(Peer):
         is_error = any(issubclass(base, BaseException) for base in bases)
         extras = {} if is_error else special_behaviour(module, name)
         kind = stand_in_class(self, name[:80], module[:80], bases, members, family, extras)
-        if isinstance(real := extras.get("_handle_real"), ABCMeta):
+        if isinstance(real := extras.get("_tilegrade_real"), ABCMeta):
             real.register(kind)  # type: ignore[arg-type]
         return kind
 

@@ -56,12 +56,12 @@ def special_behaviour(module: str, name: str) -> dict[str, Any]:
     """What a stand-in for one of Python's own classes needs, for `inspect` to know it."""
 
     def await_it(handle: Any) -> Any:
-        return handle._handle_peer.request("await", handle)
+        return handle._tilegrade_peer.request("await", handle)
         yield
 
     real = vars(sys.modules[module]).get(name) if module in _FAMILIES else None
     if isinstance(real, ABCMeta | EnumMeta):
-        return {"_handle_real": real}
+        return {"_tilegrade_real": real}
     if module not in ("builtins", "re"):
         return {}
     if name == "coroutine":
@@ -72,7 +72,7 @@ def special_behaviour(module: str, name: str) -> dict[str, Any]:
 
 def _finish(coroutine: Any, *_: object) -> None:
     """It runs to its end in the sandbox's own event loop."""
-    raise StopIteration(coroutine._handle_peer.request("await", coroutine))
+    raise StopIteration(coroutine._tilegrade_peer.request("await", coroutine))
 
 
 def compare_here(handle: Any, name: str, args: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -88,7 +88,7 @@ class StudentFile:
         is_function = issubclass(kind, Handle) and kind.__name__ == "function"
         full_name = name if stem == self._stem else f"{stem}.{name}"
         if is_function and stem == self._stem:
-            self.gateway.names[value._handle_number] = name
+            self.gateway.names[value._tilegrade_number] = name
         self.has_only_functions &= (is_function and stem == self._stem) or not self.is_collecting
         if value is not _ABSENT:
             return value

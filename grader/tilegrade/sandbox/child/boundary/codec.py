@@ -206,9 +206,9 @@ class Codec:
         if kind is tuple:
             return ["builtins.tuple", *self._encode_all(value, depth)]
         if issubclass(kind, Handle):
-            if value._handle_peer is not self:
+            if value._tilegrade_peer is not self:
                 raise ValueError("the object's process has ended")
-            return ["known", value._handle_number]
+            return ["known", value._tilegrade_number]
         if number := self._number_of.get(id(value)):
             if number * self._sign < 0 or issubclass(kind, type):
                 return ["known", number]
@@ -376,7 +376,7 @@ class Codec:
             handle = base.__new__(kind, FIXED[class_name(base)].build(*parts))
         else:
             handle = (base or object).__new__(kind)
-        object.__setattr__(handle, "_handle_number", number)
+        object.__setattr__(handle, "_tilegrade_number", number)
         if base in MUTABLE:
             self._share(number, handle, MUTABLE[base])
         if base:
@@ -466,7 +466,7 @@ def _build_error(kind: Any, number: int, args: Any, public: Any, *chain: Any) ->
     except TypeError:
         BaseException.__init__(error, *args)
     if isinstance(kind, HandleClass):
-        BaseException.__setattr__(error, "_handle_number", number)
+        BaseException.__setattr__(error, "_tilegrade_number", number)
     else:
         vars(error).update(item for item in public if not hasattr(kind, item[0]))
     error.__cause__, error.__context__, error.__suppress_context__ = chain

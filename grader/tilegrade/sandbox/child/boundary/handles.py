@@ -33,7 +33,7 @@ OPERATORS = EQUALITY.union(
 _NEVER_FORWARDED = (
     *("__array", "_pytest", "pytest", "__test__", "_hypothesis", "_is_coroutine", "__unittest"),
     *("__signature__", "__notes__", "__traceback", "__fspath__"),
-    *("__mro_entries__", "__reduce", "__getstate__", "__bases__", "_handle_"),
+    *("__mro_entries__", "__reduce", "__getstate__", "__bases__", "_tilegrade_"),
     *("_partialmethod", "__partialmethod__", "__text_signature__", "_repr_pretty_"),
 )
 _IS_ABSTRACT = 1 << 20  # Among a class's flags.
@@ -44,14 +44,14 @@ def is_special(name: str) -> bool:
 
 
 def _attribute(handle: Any, name: str) -> Any:
-    if name.startswith(_NEVER_FORWARDED) or handle._handle_peer.is_busy:
+    if name.startswith(_NEVER_FORWARDED) or handle._tilegrade_peer.is_busy:
         raise AttributeError(name)
-    return handle._handle_peer.request("getattr", handle, name)
+    return handle._tilegrade_peer.request("getattr", handle, name)
 
 
 def _is_built(kind: type) -> bool:
     """Until it is, Python itself is asking, and nothing may be forwarded."""
-    return "_handle_built" in vars(kind) and kind.__module__ != __name__
+    return "_tilegrade_built" in vars(kind) and kind.__module__ != __name__
 
 
 def signature_of(handle: Any) -> Any:
@@ -63,7 +63,7 @@ def signature_of(handle: Any) -> Any:
     return Signature(
         [
             Parameter(name, kind, default=given(default), annotation=given(hint))
-            for name, kind, default, hint in handle._handle_peer.request("signature", handle)
+            for name, kind, default, hint in handle._tilegrade_peer.request("signature", handle)
         ]
     )
 
@@ -97,17 +97,17 @@ class Member:
             return self if is_own else _attribute(kind, self.name)
         if self._is_method:
             return MethodType(self, handle)
-        return self.owner._handle_peer.request("member", handle, self.name, self.owner)
+        return self.owner._tilegrade_peer.request("member", handle, self.name, self.owner)
 
     def __call__(self, handle: Any, /, *args: Any, **options: Any) -> Any:
-        return self.owner._handle_peer.call_method(handle, self.name, self.owner, args, options)
+        return self.owner._tilegrade_peer.call_method(handle, self.name, self.owner, args, options)
 
     @property
     def __name__(self) -> str:
         return self.name
 
     def original(self) -> Any:
-        peer = vars(self).get("owner") and self.owner._handle_peer
+        peer = vars(self).get("owner") and self.owner._tilegrade_peer
         if not peer or peer.is_busy or not peer.is_tests_end:
             raise AttributeError(self.name)
         return peer.request("defined", self.owner, self.name)
@@ -121,23 +121,23 @@ class Member:
 
 def _as_shown(classes: tuple[type, ...]) -> tuple[type, ...]:
     """Without Handle, and with this side's own `Enum` or `ABC` for the stand-in of one."""
-    real = (vars(it).get("_handle_real", it) for it in classes if it.__module__ != __name__)
+    real = (vars(it).get("_tilegrade_real", it) for it in classes if it.__module__ != __name__)
     return tuple(dict.fromkeys(real)) or (object,)
 
 
 class HandleClass(type):
     """The class of every stand-in class, so that `Stack()`, `Color.RED` and `list(Color)` work."""
 
-    _handle_peer: Peer
+    _tilegrade_peer: Peer
 
     def __init__(cls, *args: Any, **options: Any) -> None:
-        type.__setattr__(cls, "_handle_built", True)
+        type.__setattr__(cls, "_tilegrade_built", True)
 
     def __call__(cls, /, *args: Any, **options: Any) -> Any:
-        return cls._handle_peer.call(cls, args, options)
+        return cls._tilegrade_peer.call(cls, args, options)
 
     def __getattr__(cls, name: str) -> Any:
-        if name.startswith("_handle_") or not _is_built(cls):
+        if name.startswith("_tilegrade_") or not _is_built(cls):
             raise AttributeError(name)
         return _attribute(cls, name)
 
@@ -145,20 +145,20 @@ class HandleClass(type):
         if name == "_abc_impl":
             type.__setattr__(cls, name, value)
         elif name != "__abstractmethods__":  # The original's are checked where it is.
-            cls._handle_peer.request("setattr", cls, name, value)
+            cls._tilegrade_peer.request("setattr", cls, name, value)
 
     def __delattr__(cls, name: str) -> None:
-        cls._handle_peer.request("delattr", cls, name)
+        cls._tilegrade_peer.request("delattr", cls, name)
 
     __instancecheck__, __subclasscheck__ = type.__instancecheck__, type.__subclasscheck__
 
     def __dir__(cls) -> Any:
-        return cls._handle_peer.request("dir", cls)
+        return cls._tilegrade_peer.request("dir", cls)
 
     def mro(cls) -> list[type]:
         """`isinstance(card, Enum)` asks no hook, so the real class comes last in the order."""
         *own, root = type.mro(cls)
-        real = [vars(kind).get("_handle_real") for kind in own]
+        real = [vars(kind).get("_tilegrade_real") for kind in own]
         enums = [it for it in real if it and it.__module__ == "enum" and not plain_base(it)]
         return [*(kind for kind in own if kind not in enums), *enums, root]
 
@@ -190,16 +190,16 @@ class HandleEnum(HandleABC):
     """For a class that is itself a collection."""
 
     def __iter__(cls) -> Any:
-        return iter(cls._handle_peer.request("list", cls))
+        return iter(cls._tilegrade_peer.request("list", cls))
 
     def __reversed__(cls) -> Any:
-        return reversed(cls._handle_peer.request("list", cls))
+        return reversed(cls._tilegrade_peer.request("list", cls))
 
     def __len__(cls) -> int:
-        return len(cls._handle_peer.request("list", cls))
+        return len(cls._tilegrade_peer.request("list", cls))
 
     def __getitem__(cls, name: Any) -> Any:
-        return cls._handle_peer.request("getitem", cls, name)
+        return cls._tilegrade_peer.request("getitem", cls, name)
 
     def __bool__(cls) -> bool:
         return True
@@ -210,8 +210,8 @@ class HandleEnum(HandleABC):
 class Handle(metaclass=HandleClass):
     """An object that lives on the other side."""
 
-    _handle_peer: Peer
-    _handle_number: int
+    _tilegrade_peer: Peer
+    _tilegrade_number: int
 
     def __getattr__(self, name: str) -> Any:
         return _attribute(self, name)
@@ -220,19 +220,19 @@ class Handle(metaclass=HandleClass):
         if isinstance(self, BaseException) and is_special(name):  # Such as its traceback.
             BaseException.__setattr__(self, name, value)
         else:
-            self._handle_peer.request("setattr", self, name, value)
+            self._tilegrade_peer.request("setattr", self, name, value)
 
     def __delattr__(self, name: str) -> None:
-        self._handle_peer.request("delattr", self, name)
+        self._tilegrade_peer.request("delattr", self, name)
 
     def __dir__(self) -> Any:
-        return self._handle_peer.request("dir", self)
+        return self._tilegrade_peer.request("dir", self)
 
     def __copy__(self) -> Any:
-        return self._handle_peer.request("copy", self, False)
+        return self._tilegrade_peer.request("copy", self, False)
 
     def __deepcopy__(self, memo: object) -> Any:
-        return self._handle_peer.request("copy", self, True)
+        return self._tilegrade_peer.request("copy", self, True)
 
     def __reduce_ex__(self, protocol: object) -> Any:
         raise TypeError("an object that is on the other side of the sandbox cannot be pickled")
@@ -256,7 +256,7 @@ def stand_in_class(
     bases = [base for base in bases if base is not object]
     if not any(isinstance(base, HandleClass) for base in bases):
         bases.insert(0, Handle)
-    namespace: dict[str, Any] = {"__module__": module, "_handle_peer": peer}
+    namespace: dict[str, Any] = {"__module__": module, "_tilegrade_peer": peer}
     namespace.update({it: _Forwarded(it) for it in ("__doc__", "__dict__", "__annotations__")})
     for member, is_method in members.items():
         if member in OPERATORS or member == "__init__":

@@ -32,7 +32,10 @@ class Peer(Codec):
         self, handle: Any, name: str, owner: type, args: tuple[Any, ...], options: dict[str, Any]
     ) -> Any:
         if self.is_busy:  # A set or dict in a half-read message is asking.
-            if name == "__hash__" and (found := self.hashes.get(handle._handle_number)) is not None:
+            if (
+                name == "__hash__"
+                and (found := self.hashes.get(handle._tilegrade_number)) is not None
+            ):
                 return found
             if name == "__eq__":
                 return handle is args[0]
