@@ -10,7 +10,7 @@ from tilegrade.examine.pytests.session import Answer, PytestSession, QuickRun
 from tilegrade.model.settings import Part
 from tilegrade.repair.budget import CROSSING, IMPORT, TEST, VALUE, Budget
 from tilegrade.repair.judges import MAX_STEPS, Probe, Prospect, spread
-from tilegrade.sandbox.child.boundary.handles import Handle
+from tilegrade.sandbox.child.boundary.proxies import Proxy
 
 _MOST_FAILING, _MOST_PASSING, _MOST_HANGING = 8, 4, 2
 _FIRST_CALLS, _MOST_CALLS = 6, 12  # Replayed for one test.
@@ -123,6 +123,6 @@ def _probe(test: CollectedTest, run: QuickRun) -> Probe:
 
 def _equal(value: Any, answer: Any) -> bool:
     try:
-        return not isinstance(answer, Handle) and bool(value == answer)
+        return not isinstance(answer, Proxy) and bool(value == answer)
     except Exception:  # As between a list and an array.
         return False

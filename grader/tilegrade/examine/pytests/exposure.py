@@ -27,7 +27,7 @@ from unittest.mock import Mock, NonCallableMock
 
 from tilegrade.assignment.pytests.importing import is_course_class
 from tilegrade.sandbox.child.boundary.copies import class_name
-from tilegrade.sandbox.child.boundary.handles import OPERATORS
+from tilegrade.sandbox.child.boundary.proxies import OPERATORS
 
 _FUNCTIONS: tuple[type, ...] = (FunctionType, BuiltinFunctionType, MethodType, partial)
 _FUNCTIONS += (operator.attrgetter, operator.itemgetter, operator.methodcaller)
@@ -104,9 +104,9 @@ def is_understood(value: object) -> bool:
     return isinstance(value, known) or is_course_class(type(value)) or _is_stream(value)
 
 
-def shared_name(value: Any) -> tuple[str, str] | None:
-    """The module and name of a standard function, such as `len` or `str.upper`."""
-    if not callable(value) or type(value).__module__ != "builtins":
+def shared_name(value: Any) -> str | None:
+    """Where a standard function is, such as "builtins:len" or "builtins:str.upper"."""
+    if not callable(value) or type(value).__module__ != "builtins" or type(value) is type:
         return None
     owner = getattr(value, "__objclass__", value)
     module, name = getattr(owner, "__module__", None), getattr(value, "__qualname__", "")
@@ -115,7 +115,7 @@ def shared_name(value: Any) -> tuple[str, str] | None:
     found: Any = sys.modules[module]
     for part in name.split("."):
         found = getattr(found, part, None)
-    return (module, name) if found is value else None
+    return f"{module}:{name}" if found is value else None
 
 
 def _is_numpy_generator(kind: type) -> bool:

@@ -9,13 +9,11 @@ from types import FrameType
 from typing import Any
 
 import pytest
-from msgspec import Struct
 from msgspec.structs import replace
 
 from tilegrade.assignment.pytests.importing import course_path
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.pytests.gateway import Gateway, Halt
-from tilegrade.examine.pytests.history import Action, show
+from tilegrade.examine.pytests.run_log import Action, Comparison, Halt, RunLog, show
 from tilegrade.examine.pytests.watchdog import Overrun
 from tilegrade.examine.stop_messages import NO_CODE, explain_stop, outcome_of
 from tilegrade.model.calls import Call, CallFailure
@@ -24,7 +22,7 @@ from tilegrade.model.evidence import Finding, Outcome
 from tilegrade.model.settings import Part
 from tilegrade.model.text import printable, shorten
 from tilegrade.sandbox.child.boundary.endless import ENDLESS
-from tilegrade.sandbox.child.boundary.handles import Handle
+from tilegrade.sandbox.child.boundary.proxies import Proxy
 
 _EARLIER_CALLS = 8
 NOT_PLAIN = "not-a-plain-value"
@@ -37,12 +35,6 @@ _COMPARED = (
 _EQUALITY = r"assert(Is|(Almost|MultiLine|List|Tuple|Set|Dict|Sequence)?Equal)"
 
 
-class Comparison(Struct, frozen=True):
-    operator: str
-    left: Any
-    right: Any
-
-
 class _Spelt(Call, frozen=True):
     """A call that is shown as the test wrote it."""
 
@@ -53,36 +45,24 @@ class _Spelt(Call, frozen=True):
 class FailedTest:
     """What is known of one test that did not pass."""
 
-    def __init__(
-        self, error: BaseException, gateway: Gateway, loader: Loader, part: Part, missing: str
-    ) -> None:
-        self._error = gateway.halt or error
-        self._gateway, self._loader, self._part = gateway, loader, part
+    def __init__(self, error: BaseException, log: RunLog, loader: Loader, part: Part) -> None:
+        self._error, self._log, self._loader, self._part = error, log, loader, part
         self._frames = list(traceback.walk_tb(error.__traceback__))
         self._own = [it for it in self._frames if course_path(it[0].f_code.co_filename)]
         self._notes = _notes(error)
-        self._stop: CallFailure | None = None
-        self._action: Action | None = None
-        self._missing = self._cannot_cross = ""
-        if isinstance(halt := self._error, Halt):
-            self._stop = loader.stop(halt.stop) if halt.stop else None
-            self._action, self._missing = halt.action, halt.missing
-            self._cannot_cross = halt.cannot_cross
-        elif gateway.raised and gateway.raised[0] is error:
-            self._stop, self._action = loader.stop(gateway.raised[1]), gateway.raised[2]
-        elif (
-            missing
-            and type(error) in (AttributeError, ImportError)
-            and missing.rpartition(".")[2] in str(error)
-        ):
-            self._missing = missing
-        elif type(error) is FileNotFoundError and str(error.filename).endswith(self._file):
-            self._cannot_cross = f"it opens {self._file}. Use inspect.getsource, runpy or `forbid`"
-        self._cannot_cross = self._cannot_cross or gateway.refusal
+        self._cause = log.cause_of(error) or self._guess_cause()
+        self._stop = loader.stop(self._cause.stop) if self._cause.stop else None
+        self._cannot_cross = self._cause.cannot_cross or log.refusal
 
-    @property
-    def _file(self) -> str:
-        return self._loader.assignment.settings.file
+    def _guess_cause(self) -> Halt:
+        """For an exception of the test's own. It is empty if an assertion simply failed."""
+        error, name, file = self._error, self._log.missing, self._loader.assignment.settings.file
+        is_lookup = type(error) in (AttributeError, ImportError)
+        if name and is_lookup and name.rpartition(".")[2] in str(error):
+            return Halt(missing=name)
+        if type(error) is FileNotFoundError and str(error.filename).endswith(file):
+            return Halt(cannot_cross=f"it opens {file}. Use inspect.getsource, runpy or `forbid`")
+        return Halt()
 
     @property
     def outcome(self) -> Outcome:
@@ -90,36 +70,35 @@ class FailedTest:
             return Outcome.GRADER_ERROR
         if self._stop:
             return outcome_of(self._stop)
-        return Outcome.TIMED_OUT if isinstance(self._error, Overrun) else Outcome.FAILED
+        return Outcome.TIMED_OUT if isinstance(self._cause, Overrun) else Outcome.FAILED
 
-    def explain(self, test: str, comparison: Comparison | None) -> tuple[Call | None, Finding]:
+    def explain(self, test: str) -> tuple[Call | None, Finding]:
         if self._cannot_cross:
             return None, cannot_cross(test, self._cannot_cross)
-        if self._missing:
-            return None, explain_missing(self._missing, self._loader)
-        actions = list(self._gateway.history)
+        if self._cause.missing:
+            return None, explain_missing(self._cause.missing, self._loader)
+        actions = list(self._log.history)
         if self._stop:
-            action = self._action
+            action = self._cause.action
             call = _Spelt(self._text(action) if action else "Your code", ())
             finding = explain_stop(call, self._stop, self._loader, self._part, False)
             if self._stop.error == ENDLESS and self._stop.frames:
                 finding = _endless(call, self._stop)
         else:
-            action, finding = self._explain_assertion(actions, comparison or self._compared())
+            action, finding = self._explain_assertion(actions)
         lines = [finding.problem, *self._earlier_calls(actions, action), *self._notes]
         return _plain_call(action), replace(finding, problem="\n".join(lines))
 
-    def _explain_assertion(
-        self, actions: list[Action], comparison: Comparison | None
-    ) -> tuple[Action | None, Finding]:
+    def _explain_assertion(self, actions: list[Action]) -> tuple[Action | None, Finding]:
+        comparison = self._log.comparison or self._compared()
         returned = [it for it in reversed(actions) if it.has_returned]
         last = next((it for it in returned if not it.is_implicit), None)
         gave = f"{self._gave(last)}. " if last else ""
         hint = f"See line {self._line()}" if self._own else ""
-        if name := self._gateway.agreed_with_anything:
+        if name := self._cause.agreeable:
             problem = f"Your {name} agrees with whatever it is compared with, so it proves nothing."
             return last, Finding(problem, "Make its comparisons depend on the other value.")
-        if isinstance(self._error, Overrun):
+        if isinstance(self._cause, Overrun):
             if actions and actions[-1].member == "__next__":
                 problem = f"The test never came to the end of {self._text(actions[-1])[5:-1]}."
                 return last, Finding(problem, "Look for a loop that yields for ever.")
@@ -138,9 +117,9 @@ class FailedTest:
                 f"{gave[:-2] or 'Your code returned'}, but it had to raise {expected}.",
                 hint,
             )
-        elif (raised := self._gateway.raised) and raised[2] and raised[2] is actions[-1]:
-            last = raised[2]
-            gave = f"{self._text(last)} raised {raised[1].error}. "
+        elif (raised := self._log.raised) and raised.action and raised.action is actions[-1]:
+            last = raised.action
+            gave = f"{self._text(last)} raised {raised.stop.error}. "
         return last, Finding(f"{gave}The test failed: {said.rstrip('.')}.", hint)
 
     def _explain_difference(
@@ -161,7 +140,7 @@ class FailedTest:
                 f"After {self._text(last).replace('Running', 'running', 1)}, the" if last else "The"
             )
             problem = f"{after} test found {self._show(actual)}, but expected {wanted}."
-        if name := self._gateway.compared_with_plain:
+        if name := self._log.compared_with_plain:
             problem += f" An object of a class such as {name} never equals a plain value here."
             return source or last, Finding(problem, hint, NOT_PLAIN)
         if self._show(actual) == wanted:
@@ -198,7 +177,7 @@ class FailedTest:
             return otherwise
 
     def _show(self, value: object) -> str:
-        if issubclass(type(value), Handle):
+        if issubclass(type(value), Proxy):
             text = self._safely(lambda: repr(value), " at 0x")
             if " at 0x" not in text:
                 return shorten(printable(text), 300)
@@ -215,7 +194,7 @@ class FailedTest:
             value._tilegrade_number: name
             for frame, _ in self._own
             for name, value in _variables(frame)
-            if issubclass(type(value), Handle) and not name.startswith("@")
+            if issubclass(type(value), Proxy) and not name.startswith("@")
         }
         return action.text(variables)
 
@@ -237,7 +216,7 @@ class FailedTest:
 def _variables(frame: FrameType) -> list[tuple[str, Any]]:
     found = list(frame.f_locals.items())
     owner = frame.f_locals.get("self")
-    if owner is not None and not issubclass(type(owner), Handle):
+    if owner is not None and not issubclass(type(owner), Proxy):
         found[:0] = getattr(owner, "__dict__", {}).items()
     return found
 

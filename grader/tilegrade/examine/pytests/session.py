@@ -23,11 +23,11 @@ from tilegrade.assignment.pytests.process import (
     seed_everything,
 )
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.pytests.evaluating import Evaluation
-from tilegrade.examine.pytests.feedback import HIDDEN, Comparison, FailedTest, cannot_cross
-from tilegrade.examine.pytests.gateway import Gateway, Halt
-from tilegrade.examine.pytests.mirror import Mirror
-from tilegrade.examine.pytests.patches import PatchWatcher, recursion_limit_of
+from tilegrade.examine.pytests.eval_guard import EvalGuard
+from tilegrade.examine.pytests.feedback import HIDDEN, FailedTest, cannot_cross
+from tilegrade.examine.pytests.grader_end import GraderEnd
+from tilegrade.examine.pytests.run_log import Comparison, Halt
+from tilegrade.examine.pytests.sharing import PatchWatcher, SharedFolder
 from tilegrade.examine.pytests.student_module import StudentFile
 from tilegrade.examine.pytests.watchdog import Overrun, Watchdog
 from tilegrade.examine.stop_messages import explain_stop, is_over_a_limit, outcome_of
@@ -39,7 +39,7 @@ from tilegrade.model.recording import Recording
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Place
 from tilegrade.model.text import printable
-from tilegrade.sandbox.child.boundary.handles import Handle
+from tilegrade.sandbox.child.boundary.proxies import Proxy
 from tilegrade.sandbox.child.syntax import global_names
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.recordings import read_recording
@@ -49,7 +49,7 @@ from tilegrade.sandbox.watch import BUSY_MARGIN
 FULL_TIMEOUTS = 2  # After this many, a test gets only the time for one call.
 _OWN_TIME = 3  # The tests' own code may take this many times the student's limit.
 _SECONDS_TO_EXPLAIN = 3
-_own_process_time = time.process_time
+_own_process_time, _own_recursion_limit = time.process_time, sys.getrecursionlimit
 
 
 class QuickRun(NamedTuple):
@@ -80,30 +80,29 @@ class PytestSession:
         self._given = [module_of(path) for path in assignment.given if path.endswith(".py")]
         self.output = ""
         self.has_run_as_script = False
-        self._gateway: Gateway | None = None
+        self._peer: GraderEnd | None = None
         self._items: dict[Key, Any] = {}
         self._path = ""  # Of the test file that is imported.
         self._import_errors: dict[str, Verdict] = {}
         self._timeouts, self._seconds_used = 0, 0.0
-        self._comparison: Comparison | None = None
         self._is_searching = False
         self._data: bytes | None = None  # What the tests held when they were imported.
         self.imports = 0  # Of a test file, which costs far more than a test does.
 
     def __enter__(self) -> "PytestSession":
         with ExitStack() as stack:
-            self._folder = stack.enter_context(private_process(self._part.files))
+            folder = stack.enter_context(private_process(self._part.files))
             if mentions(self._part.files, b"numpy"):  # It must be there to be seeded and watched.
                 __import__("numpy.random")
             self._patches = PatchWatcher([*self._given, *self.loader.sandbox.limits.imports])
-            stack.enter_context(self._patches.installed())
+            self._patches.install(stack)
             stack.enter_context(replaced(assertions, _reprcompare=self._note_comparison))
-            stack.enter_context(recursion_limit_of(self.loader.sandbox.limits.recursion_depth))
+            stack.enter_context(replaced(sys, getrecursionlimit=self._recursion_limit))
             stack.enter_context(replaced(time, process_time=self._process_time))
             self._watchdog = Watchdog(self.loader.sandbox.limits.memory_mb)
             stack.callback(self._watchdog.close)
             stack.callback(self._end_child)
-            self._mirror = Mirror(self._folder, self._part.files, self.loader.assignment.given)
+            self._folder = SharedFolder(folder, self._part.files, self.loader.assignment.given)
             self._imported = stack.enter_context(ExitStack())
             self._stack = stack.pop_all()
         return self
@@ -121,21 +120,18 @@ class PytestSession:
 
     def run_quickly(self, test: CollectedTest, max_steps: int, records_lines: bool) -> QuickRun:
         """Runs one test, within that many lines of the student's code, and explains nothing."""
-        if self._prepare(test) or not (gateway := self._gateway):
+        if self._prepare(test) or not (peer := self._peer):
             return QuickRun(False)
         seconds = self._part.settings.seconds_per_call * BUSY_MARGIN
-        options = {"max_steps": max_steps, "records_lines": records_lines, "records_calls": True}
-        passed = self._run(test, None, seconds, keeps_history=True, **options) is None
-        ran_out = bool(
-            gateway.halt
-            and gateway.halt.stop
-            and is_over_a_limit(self.loader.stop(gateway.halt.stop))
-        )
-        run = QuickRun(passed, ran_out, gateway.crossings, gateway.plain_calls)
-        if records_lines and gateway.child.is_alive:
-            gateway.halt = None
+        passed = self._run(test, None, seconds, max_steps, records_lines) is None
+        log = peer.log
+        stop = log.halt.stop if log.halt else None
+        ran_out = bool(stop and is_over_a_limit(self.loader.stop(stop)))
+        run = QuickRun(passed, ran_out, log.crossings, log.plain_calls)
+        if records_lines and peer.child.is_alive:
+            log.halt = None
             try:
-                spots = read_record(gateway.request("lines"), list[Spot])
+                spots = read_record(peer.request("lines"), list[Spot])
                 return run._replace(lines=frozenset(spot.place for spot in spots))
             except (Exception, Halt):
                 self._end_child()
@@ -143,13 +139,13 @@ class PytestSession:
 
     @property
     def has_process(self) -> bool:
-        return bool(self._gateway and self._gateway.child.is_alive)
+        return bool(self._peer and self._peer.child.is_alive)
 
     def answer(self, run: QuickRun) -> Answer | None:
         """What the last run showed of the value that its test wants."""
-        if not (self._gateway and self._gateway.history and run.calls and len(run.calls) == 1):
+        if not (self._peer and self._peer.log.history and run.calls and len(run.calls) == 1):
             return None
-        action, seen = self._gateway.history[-1], self._comparison
+        action, seen = self._peer.log.history[-1], self._peer.log.comparison
         if run.passed:
             return None if action.result is None else Answer(action.result, False)
         if not (seen and seen.operator == "==" and action.has_returned):
@@ -159,27 +155,26 @@ class PytestSession:
 
     def record(self, test: CollectedTest, max_steps: int) -> Recording:
         """Records the student's code while one test runs. Empty if their process ends."""
-        if self._prepare(test) or not (gateway := self._gateway):
+        if self._prepare(test) or not (peer := self._peer):
             return read_recording(None)
-        gateway.child.switch_recorder(max_steps)
+        peer.child.switch_recorder(max_steps)
         seconds = self._part.settings.seconds_per_call * BUSY_MARGIN
-        error = self._run(test, None, seconds, keeps_history=True)
-        text = gateway.child.switch_recorder(0) if gateway.child.is_alive else None
-        stop = gateway.halt.stop if gateway.halt else None
-        if gateway.raised and gateway.raised[0] is error:
-            stop = gateway.raised[1]
-        return replace(read_recording(text), stop=self.loader.stop(stop) if stop else None)
+        error = self._run(test, None, seconds)
+        text = peer.child.switch_recorder(0) if peer.child.is_alive else None
+        cause = peer.log.cause_of(error)
+        stop = self.loader.stop(cause.stop) if cause and cause.stop else None
+        return replace(read_recording(text), stop=stop)
 
     def switch_to(self, loader: Loader) -> None:
         """To an edited copy. The child and the tests are kept, so confirm a pass afresh."""
-        self.loader, gateway = loader, self._gateway
+        self.loader, peer = loader, self._peer
         self._import_errors.clear()
         if not (self._is_searching and self._can_keep_tests()):
             self._forget_tests()
         self._is_searching = True
-        if gateway and gateway.child.is_alive:
-            if (child := loader.load(gateway.child)) is gateway.child:
-                self._mirror.forget_sent()
+        if peer and peer.child.is_alive:
+            if (child := loader.load(peer.child)) is peer.child:
+                self._folder.forget_sent()
                 return
             if child:
                 child.close()
@@ -199,21 +194,21 @@ class PytestSession:
         return replace(verdict, check=test.id)
 
     def _try(self, test: CollectedTest, following: CollectedTest | None) -> Verdict:
-        assert self._gateway
-        gateway, own = self._gateway, self._part.settings
+        assert self._peer
+        peer, own = self._peer, self._part.settings
         seconds = own.seconds_per_test
         if self._timeouts >= FULL_TIMEOUTS:
             seconds = min(seconds, own.seconds_per_call)
-        if self._seconds_used + gateway.child.seconds_used > own.seconds_in_all * BUSY_MARGIN:
+        if self._seconds_used + peer.child.seconds_used > own.seconds_in_all * BUSY_MARGIN:
             problem = (
                 f"The {own.seconds_in_all:g} s for all the tests together ran out before this."
             )
             hint = "Look for a loop that never ends, or for work that is done again at every step."
             return Verdict(test.id, Outcome.TIMED_OUT, finding=Finding(problem, hint))
-        error = self._run(test, following, seconds * BUSY_MARGIN, keeps_history=not test.hidden)
+        error = self._run(test, following, seconds * BUSY_MARGIN)
         self.has_run_as_script |= self._student.has_run_again
         if not test.hidden:
-            self.output = (self.output + printable(gateway.output))[:MAX_OUTPUT]
+            self.output = (self.output + printable(peer.log.output))[:MAX_OUTPUT]
         if error is None:
             return Verdict(test.id, Outcome.PASSED, 1)
         verdict = self._explain(test, error, seconds)
@@ -221,15 +216,15 @@ class PytestSession:
         return verdict
 
     def _explain(self, test: CollectedTest, error: BaseException, seconds: float) -> Verdict:
-        assert self._gateway
+        assert self._peer
         part = replace(self._part, settings=replace(self._part.settings, seconds_per_call=seconds))
-        failure = FailedTest(error, self._gateway, self.loader, part, self._student.missing)
+        failure = FailedTest(error, self._peer.log, self.loader, part)
         if test.hidden and failure.outcome is not Outcome.GRADER_ERROR:
             return Verdict(test.id, failure.outcome, 1, finding=HIDDEN)
         outcome = failure.outcome
         self._watchdog.start(_SECONDS_TO_EXPLAIN)
         try:
-            call, finding = failure.explain(test.id, self._comparison)
+            call, finding = failure.explain(test.id)
             self._watchdog.stop()
         except Overrun:
             self._watchdog.stop()
@@ -237,33 +232,32 @@ class PytestSession:
         return Verdict(test.id, outcome, 1, call, finding)
 
     def _run(
-        self, test: CollectedTest, following: CollectedTest | None, seconds: float, **options: Any
+        self, test: CollectedTest, following: CollectedTest | None, seconds: float, *tracing: Any
     ) -> BaseException | None:
-        assert self._gateway
-        gateway, item = self._gateway, self._items[test.key]
-        self._start(test.id, seconds, **options)
+        assert self._peer
+        peer, item = self._peer, self._items[test.key]
+        self._start(test.id, seconds, test.hidden, *tracing)
         error: BaseException | None
         try:
             for placeholder in _placeholders(item):
                 placeholder.on_use()
             error = run_test(item, following and self._items.get(following.key))
-            gateway.finish_test()
+            peer.finish_test()
             self._watchdog.stop()
         except Halt as halt:
             self._watchdog.stop()
             error = halt
-        if gateway.fault:
-            raise gateway.fault
+        if peer.fault:
+            raise peer.fault
         if isinstance(error, Overrun):
-            gateway.child.close()
-        return error or gateway.halt
+            peer.child.close()
+        return error or peer.log.halt
 
-    def _start(self, name: str, seconds: float, **options: Any) -> None:
-        assert self._gateway
-        self._comparison, self._student.missing = None, ""
+    def _start(self, name: str, seconds: float, is_hidden: bool, *tracing: Any) -> None:
+        assert self._peer
         seed_everything(self._derive_seed(f"tests {name}"))
-        self._patches.seeds.clear()  # Student code gets another, and cannot foresee a test's draws.
-        self._gateway.start_test(seconds, self._derive_seed(f"student {name}"), **options)
+        self._patches.forget_seeds()  # Student code gets another, and cannot foresee these draws.
+        self._peer.start_test(seconds, self._derive_seed(f"student {name}"), is_hidden, *tracing)
         self._watchdog.start(_OWN_TIME * max(seconds, self._part.settings.seconds_per_test))
 
     def _derive_seed(self, name: str) -> int:
@@ -271,12 +265,18 @@ class PytestSession:
 
     def _process_time(self) -> float:
         """A test that reads this clock means to count the student's time."""
-        is_test = self._gateway and course_path(sys._getframe(1).f_code.co_filename)
-        student = self._gateway.child.seconds_used if self._gateway and is_test else 0
+        is_test = self._peer and course_path(sys._getframe(1).f_code.co_filename)
+        student = self._peer.child.seconds_used if self._peer and is_test else 0
         return _own_process_time() + student
 
     def _note_comparison(self, operator: str, left: object, right: object) -> None:
-        self._comparison = Comparison(operator, left, right)
+        if self._peer:
+            self._peer.log.comparison = Comparison(operator, left, right)
+
+    def _recursion_limit(self) -> int:
+        """A test that asks for the limit means the one that student code runs under."""
+        is_test = course_path(sys._getframe(1).f_code.co_filename)
+        return self.loader.sandbox.limits.recursion_depth if is_test else _own_recursion_limit()
 
     def _prepare(self, test: CollectedTest) -> Verdict | None:
         """Starts a child and imports the test's file, if need be. A verdict says why it cannot."""
@@ -288,9 +288,9 @@ class PytestSession:
         if is_stale or not self.has_process:
             self._end_child()
             if child := self.loader.load():
-                self._gateway = Gateway(child, self._given, self._file, self._patches, self._mirror)
+                self._peer = GraderEnd(child, self._given, self._file, self._patches, self._folder)
                 if mentions(self._part.files, b"caplog", b"assertLogs", b"assertNoLogs"):
-                    self._gateway.forward_logs()
+                    self._peer.forward_logs()
         if stop := self._load_error():
             finding = explain_stop(Call("import", ()), stop, self.loader, self._part, False)
             return Verdict(test.id, outcome_of(stop), finding=finding)
@@ -304,38 +304,38 @@ class PytestSession:
 
     def _load_error(self) -> CallFailure | None:
         stop = self.loader.load_error("")
-        in_one_cell = stop and stop.kind is FailureKind.SYNTAX_ERROR and self._gateway
+        in_one_cell = stop and stop.kind is FailureKind.SYNTAX_ERROR and self._peer
         return None if in_one_cell and stop and stop.frames[0].place.cell else stop
 
     def _import(self, test: CollectedTest) -> Verdict | None:
-        assert self._gateway
+        assert self._peer
         self._forget_tests()
-        gateway, seconds = self._gateway, self._part.settings.seconds_per_test
-        student = StudentFile(gateway, self.loader.source, self._file, self._is_searching)
+        peer, seconds = self._peer, self._part.settings.seconds_per_test
+        student = StudentFile(peer, self.loader.source, self._file, self._is_searching)
         self._student = student
         written = (self._file, *self.loader.assignment.settings.other_files)
-        importer = CourseImporter(self._part.files, self._folder, written, student.module)
+        importer = CourseImporter(self._part.files, self._folder.folder, written, student.module)
         importer.on_student_import = student.on_import
-        evaluation = Evaluation(gateway, self._part.files)
-        importer.built_ins = evaluation.built_ins()
-        self._imported.enter_context(evaluation.installed())
-        self._imported.enter_context(student.installed())
-        self._start(test.key[0], seconds * BUSY_MARGIN, keeps_history=not test.hidden)
-        gateway.forgive = student.placeholder_for
+        eval_guard = EvalGuard(peer, self._part.files)
+        importer.built_ins = eval_guard.built_ins()
+        eval_guard.install(self._imported)
+        student.install(self._imported)
+        self._start(test.key[0], seconds * BUSY_MARGIN, test.hidden)
+        peer.forgive = student.placeholder_for
         try:
             self._items = self._imported.enter_context(collected(importer, test.key[0]))
         except BaseException as error:
             self._watchdog.stop()
-            if gateway.fault or type(error) is KeyboardInterrupt:
-                raise gateway.fault or error from None
-            if not gateway.crossings:
+            if peer.fault or type(error) is KeyboardInterrupt:
+                raise peer.fault or error from None
+            if not peer.log.crossings:
                 raise GraderError(f"{test.key[0]} could not be imported: {error!r}") from error
             return self._explain(test, error, seconds)
         finally:
             self._watchdog.stop()
-            student.is_collecting, gateway.forgive = False, None
+            student.is_collecting, peer.forgive = False, None
         self._path = test.key[0]
-        took_only_functions = student.has_only_functions and not gateway.has_called
+        took_only_functions = student.has_only_functions and not peer.log.has_called
         can_keep = self._is_searching and took_only_functions and self._items
         self._data = _data_in(self._items.values()) if can_keep else None
         self.imports += 1
@@ -346,11 +346,11 @@ class PytestSession:
         self._items, self._path = {}, ""
 
     def _end_child(self) -> None:
-        if self._gateway:
-            self._gateway.child.close()
-            self._seconds_used += self._gateway.child.seconds_used
+        if self._peer:
+            self._peer.child.close()
+            self._seconds_used += self._peer.child.seconds_used
         self._forget_tests()
-        self._gateway = None
+        self._peer = None
 
 
 @lru_cache(maxsize=1024)
@@ -369,7 +369,7 @@ def _placeholders(item: Any) -> list[Placeholder]:
 
 def _data_in(items: Collection[Any]) -> bytes | None:
     """Their file's variables and their parameters. None if any is not plain data."""
-    code = (FunctionType, ModuleType, type, Handle, Placeholder)
+    code = (FunctionType, ModuleType, type, Proxy, Placeholder)
     variables = vars(next(iter(items)).module).items()
     data = [it for name, it in variables if not (name[:2] == "__" or issubclass(type(it), code))]
     data = [it for it in data if not type(it).__module__.startswith("_pytest")]

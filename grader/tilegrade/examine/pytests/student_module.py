@@ -9,16 +9,16 @@ import re
 import runpy
 import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from types import MethodType, ModuleType
 from typing import Any
 
 from tilegrade.assignment.pytests.importing import Placeholder, course_path
 from tilegrade.assignment.pytests.process import NoInput, replaced
-from tilegrade.examine.pytests.gateway import Gateway, Halt
+from tilegrade.examine.pytests.grader_end import GraderEnd
+from tilegrade.examine.pytests.run_log import Halt
 from tilegrade.model.source import Source
-from tilegrade.sandbox.child.boundary.handles import Handle, HandleClass, Member, is_special
+from tilegrade.sandbox.child.boundary.proxies import Member, Proxy, ProxyClass, is_special
 
 _ABSENT = object()
 
@@ -30,14 +30,13 @@ def is_student_module(value: object) -> bool:
 class StudentFile:
     """The student's file in one child, from one import of the tests."""
 
-    def __init__(self, gateway: Gateway, source: Source, file: str, is_late: bool) -> None:
-        self.gateway, self._source, self._file, self._is_late = gateway, source, file, is_late
+    def __init__(self, peer: GraderEnd, source: Source, file: str, is_late: bool) -> None:
+        self._peer, self._source, self._file, self._is_late = peer, source, file, is_late
         self._stem = file.removesuffix(".py")
         self.is_collecting = True
         self.has_run_again = False
         self.has_only_functions = True  # Whether importing the tests took nothing else from it.
         self._input = builtins.input
-        self.missing = ""  # The last name that a test asked for in vain.
         self._replaced: dict[tuple[str, str], object] = {}
 
     def module(self, stem: str) -> ModuleType:
@@ -71,12 +70,12 @@ class StudentFile:
         return module
 
     def _ask(self, operation: str, stem: str, *operands: object) -> Any:
-        return self.gateway.request(operation, self.gateway.request("module", stem), *operands)
+        return self._peer.request(operation, self._peer.request("module", stem), *operands)
 
     def _find(self, stem: str, name: str) -> Any:
         if stem == self._stem:
-            found = self.gateway.request("global", name, self._is_late)
-        elif type(found := self.gateway.request("import", stem, name)) is Placeholder:
+            found = self._peer.request("global", name, self._is_late)
+        elif type(found := self._peer.request("import", stem, name)) is Placeholder:
             return found  # The file crashed as it was imported.
         return found[0] if type(found) is tuple and found else _ABSENT
 
@@ -85,16 +84,16 @@ class StudentFile:
             raise AttributeError(name)
         value = self._find(stem, name)
         kind = type(value)
-        is_function = issubclass(kind, Handle) and kind.__name__ == "function"
+        is_function = issubclass(kind, Proxy) and kind.__name__ == "function"
         full_name = name if stem == self._stem else f"{stem}.{name}"
         if is_function and stem == self._stem:
-            self.gateway.names[value._tilegrade_number] = name
+            self._peer.names[value._tilegrade_number] = name
         self.has_only_functions &= (is_function and stem == self._stem) or not self.is_collecting
         if value is not _ABSENT:
             return value
         if self.is_collecting:
             return self.placeholder_for(Halt(missing=full_name), name)
-        self.missing = full_name
+        self._peer.log.missing = full_name
         raise AttributeError(f"module {stem!r} has no attribute {name!r}")
 
     def placeholder_for(self, halt: Halt, name: str = "") -> Placeholder:
@@ -102,7 +101,7 @@ class StudentFile:
 
         def use() -> None:
             if not self.is_collecting:
-                self.gateway.stop_test(halt)
+                self._peer.log.stop(halt)
 
         return Placeholder(name, use)
 
@@ -125,14 +124,13 @@ class StudentFile:
         if not self.is_collecting and stem == self._stem:
             has_input = builtins.input is not self._input or not isinstance(sys.stdin, NoInput)
             self.has_run_again |= has_input
-            self.gateway.request("reload", self._cells() if has_input else ())
+            self._peer.request("reload", self._cells() if has_input else ())
 
     def _cells(self) -> tuple[tuple[str, int | None], ...]:
         return tuple((cell.text, cell.number) for cell in self._source.cells)
 
-    @contextmanager
-    def installed(self) -> Iterator[None]:
-        """Redirects the standard library's other ways to a file's code."""
+    def install(self, stack: ExitStack) -> None:
+        """Redirects the standard library's other ways to a file's code, until `stack` closes."""
         run_path, run_module, get_source = runpy.run_path, runpy.run_module, inspect.getsource
         spec_from_file, start = importlib.util.spec_from_file_location, subprocess.Popen.__init__
         get_lines = inspect.getsourcelines
@@ -156,12 +154,12 @@ class StudentFile:
                 return others.get(f"{value.__name__}.py", self._source.main_text)
             found = value.__func__ if type(value) is MethodType else value
             found = found.original() if type(found) is Member else found
-            if issubclass(type(found), Handle | HandleClass):
-                return self.gateway.request("source", found)
+            if issubclass(type(found), Proxy | ProxyClass):
+                return self._peer.request("source", found)
             return get_source(value)
 
         def source_lines(value: Any) -> tuple[list[str], int]:
-            if is_student_module(value) or self.gateway.is_foreign(value):
+            if is_student_module(value) or self._peer.is_foreign(value):
                 return source(value).splitlines(keepends=True), 1
             return get_lines(value)
 
@@ -172,24 +170,18 @@ class StudentFile:
 
         def start_process(process: Any, args: Any, *rest: Any, **options: Any) -> None:
             if re.search(rf"(?<!\w){re.escape(self._file)}|-m\W+{re.escape(stem)}\b", str(args)):
-                reason = f"it starts {self._file} as a process. Use runpy.run_path"
-                self.gateway.stop_test(Halt(cannot_cross=reason))
+                self._peer.refuse_test(f"it starts {self._file} as a process. Use runpy.run_path")
             start(process, args, *rest, **options)
 
         def fork(process: Any) -> None:
-            reason = "it uses multiprocessing. The grader has its own time limit"
-            self.gateway.stop_test(Halt(cannot_cross=reason))
+            self._peer.refuse_test("it uses multiprocessing. The grader has its own time limit")
 
-        with ExitStack() as stack:
-            stack.enter_context(replaced(multiprocessing.process.BaseProcess, start=fork))
-            stack.enter_context(replaced(inspect, getsourcelines=source_lines))
-            stack.enter_context(replaced(importlib.util, spec_from_file_location=locate))
-            stack.enter_context(replaced(subprocess.Popen, __init__=start_process))
-            stack.enter_context(replaced(runpy, run_path=by_path))
-            stack.enter_context(replaced(runpy, run_module=by_name))
-            stack.enter_context(replaced(inspect, getsource=source))
-            yield
+        stack.enter_context(replaced(runpy, run_path=by_path, run_module=by_name))
+        stack.enter_context(replaced(inspect, getsource=source, getsourcelines=source_lines))
+        stack.enter_context(replaced(importlib.util, spec_from_file_location=locate))
+        stack.enter_context(replaced(subprocess.Popen, __init__=start_process))
+        stack.enter_context(replaced(multiprocessing.process.BaseProcess, start=fork))
 
     def _run(self, name: str, given: Any) -> Any:
         self.has_run_again = True
-        return self.gateway.request("script", self._cells(), name, dict(given or {}))
+        return self._peer.request("script", self._cells(), name, dict(given or {}))

@@ -11,7 +11,7 @@ import threading
 from contextlib import ExitStack, suppress
 from time import process_time
 
-from tilegrade.examine.pytests.gateway import Halt
+from tilegrade.examine.pytests.run_log import Halt
 
 _INTERVAL = 0.25
 _GRACE_SECONDS = 10

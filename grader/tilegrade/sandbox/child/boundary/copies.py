@@ -7,11 +7,16 @@ import sys
 from binascii import a2b_base64, b2a_base64
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable
+from operator import is_
 from types import TracebackType
 from typing import Any, NamedTuple
 
 MAX_BYTES = 16 << 20  # Of one message, and of one array.
 _NUMPY_KINDS = "biufcSUmM"  # Numbers, text and times. Other arrays hold pointers.
+# A long container stays shared for a few messages, since a test often passes it again and again.
+_LONG, _LINGER = 1000, 4
+# Raised by a student, an exception from one of these would skip a test or end the run.
+_CONTROL_MODULES = ("unittest", "bdb", "doctest")
 
 
 class Fixed(NamedTuple):
@@ -30,19 +35,56 @@ class Mutable(NamedTuple):
     is_packed: bool = False  # `items` makes new objects, so changes are found by equality.
 
 
+class Shared:
+    """A container of which each side has a copy, and what that held when they last agreed."""
+
+    __slots__ = ("_as_sent", "_linger", "container", "kind")
+
+    def __init__(self, container: Any, kind: Mutable) -> None:
+        self.container, self.kind = container, kind
+        self._as_sent: list[Any] = []
+        self._linger = _LINGER
+
+    def has_changed(self) -> bool:
+        items = self.kind.items(self.container)
+        if self.kind.is_packed:
+            return items != self._as_sent
+        return len(items) != len(self._as_sent) or not all(map(is_, items, self._as_sent))
+
+    def mark_sent(self) -> list[Any]:
+        self._as_sent = self.kind.items(self.container)
+        return self._as_sent
+
+    def use(self) -> Any:
+        self._linger = _LINGER
+        return self.container
+
+    def references(self) -> int:
+        return sys.getrefcount(self.container)
+
+    def is_idle(self, may_linger: bool) -> bool:
+        """Whether nothing else on this side refers to it. Asked once for each message."""
+        if self.references() > _NO_REFERENCES:
+            return False
+        self._linger -= 1
+        return not (may_linger and self._linger > 0 and len(self._as_sent) > _LONG)
+
+
 def class_name(kind: type) -> str:
     """Such as "builtins.list". Where a class is defined inside a package does not count."""
     return f"{str(kind.__module__).partition('.')[0].lstrip('_')}.{kind.__name__}"
 
 
-def _module(name: str) -> Any:
-    return __import__(name)
+def imported(name: str) -> Any:
+    """A module. Each is imported only once it is needed, so that a child starts quickly."""
+    __import__(name)
+    return sys.modules[name]
 
 
 def _fields(module: str, name: str, fields: str) -> Fixed:
     return Fixed(
         lambda value: [getattr(value, field) for field in fields.split()],
-        lambda *parts: getattr(_module(module), name)(*parts),
+        lambda *parts: getattr(imported(module), name)(*parts),
     )
 
 
@@ -50,10 +92,10 @@ def _clock(name: str, fields: str) -> Fixed:
     def parts(value: Any) -> list[Any]:
         zone = value.tzinfo
         if zone is not None and class_name(type(zone)) not in FIXED:
-            zone = _module("datetime").timezone(value.utcoffset())
+            zone = imported("datetime").timezone(value.utcoffset())
         return [value.fold, *(getattr(value, field) for field in fields.split()), zone]
 
-    return Fixed(parts, lambda fold, *parts: getattr(_module("datetime"), name)(*parts, fold=fold))
+    return Fixed(parts, lambda fold, *parts: getattr(imported("datetime"), name)(*parts, fold=fold))
 
 
 def _empty_traceback() -> TracebackType:
@@ -67,7 +109,7 @@ def _text_of(data: Any) -> str:
 
 
 def _fraction(numerator: Any, denominator: Any) -> Any:
-    return _module("fractions").Fraction(int.__int__(numerator), int.__int__(denominator))
+    return imported("fractions").Fraction(int.__int__(numerator), int.__int__(denominator))
 
 
 def _is_long(numbers: range) -> bool:
@@ -82,23 +124,30 @@ def _short_range(*parts: Any) -> range:
 
 
 def _dtype(name: Any) -> Any:
-    dtype = _module("numpy").dtype(str.__str__(name))
+    dtype = imported("numpy").dtype(str.__str__(name))
     if (dtype.kind not in _NUMPY_KINDS and dtype.kind != "O") or not 0 < dtype.itemsize < MAX_BYTES:
         raise ValueError("not a plain array")
     return dtype
 
 
-def is_plain_numpy(value: Any) -> bool:
+def _has_plain_dtype(value: Any) -> bool:
     return bool(value.dtype.kind in _NUMPY_KINDS + "O" and value.dtype.itemsize)
 
 
-def empty_array(dtype_name: Any, shape: Any) -> Any:
-    from math import prod
+def is_plain_array(value: object) -> bool:
+    numpy = sys.modules.get("numpy")
+    return bool(numpy and issubclass(type(value), numpy.ndarray) and _has_plain_dtype(value))
 
-    dtype = _dtype(dtype_name)
-    if prod(map(int.__int__, shape)) * dtype.itemsize > MAX_BYTES:
+
+def array_kind(array: Any) -> Mutable:
+    return Mutable(_array_items, _fill_array, is_packed=array.dtype.kind != "O")
+
+
+def empty_array(dtype_name: Any, shape: Any) -> Any:
+    dtype, shape = _dtype(dtype_name), tuple(map(int.__int__, shape))
+    if imported("math").prod(shape) * dtype.itemsize > MAX_BYTES:
         raise ValueError("too large")
-    return _module("numpy").zeros(shape, dtype)
+    return imported("numpy").zeros(shape, dtype)
 
 
 def _array_items(array: Any) -> list[Any]:
@@ -107,7 +156,7 @@ def _array_items(array: Any) -> list[Any]:
 
 def _fill_array(array: Any, items: list[Any]) -> None:
     if array.dtype.kind != "O":
-        array.flat = _module("numpy").frombuffer(bytes.__add__(items[0], b""), array.dtype)
+        array.flat = imported("numpy").frombuffer(bytes.__add__(items[0], b""), array.dtype)
         return
     for index, item in enumerate(items):
         array.flat[index] = item
@@ -141,7 +190,7 @@ def _fill_default_dict(mapping: Any, items: list[Any]) -> None:
 
 def _attributes(instance: Any) -> list[Any]:
     found = dict(getattr(instance, "__dict__", {}))
-    for slot in _module("copyreg")._slotnames(type(instance)):
+    for slot in imported("copyreg")._slotnames(type(instance)):
         if hasattr(instance, slot):
             found[slot] = getattr(instance, slot)
     return [*found, *found.values()]
@@ -184,26 +233,26 @@ FIXED: dict[str, Fixed] = {
     "datetime.datetime": _clock("datetime", f"year month day {_TIME}"),
     "datetime.timedelta": _fields("datetime", "timedelta", "days seconds microseconds"),
     "datetime.timezone": Fixed(
-        lambda zone: zone.__getinitargs__(), lambda *parts: _module("datetime").timezone(*parts)
+        lambda zone: zone.__getinitargs__(), lambda *parts: imported("datetime").timezone(*parts)
     ),
-    "decimal.Decimal": Fixed(lambda it: [str(it)], lambda it: _module("decimal").Decimal(it)),
+    "decimal.Decimal": Fixed(lambda it: [str(it)], lambda it: imported("decimal").Decimal(it)),
     "fractions.Fraction": Fixed(lambda value: [value.numerator, value.denominator], _fraction),
     "dataclasses._FIELD_BASE": Fixed(  # `fields` and `asdict` know these by identity.
         lambda kind: [kind.name.removeprefix("_FIELD")],
-        lambda name: vars(_module("dataclasses"))["_FIELD" + name],
+        lambda name: vars(imported("dataclasses"))["_FIELD" + name],
     ),
-    "dataclasses._MISSING_TYPE": Fixed(lambda _: [], lambda: _module("dataclasses").MISSING),
+    "dataclasses._MISSING_TYPE": Fixed(lambda _: [], lambda: imported("dataclasses").MISSING),
     "uuid.UUID": _fields("uuid", "UUID", "hex"),
     "array.array": Fixed(
-        lambda array: [array.typecode, array.tobytes()], lambda *it: _module("array").array(*it)
+        lambda array: [array.typecode, array.tobytes()], lambda *it: imported("array").array(*it)
     ),
     "numpy.dtype": Fixed(lambda dtype: [dtype.str], _dtype),
     "numpy.generic": Fixed(
         lambda scalar: [scalar.dtype.str, scalar.tobytes()],
-        lambda name, data: _module("numpy").frombuffer(data, _dtype(name))[0],
+        lambda name, data: imported("numpy").frombuffer(data, _dtype(name))[0],
     ),
     "pathlib.PurePath": Fixed(
-        lambda path: [path.as_posix()], lambda text: _module("pathlib").PurePath(text)
+        lambda path: [path.as_posix()], lambda text: imported("pathlib").PurePath(text)
     ),
     "re.Pattern": _fields("re", "compile", "pattern flags"),
 }
@@ -228,11 +277,10 @@ MUTABLE: dict[type, Mutable] = {
         lambda queue, items: deque.__init__(queue, items[1:], items[0]),
     ),
 }
-ARRAY = Mutable(_array_items, _fill_array, is_packed=True)
-ARRAY_OF_OBJECTS = Mutable(_array_items, _fill_array)
 INSTANCE = Mutable(_attributes, _fill_attributes)  # Of a class that both sides import.
+_NO_REFERENCES = Shared([], MUTABLE[list]).references()
 
-# A subclass of one of these crosses as a handle that also holds a copy of its contents.
+# A subclass of one of these crosses as a proxy that also holds a copy of its contents.
 FIXED_BASES = (tuple, int, float, str, bytes, frozenset)
 
 
@@ -251,7 +299,7 @@ def fixed_name(value: object) -> str | None:
         return "pathlib.PurePath"
     if name.startswith("numpy."):
         numpy = sys.modules["numpy"]
-        if isinstance(value, numpy.generic) and is_plain_numpy(value):
+        if isinstance(value, numpy.generic) and _has_plain_dtype(value):
             return "numpy.generic"
         return "numpy.dtype" if isinstance(value, numpy.dtype) else None
     return None
@@ -260,3 +308,18 @@ def fixed_name(value: object) -> str | None:
 def plain_base(kind: type) -> type | None:
     """The built-in container, number or string that a class derives from."""
     return next((base for base in kind.__mro__ if base in MUTABLE or base in FIXED_BASES), None)
+
+
+def find_class(module: str, name: str) -> type | None:
+    """This side's own class of that name, if it is an exception or a kind that is copied."""
+    package = module.partition(".")[0]
+    is_library = package in sys.stdlib_module_names or package == "numpy"
+    if not is_library or package in _CONTROL_MODULES:
+        return None
+    found = getattr(sys.modules.get(module), "__dict__", {}).get(name)
+    if not isinstance(found, type) or found.__module__ != module:
+        return None
+    is_copied = class_name(found) in FIXED
+    if package == "numpy":
+        is_copied |= name == "ndarray" or issubclass(found, imported("numpy").generic)
+    return found if is_copied or issubclass(found, BaseException) else None

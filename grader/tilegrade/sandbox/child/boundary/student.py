@@ -8,8 +8,9 @@ import sys
 from _thread import RLock
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from operator import attrgetter, getitem
 from time import process_time
-from types import FrameType, FunctionType, ModuleType
+from types import FrameType, FunctionType, ModuleType, new_class
 from typing import Any, NoReturn
 
 from .. import wire
@@ -19,10 +20,10 @@ from ..runtime import Runtime, set_timer
 from ..stdio import Prompted
 from ..tracebacks import ChildStop, describe_stack
 from ..tracing import OutOfSteps, Tracer
-from .codec import TooLarge
+from .copies import imported
 from .endless import ENDLESS, LoopWatch
-from .handles import LIKE_A_FUNCTION, is_special, stand_in_class
-from .peer import RAISE, REQUEST, RETURN, STOP, Pairs, Peer, changed_files, swapped_built_ins
+from .peer import RAISE, REQUEST, RETURN, STOP, Peer, SwappedBuiltIns, TooLarge, changes_between
+from .proxies import LIKE_A_FUNCTION, is_special, parameters_of
 from .streams import Streams
 
 _ABSENT = object()
@@ -52,7 +53,7 @@ class StudentEnd(Peer):
         reply: Callable[[], None],
         end: Callable[[ChildStop], NoReturn],
     ) -> None:
-        super().__init__(-1, ())
+        super().__init__(is_grader=False, given=())
         self._runtime, self._channel, self._reply, self._end = runtime, channel, reply, end
         self._refuse_input = sys.stdin.readline
         self._streams = Streams(self._ask_for_input)
@@ -67,6 +68,8 @@ class StudentEnd(Peer):
         self._original_built_ins = dict(vars(builtins))
         self._built_ins: dict[str, Any] = {}  # Those that a test has patched.
         self._files = FOLDER.contents()
+        # What each class defined when the tests were told of it, by id(). They may undo a patch.
+        self._first_members: dict[int, dict[str, Any]] = {}
 
     # Messages.
 
@@ -74,8 +77,7 @@ class StudentEnd(Peer):
         """Serves one request of the tests'."""
         _, content, extras = self.loads(data)
         self._apply(extras)
-        self._is_in_test = True
-        self._is_timed = True
+        self._is_in_test = self._is_timed = True
         seconds = max(self._deadline - process_time(), 0.001)
         set_timer(min(seconds, _FIRST_LOOK_SECONDS) if self._may_look else seconds)
         self._turn.release()
@@ -107,7 +109,7 @@ class StudentEnd(Peer):
         if operation == "lines":  # It may be asked once the tracer has run out of steps.
             tracer = None
         try:
-            with tracer or nullcontext(), swapped_built_ins(self._built_ins):
+            with tracer or nullcontext(), SwappedBuiltIns(self._built_ins):
                 return RETURN, getattr(self, f"do_{operation}")(*operands), {}
         except BaseException as error:
             if type(error) is StopIteration:
@@ -120,7 +122,7 @@ class StudentEnd(Peer):
     def request(self, operation: str, *operands: Any) -> Any:
         if self.is_busy or not self._is_in_test:
             raise RuntimeError("A test's object cannot be used just now.")
-        with self._turn, swapped_built_ins(self._unpatched_built_ins()):
+        with self._turn, SwappedBuiltIns(self._unpatched_built_ins()):
             self._send(REQUEST, (operation, *operands), {"caller": self._calling_function()})
             while True:
                 self._reply()
@@ -134,9 +136,9 @@ class StudentEnd(Peer):
 
     def _send(self, kind: str, content: Any, extras: dict[str, Any]) -> None:
         extras |= self._streams.take()
-        if (files := FOLDER.contents()) != self._files:
-            extras["files"] = changed_files(self._files, files)
-            self._files = files
+        before, self._files = self._files, FOLDER.contents()
+        if files := changes_between(before, self._files):
+            extras["files"] = files
         try:
             data = self.dumps(kind, content, extras)
         except TooLarge:
@@ -181,20 +183,29 @@ class StudentEnd(Peer):
     def _on_seeds(self, *seeds: tuple[str, Any]) -> None:
         for module, seed in seeds:
             with suppress(ImportError):
-                _import(module).seed(seed)
+                imported(module).seed(seed)
 
     def _on_patches(self, *patches: tuple[Any, ...]) -> None:
-        """Each is a module, a name in it, and its new value. With no value, it is undone."""
-        for module, name, *value in patches:
-            if module == "builtins":  # Only while student code runs, as our own needs them too.
+        """Each is a "module" or "module:Class", a name, and a value. With none, it is undone."""
+        for place, name, *value in patches:
+            if place == "builtins":  # Only while student code runs, as our own needs them too.
                 self._built_ins[name] = value[0] if value else self._original_built_ins.get(name)
                 continue
-            namespace: Any = os.environ if module == "os.environ" else _Attributes(self, module)
-            old = self._unpatched.setdefault((module, name), namespace.get(name, _ABSENT))
+            owner = _find(place)
+            old = self._unpatched.setdefault((place, name), vars(owner).get(name, _ABSENT))
             if value or old is not _ABSENT:
-                namespace[name] = value[0] if value else old
+                setattr(owner, name, value[0] if value else old)
             else:
-                namespace.pop(name, None)
+                with suppress(AttributeError):
+                    delattr(owner, name)
+
+    def _on_variables(self, *changes: tuple[str, Any]) -> None:
+        for name, value in changes:
+            old = self._unpatched.setdefault(("os:environ", name), os.environ.get(name, False))
+            if (new := old if value is False else value) is False:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = new
 
     def _on_folder(self, path: str) -> None:
         with suppress(OSError):  # The test has left the folder that the two sides share.
@@ -219,7 +230,7 @@ class StudentEnd(Peer):
     def do_module(self, name: str = "") -> Any:
         """One of the student's other files is empty if it was not handed in."""
         try:
-            return _import(name or self._runtime.program.filename.removesuffix(".py"))
+            return imported(name or self._runtime.program.filename.removesuffix(".py"))
         except ModuleNotFoundError as error:
             if error.name != name:
                 raise
@@ -248,6 +259,27 @@ class StudentEnd(Peer):
         cell_of = self._runtime.program.cell_of
         return tuple((line, cell_of[file]) for file, line in self.tracer.lines)
 
+    def do_call(self, function: Any, args: tuple[Any, ...], options: Any) -> Any:
+        return function(*args, **dict(options))
+
+    def do_method(self, value: Any, name: str, owner: type, args: Any, options: Any) -> Any:
+        return self.do_member(value, name, owner)(*args, **dict(options))
+
+    def do_member(self, value: Any, name: str, owner: type) -> Any:
+        """`value.name` as `owner` defines it, which a subclass asks for with `super()`."""
+        kind = type(value)
+        nearest = next((base for base in kind.__mro__ if name in vars(base)), owner)
+        if nearest is owner and not is_special(name):
+            return getattr(value, name)
+        if name not in self._first_members.get(id(nearest), vars(nearest)):
+            owner = nearest  # It was added since, so `super()` is not the cause.
+        found = vars(owner if name in vars(owner) else nearest)[name]
+        return found.__get__(value, kind) if hasattr(type(found), "__get__") else found
+
+    def do_copy(self, value: Any, is_deep: bool) -> Any:
+        copy = imported("copy")
+        return copy.deepcopy(value) if is_deep else copy.copy(value)
+
     def do_getattr(self, value: Any, name: str) -> Any:
         if name == "__dict__" and isinstance(value, type | ModuleType):
             return _public(vars(value))
@@ -269,67 +301,47 @@ class StudentEnd(Peer):
     def do_defined(self, owner: type, name: str) -> Any:
         return vars(owner).get(name)
 
-    def do_doctest(self, module: Any, options: Pairs) -> tuple[int, int]:
-        failed, attempted = _import("doctest").testmod(module, **dict(options))
+    def do_doctest(self, module: Any, options: Any) -> tuple[int, int]:
+        failed, attempted = imported("doctest").testmod(module, **dict(options))
         return failed, attempted
 
     def do_await(self, value: Any) -> Any:
-        return _import("asyncio").get_event_loop().run_until_complete(value)
+        return imported("asyncio").get_event_loop().run_until_complete(value)
 
-    def do_getitem(self, value: Any, key: Any) -> Any:
-        return value[key]
+    # Built-ins are not bound to an instance, as a function would be.
+    do_setattr, do_delattr, do_dir, do_list, do_getitem = setattr, delattr, dir, list, getitem
+    do_signature = staticmethod(parameters_of)
 
-    do_setattr, do_delattr, do_dir, do_list = map(staticmethod, (setattr, delattr, dir, list))  # type: ignore[arg-type, var-annotated]
+    # Values that only this end may be sent.
 
-    # The tests' classes.
+    def take_apart(self, value: Any) -> tuple[Any, ...]:
+        parts = super().take_apart(value)
+        if parts[0] == "class":
+            self._first_members[id(value)] = dict(vars(value))
+        return parts
 
-    def make_class(
-        self, name: str, module: str, bases: list[type], members: Any, family: str
-    ) -> type:
-        extras: dict[str, Any] = {}
-        if (module, name) == ("builtins", "function"):
-            extras = LIKE_A_FUNCTION
-        elif module == "unittest.mock":  # One made with a `spec` passes for that class.
-            extras = {"__class__": property(lambda mock: mock.__getattr__("__class__"))}
-        return stand_in_class(self, name, module, bases, members, family, extras)
+    def build_member(self, owner: type, name: str) -> Any:
+        return self._first_members[id(owner)][name]
 
-    def make_subclass(self, name: str, bases: list[type], namespace: list[Any]) -> type:
-        from types import new_class
+    def build_subclass(self, number: int, name: str, namespace: Any, *bases: type) -> Any:
+        return self.keep(number, new_class(name, bases, exec_body=lambda it: it.update(namespace)))
 
-        return new_class(name, tuple(bases), exec_body=lambda body: body.update(namespace))
+    def build_function(self, place: str) -> Any:
+        return _find(place)
 
-    def import_given(self, name: str) -> Any:
-        return _import(name)
+    def build_path(self, text: str) -> Any:
+        return imported("pathlib").Path(text)
 
-    def make_path(self, text: str) -> Any:
-        return _import("pathlib").Path(text)
-
-    def find_function(self, module: str, name: str) -> Any:
-        found = _import(module)
-        for part in name.split("."):
-            found = getattr(found, part)
-        return found
+    def imitation(self, module: str, name: str) -> dict[str, Any]:
+        if module == "unittest.mock":  # One made with a `spec` passes for that class.
+            return {"__class__": property(lambda mock: mock.__getattr__("__class__"))}
+        return LIKE_A_FUNCTION if (module, name) == ("builtins", "function") else {}
 
 
-class _Attributes:
-    """A module's or a class's own names, as a dict that can be changed."""
-
-    def __init__(self, peer: Peer, place: str) -> None:
-        module, _, name = place.partition(":")
-        self._owner = peer.find_function(module, name) if name else _import(module)
-        self.get = vars(self._owner).get
-
-    def __setitem__(self, name: str, value: object) -> None:
-        setattr(self._owner, name, value)
-
-    def pop(self, name: str, default: None) -> None:
-        with suppress(AttributeError):
-            delattr(self._owner, name)
-
-
-def _import(name: str) -> Any:
-    builtins.__import__(name)
-    return sys.modules[name]
+def _find(place: str) -> Any:
+    """Given "module" or "module:qualified.name"."""
+    module, _, name = place.partition(":")
+    return attrgetter(name)(imported(module)) if name else imported(module)
 
 
 def _public(namespace: Any) -> dict[str, Any]:

@@ -9,15 +9,15 @@ import pickle
 import sys
 import typing
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any, NoReturn
+from typing import Any
 
 from tilegrade.assignment.pytests.process import mentions, replaced
-from tilegrade.examine.pytests.gateway import Gateway, Halt
+from tilegrade.examine.pytests.grader_end import GraderEnd
 from tilegrade.examine.pytests.student_module import is_student_module
 
 _CHECK = "@check"  # No text can name it.
@@ -60,11 +60,11 @@ def _squeezed(text: str) -> str:
     return " ".join(text.split())
 
 
-class Evaluation:
+class EvalGuard:
     """Text that the course wrote runs as usual. Any other may have come from the student."""
 
-    def __init__(self, gateway: Gateway, files: Mapping[str, bytes]) -> None:
-        self._gateway, self._files = gateway, files
+    def __init__(self, peer: GraderEnd, files: Mapping[str, bytes]) -> None:
+        self._peer, self._files, self._refuse = peer, files, peer.refuse_test
 
     def built_ins(self) -> dict[str, Any]:
         """For the tests' own modules."""
@@ -92,9 +92,8 @@ class Evaluation:
 
         return {"eval": evaluate, "exec": execute}
 
-    @contextmanager
-    def installed(self) -> Iterator[None]:
-        """Guards the standard library's own ways to run text."""
+    def install(self, stack: ExitStack) -> None:
+        """Guards the standard library's own ways to run text, until `stack` closes."""
         make_reference: Any = typing.ForwardRef.__init__
 
         def reference(made: Any, text: str, *rest: Any, **options: Any) -> None:
@@ -102,13 +101,11 @@ class Evaluation:
                 self._refuse("it evaluates an annotation that has a call in it")
             make_reference(made, text, *rest, **options)
 
-        with ExitStack() as stack:
-            stack.enter_context(replaced(typing.ForwardRef, __init__=reference))
-            if mentions(self._files, b"doctest"):
-                self._guard_doctest(stack)
-            if mentions(self._files, b"pickle"):
-                self._guard_pickle(stack)
-            yield
+        stack.enter_context(replaced(typing.ForwardRef, __init__=reference))
+        if mentions(self._files, b"doctest"):
+            self._guard_doctest(stack)
+        if mentions(self._files, b"pickle"):
+            self._guard_pickle(stack)
 
     def _guard_doctest(self, stack: ExitStack) -> None:
         import doctest
@@ -123,8 +120,8 @@ class Evaluation:
         def test_in_sandbox(m: Any = None, *rest: Any, **options: Any) -> Any:
             if not is_student_module(m):
                 return test_module(m, *rest, **options)
-            module = self._gateway.request("module", m.__name__)
-            counts = self._gateway.request("doctest", module, tuple(options.items()))
+            module = self._peer.request("module", m.__name__)
+            counts = self._peer.request("doctest", module, tuple(options.items()))
             return doctest.TestResults(*counts)
 
         find = doctest.DocTestFinder.find
@@ -151,9 +148,10 @@ class Evaluation:
         def load(file: Any, **options: Any) -> Any:
             return PlainUnpickler(file, **options).load()
 
-        stack.enter_context(replaced(pickle, load=load))
-        stack.enter_context(replaced(pickle, loads=lambda data: load(io.BytesIO(data))))
-        stack.enter_context(replaced(pickle, Unpickler=PlainUnpickler))
+        def loads(data: bytes) -> Any:
+            return load(io.BytesIO(data))
+
+        stack.enter_context(replaced(pickle, load=load, loads=loads, Unpickler=PlainUnpickler))
 
     def _is_own(self, text: object) -> bool:
         return type(text) is str and any(
@@ -163,10 +161,7 @@ class Evaluation:
     def _check(self, value: object, is_name: bool) -> object:
         """A list that is reached by name is the test's own, and may hold its answers."""
         plain = _SCALARS if is_name else _CLASSES
-        is_students = self._gateway.is_foreign(value) or is_student_module(value)
+        is_students = self._peer.is_foreign(value) or is_student_module(value)
         if not (is_students or id(value) in _HARMLESS or type(value) in plain):
             self._refuse("it gives `eval` text that uses more than plain values and the student's")
         return value
-
-    def _refuse(self, reason: str) -> NoReturn:
-        self._gateway.stop_test(Halt(cannot_cross=reason))
