@@ -24,7 +24,7 @@ from invented_solutions import invented_solution
 from similarity.disguises import disguised
 from similarity.rewrites import rewritten
 from support import script
-from tilegrade.similarity.ranking import Comparison
+from tilegrade.similarity import Comparison
 
 COPIES = 10  # In each class.
 TOP = 20  # A copy is found if its pair is among this many.

@@ -7,7 +7,7 @@ from downloads import write_download
 from fairness.grading import CLASS, MERGED, edited
 from similarity.disguises import disguised
 from support import tilegrade
-from tilegrade.similarity.ranking import MAX_CLASS
+from tilegrade.similarity import MAX_CLASS
 
 MARKUP = "</ol><script>document.title = 'run'</script>\x1b[31m"
 

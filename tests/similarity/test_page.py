@@ -4,7 +4,7 @@ from fairness.grading import CLASS, MERGED, edited
 from support import script
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.reports.similar_page import SIMILAR_PAGE, similar_page, update_similar_page
-from tilegrade.similarity.ranking import Comparison
+from tilegrade.similarity import Comparison
 
 SOURCES = {
     "a1": script(edited(CLASS)),

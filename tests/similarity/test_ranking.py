@@ -10,10 +10,9 @@ from similarity.disguises import disguised
 from similarity.rewrites import rewritten
 from support import PLAIN, script
 from tilegrade.model.source import Cell, Module, Source
-from tilegrade.similarity.features import MAX_FEATURES, features_of
+from tilegrade.similarity import MAX_FEATURES, Comparison, features_of
 from tilegrade.similarity.flow import flow_graph
-from tilegrade.similarity.lines import logical_lines
-from tilegrade.similarity.ranking import Comparison
+from tilegrade.similarity.tokens import logical_lines
 
 OWN = {style: edited(style) for style in STYLES}
 

@@ -18,7 +18,7 @@ from tilegrade.model.text import shorten
 from tilegrade.reports.templates import render, template_environment, verbatim
 
 if TYPE_CHECKING:  # Grading imports this module, and needs none of the comparison.
-    from tilegrade.similarity.ranking import Comparison, Pair
+    from tilegrade.similarity import Comparison, Pair
 
 SIMILAR_PAGE = "similar.html"
 MAX_SHOWN_LINES = 600

@@ -12,8 +12,9 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from tilegrade.similarity.graph import ANY, VARIABLE, Call, Graph, Node, Scope
-from tilegrade.similarity.lines import Line
+from tilegrade.sandbox.child.names import name_bound_by
+from tilegrade.similarity.graph import ANY, VARIABLE, Call, Function, Graph, Node
+from tilegrade.similarity.tokens import Line
 
 MAX_SCOPES = 8  # Functions nested deeper share the names of the one around them.
 MAX_CONDITIONS = 4  # How many of a block's conditions its statements are linked to.
@@ -23,7 +24,7 @@ _UNORDERED = (ast.Add, ast.Mult, ast.BitAnd, ast.BitOr, ast.BitXor)
 
 class _Block(Struct, frozen=True):
     indent: int  # Of its header.
-    scope: Scope
+    scope: Function
     conditions: list[Node]
     is_class: bool = False
 
@@ -53,7 +54,7 @@ class _Reader:
     def __init__(self, first: Line) -> None:
         self.graph = Graph()
         self._line = first
-        self._scope = Scope(self._variable(), None)
+        self._scope = Function(self._variable(), None)
         self.graph.scopes.append(self._scope)
         self._conditions: list[Node] = []
         self._blocks = [_Block(-1, self._scope, [])]
@@ -100,7 +101,7 @@ class _Reader:
             case ast.Expr(value):
                 self._effect(self._value(value))
             case ast.Global(names) | ast.Nonlocal(names):
-                self._scope.shared.update(names)
+                self._scope.declared |= dict.fromkeys(names, statement)
             case ast.With(items):
                 for each in items:
                     self._assign(each.optional_vars, self._value(each.context_expr))
@@ -113,7 +114,7 @@ class _Reader:
         self._name(name, binds=True)
         if self._scope.depth == MAX_SCOPES:
             return
-        self._scope = Scope(self._variable(), self._scope, is_method=self._blocks[-1].is_class)
+        self._scope = Function(self._variable(), self._scope, is_method=self._blocks[-1].is_class)
         self.graph.functions[name] = self._scope
         self.graph.scopes.append(self._scope)
         self._conditions = []
@@ -149,9 +150,9 @@ class _Reader:
     def _bind_afresh(self, target: ast.AST) -> None:
         """Two loops that both use `i` have two variables."""
         for node in ast.walk(target):
-            if name := getattr(node, "id", None) or getattr(node, "arg", None):
+            if name := name_bound_by(node):
                 self._scope.names[name] = self._variable()
-                self._scope.local.add(name)
+                self._scope.bound.add(name)
 
     def _update(self, target: ast.expr, operator: ast.operator, value: ast.expr) -> None:
         self._assign(target, self._value(ast.BinOp(target, operator, value)), binds=False)
@@ -270,8 +271,8 @@ class _Reader:
         return self._node(type(syntax).__name__, *map(self._value, _operands(syntax)))
 
     def _name(self, name: str, *, binds: bool = False) -> Node:
-        if binds and name not in self._scope.shared:
-            self._scope.local.add(name)
+        if binds and name not in self._scope.declared:
+            self._scope.bound.add(name)
         if name not in self._scope.names:
             self._scope.names[name] = self._variable()
         return self._scope.names[name]

@@ -1,4 +1,4 @@
-"""A data-flow graph, and the step that links its names and calls to their definitions.
+"""A data-flow graph: links its names and calls to their definitions, and gives its features.
 
 A node is an operation, and its inputs are the nodes that it reads. A variable's inputs are the
 values assigned to it, and a parameter's are its arguments. A variable with one value is replaced by
@@ -6,14 +6,17 @@ that value, so a graph is the same with or without a temporary variable or a hel
 """
 
 import builtins
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import cast
 
 from msgspec import Struct
 
-from tilegrade.similarity.lines import Line
+from tilegrade.sandbox.child.names import Scope
+from tilegrade.similarity.tokens import Line
 
 VARIABLE = "variable"
 ANY = 0  # The position of an input whose order does not matter.
+MAX_ASSIGNMENTS = 8  # How many of a variable's assignments each use is linked to.
 _BUILT_IN = frozenset(dir(builtins))
 
 
@@ -40,19 +43,17 @@ class Node:
             self.same_as = other
 
 
-class Scope:
+class Function(Scope):
     """A function, or the whole file."""
 
-    def __init__(self, result: Node, outer: "Scope | None", *, is_method: bool = False) -> None:
+    def __init__(self, result: Node, outer: "Function | None", *, is_method: bool = False) -> None:
+        super().__init__(parent=outer)
         self.result = result  # The variable that each `return` assigns.
-        self.outer = outer
         self.depth: int = outer.depth + 1 if outer else 0
         self.is_method = is_method
         self.names: dict[str, Node] = {}
-        self.local: set[str] = set()
-        self.shared: set[str] = set()  # Declared `global` or `nonlocal`.
         self.parameters: dict[str, Node] = {}
-        self.callers: list[Scope] = []
+        self.callers: list[Function] = []
 
 
 class Call(Struct, frozen=True):
@@ -62,7 +63,7 @@ class Call(Struct, frozen=True):
     name: str
     has_object: bool
     keywords: list[str | None]  # The names of the last arguments.
-    caller: Scope
+    caller: Function
 
 
 class Graph:
@@ -71,8 +72,8 @@ class Graph:
     def __init__(self) -> None:
         self.roots: list[Node] = []  # Conditions and side effects.
         self.variables: list[Node] = []
-        self.scopes: list[Scope] = []
-        self.functions: dict[str, Scope] = {}
+        self.scopes: list[Function] = []
+        self.functions: dict[str, Function] = {}
         self.calls: list[Call] = []
         self.attributes: dict[str, Node] = {}  # Those that the program assigns.
         self.attribute_reads: list[tuple[str, Node]] = []
@@ -96,12 +97,10 @@ class Graph:
     def _link_names(self) -> None:
         for scope in self.scopes:
             for name, variable in scope.names.items():
-                owner: Scope | None = scope
-                while owner and name not in owner.local:
-                    owner = owner.outer
-                if owner is None and name in _BUILT_IN:
-                    variable.kind = name
-                elif owner and owner is not scope:
+                owner = cast(Function, scope.owner(name))
+                if name not in owner.bound:
+                    variable.kind = name if name in _BUILT_IN else VARIABLE
+                elif owner is not scope:
                     owner.names[name].inputs += variable.inputs
                     variable.merge_into(owner.names[name])
         for name, node in self.attribute_reads:
@@ -109,7 +108,7 @@ class Graph:
                 node.merge_into(self.attributes[name])
 
     def _link_calls(self) -> None:
-        own_names = set(self.functions).union(*(scope.local for scope in self.scopes))
+        own_names = set(self.functions).union(*(scope.bound for scope in self.scopes))
         own_calls = [call for call in self.calls if call.name in self.functions]
         for call in self.calls:
             if call.name in (self.functions if call.has_object else own_names):
@@ -139,14 +138,40 @@ class Graph:
         self.roots += [variable for variable in self.variables if len(variable.inputs) > 1]
 
 
-def _pass_arguments(call: Call, function: Scope) -> None:
+def _pass_arguments(call: Call, function: Function) -> None:
     is_in_module = call.has_object and not function.is_method  # As in `helpers.tile(board)`.
     arguments = [argument for _, argument in call.node.inputs[is_in_module:]]
     call.node.inputs = [(ANY, argument) for argument in arguments]
-    if call.caller.outer is None and all(each.kind != VARIABLE for each in arguments):
+    if call.caller.parent is None and all(each.kind != VARIABLE for each in arguments):
         return  # A demonstration, such as print(search(3, [])).
     function.callers.append(call.caller)
     names = [*list(function.parameters)[: len(arguments) - len(call.keywords)], *call.keywords]
     for name, argument in zip(names, arguments, strict=False):
         if name in function.parameters:
             function.parameters[name].inputs.append((ANY, argument))
+
+
+def flow_features(nodes: list[Node]) -> Iterator[tuple[int, Line]]:
+    """Small parts of the graph outlast an edit nearby, and large parts are rare by chance."""
+    # shapes[depth][node] is a hash of the node and its inputs, down to that depth.
+    shapes = [{node: hash(node.kind) for node in nodes}]
+    for _ in range(4):
+        below = shapes[-1]
+        shapes.append(
+            {
+                node: hash((node.kind, frozenset([(at, below[each]) for at, each in node.inputs])))
+                for node in nodes
+            }
+        )
+    _, one, two, three, four = shapes
+    for node in nodes:
+        parts: list[object] = [("shape", four[node])] if node.inputs else []
+        for position, source in node.inputs:
+            parts += [(node.kind, position, two[source]), (one[node], position, three[source])]
+            if source.kind == VARIABLE:
+                values = source.inputs[:MAX_ASSIGNMENTS]
+                parts += [("flows", one[node], position, one[value]) for _, value in values]
+        for condition in node.conditions:
+            parts += [("if", one[node], one[condition]), ("if", three[node], three[condition])]
+        for part in parts:
+            yield hash(part), node.line

@@ -14,7 +14,7 @@ from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source
 from tilegrade.model.submission import Submission
 from tilegrade.publishing.starter import starter_text
-from tilegrade.similarity.ranking import MAX_CLASS, Comparison
+from tilegrade.similarity import MAX_CLASS, Comparison
 from tilegrade.workflows.stored import open_results
 
 

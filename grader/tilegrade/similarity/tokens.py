@@ -1,7 +1,12 @@
-"""Cuts source text into logical lines of tokens, in linear time, whether or not it compiles."""
+"""Describes source text by its runs of tokens, in linear time, whether or not it compiles."""
 
+import builtins
+import keyword
 import re
+from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -9,6 +14,7 @@ MAX_CHARACTERS = 500_000  # Of one submission. Only its beginning is compared pa
 MAX_TOKENS = 30_000
 MAX_LINE_TOKENS = 300  # A longer statement is cut into pieces, which bounds its nesting too.
 MAX_TOKEN_LENGTH = 60
+RUN_LENGTH = 8  # In tokens.
 
 # Python's own tokenizer stops at the first fault, and a copied file need not compile.
 _TOKEN = re.compile(
@@ -22,6 +28,9 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _STATEMENT_WORDS = frozenset(("def", "class", "return", "while", "elif", "import", "global"))
+_LAYOUT = frozenset("(),")  # A formatter adds and removes these.
+_KEYWORDS = frozenset(keyword.kwlist)
+_LIBRARY_CALLS = frozenset(name for kind in (builtins, list, dict, set, str) for name in dir(kind))
 
 
 class Line(Struct, frozen=True):
@@ -63,3 +72,39 @@ def logical_lines(text: str) -> Iterator[Line]:
             break
     if tokens:
         yield Line(tuple(tokens), indent, first, last)
+
+
+def token_features(lines: list[Line]) -> Iterator[tuple[int, Line]]:
+    """The second use of a run is another feature than the first."""
+    seen: Counter[int] = Counter()
+    for feature, line in _runs(lines):
+        seen[feature] += 1
+        yield hash((feature, seen[feature])), line
+
+
+def _runs(lines: list[Line]) -> Iterator[tuple[int, Line]]:
+    recent: tuple[str, ...] = ()
+    previous: tuple[str, ...] = ()
+    for line in lines:
+        if line.indent == 0 or line.tokens[0] == "def":  # So that functions may be reordered.
+            recent = previous = ()
+        tokens = _without_names(line.tokens)
+        yield from [(hash(tokens), line)] * 2  # A whole line counts double.
+        yield hash((previous, tokens)), line
+        recent += tokens
+        for start in range(len(recent) - RUN_LENGTH + 1):
+            yield hash(("run", recent[start : start + RUN_LENGTH])), line
+        recent, previous = recent[1 - RUN_LENGTH :], tokens
+
+
+@lru_cache(maxsize=10_000)
+def _without_names(tokens: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(
+        token
+        if not token.isidentifier()
+        or token in _KEYWORDS
+        or (following == "(" and token in _LIBRARY_CALLS)
+        else "name"
+        for token, following in pairwise((*tokens, ""))
+        if token not in _LAYOUT
+    )
