@@ -18,7 +18,6 @@ from tilegrade.repair.budget import Budget
 from tilegrade.repair.judges import MAX_STEPS, Judge, Probe, Prospect, spread
 from tilegrade.repair.overfitting import nearby_calls
 from tilegrade.repair.proposals import Code, Proposal, Types
-from tilegrade.repair.proposals.scope import scope_at
 from tilegrade.sandbox.child.variants import HOLE, OUT_OF_STEPS, Variant
 from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import Tried
@@ -293,7 +292,7 @@ def _templates(code: Code) -> dict[int, _Template]:
             continue
         if node.lineno == node.end_lineno and node.lineno not in found:
             # A function sees a variable of the one around it only if it names it.
-            outer = scope_at(code, node).enclosing
+            outer = code.scope_at(node).enclosing
             hole = code.put(node, f"({HOLE}() if {HOLE} else [{', '.join(outer)}])")
             before = code.between(node.lineno, 0, node.col_offset)
             after = code.between(node.lineno, node.end_col_offset or 0, None)

@@ -6,10 +6,9 @@ from itertools import chain
 
 from tilegrade.examine.edits import parse
 from tilegrade.model.source import Source
-from tilegrade.repair.proposals.code import Code, Proposal, Types
+from tilegrade.repair.proposals.code import Code, Proposal, Types, first_bindings
 from tilegrade.repair.proposals.expressions import expression_edits
 from tilegrade.repair.proposals.names import name_edits
-from tilegrade.repair.proposals.scope import first_bindings
 from tilegrade.repair.proposals.statements import block_edits, statement_edits
 
 __all__ = ["Code", "Proposal", "Types", "proposals_at", "top_level"]

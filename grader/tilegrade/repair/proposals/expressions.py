@@ -7,7 +7,6 @@ from itertools import combinations, groupby, pairwise
 
 from tilegrade.model.source import Edit
 from tilegrade.repair.proposals.code import Code, Level, Proposal, level_of
-from tilegrade.repair.proposals.scope import scope_at
 
 Edits = Iterator[tuple[float, str, Edit]]  # Each with its cost and kind.
 
@@ -189,7 +188,7 @@ def _paired_shifts(code: Code, items: list[ast.expr]) -> Edits:
     """Moves two neighbouring numbers alike, as a row and a column are moved."""
     for pair in pairwise(items):
         if all(code.sorts(it) == {"number"} and type(it) is not ast.Constant for it in pair):
-            names = scope_at(code, pair[0]).holding("number")
+            names = code.scope_at(pair[0]).holding("number")
             shifts = [(3.5, f"{sign} 1") for sign in "+-"]
             for cost, shift in shifts + [(4.6, f"{sign} {it}") for it in names for sign in "+-%"]:
                 level = Level.PRODUCT if "%" in shift else Level.SUM
@@ -230,7 +229,7 @@ def _comparison_edits(code: Code, node: ast.Compare) -> Edits:
 
 def _constant_edits(code: Code, node: ast.Constant) -> Edits:
     value = node.value
-    nearby = [it.value for it in scope_at(code, node).nodes if isinstance(it, ast.Constant)]
+    nearby = [it.value for it in code.scope_at(node).nodes if isinstance(it, ast.Constant)]
     if isinstance(value, bool):
         yield 2, "operator", code.put(node, str(not value))
     elif isinstance(value, int) and value.bit_length() < 64:
@@ -244,7 +243,7 @@ def _constant_edits(code: Code, node: ast.Constant) -> Edits:
         numbers = (it for it in (0, 1, 2, -value, *nearby) if type(it) is int and abs(it) < 1000)
         for other in dict.fromkeys(it for it in numbers if abs(it - value) > 1):
             yield 3.3, "value", code.put(node, str(other), Level.SIGN)
-        for name in scope_at(code, node).holding("number"):
+        for name in code.scope_at(node).holding("number"):
             yield 4, "value", code.put(node, name)
     elif isinstance(value, str):
         for text in dict.fromkeys(it for it in nearby if isinstance(it, str) and it != value):
@@ -295,7 +294,7 @@ def _call_edits(code: Code, node: ast.Call) -> Edits:
                 "call",
                 code.put(node, form.format(items, given).replace(", )", ")"), Level.SUM),
             )
-    scope = scope_at(code, node)
+    scope = code.scope_at(node)
     called = scope.bound.get(function)
     if isinstance(called, ast.FunctionDef) and len(texts) < len(called.args.args):
         for name in scope.variables:
@@ -342,7 +341,7 @@ def _arithmetic(code: Code, node: ast.expr) -> Edits:
         yield cost, "offset", code.put(node, f"{term} {sign} 1", Level.SUM)
     if isinstance(parent, ast.BinOp):
         return
-    for name in scope_at(code, node).holding("number"):
+    for name in code.scope_at(node).holding("number"):
         for sign in "+-":
             yield 5, "arithmetic", code.put(node, f"{term} {sign} {name}", Level.SUM)
         yield 5.3, "arithmetic", code.put(node, f"{factor} % {name}", Level.PRODUCT)
@@ -353,7 +352,7 @@ def _arithmetic(code: Code, node: ast.expr) -> Edits:
 
 def _conversions(code: Code, node: ast.expr) -> Edits:
     """Wraps a value, as where a list is used for its length, or a position for its item."""
-    parent, scope = code.parents.get(node), scope_at(code, node)
+    parent, scope = code.parents.get(node), code.scope_at(node)
     if isinstance(node, ast.Constant) or code.sorts(node) == {"truth"}:
         return
     is_looped = node is getattr(parent, "iter", None)
@@ -394,7 +393,7 @@ def _conversions(code: Code, node: ast.expr) -> Edits:
 
 def _replacements(code: Code, node: ast.expr) -> Edits:
     """Puts another of the function's own values in the place of a whole one."""
-    parent, scope = code.parents.get(node), scope_at(code, node)
+    parent, scope = code.parents.get(node), code.scope_at(node)
     if isinstance(parent, ast.Return | ast.Assign):
         base, kind = (2.7, "result") if isinstance(parent, ast.Return) else (4, "value")
         for cost, text, level in scope.values:
@@ -424,7 +423,7 @@ def _conditions(code: Code, node: ast.expr) -> Edits:
         yield cost, "condition", code.put(node, f"not {code.text(node, Level.NOT)}", Level.NOT)
     if not is_test:
         return
-    scope, text = scope_at(code, node), code.text(node, Level.AND)
+    scope, text = code.scope_at(node), code.text(node, Level.AND)
     for name in scope.holding("sequence"):
         cost = 3.3 if name in scope.parameters else 4.8
         yield cost, "condition", code.put(node, f"not {name} or {text}", Level.OR)

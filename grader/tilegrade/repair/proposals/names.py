@@ -9,8 +9,7 @@ from functools import lru_cache
 from importlib import import_module
 
 from tilegrade.model.source import Edit
-from tilegrade.repair.proposals.code import Code, Proposal, is_docstring
-from tilegrade.repair.proposals.scope import Scope, scope_at
+from tilegrade.repair.proposals.code import Code, Proposal, Scope, is_docstring
 from tilegrade.sandbox.child.syntax import FUNCTIONS
 
 _CONFUSED = (
@@ -46,7 +45,7 @@ def name_edits(code: Code, node: ast.AST) -> Iterator[Proposal]:
     if isinstance(node, ast.Attribute) and node.lineno == node.end_lineno:
         yield from _attribute_edits(code, node)
     elif isinstance(node, ast.Name):
-        scope = scope_at(code, node)
+        scope = code.scope_at(node)
         for cost, other in _other_names(code, scope, node):
             yield Proposal(cost, "name", node.lineno, (code.put(node, other),))
             yield from _renamings(code, scope, node, other, cost)
@@ -55,11 +54,11 @@ def name_edits(code: Code, node: ast.AST) -> Iterator[Proposal]:
             yield from _definitions(code, scope, node)
     elif isinstance(node, ast.Global | ast.Nonlocal) and node.lineno == node.end_lineno:
         keyword = type(node).__name__.lower()
-        for name in sorted(scope_at(code, node).never_set - {*node.names}):
+        for name in sorted(code.scope_at(node).never_set - {*node.names}):
             declared = f"{keyword} {', '.join([*node.names, name])}"
             yield Proposal(1, "name", code.first, (code.put(node, declared),))
     elif isinstance(node, ast.arg):
-        scope = scope_at(code, node)
+        scope = code.scope_at(node)
         for name in scope.undefined if node.arg not in scope.read else ():
             yield Proposal(1.5, "name", node.lineno, (code.put(node, name),))
 

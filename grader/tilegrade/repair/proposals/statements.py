@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from itertools import product
 
 from tilegrade.model.source import Edit
-from tilegrade.repair.proposals.code import LOOPS, Code, Level, Proposal, is_docstring
+from tilegrade.repair.proposals.code import LOOPS, Code, Level, Proposal, Scope, is_docstring
 from tilegrade.repair.proposals.expressions import sign_edits
-from tilegrade.repair.proposals.scope import Scope, scope_at
 from tilegrade.sandbox.child.syntax import FUNCTIONS, JUMPS
 
 _SIMPLE = (ast.Assign, ast.AugAssign, ast.AnnAssign, ast.Expr, ast.Delete, JUMPS)
@@ -37,7 +36,7 @@ def statement_edits(code: Code, node: ast.stmt) -> Iterator[Proposal]:
 
 
 def _rewordings(code: Code, node: ast.stmt) -> Iterator[tuple[float, str, str]]:
-    scope, text = scope_at(code, node), code.text
+    scope, text = code.scope_at(node), code.text
     in_loop = any(isinstance(it, LOOPS) for it in code.ancestors(node))
     for jump in ("break", "continue") if in_loop and isinstance(node, JUMPS) else ():
         yield 3.3 if isinstance(node, ast.Return) else 2.5, "branch", jump
@@ -186,7 +185,7 @@ def _moves(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Iterator[Propos
     if node.lineno != node.end_lineno:
         return
     gone, text = _without(code, node, block), code.text(node)
-    for other in scope_at(code, node).nodes:
+    for other in code.scope_at(node).nodes:
         if not isinstance(other, ast.stmt) or other is node or not _has_own_lines(code, other):
             continue
         for line in (other.lineno, _end(other) + 1) if not _is_elif(code, other) else ():
@@ -199,7 +198,7 @@ def _moves(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Iterator[Propos
 
 def _guards(code: Code, first: ast.stmt) -> Iterator[Proposal]:
     """A case for an empty argument, or the base case of a recursion."""
-    scope = scope_at(code, first)
+    scope = code.scope_at(first)
     for name in scope.parameters:
         tests = [f"not {name}"] if code.may_be(name, "sequence") else []
         if scope.is_recursive:
@@ -216,7 +215,7 @@ def _guards(code: Code, first: ast.stmt) -> Iterator[Proposal]:
 
 
 def _additions(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Iterator[Proposal]:
-    scope, line = scope_at(code, node), _end(node) + 1
+    scope, line = code.scope_at(node), _end(node) + 1
     for cost, kind, text in _missing_statements(code, scope, node, is_last=node is block[-1]):
         if isinstance(node, ast.Pass):
             yield Proposal(cost, kind, node.lineno, (code.put(node, text),))
@@ -272,7 +271,7 @@ def _series_edits(code: Code, node: ast.stmt, block: list[ast.stmt]) -> Iterator
                 second = code.put(below, "".join(a if it == b else it for it in theirs))
                 yield Proposal(4, "order", node.lineno, (first, second))
     if node is series[-1]:
-        for text in _missing_members([words(it) for it in series], scope_at(code, node)):
+        for text in _missing_members([words(it) for it in series], code.scope_at(node)):
             change = code.rewrite(node.lineno, node.lineno - 1, code.indent(node) + text)
             yield Proposal(3.5, "missing-case", node.lineno, (change,))
 
