@@ -13,7 +13,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.publishing.checker import requirements
 from tilegrade.publishing.handout import handout_files
 from tilegrade.publishing.leaks import refuse_leaks
-from tilegrade.publishing.public_task import public_task
+from tilegrade.publishing.public_code import public_task
 from tilegrade.workflows.build import build
 from tilegrade.workflows.check import check_source
 

@@ -9,7 +9,7 @@ from traitlets.config import Config
 from report_samples import ASSIGNMENT, SWAPPED
 from support import PLAIN
 from tilegrade.intake.source import decode_source
-from tilegrade.notebook.history import current_source
+from tilegrade.notebook import current_source
 from tilegrade.workflows.check import check_source
 
 CHECK = "import tilegrade.notebook\ntilegrade.notebook.check(triominoes)"

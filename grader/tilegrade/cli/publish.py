@@ -16,7 +16,7 @@ from tilegrade.model.text import deadline, listed, number, printable
 from tilegrade.publishing.check_page import PAGE
 from tilegrade.publishing.handout import PDF
 from tilegrade.publishing.new_folder import write_folder
-from tilegrade.publishing.public_tests import public_files
+from tilegrade.publishing.public_code import public_files
 from tilegrade.workflows.build import BUNDLE, KIT, Built, build
 
 _WRITTEN_BY_INIT = {

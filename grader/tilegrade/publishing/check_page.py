@@ -21,8 +21,7 @@ from tilegrade.publishing.checker import (
     imported_packages,
     page_templates,
 )
-from tilegrade.publishing.public_task import PACKAGE, public_task
-from tilegrade.publishing.public_tests import public_files
+from tilegrade.publishing.public_code import PACKAGE, public_files, public_task
 from tilegrade.publishing.starter import starter_text
 from tilegrade.reports.templates import render, template_environment
 from tilegrade.sandbox import launch

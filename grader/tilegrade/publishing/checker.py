@@ -23,8 +23,7 @@ from tilegrade.model.files import Files
 from tilegrade.model.imports import imported_paths
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import THIS_PYTHON, Assignment
-from tilegrade.publishing.public_task import PACKAGE, public_task
-from tilegrade.publishing.public_tests import public_files, public_points
+from tilegrade.publishing.public_code import PACKAGE, public_files, public_points, public_task
 from tilegrade.reports.templates import FOLDER
 from tilegrade.sandbox.child.plot_stubs import PLOTTING
 

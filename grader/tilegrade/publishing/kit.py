@@ -16,7 +16,7 @@ from tilegrade.publishing.checker import (
     page_templates,
     requirements,
 )
-from tilegrade.publishing.public_tests import public_files
+from tilegrade.publishing.public_code import public_files
 from tilegrade.publishing.starter import starter_text
 
 STUDENT_TEMPLATE = DATA / "student_template"
@@ -28,7 +28,7 @@ _ENTRY_POINTS = (
     "cli/check.py",
     "cli/show.py",
     "workflows/student_tests.py",
-    "notebook/__init__.py",
+    "notebook.py",
 )
 _PYTEST_SETTINGS = """[pytest]
 testpaths = {paths}

@@ -1,32 +1,41 @@
-"""Stops a build if a function that is left in the kit would solve a part for the students.
+"""Stops a build whose kit would hold a hidden test, or code that solves a part.
 
-Names prove little, so the functions are tried. Each is called as a student's would be, and what
-each returns while a judge is at work is judged too.
+Names prove little, so a task's functions are tried. Each is called as a student's would be, and
+what each returns while a judge is at work is judged too.
 """
 
 import ast
 import inspect
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import redirect_stdout, suppress
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import SuitePlan
-from tilegrade.model.settings import Part
+from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.task import Case, Suite, plain_copy
 from tilegrade.publishing.examples import JUNK, as_received, judge_value
-from tilegrade.publishing.public_task import PublicTask, defined_name, public_task, task_modules
+from tilegrade.publishing.public_code import (
+    NOT_VISIBLE,
+    PublicTask,
+    defined_name,
+    public_files,
+    public_task,
+    task_modules,
+)
 from tilegrade.sandbox.child.syntax import first_line
 from tilegrade.sandbox.child.tracing import OutOfSteps, Tracer
 
 _CASES_PER_SUITE = 30
 _MAX_STEPS = 200_000  # For one call. A function that needs more is not tried on larger cases.
 _ENOUGH_PASSES = 3  # Before such a call, to count as a solver.
+_SOLUTION = re.compile(r"(^|[/_])(solutions?|soln|reference|answers?)([/_.]|$)", re.IGNORECASE)
 _REMEDY = "Use it only as a suite's answer=, and let judges read case.answer."
 
 
@@ -44,6 +53,32 @@ class _EveryFile:
 
     def __contains__(self, file: object) -> bool:
         return True
+
+
+def refuse_secrets(assignment: Assignment) -> None:
+    """Looks among the tests and their files for a solution, or something marked as hidden."""
+    tests = {part.settings.tests for part in assignment.parts}
+    for name, data in public_files(assignment).items():
+        path = assignment.folder / name
+        if name.endswith(".py") and NOT_VISIBLE.search(data):
+            raise InputError(
+                f"{path}: students get this file, and something that it marks as hidden cannot be "
+                "cut out. Move it to a file that hidden_tests names."
+            )
+        is_imported = name not in (*tests, *assignment.given) and name.endswith(".py")
+        if is_imported and _looks_like_solution(name, data, assignment):
+            raise InputError(
+                f"{path}: the tests import this, so students would get it, and it looks like a "
+                "solution. Move the tests that need it to hidden_tests. If students may read it, "
+                "list it in `given`."
+            )
+
+
+def _looks_like_solution(name: str, data: bytes, assignment: Assignment) -> bool:
+    defined = {it.decode() for it in re.findall(rb"(?m)^(?:def|class) +(\w+)", data)}
+    is_fixture_file = PurePosixPath(name).name == "conftest.py"
+    solves = not is_fixture_file and not defined.isdisjoint(assignment.graded_names)
+    return solves or bool(_SOLUTION.search(name))
 
 
 def refuse_leaks(part: Part, plans: dict[str, SuitePlan]) -> None:

@@ -24,9 +24,8 @@ from tilegrade.publishing.bundle import gradescope_bundle
 from tilegrade.publishing.check_page import PAGE, check_page
 from tilegrade.publishing.handout import PDF, handout_files
 from tilegrade.publishing.kit import student_kit
-from tilegrade.publishing.leaks import refuse_leaks
+from tilegrade.publishing.leaks import refuse_leaks, refuse_secrets
 from tilegrade.publishing.new_folder import create, new_seed, seed_file
-from tilegrade.publishing.public_tests import refuse_secrets
 from tilegrade.workflows.build_checks import (
     check_judges,
     check_packed_tasks,

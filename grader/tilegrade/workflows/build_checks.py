@@ -27,7 +27,7 @@ from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
 from tilegrade.publishing.checker import ASSIGNMENT_FOLDER
 from tilegrade.publishing.examples import JUNK, judge_value
-from tilegrade.publishing.public_task import PACKAGE
+from tilegrade.publishing.public_code import PACKAGE
 from tilegrade.reports.terminal import check_text
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.scoring.rubric import exact_points, rounded

@@ -1,15 +1,18 @@
-"""Cuts a task's code down to what judging needs, so that students may read it.
+"""Cuts a course's code down to what students may read.
 
-Answers are stored in the plan, so the code that works them out goes. So do comments, docstrings,
-the stubs' bodies and every definition that no check can reach. What stays keeps its text and its
-line numbers, so it runs on any Python that the original runs on.
+A pytest part loses its hidden tests. A task's answers are stored in the plan, so it loses the code
+that works them out, with comments, docstrings, the stubs' bodies and every definition that no check
+can reach. What stays of a task keeps its text and its line numbers, so it runs on any Python that
+the original runs on.
 """
 
 import ast
 import io
+import re
 import sys
 import tokenize
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from functools import lru_cache, partial
 from importlib.util import decode_source
 from pathlib import Path
@@ -17,9 +20,12 @@ from types import ModuleType
 
 from msgspec import Struct
 
+from tilegrade.assignment.course_files import files_for_tests
+from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.parts import module_name
 from tilegrade.examine.edits import spliced
-from tilegrade.model.settings import Part
+from tilegrade.model.files import Files
+from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Span
 from tilegrade.model.task import Suite
 from tilegrade.sandbox.child.names import Scope, name_bound_by, scopes_of
@@ -27,9 +33,41 @@ from tilegrade.sandbox.child.syntax import first_line, last_name
 
 PACKAGE = Path(__file__).resolve().parent.parent
 _LIBRARY = "tilegrade.mathematics"  # The only part of the package that a kit otherwise lacks.
+NOT_VISIBLE = re.compile(rb"""(?m)^[ \t]*@[\w.]*(visibility\(\s*["'](?!visible)|hide_errors)""")
 _DOCUMENTED = ast.Module | ast.ClassDef | ast.FunctionDef
 
 _Import = tuple[int, str]  # How many dots it starts with, and the dotted name.
+
+
+def public_files(assignment: Assignment) -> Files:
+    """The given files, the tests that are not hidden, and what those need."""
+    files = dict(assignment.given)
+    path = assignment.folder / SETTINGS_FILE
+    for part in assignment.parts:
+        if tests := part.settings.tests:
+            files |= files_for_tests(tests, assignment.settings, path, f"parts.{part.name}.tests")
+    for part in assignment.parts:
+        if (tests := part.settings.tests) and NOT_VISIBLE.search(files[tests]):
+            files[tests] = _without_hidden_tests(files[tests], part)
+    return files
+
+
+def _without_hidden_tests(source: bytes, part: Part) -> bytes:
+    """Cuts the tests that gradescope-utils' decorators hide, from a file that students get."""
+    hidden = {check.id.partition("[")[0] for check in part.checks if check.hidden}
+    tree, lines = ast.parse(source), source.splitlines(keepends=True)
+    found = [("", node) for node in tree.body]
+    found += [(f"{c.name}::", it) for c in tree.body if type(c) is ast.ClassDef for it in c.body]
+    for prefix, node in sorted(found, key=lambda pair: -pair[1].lineno):
+        if isinstance(node, ast.FunctionDef) and prefix + node.name in hidden:
+            first = first_line(node)
+            indent = lines[first - 1][: node.col_offset]
+            lines[first - 1 : node.end_lineno] = [indent + b"pass  # A hidden test.\n"]
+    return b"".join(lines)
+
+
+def public_points(part: Part) -> Decimal:
+    return sum((part.settings.points[it.id] for it in part.checks if not it.hidden), Decimal(0))
 
 
 class PublicTask(Struct, frozen=True):

@@ -1,8 +1,7 @@
-"""Rebuilds the code that a running notebook holds now, from the cells that it has run.
+"""For a student's notebook: `check(function)` and `show(function, *arguments)`.
 
-The history also holds cells that were since edited, or that failed. Only those that made the
-present definitions, and whatever these use, are kept. A variable starts from the value that its
-cell gave it, as it will in grading, and not from whatever earlier calls have left in it.
+Both run the code in the sandbox, as `tilegrade check` does. When the notebook is graded,
+`tilegrade` is inert there, so these calls do nothing and can be left in.
 """
 
 import ast
@@ -10,22 +9,113 @@ import inspect
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import CodeType
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from tilegrade.assignment.folder import load_assignment
+from tilegrade.cases.public import public_plan
 from tilegrade.intake.source import read_source, with_modules_in
-from tilegrade.model.errors import InputError
+from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source
+from tilegrade.model.text import printable
+from tilegrade.reports.pages import Pages
+from tilegrade.reports.terminal import drawing_text, result_text
+from tilegrade.reports.terminal_support import Terminal
 from tilegrade.sandbox.child.names import bound_names, changed_names, holder_name, read_names
 from tilegrade.sandbox.child.program import Statement, compile_cell
 from tilegrade.sandbox.child.syntax import DEFINITIONS, first_line
+from tilegrade.sandbox.runner import Sandbox
+from tilegrade.workflows.check import check_with_lines, show_call
+
+__all__ = ["check", "show"]
 
 _ALWAYS_BIND = ast.Assign | ast.AnnAssign | ast.Import | ast.ImportFrom
+
+
+def check(*functions: Callable[..., Any]) -> None:
+    """Checks the parts that these functions belong to, or every part if none is given."""
+    with _plain_errors():
+        assignment = _only_parts_of(load_assignment(), functions)
+        source = current_source(assignment, functions)
+        with Sandbox(assignment.settings.limits) as sandbox:
+            result = check_with_lines(source, assignment, public_plan(assignment), sandbox)
+            show = next((part.task.show for part in assignment.parts if part.task.show), None)
+            picture = None
+            if result.passed and show and show.example:
+                picture, _ = show_call(source, assignment, show.example, sandbox)
+        drawing = f"\n\n{drawing_text(picture, None)}" if picture else ""
+        html = Pages(assignment).inline(result, picture, None)
+        _display(result_text(result, assignment) + drawing, html)
+
+
+def show(function: Callable[..., Any], *args: object) -> None:
+    """Draws what `function(*args)` returns."""
+    with _plain_errors():
+        assignment = _only_parts_of(load_assignment(), (function,))
+        source = current_source(assignment, (function,))
+        with Sandbox(assignment.settings.limits) as sandbox:
+            picture, finding = show_call(source, assignment, args, sandbox)
+        _display(drawing_text(picture, finding), Pages(assignment).inline(None, picture, finding))
+
+
+def _only_parts_of(assignment: Assignment, functions: tuple[Callable[..., Any], ...]) -> Assignment:
+    if not all(map(callable, functions)):
+        example = next(iter(assignment.graded_names), "solve")
+        raise InputError(f"Give the function itself, with no brackets after it: {example}")
+    names = {getattr(function, "__name__", "") for function in functions}
+    parts = tuple(part for part in assignment.parts if names.intersection(part.names))
+    return replace(assignment, parts=parts or assignment.parts)
+
+
+@contextmanager
+def _plain_errors() -> Iterator[None]:
+    """Prints an error as its message alone, which a traceback would bury."""
+    try:
+        yield
+    except (InputError, GraderError) as error:
+        print(printable(f"Error: {error}"), file=sys.stderr)
+
+
+def _display(text: str, html: str) -> None:
+    """Shows the HTML. The text is for front ends that cannot."""
+    if shell := _running_shell():
+        shell.display_pub.publish({"text/plain": text, "text/html": html})
+    else:
+        print(Terminal.of(sys.stdout).encodable(text))
+
+
+def _running_shell() -> Any:
+    ipython = sys.modules.get("IPython")
+    return ipython and ipython.get_ipython()
+
+
+def current_source(assignment: Assignment, functions: Sequence[Callable[..., Any]]) -> Source:
+    """Rebuilds the code that a running notebook holds now, from the cells that it has run.
+
+    The history also holds cells that were since edited, or that failed. Only those that made the
+    present definitions, and whatever these use, are kept. A variable starts from the value that its
+    cell gave it, as it will in grading, and not from whatever earlier calls have left in it.
+    """
+    shell = _running_shell()
+    history = shell.history_manager.input_hist_raw if shell else []
+    statements = _read_statements(history)
+    for function in functions:
+        code = getattr(inspect.unwrap(function), "__code__", None)
+        is_typed_here = any(_defines(statement, function) for statement in statements)
+        if code and not is_typed_here and Path(code.co_filename).is_file():
+            return read_source(Path(code.co_filename))  # It was imported, or came from %run.
+    if not shell:
+        raise InputError("This is for notebooks. To check a file, run `python check.py`.")
+    names = assignment.graded_names
+    names += [getattr(function, "__name__", "") for function in functions]
+    cells = _cells(history, statements, shell.user_ns, names)
+    return with_modules_in(Path.cwd(), Source("This notebook", cells))
 
 
 class _CellStatement(Struct, frozen=True, eq=False):
@@ -89,28 +179,6 @@ def _passed_to_procedures(node: ast.stmt) -> Iterator[str | None]:
         match part:
             case ast.Expr(ast.Call(ast.Name(), arguments)):
                 yield from map(holder_name, arguments)
-
-
-def running_shell() -> Any:
-    ipython = sys.modules.get("IPython")
-    return ipython and ipython.get_ipython()
-
-
-def current_source(assignment: Assignment, functions: Sequence[Callable[..., Any]]) -> Source:
-    shell = running_shell()
-    history = shell.history_manager.input_hist_raw if shell else []
-    statements = _read_statements(history)
-    for function in functions:
-        code = getattr(inspect.unwrap(function), "__code__", None)
-        is_typed_here = any(_defines(statement, function) for statement in statements)
-        if code and not is_typed_here and Path(code.co_filename).is_file():
-            return read_source(Path(code.co_filename))  # It was imported, or came from %run.
-    if not shell:
-        raise InputError("This is for notebooks. To check a file, run `python check.py`.")
-    names = assignment.graded_names
-    names += [getattr(function, "__name__", "") for function in functions]
-    cells = _cells(history, statements, shell.user_ns, names)
-    return with_modules_in(Path.cwd(), Source("This notebook", cells))
 
 
 def _cells(
