@@ -18,10 +18,13 @@ def test_stored_public_plan_is_up_to_date(folder):
     assignment = load_assignment(folder)
 
     assert draw_plan(assignment, PUBLIC_SEED, stored) == stored  # Works out each answer again.
+    # Another version of Hypothesis draws other cases, but as many, and beside the same boundary.
+    fresh = draw_plan(assignment, PUBLIC_SEED)
     for part in assignment.parts:
-        for suite in (suite for suite in part.suites if suite.name not in part.settings.cases):
-            arguments = {case.args for case in stored.parts[part.name][suite.name].cases}
-            assert arguments >= set(suite.boundary)
+        for suite in part.suites:
+            kept, drawn = (plan.parts[part.name][suite.name].cases for plan in (stored, fresh))
+            assert len(kept) == len(drawn)
+            assert all(case in kept for case in drawn if case.args in suite.boundary)
 
 
 def test_small_assignment_is_the_peers_workload():

@@ -32,6 +32,7 @@ def test_check(sample, score, outcome):
     result = json.loads(checked.stdout)
     failures = (check["outcome"] for check in result["checks"] if check["outcome"] != "passed")
     assert (result["score"], next(failures, None)) == (score, outcome)
+    assert result["sandbox"] == "process"
     assert checked.returncode == (1 if outcome else 0)
 
 
@@ -64,4 +65,5 @@ def test_kit(tmp_path):
     assert b"from the kit" in checked.stdout
     assert b"80 of 100" in checked.stdout
     assert b"count from 1" in b" ".join(checked.stdout.split())
+    assert "count from 1" in runner.with_name("feedback.html").read_text(encoding="utf-8")
     assert checked.returncode == 1
