@@ -13,10 +13,9 @@ from msgspec.structs import replace
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.parts import code_digest, describe_task_error, is_built_in
 from tilegrade.assignment.settings import BUILT_IN_TASKS
-from tilegrade.cases.order import arguments_key, stable_repr
 from tilegrade.cases.storage import as_stored
 from tilegrade.model.errors import InputError
-from tilegrade.model.plan import Plan, SuitePlan
+from tilegrade.model.plan import Plan, SuitePlan, arguments_key, stable_repr
 from tilegrade.model.settings import Assignment, Part, SuiteSettings
 from tilegrade.model.task import Args, Case, Suite
 

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from types import CodeType, FunctionType
 
-from tilegrade.cases.order import stable_repr
+from tilegrade.model.plan import stable_repr
 from tilegrade.sandbox.child.syntax import all_code, first_line
 
 _PLAIN = (int, float, str, bytes, range, set, frozenset, type(None))

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from tilegrade.cases.order import arguments_key
 from tilegrade.examine.caller import Caller, PlannedCase
 from tilegrade.examine.examination import Examination
 from tilegrade.examine.stop_messages import explain_stop, outcome_of
@@ -15,6 +14,7 @@ from tilegrade.examine.tracing.recorder import Recorder
 from tilegrade.examine.trial_log import Failure
 from tilegrade.model.calls import Call, CallFailed, CallFailure, FailureKind
 from tilegrade.model.evidence import Finding, Outcome, Verdict
+from tilegrade.model.plan import arguments_key
 from tilegrade.model.source import Edit, Source
 from tilegrade.model.task import Check, Suite, Trial
 
