@@ -8,7 +8,7 @@ from tilegrade.cases.public import public_plan
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.submission import examine
 from tilegrade.examine.tracing.traces import traces_of
-from tilegrade.sandbox.recordings import read_recording
+from tilegrade.sandbox.replies import read_recording
 
 SETTINGS = """
 format = 1

@@ -1,4 +1,4 @@
-// Runs student code for `backend.py`, in interpreters apart from the judge's but in its worker.
+// Runs student code for `BrowserBackend`, in interpreters apart from the judge's but in its worker.
 //
 // The judge calls a child directly, since only some browsers let WebAssembly wait for a message.
 // Python code is stopped by the interpreter's timer. A loop inside C is not, so the page is told

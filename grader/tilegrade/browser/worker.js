@@ -13,7 +13,7 @@ const START_JUDGE = `import sys, zoneinfo
 sys.dont_write_bytecode = True
 sys.path.insert(0, "/packages")
 zoneinfo.reset_tzpath(["/packages/zones"])
-from tilegrade.browser.checker import Checker
+from tilegrade.browser import Checker
 Checker`;
 
 let checker, children;

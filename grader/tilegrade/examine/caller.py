@@ -15,8 +15,8 @@ from tilegrade.model.settings import Part
 from tilegrade.model.source import Place
 from tilegrade.model.task import Case, Suite, Trial
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
-from tilegrade.sandbox.client import Child
-from tilegrade.sandbox.watch import BUSY_MARGIN
+from tilegrade.sandbox.client import BUSY_MARGIN, Child
+from tilegrade.sandbox.replies import read_recording
 
 QUICK_STEPS = 500_000  # Lines that a call may run to show that it does not hang: about 0.15 s.
 _SEEDS_PER_GAME = 1 << 32
@@ -219,8 +219,6 @@ class Caller:
 
     def end_recording(self) -> Recording:
         """Empty, if the process has ended."""
-        from tilegrade.sandbox.recordings import read_recording  # A right file never needs it.
-
         child = self._child
         return read_recording(child.switch_recorder(0) if child and child.is_alive else None)
 

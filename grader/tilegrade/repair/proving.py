@@ -19,7 +19,7 @@ from tilegrade.repair.judges import Judge, Prospect, SuiteJudge
 from tilegrade.repair.screening import Screener
 from tilegrade.repair.search import Copy, candidates, differences
 from tilegrade.repair.wording import summary_of, suspect_lines
-from tilegrade.sandbox.watch import BUSY_MARGIN
+from tilegrade.sandbox.client import BUSY_MARGIN
 
 MAX_CHARACTERS = 50_000
 # Only for what no count of lines shows, such as `max(board)` in a loop. It changes no line named.

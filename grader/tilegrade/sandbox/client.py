@@ -9,11 +9,20 @@ from typing import Any
 
 from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.errors import GraderError, SandboxError
+from tilegrade.model.settings import Limits
 from tilegrade.model.source import Source
-from tilegrade.sandbox.backend import PYTHON, Backend, Ending, State
+from tilegrade.sandbox.backend import PYTHON, Backend, Ending, State, Usage
+from tilegrade.sandbox.child.wire import MAX_EXCHANGE_BYTES
 from tilegrade.sandbox.replies import ForbiddenUse, RawStop, Reply, read_reply
-from tilegrade.sandbox.watch import BUSY_MARGIN, GRACE_SECONDS, INTERVAL, Watch
 
+INTERVAL = 0.1
+GRACE_SECONDS = 1.0  # For packing a reply. The child's own timer is the exact one.
+# The same work takes more CPU time on a busy machine, whose cores share caches and circuits. So
+# code is stopped only at this multiple of each stated limit.
+BUSY_MARGIN = 1.5
+MAX_THREADS = 200
+_OWN_THREADS = 2
+_STARVED_SECONDS = 600
 LOAD_BUDGET = 3  # All the top-level statements together get this many times the limit for one.
 _START_SECONDS = 120
 _EXIT_SECONDS = 2
@@ -24,7 +33,7 @@ _KILL_SIGNALS = (9, signal.SIGTERM)  # A guarded child cannot send these, even t
 
 
 class Child:
-    """One process, for one submission."""
+    """One process, for one submission. A request names the method of `Server` that answers it."""
 
     def __init__(self, backend: Backend, preload: bool = False) -> None:
         self._limits, self._guarded = backend.limits, "seccomp" not in backend.lacking()
@@ -49,28 +58,28 @@ class Child:
         files: Mapping[str, bytes] | None = None,
     ) -> Reply:
         """May be asked again, for an edited copy. `files` are put in the child's private folder."""
-        seconds = self._limits.top_level_seconds * BUSY_MARGIN
-        request = {
-            **self._describe(source, file),
-            "graded": list(graded),
-            "files": dict(files or {}),
-            "python": python or PYTHON,  # In WebAssembly, the child's own is another version.
-        }
+        # In WebAssembly, the child's own Python is another version.
+        program = self._describe(source, file, python or PYTHON, files or {})
+        request, seconds = ("load", program, list(graded)), program["top_level_seconds"]
         return self._exchange(request, 0, seconds, LOAD_BUDGET * seconds + GRACE_SECONDS)
 
     def find_forbidden(
         self, source: Source, file: str, rule: dict[str, Any]
     ) -> list[ForbiddenUse] | None:
         """Runs none of the code. None if the search did not finish."""
-        request = {**self._describe(source, file), "files": {}, "python": None, "rule": rule}
+        request = "find_forbidden", self._describe(source, file, None, {}), rule
         reply = self._exchange(request, 1, _SEARCH_SECONDS, _SEARCH_SECONDS)
         return [ForbiddenUse(*use) for use in reply.values[0]] if reply.values else None
 
-    def _describe(self, source: Source, file: str) -> dict[str, Any]:
+    def _describe(
+        self, source: Source, file: str, python: str | None, files: Mapping[str, bytes]
+    ) -> dict[str, Any]:
         return {
             "cells": [(cell.text, cell.number) for cell in source.cells],
             "file": file,
             "modules": {module.path: module.text for module in source.modules},
+            "files": dict(files),
+            "python": python,
             "top_level_seconds": self._limits.top_level_seconds * BUSY_MARGIN,
         }
 
@@ -88,7 +97,7 @@ class Child:
         """Gives at least one value, or a stop. A stop belongs to the call after the last value."""
         seeded = [(c.function, c.args, seed) for c, seed in zip(calls, seeds, strict=False)]
         seconds *= BUSY_MARGIN
-        request = seeded, seconds, as_grid, reload, max_steps
+        request = "call", seeded, seconds, as_grid, reload, max_steps
         reply = self._exchange(request, len(calls), seconds, budget)
         if len(reply.values) >= len(calls):
             reply.values, reply.stop = reply.values[: len(calls)], None
@@ -99,7 +108,7 @@ class Child:
 
     def switch_recorder(self, max_steps: int, with_tables: bool = False) -> object:
         """Gives what was recorded, for `read_recording`. Zero steps switches the recorder off."""
-        request = {"record": (max_steps, with_tables)}
+        request = "switch_recorder", max_steps, with_tables
         reply = self._exchange(request, 1, _SEARCH_SECONDS, _SEARCH_SECONDS)
         return reply.values[0] if reply.values else None
 
@@ -113,7 +122,7 @@ class Child:
     ) -> Reply:
         """Makes the calls on each edited copy of what is loaded. See `child/variants.py`."""
         options = {"seconds": seconds, "max_steps": max_steps, "surveys": surveys}
-        request = {"variants": variants, "calls": calls, **options}
+        request = "try_variants", {"variants": variants, "calls": calls, **options}
         return self._exchange(request, len(variants) * len(calls), seconds, _BATCH_SECONDS)
 
     def converse(self, message: bytes, seconds: float) -> Reply:
@@ -140,13 +149,13 @@ class Child:
 
     def _wait(self, seconds: float, budget: float) -> tuple[State, FailureKind | None]:
         """Also gives the limit that the child passed, if it is still busy."""
-        watch = None
-        blocked_before = self._blocked
+        watch = _Watch(seconds, self._limits)
         while (state := self._process.wait(INTERVAL)) is State.BUSY:
-            watch = watch or Watch(self._process, seconds, self._limits)
-            overrun = watch.look()
-            self._cpu = max(self._cpu, watch.cpu)
-            self._blocked = blocked_before + watch.blocked_in_all
+            overrun = None
+            if usage := self._process.usage():
+                self._cpu = max(self._cpu, usage.cpu_seconds)
+                self._blocked += INTERVAL * usage.is_blocked
+                overrun = watch.look(usage)
             if overrun or self.seconds_used > budget:
                 return state, overrun or FailureKind.BUDGET
         return state, None
@@ -186,3 +195,34 @@ class Child:
         if self.is_alive:
             with suppress(GraderError):  # A zygote that has gone took this child with it.
                 self._end(0)
+
+
+class _Watch:
+    """Watches a busy child from outside, where student code cannot switch the watch off.
+
+    It counts CPU time and time spent blocked, but not time spent waiting for a core.
+    """
+
+    def __init__(self, seconds: float, limits: Limits) -> None:
+        self._seconds, self._limits = seconds, limits
+        self._replied = -1
+        self._cpu = self._cpu_at_reply = self._blocked = self._starved = 0.0
+
+    def look(self, usage: Usage) -> FailureKind | None:
+        """Called after each interval of silence. Says which limit the child has passed."""
+        cpu, memory_mb, threads, is_blocked, replied = usage
+        if replied != self._replied:
+            self._replied, self._cpu_at_reply, self._blocked = replied, cpu, 0.0
+        self._blocked += INTERVAL * is_blocked
+        self._starved = self._starved + INTERVAL if cpu == self._cpu and not is_blocked else 0.0
+        self._cpu = cpu
+        if self._starved > _STARVED_SECONDS:
+            raise GraderError("The machine gave a submission no time to run. Try a quieter one.")
+        if replied > MAX_EXCHANGE_BYTES:
+            return FailureKind.REPLY
+        # Only for systems with no memory limit of their own. The margin is for Python itself.
+        if memory_mb > self._limits.memory_mb + 100 or threads > MAX_THREADS + _OWN_THREADS:
+            return FailureKind.MEMORY
+        if cpu - self._cpu_at_reply > self._seconds + GRACE_SECONDS:
+            return FailureKind.TIMEOUT
+        return FailureKind.BLOCKED if self._blocked > self._limits.blocked_seconds else None

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tilegrade.model.calls import FailureKind, Grid, Opaque
+from tilegrade.model.recording import Invocation, LineStep, Recording, Rows, Value, Write
 from tilegrade.model.source import Place, Span
 from tilegrade.model.text import printable
 from tilegrade.sandbox.child import wire
@@ -249,3 +250,49 @@ def _grid(packed: bytes, description: bytes | None) -> Grid:
     names = None if about.names is None else tuple(about.names.split("\n", height * width))
     types = [printable(name[:80]) for name in (about.outer_type, about.row_type, about.cell_type)]
     return Grid(height, width, packed, names, types[0], types[1], types[2], about.shares_rows)
+
+
+class _Step(Spot, frozen=True):
+    call: Number
+    resumes: bool
+
+
+class _Call(Struct, frozen=True):
+    function: Text
+    caller: Number | None
+    start: Number
+    arguments: dict[Text, Value]
+    returned: Value | None = None
+
+
+class _Recording(Struct, frozen=True):
+    steps: Annotated[list[_Step], Meta(max_length=100_000)]
+    calls: list[_Call]
+    tables: list[tuple[Number, Rows]]
+    writes: list[Write]
+
+
+def read_recording(text: object) -> Recording:
+    """What `child/recorder.py` recorded. Empty, if it is not well formed."""
+    try:
+        return _linked(msgspec.json.decode(str(text), type=_Recording))
+    except (msgspec.DecodeError, LookupError, ValueError):
+        return Recording((), (), (), ())
+
+
+def _linked(raw: _Recording) -> Recording:
+    calls: list[Invocation] = []
+    for it in raw.calls:
+        if it.start >= len(raw.steps):  # It was cut off before its first line.
+            break
+        caller = None if it.caller is None else calls[it.caller]
+        calls.append(Invocation(it.function, it.arguments, it.returned, caller, it.start, it.start))
+        if caller:
+            caller.children.append(calls[-1])
+    steps = [LineStep(it.place, calls[it.call], it.resumes) for it in raw.steps]
+    for index, step in enumerate(steps):
+        step.invocation.end = index
+    for call in reversed(calls):
+        if call.caller:
+            call.caller.end = max(call.caller.end, call.end)
+    return Recording(steps, calls, raw.tables, raw.writes)

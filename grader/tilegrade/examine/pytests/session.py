@@ -42,9 +42,8 @@ from tilegrade.model.text import printable
 from tilegrade.sandbox.child.boundary.proxies import Proxy
 from tilegrade.sandbox.child.syntax import global_names
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
-from tilegrade.sandbox.recordings import read_recording
-from tilegrade.sandbox.replies import Spot, read_record
-from tilegrade.sandbox.watch import BUSY_MARGIN
+from tilegrade.sandbox.client import BUSY_MARGIN
+from tilegrade.sandbox.replies import Spot, read_record, read_recording
 
 FULL_TIMEOUTS = 2  # After this many, a test gets only the time for one call.
 _OWN_TIME = 3  # The tests' own code may take this many times the student's limit.

@@ -11,10 +11,10 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 HOME = os.path.abspath(f"{os.sep}submission")
@@ -178,17 +178,8 @@ class _DirEntry(os.PathLike[str]):
         return self._entry.stat()
 
 
-class _Listing:
-    """What `os.scandir` returns."""
-
-    def __init__(self, entries: list[_DirEntry]) -> None:
-        self._entries = iter(entries)
-
-    def __iter__(self) -> Iterator[_DirEntry]:
-        return self._entries
-
-    def __next__(self) -> _DirEntry:
-        return next(self._entries)
+class _Listing(chain):  # type: ignore[type-arg]
+    """What `os.scandir` returns: an iterator that is also a context manager."""
 
     def __enter__(self) -> "_Listing":
         return self

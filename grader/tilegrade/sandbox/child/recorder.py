@@ -1,6 +1,6 @@
 """Records the lines that student code runs, its calls, and what it writes into tables.
 
-The grader reads the result as a `RawRecording`. A table is a small list of lists, or a
+The grader reads the result with `read_recording`. A table is a small list of lists, or a
 two-dimensional numpy array. Writes are found by comparing each table with its last copy.
 """
 

@@ -39,7 +39,7 @@ class Server:
         self._has_recursed = False
         self._recorder: Recorder | None = None
         self._student_end: StudentEnd | None = None
-        self._loaded: dict[str, Any] = {}  # The last request to load.
+        self._loaded: dict[str, Any] = {}  # The last program that was loaded, as described.
 
     def serve(self) -> NoReturn:
         self._channel.notify()  # Any failure before this is the grader's.
@@ -48,11 +48,10 @@ class Server:
 
     def rehearse(self) -> None:
         """Python sets much up on first use. The zygote pays for that once, and no child does."""
-        program = {"cells": [(_REHEARSAL, None)], "file": "rehearsal.py", "graded": ["f"]}
-        nothing_else: dict[str, Any] = {"modules": {}, "files": {}, "python": None}
+        program = {"cells": [(_REHEARSAL, None)], "file": "rehearsal.py", "top_level_seconds": 0}
         for max_steps in (0, 100) * 5:
-            self._load({**program, **nothing_else, "top_level_seconds": 0})
-            self._call([("f", (2,), 0)], 0, True, False, max_steps)
+            self.load({**program, "modules": {}, "files": {}, "python": None}, ["f"])
+            self.call([("f", (2,), 0)], 0, True, False, max_steps)
             self._finish_reply()
 
     def answer_next(self) -> None:
@@ -60,17 +59,8 @@ class Server:
         self._has_recursed = False
         if isinstance(request, bytes):
             self._answer_test(request)
-        elif isinstance(request, dict) and "rule" in request:
-            uses = find_uses(self._runtime.compile(request), request["modules"], request["rule"])
-            self._channel.send_json(wire.VALUE, to_json(uses))
-        elif isinstance(request, dict) and "variants" in request:
-            Batch(self._runtime, self._loaded, self._channel, self._send).run(request)
-        elif isinstance(request, dict) and "record" in request:
-            self._switch_recorder(*request["record"])
-        elif isinstance(request, dict):
-            self._load(request)
         else:
-            self._call(*request)
+            getattr(self, request[0])(*request[1:])
         self._finish_reply()
 
     def _finish_reply(self) -> None:
@@ -83,9 +73,16 @@ class Server:
         )
         self._student_end.answer(message, self._recorder)
 
-    def _load(self, request: dict[str, Any]) -> None:
-        runtime, send, graded = self._runtime, self._channel.send_json, request["graded"]
-        program, self._loaded = runtime.compile(request), request
+    def find_forbidden(self, described: dict[str, Any], rule: dict[str, Any]) -> None:
+        uses = find_uses(self._runtime.compile(described), described["modules"], rule)
+        self._channel.send_json(wire.VALUE, to_json(uses))
+
+    def try_variants(self, request: dict[str, Any]) -> None:
+        Batch(self._runtime, self._loaded, self._channel, self._send).run(request)
+
+    def load(self, described: dict[str, Any], graded: list[str]) -> None:
+        runtime, send = self._runtime, self._channel.send_json
+        program, self._loaded = runtime.compile(described), described
         outline = {
             "syntax_errors": program.syntax_errors[:MAX_LISTED],
             "magics": program.magics[:1],
@@ -112,7 +109,7 @@ class Server:
         }
         send(wire.LOADED, loaded)
 
-    def _switch_recorder(self, max_steps: int, with_tables: bool) -> None:
+    def switch_recorder(self, max_steps: int, with_tables: bool) -> None:
         """Sends what has been recorded. Later calls are recorded too, if given steps."""
         if self._recorder:
             with suppress(wire.ReplyTooLarge):
@@ -120,7 +117,7 @@ class Server:
         cell_of = self._runtime.program.cell_of
         self._recorder = Recorder(cell_of, max_steps, with_tables) if max_steps else None
 
-    def _call(
+    def call(
         self,
         calls: list[tuple[str, Any, int]],
         seconds: float,

@@ -1,5 +1,5 @@
 // The program that Deno runs. It may read the runtime's folder until Python has started, and after
-// that has no permission at all. `backend.py` is at the other end of its standard streams.
+// that has no permission at all. `DenoProcess` is at the other end of its standard streams.
 
 import { Ended, Interpreter, mount, startPyodide, unbundle } from "./interpreter.js";
 

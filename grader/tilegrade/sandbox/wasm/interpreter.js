@@ -10,7 +10,7 @@ const MOST_GROWTH_KEPT = 128 * MB; // Memory cannot shrink, so a larger interpre
 const POLLS_PER_LOOK = 64; // Python asks for signals far more often than the clock need be read.
 const WORKING_FOLDER = "/home/student";
 
-/** Unpacks what `runtime.bundle` made: a Map from each file's path to its bytes. */
+/** Unpacks what `cache.bundle` made: a Map from each file's path to its bytes. */
 export function unbundle(bytes) {
   let at = 4 + new DataView(bytes.buffer, bytes.byteOffset).getUint32(0, true);
   const index = JSON.parse(new TextDecoder().decode(bytes.subarray(4, at)));
