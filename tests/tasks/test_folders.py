@@ -111,7 +111,7 @@ def test_a_graded_class_keeps_the_folder_and_shows_its_titles(course, tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("slips.py", "\nfrom ", "\n1 / 0\nfrom ", r"slips\.py: line \d+: ZeroDivision"),
+        ("boards.py", "\nfrom ", "\n1 / 0\nfrom ", r"boards\.py: line \d+: ZeroDivision"),
         (
             "settings.toml",
             "base-case = 10",

@@ -8,11 +8,15 @@ from hypothesis import strategies as st
 
 from support import PLAIN
 from tilegrade.tasks import Case, grid_of
-from tilegrade.tasks.tiling.boards import follows_proof, is_tiling, study
-from tilegrade.tasks.tiling.pieces import misfits, splits_into_ls
+from tilegrade.tasks.tiling.boards import study
+from tilegrade.tasks.tiling.wrong_boards import misfits, splits_into_ls
 
 plain = {}
 exec(PLAIN, plain)
+
+
+def judged(board, hole):
+    return study([Case((len(board).bit_length() - 1, *hole))], [grid_of(board)])[0]
 
 
 def obviously_valid(board, hole):
@@ -90,7 +94,7 @@ def spoiled(draw):
 def test_every_tiling_is_accepted_under_every_numbering(example):
     _, hole, board = example
     assert obviously_valid(board, hole)
-    assert is_tiling(grid_of(board), *hole)
+    assert judged(board, hole).tiled
 
 
 @given(st.lists(spoiled(), min_size=1, max_size=4))
@@ -103,14 +107,14 @@ def test_boards_judged_together_agree_with_the_obvious_judge(examples):
 def test_every_2x2_board_agrees_with_the_obvious_judge():
     for (a, b, c, d), hole in product(product(range(4), repeat=4), product((0, 1), repeat=2)):
         board = [[a, b], [c, d]]
-        assert is_tiling(grid_of(board), *hole) == obviously_valid(board, hole)
+        assert judged(board, hole).tiled == obviously_valid(board, hole)
 
 
 @given(tilings())
 def test_following_the_proof_is_read_off_the_board(example):
     n, hole, board = example
     is_the_proofs = renumbered(board) == renumbered(plain["triominoes"](n, *hole))
-    assert follows_proof(grid_of(board)) == is_the_proofs
+    assert judged(board, hole).by_the_proof == is_the_proofs
 
 
 @given(tilings(largest=3), st.integers(1, 4))

@@ -1,16 +1,66 @@
-"""Decides whether a board is a tiling, whatever its numbering, and whether it is the proof's."""
+"""A board: its regions, whether it is a tiling, and whether that is the proof's own."""
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from tilegrade.tasks import Case, Grid, Square
+from tilegrade.tasks import Case, Grid, Square, Trial
 
+REMOVED = "removed square"
+QUARTERS = ("top-left", "top-right", "bottom-left", "bottom-right")
 _CELLS_AT_ONCE = 1 << 17
+
+
+class Region(NamedTuple):
+    top: int
+    left: int
+    height: int
+    width: int
+
+    def __str__(self) -> str:
+        return f"{_span('row', self.top, self.height)}, {_span('column', self.left, self.width)}"
+
+    @staticmethod
+    def of(rows: Sequence[Sequence[object]]) -> "Region":
+        return Region(0, 0, len(rows), len(rows[0]))
+
+    def holds(self, square: Square) -> bool:
+        return 0 <= square[0] - self.top < self.height and 0 <= square[1] - self.left < self.width
+
+    def squares(self) -> list[Square]:
+        rows, columns = range(self.height), range(self.width)
+        return [(self.top + row, self.left + column) for row in rows for column in columns]
+
+    def quarters(self) -> list["Region"]:
+        half = self.height // 2
+        return [
+            Region(self.top + down, self.left + right, half, half)
+            for down in (0, half)
+            for right in (0, half)
+        ]
+
+    def centre(self) -> list[Square]:
+        """One square from each quarter."""
+        return Region(
+            self.top + self.height // 2 - 1, self.left + self.width // 2 - 1, 2, 2
+        ).squares()
+
+    def taken(self, hole: Square) -> list[Square]:
+        """The square that each quarter lacks, once the central triomino is laid."""
+        pairs = zip(self.quarters(), self.centre(), strict=True)
+        return [hole if quarter.holds(hole) else square for quarter, square in pairs]
+
+
+def square_text(square: Square) -> str:
+    return f"row {square[0]}, column {square[1]}"
+
+
+def _span(noun: str, start: int, length: int) -> str:
+    return f"{noun} {start}" if length == 1 else f"{noun}s {start} to {start + length - 1}"
 
 
 class Board(Struct, frozen=True, dict=True):
@@ -24,7 +74,16 @@ class Board(Struct, frozen=True, dict=True):
 
     @cached_property
     def left_over(self) -> Square | None:
-        return square_left_over(self.grid) if self.grid else None
+        """The square that it leaves out, if it is a tiling of all the others."""
+        if not self.grid:
+            return None
+        flat = labels(self.grid).reshape(-1)
+        ordered = numpy.sort(flat)
+        # In a tiling, the sorted IDs come in threes until the lone one puts them out of step.
+        out_of_step = numpy.append(ordered[:-1:3] != ordered[1::3], True)
+        lone = ordered[min(3 * int(out_of_step.argmax()), flat.size - 1)]
+        square = divmod(int((flat == lone).argmax()), self.grid.width)
+        return square if are_tilings(labels(self.grid), [square])[0] else None
 
     @cached_property
     def tiled_but_for_holes_id(self) -> bool:
@@ -34,6 +93,11 @@ class Board(Struct, frozen=True, dict=True):
         board = labels(self.grid).astype("int64")
         board[0][self.hole] = board.max() + 1
         return bool(are_tilings(board, [self.hole])[0])
+
+
+def board_of(trial: Trial) -> Board:
+    board: Board = Board(None) if trial.stop else trial.facts
+    return board
 
 
 def asked(case: Case) -> tuple[int, int, int]:
@@ -94,27 +158,6 @@ def are_the_proofs(tilings: NDArray[Any]) -> NDArray[Any]:
         follows &= (falling | rising).all(axis=(1, 2))
         size //= 2
     return follows
-
-
-def is_tiling(grid: Grid, row: int, column: int) -> bool:
-    side = grid.height
-    fits = grid.width == side > 1 and side % 3 != 0 and 0 <= row < side and 0 <= column < side
-    return fits and bool(are_tilings(labels(grid), [(row, column)])[0])
-
-
-def square_left_over(grid: Grid) -> Square | None:
-    """The square that the board leaves out, if it is a tiling of all the others."""
-    flat = labels(grid).reshape(-1)
-    ordered = numpy.sort(flat)
-    # In a tiling, the sorted IDs come in threes until the lone one puts them out of step.
-    out_of_step = numpy.append(ordered[:-1:3] != ordered[1::3], True)
-    lone = ordered[min(3 * int(out_of_step.argmax()), flat.size - 1)]
-    square = divmod(int((flat == lone).argmax()), grid.width)
-    return square if is_tiling(grid, *square) else None
-
-
-def follows_proof(grid: Grid) -> bool:
-    return bool(are_the_proofs(labels(grid))[0])
 
 
 def study(cases: Sequence[Case], values: Sequence[Any]) -> list[Board]:

@@ -1,23 +1,18 @@
-"""The tiling part's checks, arranged so that one mistake costs only one of them."""
+"""The tiling part's checks, arranged so that one mistake costs only one of them.
+
+A slip is one misreading of the removed square, in a solution that is otherwise right. Several
+slips look alike on one board, so each is proved against all the small ones.
+"""
 
 from tilegrade.tasks import Case, Check, FailureKind, Finding, Function, Grid, Suite, Trial, Trials
 
-from .boards import Board, asked
-from .slips import IGNORED, grid_in, is_tiled, slip_in
-from .suites import (
-    AGAIN,
-    BY_SIZE,
-    DEFAULTS,
-    N1,
-    N2,
-    N3,
-    N4,
-    N5,
-    N6,
-    N7,
-    N8,
-    N9,
-)
+from .boards import Board, asked, board_of
+from .suites import AGAIN, BY_SIZE, DEFAULTS, N1, N2, N3, N4, N5, N6, N7, N8, N9
+
+SWAPPED, ONE_BASED = "swapped-row-column", "one-based"
+ID_REUSED, IGNORED = "removed-id-reused", "ignores-removed-square"
+# The more specific first. A solution with no slip fits the first, which then explains nothing.
+_SLIPS = (ID_REUSED, SWAPPED, IGNORED, ONE_BASED)
 
 # Looking into why is slow, so `explain` does that, for the few boards that are reported.
 NOT_A_TILING = Finding("The board is not a tiling.")
@@ -61,18 +56,47 @@ def is_recursive(function: Function) -> Finding | None:
     )
 
 
+def _fits(slip: str, trial: Trial, trials: Trials) -> bool:
+    board, (n, row, column) = board_of(trial), asked(trial.case)
+    if slip == ID_REUSED:
+        return board.tiled_but_for_holes_id
+    if slip == SWAPPED:
+        return board.left_over == (column, row)
+    if slip == ONE_BASED:  # To this student there is no row or column 0, so anything may happen.
+        return row == 0 or column == 0 or board.left_over == (row - 1, column - 1)
+    same_size = trials.by_suite.get(BY_SIZE[n - 1])
+    return bool(
+        same_size and board.left_over and board.left_over == board_of(same_size[0]).left_over
+    )
+
+
+def _proved_slip(trials: Trials) -> str | None:
+    """The slip that fits every board up to 8×8."""
+    if len(trials.of(N2)) < len(N2.boundary):
+        return None
+    small = trials.of(N1, N2, N3)
+    return next((slip for slip in _SLIPS if all(_fits(slip, it, trials) for it in small)), None)
+
+
+def slip_in(trial: Trial, trials: Trials) -> str | None:
+    """The proved slip, if it is all that is wrong with this trial."""
+    slip = None if board_of(trial).tiled else trials.cached(_proved_slip)
+    return slip if slip and _fits(slip, trial, trials) else None
+
+
 def _by_a_slip(trial: Trial, trials: Trials) -> bool:
     does_not_bind = trial.stop is not None and trial.stop.kind is FailureKind.SIGNATURE
     return slip_in(trial, trials) is not None and not does_not_bind
 
 
 def _by_a_slip_in_plain_types(trial: Trial, trials: Trials) -> bool:
-    grid = grid_in(trial)
+    grid = board_of(trial).grid
     return grid is not None and has_plain_types(grid) and _by_a_slip(trial, trials)
 
 
 def _far_from_a_tiling(trial: Trial, trials: Trials) -> bool:
-    return not (is_tiled(trial) or (grid_in(trial) and _by_a_slip(trial, trials)))
+    board = board_of(trial)
+    return not (board.tiled or (board.grid and _by_a_slip(trial, trials)))
 
 
 def _by_a_small_slip(trial: Trial, trials: Trials) -> bool:
@@ -85,13 +109,13 @@ def _not_by_a_slip(trial: Trial, trials: Trials) -> bool:
 
 
 def _not_tiled(trial: Trial, trials: Trials) -> bool:
-    return not is_tiled(trial)
+    return not board_of(trial).tiled
 
 
 def _wrong_in_full(trial: Trial, trials: Trials) -> bool:
     """Whether the same board was already wrong in the call that the size checks made."""
     same = (other for other in trials.of(N1, N2) if other.case.args == asked(trial.case))
-    return not all(is_tiled(other) or _by_a_slip(other, trials) for other in same)
+    return not all(board_of(other).tiled or _by_a_slip(other, trials) for other in same)
 
 
 def _sizes(id: str, title: str, *suites: Suite) -> Check:

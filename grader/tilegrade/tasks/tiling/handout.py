@@ -4,25 +4,24 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tilegrade.tasks import Call, Picture, Square, Suite, grid_of
+from tilegrade.tasks import Call, Case, Picture, Square, Suite, grid_of
 
-from .boards import follows_proof, is_tiling
-from .pictures import REMOVED
+from .boards import QUARTERS, REMOVED, Region, study
 
-Board = list[list[int]]
+Ids = list[list[int]]
 
-BASE_CASES: dict[Square, Board] = {
+BASE_CASES: dict[Square, Ids] = {
     (0, 0): [[0, 1], [1, 1]],
     (0, 1): [[1, 0], [1, 1]],
     (1, 0): [[1, 1], [0, 1]],
     (1, 1): [[1, 1], [1, 0]],
 }
-EXAMPLES: dict[tuple[int, int, int], Board] = {
+EXAMPLES: dict[tuple[int, int, int], Ids] = {
     (1, 1, 1): [[1, 1], [1, 2]],
     (2, 3, 3): [[1, 1, 2, 2], [1, 3, 3, 2], [4, 3, 5, 5], [4, 4, 5, 6]],
 }
 # Its pieces are numbered in the order in which the recursion lays them.
-WORKED: Board = [
+WORKED: Ids = [
     [3, 3, 4, 4, 8, 8, 9, 9],
     [3, 2, 2, 4, 8, 7, 7, 9],
     [5, 2, 6, 6, 10, 0, 7, 11],
@@ -34,7 +33,7 @@ WORKED: Board = [
 ]
 WORKED_REMOVED = (2, 5)
 _PIECES = max(map(max, WORKED))
-_QUADRANTS = ("top left", "top right", "bottom left", "bottom right")
+_IN_A_QUADRANT = (_PIECES - 1) // 4
 
 
 def variables(suites: list[Suite]) -> dict[str, Any]:
@@ -54,15 +53,15 @@ def variables(suites: list[Suite]) -> dict[str, Any]:
     }
 
 
-def _judged(board: Board, removed: Square) -> Picture:
-    grid = grid_of(board)
-    if not (is_tiling(grid, *removed) and follows_proof(grid)):
+def _judged(board: Ids, removed: Square) -> Picture:
+    (judged,) = study([Case((len(board).bit_length() - 1, *removed))], [grid_of(board)])
+    if not (judged.tiled and judged.by_the_proof):
         raise ValueError(f"the handout's board {board} is not the proof's tiling.")
     labels = tuple(tuple(map(str, row)) for row in board)
     return Picture("", tuple(map(tuple, board)), labels, dark=removed, dark_name=REMOVED)
 
 
-def _example(args: tuple[int, int, int], board: Board) -> dict[str, Any]:
+def _example(args: tuple[int, int, int], board: Ids) -> dict[str, Any]:
     call = str(Call("triominoes", args))
     return {
         "call": call,
@@ -90,15 +89,12 @@ def _steps(whole: Picture) -> list[Picture]:
 
 def _cuts(laid: int) -> tuple[tuple[Square, Square], ...]:
     """The lines that cut the board, and the quadrant being tiled, into quadrants."""
-    side = len(WORKED)
-    half = side // 2
-    regions = [(0, 0, side)]
+    regions = [Region.of(WORKED)]
     if laid > 1:
-        down, across = divmod((laid - 2) // ((_PIECES - 1) // 4), 2)
-        regions.append((down * half, across * half, half))
+        regions.append(regions[0].quarters()[(laid - 2) // _IN_A_QUADRANT])
     return tuple(
         line
-        for top, left, size in regions
+        for top, left, size, _ in regions
         for line in (
             ((top + size // 2, left), (top + size // 2, left + size)),
             ((top, left + size // 2), (top + size, left + size // 2)),
@@ -111,8 +107,8 @@ def _step_caption(laid: int) -> str:
         return "One square is removed. Press Next to lay the first piece."
     if laid == 1:
         return "Piece 1 goes in the centre. Now each quadrant lacks one square."
-    quadrant, position = divmod(laid - 2, (_PIECES - 1) // 4)
-    region = f"the {_QUADRANTS[quadrant]} quadrant"
+    quadrant, position = divmod(laid - 2, _IN_A_QUADRANT)
+    region = f"the {QUARTERS[quadrant].replace('-', ' ')} quadrant"
     if position == 0:
         return f"Piece {laid} goes in the centre of {region}."
     return f"Piece {laid} is a base case: a 2 × 2 corner of {region}."

@@ -1,16 +1,12 @@
 """Follows a student's own recursion on the smallest failing board, to its first mistake."""
 
-from collections.abc import Sequence
+from tilegrade.tasks import Call, Fault, Observation, Record
 
-from tilegrade.tasks import Call, Fault, Observation, Record, Recording
-
-from ..boards import follows_proof
-from .analysis import Analysis, Mistake, wrong_squares
-from .parameters import Reading, asked_in, read_parameters
-from .replay import replay_in_place, replay_merge
-from .wrong_calls import check_calls
-from .wrong_merges import check_merges
-from .wrong_writes import check_writes, main_table
+from .analysis import Analysis, Mistake
+from .in_place import check_in_place
+from .merged import check_merges
+from .parameters import read_parameters
+from .replay import replay
 
 MAX_TRACED_N = 4
 # Each corner of the base case, then a square in each quarter, with and without the centre's.
@@ -26,49 +22,37 @@ def trace(call: Call, record: Record) -> Fault | None:
     failing = record(call)
     others = [record(Call(call.function, args)) for args in _PROBES if args != call.args]
     reading = read_parameters([*others, failing])
-    analysis = _analyse(failing, reading)
-    mistake = analysis.first_mistake
-    if analysis.is_tiled or not mistake or not _follows_the_proof(failing, others, reading):
+    analysis, board = Analysis(failing, reading), failing.value
+    # A board of 4 by 4 has only one tiling. A larger one may be tiled by another method.
+    if call.args[0] > 2 and not reading and board and board.grid and not board.by_the_proof:
+        return None
+    if analysis.is_tiled or not (mistake := _first_mistake(analysis)):
         return None
     wrong: list[Observation] = []
     right = [it for it in analysis.right if it.step < mistake.time]
-    for other in (_analyse(recording, reading) for recording in others):
-        first = None if other.is_tiled else other.first_mistake
-        wrong += first.seen[:1] if first else ()
-        right += [it for it in other.right if other.is_tiled or (first and it.step < first.time)]
-    if mistake.within:
-        replay = replay_merge(analysis, mistake.within, mistake)
-    else:
-        replay = replay_in_place(analysis, main_table(analysis), mistake)
-    return Fault(mistake.text, mistake.seen, wrong, right, replay)
+    for other in (Analysis(recording, reading) for recording in others):
+        first = _first_mistake(other)
+        if other.is_tiled:
+            right += other.right
+        elif first:
+            wrong.append(first.seen[0])
+            right += [it for it in other.right if it.step < first.time]
+    return Fault(mistake.text, mistake.seen, wrong, right, replay(analysis, mistake))
 
 
-def _follows_the_proof(
-    failing: Recording, others: Sequence[Recording], reading: Reading | None
-) -> bool:
-    """A board of 4 by 4 has only one tiling. A larger one may be tiled by another method."""
-    grid = failing.value and failing.value.grid
-    return bool(asked_in(failing)[0] <= 2 or reading or not grid or follows_proof(grid))
+def _first_mistake(analysis: Analysis) -> Mistake | None:
+    return min(_mistakes(analysis), key=lambda mistake: mistake.time, default=None)
 
 
-def _analyse(recording: Recording, reading: Reading | None) -> Analysis:
-    analysis = Analysis(recording, reading)
-    root = reading and reading.root(recording)
-    table = main_table(analysis)
-    if reading and root and reading.has_own_boards:
-        check_merges(analysis, reading, root)
-        if analysis.mistakes or (recording.value and recording.value.grid and root.children):
-            return analysis
+def _mistakes(analysis: Analysis) -> list[Mistake]:
+    recording, root = analysis.recording, next(iter(analysis.calls.values()), None)
+    if root and root.reading.has_own_boards:
+        found = check_merges(analysis, root)
+        if found or (recording.value and recording.value.grid and root.invocation.children):
+            return found
     if not recording.stop and (mistake := _wrong_frame(analysis)):
-        analysis.mistakes.append(mistake)
-        return analysis
-    wrong = set(analysis.board.squares())
-    if table and not recording.stop:
-        wrong = wrong_squares(recording.rows(table, len(recording.steps)), analysis.hole)
-        check_writes(analysis, table)
-    if reading and root and not reading.has_own_boards:
-        check_calls(analysis, root, analysis.board, analysis.hole, wrong)
-    return analysis
+        return [mistake]
+    return list(check_in_place(analysis, root))
 
 
 def _wrong_frame(analysis: Analysis) -> Mistake | None:

@@ -1,13 +1,13 @@
-"""Collects the mistakes and the right steps that are found in one recorded call."""
+"""One recorded call, seen as the proof would see it, and the record of a mistake in it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from tilegrade.tasks import Aspect, Invocation, Observation, Recording, Rows, Square, joined
+from tilegrade.tasks import Aspect, Observation, Recording, Rows, Square, Table, joined
 
-from ..regions import Region
-from .parameters import Reading, asked_in
+from ..boards import Region
+from .parameters import Reading, RecursiveCall, asked_in
 
 
 class Mistake(NamedTuple):
@@ -17,52 +17,67 @@ class Mistake(NamedTuple):
     marked: Sequence[Square] = ()
     outline: Region | None = None
     dot: Square | None = None
-    within: Invocation | None = None  # The call whose own board it is about, if calls have those.
+    within: RecursiveCall | None = None  # The call whose own board it is about, if it has one.
 
 
 class Analysis:
     def __init__(self, recording: Recording, reading: Reading | None) -> None:
-        self.recording, self.reading = recording, reading
+        self.recording = recording
         n, row, column = asked_in(recording)
         self.board, self.hole = Region(0, 0, 2**n, 2**n), (row, column)
         self.is_tiled = not recording.stop and bool(recording.value.tiled)
-        self.mistakes: list[Mistake] = []
-        self.right: list[Observation] = []
+        self.right: list[Observation] = []  # The checks add each step that they find right.
+        self.calls = {
+            it: RecursiveCall(recording, reading, it)
+            for it in recording.invocations
+            if reading and it.function == reading.function
+        }
 
-    def at(self, step: int, about: Aspect = Aspect.ALL, *parameters: str) -> Observation:
-        return Observation(self.recording, step, about, parameters)
+    def main_table(self) -> Table | None:
+        """Of the tables that are the board's size, the one most written to."""
+        tables = enumerate(self.recording.tables)
+        numbers = [number for number, (_, rows) in tables if Region.of(rows) == self.board]
+        written = [write.table for write in self.recording.writes]
+        return Table(max(numbers, key=written.count), *self.board) if numbers else None
 
-    def passing(self, call: Invocation, parameters: Iterable[str]) -> Observation:
-        return self.at(call.start - 1, Aspect.ALL, *dict.fromkeys(parameters))
+    def at(self, step: int, about: Aspect = Aspect.ALL) -> Observation:
+        return Observation(self.recording, step, about)
 
-    def line(self, step: int) -> str:
-        return str(self.recording.steps[step].place)
+    def owner(self, step: int) -> RecursiveCall | None:
+        """The innermost recursive call that the step is part of."""
+        stack = self.recording.steps[step].invocation.stack() if self.calls else ()
+        return next((self.calls[it] for it in stack if it in self.calls), None)
 
-    @property
-    def first_mistake(self) -> Mistake | None:
-        return min(self.mistakes, key=lambda mistake: mistake.time, default=None)
+    def past_the_base_case(self, call: RecursiveCall) -> Iterator[Mistake]:
+        """For a call that was given a single square."""
+        if self.recording.stop and (subcall := next(call.subcalls(), None)):
+            text = (
+                f"makes another recursive call, although {call} was for a single square. "
+                "No base case has stopped the recursion."
+            )
+            yield Mistake(subcall.made_at, text, [self.at(subcall.made_at, Aspect.PATH)])
 
 
 def misfit_squares(rows: Rows, hole: Square) -> set[Square]:
     """Those, but for the hole, whose ID does not make exactly one L."""
     pieces: dict[str, list[Square]] = {}
-    for square in Region(0, 0, len(rows), len(rows[0])).squares():
+    for square in Region.of(rows).squares():
         if square != hole:
             pieces.setdefault(rows[square[0]][square[1]], []).append(square)
     return {square for piece in pieces.values() if not is_l(piece) for square in piece}
 
 
-def wrong_squares(rows: Rows, hole: Square) -> set[Square]:
-    """The misfits, and all with the hole's ID if it is not alone."""
-    squares = Region(0, 0, len(rows), len(rows[0])).squares()
-    alike = {(r, c) for r, c in squares if rows[r][c] == rows[hole[0]][hole[1]]}
-    return misfit_squares(rows, hole) | (alike if len(alike) > 1 else set())
+def holding(rows: Rows, label: str) -> list[Square]:
+    return [(r, c) for r, row in enumerate(rows) for c, held in enumerate(row) if held == label]
 
 
-def is_l(squares: Iterable[Square]) -> bool:
-    squares = list(squares)
-    spans = [max(along) - min(along) for along in zip(*squares, strict=True)]
-    return len(squares) == 3 and spans == [1, 1]
+def is_l(squares: Collection[Square]) -> bool:
+    return len(squares) == 3 and is_one_block(squares)
+
+
+def is_one_block(squares: Iterable[Square]) -> bool:
+    """Whether they lie within one square of 2×2."""
+    return all(max(along) - min(along) <= 1 for along in zip(*squares, strict=True))
 
 
 def commonest(rows: Rows) -> str:

@@ -6,14 +6,13 @@ that this allows, the one that best fits the later calls and writes is taken.
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, permutations, product
 from typing import NamedTuple
 
-from tilegrade.tasks import Case, Invocation, Recording, Square
+from tilegrade.tasks import Aspect, Case, Invocation, Observation, Recording, Square, Table
 
-from ..boards import asked
-from ..regions import Region
+from ..boards import Region, asked
 
 Slot = tuple[str, int]  # A parameter, and which of the numbers in it.
 _MAX_READINGS = 150
@@ -71,26 +70,51 @@ class Reading(NamedTuple):
     def has_own_boards(self) -> bool:
         return not self.extent.corner_role
 
-    def region(self, call: Invocation) -> Region:
-        return self.extent.of(call)
 
-    def missing(self, call: Invocation) -> Square | None:
-        if not self.hole:
+class RecursiveCall(NamedTuple):
+    """One call of the recursive function, as a reading understands it."""
+
+    recording: Recording
+    reading: Reading
+    invocation: Invocation
+
+    def __str__(self) -> str:
+        return str(self.invocation)
+
+    @property
+    def made_at(self) -> int:
+        return self.invocation.start - 1
+
+    @property
+    def end(self) -> int:
+        return self.invocation.end
+
+    @property
+    def region(self) -> Region:
+        return self.reading.extent.of(self.invocation)
+
+    @property
+    def missing(self) -> Square | None:
+        if not self.reading.hole:
             return None
-        top, left, *_ = self.region(call) if self.is_relative else (0, 0)
-        return top + _number(call, self.hole[0]), left + _number(call, self.hole[1])
+        top, left, *_ = self.region if self.reading.is_relative else (0, 0)
+        row, column = (_number(self.invocation, slot) for slot in self.reading.hole)
+        return top + row, left + column
 
-    def owner(self, call: Invocation) -> Invocation | None:
-        """The innermost call of the recursive function that this one is part of."""
-        return next((it for it in call.stack() if it.function == self.function), None)
+    @property
+    def returned_table(self) -> Table | None:
+        return self.invocation.returned.table if self.invocation.returned else None
 
-    def root(self, recording: Recording) -> Invocation | None:
-        return next((it for it in recording.invocations if it.function == self.function), None)
-
-    def subcalls(self, call: Invocation) -> Iterator[Invocation]:
+    def subcalls(self) -> Iterator["RecursiveCall"]:
         """Its recursive calls, even those made through a helper."""
-        for child in call.children:
-            yield from [child] if child.function == self.function else self.subcalls(child)
+        for child in self.invocation.children:
+            call = RecursiveCall(self.recording, self.reading, child)
+            yield from [call] if child.function == self.reading.function else call.subcalls()
+
+    def passing(self, slots: Iterable[Slot]) -> Observation:
+        """What it was passed for those parameters."""
+        names = tuple(dict.fromkeys(name for name, _ in slots))
+        return Observation(self.recording, self.made_at, Aspect.ALL, names)
 
 
 def read_parameters(recordings: Sequence[Recording]) -> Reading | None:
@@ -170,18 +194,19 @@ def _extents(
 def _fit(reading: Reading, roots: Sequence[tuple[Recording, Invocation]]) -> float:
     """Counts the calls and writes that are as the proof has them."""
     fit = 0.0
-    for recording, root in roots:
-        region, hole = reading.region(root), asked_in(recording)[1:]
-        quarters, taken = region.quarters(), region.taken(hole)
+    for recording, invocation in roots:
+        root = RecursiveCall(recording, reading, invocation)
+        region = root.region
+        quarters, taken = region.quarters(), region.taken(asked_in(recording)[1:])
         free = dict(zip(quarters, taken, strict=True))
-        for call in islice(reading.subcalls(root), 4):
-            own, missing = reading.region(call), reading.missing(call)
-            written = [it.square for it in recording.writes if call.start <= it.step <= call.end]
+        for call in islice(root.subcalls(), 4):
+            own, missing, table = call.region, call.missing, call.returned_table
             if reading.has_own_boards:
-                is_own = call.returned and call.returned.table and call.returned.table.height
-                if own == quarters[0] and is_own != region.height:
+                if own == quarters[0] and not (table and table.height == region.height):
                     fit += 0.9 + (missing in [(r % own.height, c % own.height) for r, c in taken])
             elif own in free:
+                during = range(call.invocation.start, call.end + 1)
+                written = [it.square for it in recording.writes if it.step in during]
                 fit += 2 + (missing == free.pop(own)) + bool(written) * all(map(own.holds, written))
     return fit
 
