@@ -9,7 +9,7 @@ import pytest
 
 from course import PROOF, Course
 from tilegrade.review.app import create_app
-from tilegrade.review.roll import key_of
+from tilegrade.review.class_view import key_of
 from tilegrade.workflows.marking import Marking
 
 

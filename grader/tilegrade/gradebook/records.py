@@ -126,13 +126,17 @@ class Student(Struct, frozen=True, omit_defaults=True):
         return self.roster.identity if self.roster else self.identity
 
     @property
+    def last_entries(self) -> dict[tuple[int | None, str], AdjustmentEntry]:
+        """By attempt and field, newest first."""
+        latest: dict[tuple[int | None, str], AdjustmentEntry] = {}
+        for entry in reversed(self.log):
+            latest.setdefault((entry.attempt, entry.field), entry)
+        return latest
+
+    @property
     def adjustments(self) -> list[AdjustmentEntry]:
         """The entries that are in force, oldest first."""
-        latest: dict[object, AdjustmentEntry] = {}
-        for entry in self.log:
-            latest.pop((entry.attempt, entry.field), None)
-            latest[entry.attempt, entry.field] = entry
-        return [entry for entry in latest.values() if entry.value is not None]
+        return [it for it in reversed(self.last_entries.values()) if it.value is not None]
 
     def attempt(self, number: int) -> StoredAttempt:
         return self.attempts[number - 1] if number else NO_ATTEMPT

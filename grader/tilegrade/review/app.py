@@ -21,15 +21,13 @@ from tilegrade.model.source import Place
 from tilegrade.reports.class_page import class_values
 from tilegrade.reports.similar_page import SIMILAR_PAGE
 from tilegrade.reports.templates import environment_in
-from tilegrade.review import attachments, changes
 from tilegrade.review.access import guard
-from tilegrade.review.changes import Conflict, Sheet
-from tilegrade.review.groups import groups_of
-from tilegrade.review.presence import Presence
-from tilegrade.review.roll import Roll
+from tilegrade.review.changes import Conflict, StudentEditor, on_line, undo
+from tilegrade.review.class_view import ClassView, Presence
 from tilegrade.review.student_page import student_values, work_shown
+from tilegrade.review.work import DOWNLOAD, PDF, SVG, media_type
 from tilegrade.workflows.grading.enrolment import login_name
-from tilegrade.workflows.marking import Marking
+from tilegrade.workflows.marking import Change, Marking
 
 # For pages that a course's own templates made, and for files that students made.
 _SCRIPTLESS = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -81,8 +79,8 @@ def create_app(marking: Marking, token: str, on_saved: Callable[[], None]) -> Fl
         "/students/<key>/feedback": routes.feedback,
         "/students/<key>/attachments/<digest>": routes.attachment,
     }
-    for rule, view in pages.items():
-        app.get(rule)(view)
+    for rule, route in pages.items():
+        app.get(rule)(route)
     for action in ("set_fields", "comment", "undo", "visit"):
         app.post(f"/students/<key>/{action}")(getattr(routes, action))
     for error in (InputError, GraderError):
@@ -106,31 +104,31 @@ class Routes:
 
     def overview(self) -> Reply:
         with self._marking.reading():
-            marking, roll = self._marking, self._roll()
+            marking, view = self._marking, self._view()
             address = url_for("student", key="KEY")
-            key = str if roll.hides_names else roll.key
+            key = str if view.hides_names else view.key
             values = class_values(
-                [roll.shown(id) for id in roll.ids],
+                [view.shown(id) for id in view.ids],
                 marking.assignment,
                 lambda id: address.replace("KEY", key(id), 1),
             )
-            notices = [] if roll.hides_names else marking.notices
-            return self._render("overview.html", roll, notices=notices, live=True, **values)
+            notices = [] if view.hides_names else marking.notices
+            return self._render("overview.html", view, notices=notices, live=True, **values)
 
     def student(self, key: str) -> Reply:
         with self._marking.reading() as book:
-            return self._student_page(self._find(key), book)
+            return self._student_page(key, book)
 
     def next_student(self) -> Reply:
         """Goes to the class page when nobody is left but those whom other TAs have open."""
         with self._marking.reading():
-            roll, tab = self._roll(), request.args.get("tab", "")[:80]
-            waiting = set(roll.to_do) - self._presence.others(tab).keys()
-            order = roll.after(roll.find(request.args.get("after", "")))
+            view, tab = self._view(), request.args.get("tab", "")[:80]
+            waiting = set(view.to_do) - self._presence.others(tab).keys()
+            order = view.after(view.find(request.args.get("after", "")))
             id = next((id for id in order if id in waiting), "")
             if tab:
                 self._presence.note(tab, id, "")
-            return redirect(url_for("student", key=roll.key(id)) if id else url_for("overview"))
+            return redirect(url_for("student", key=view.key(id)) if id else url_for("overview"))
 
     def feedback(self, key: str) -> Reply:
         with self._marking.reading() as book:
@@ -148,11 +146,11 @@ class Routes:
             attempts = self._marking.students[self._find(key)].attempts
             names = {it.digest: it.name for each in attempts for it in each.attachments or ()}
             data = book.attachment(digest) if digest in names else abort(404)
-        kind = attachments.media_type(data)
-        is_download = kind in (attachments.DOWNLOAD, attachments.SVG)
+        kind = media_type(data)
+        is_download = kind in (DOWNLOAD, SVG)
         name = f"{key}{Path(base_name(names[digest]).replace(' (text cells)', '.md')).suffix}"
         response = send_file(BytesIO(data), kind, as_attachment=is_download, download_name=name)
-        policy = _PDF_POLICY if kind == attachments.PDF else _SCRIPTLESS
+        policy = _PDF_POLICY if kind == PDF else _SCRIPTLESS
         response.headers["Content-Security-Policy"] = policy
         return response
 
@@ -166,27 +164,17 @@ class Routes:
 
     def set_fields(self, key: str) -> Reply:
         sent = _body(Fields)
-
-        def change(book: Gradebook) -> list[AdjustmentEntry]:
-            return changes.set_fields(self._sheet(key, sent.work, book), sent.values, sent.seen)
-
-        return self._save(key, sent, change)
+        return self._save(
+            key, sent, lambda book: self._editor(key, sent, book).set_fields(sent.values, sent.seen)
+        )
 
     def comment(self, key: str) -> Reply:
         sent = _body(Comment)
-
-        def change(book: Gradebook) -> list[AdjustmentEntry]:
-            return list(self._remarks(self._sheet(key, sent.work, book), sent, book))
-
-        return self._save(key, sent, change)
+        return self._save(key, sent, lambda book: self._remarks(key, sent, book))
 
     def undo(self, key: str) -> Reply:
         sent = _body(Undo)
-
-        def change(book: Gradebook) -> list[AdjustmentEntry]:
-            return list(changes.undo(self._marking.students.values(), sent.time))
-
-        return self._save(key, sent, change)
+        return self._save(key, sent, lambda _: undo(self._marking.students.values(), sent.time))
 
     def explain(self, error: Exception) -> Reply:
         """A page tries again after a 503, as it does when the server cannot be reached."""
@@ -196,31 +184,27 @@ class Routes:
         template = self._environment.get_template("problem.html")
         return template.render(problem=str(error), will_pass=status == 503), status
 
-    def _remarks(self, sheet: Sheet, sent: Comment, book: Gradebook) -> Iterator[AdjustmentEntry]:
+    def _remarks(self, key: str, sent: Comment, book: Gradebook) -> Iterator[AdjustmentEntry]:
         """For the others of a group, a comment on a line goes on their own line at fault."""
-        marking, id, who = self._marking, sheet.result.student, _name(sent)
-        remark = changes.new_remark(sheet, sent.text, sent.points)
-        place = sent.place
-        own = changes.on_line(remark, sheet.result.source, place) if place else remark
+        marking, editor, who = self._marking, self._editor(key, sent, book), _name(sent)
+        id, remark = editor.student.id, editor.new_remark(sent.text, sent.points)
+        own = on_line(remark, editor.result.source, sent.place) if sent.place else remark
         if own is None:
-            raise InputError(f"The graded file has no {place}.")
-        yield from changes.add_remark(sheet, own, who, is_for_group=bool(sent.group))
+            raise InputError(f"The graded file has no {sent.place}.")
+        yield from editor.add_remark(own, who, is_for_group=bool(sent.group))
         if not sent.group:
             return
-        group = next((it for it in groups_of(id, marking) if it.key == sent.group), None)
+        group = next((it for it in self._view().groups_of(id) if it.key == sent.group), None)
         if group is None:
             raise Conflict("Not saved: a regrade has changed who shares this mistake.")
         for other, fault in group.members.items():
             if other != id:
-                theirs = Sheet(marking.students[other], marking.results[other], marking.assignment)
-                placed = (
-                    place and fault and changes.on_line(remark, book.result(other).source, fault)
-                )
-                yield from changes.add_remark(theirs, placed or remark, who, is_for_group=True)
+                student, result = marking.students[other], marking.results[other]
+                editor = StudentEditor(student, result, marking.assignment)
+                placed = sent.place and fault and on_line(remark, book.result(other).source, fault)
+                yield from editor.add_remark(placed or remark, who, is_for_group=True)
 
-    def _save(
-        self, key: str, sent: Signed, change: Callable[[Gradebook], list[AdjustmentEntry]]
-    ) -> Reply:
+    def _save(self, key: str, sent: Signed, change: Change) -> Reply:
         """Replies with the page as it now is, and only once the change is on the disk."""
         entries, problem = [], None
         try:
@@ -229,31 +213,31 @@ class Routes:
             problem = str(conflict)
         self._on_saved()
         with self._marking.reading() as book:
-            roll, changed = self._roll(), dict.fromkeys(entry.student for entry in entries)
+            view, changed = self._view(), dict.fromkeys(entry.student for entry in entries)
             reply = {
-                "page": self._student_page(self._find(key), book),
+                "page": self._student_page(key, book),
                 "problem": problem,
                 "time": entries[0].time.isoformat() if entries and entries[0].time else None,
-                "students": [roll.key(id) for id in changed],
+                "students": [view.key(id) for id in changed],
             }
         return reply, 409 if problem else 200
 
-    def _sheet(self, key: str, work: str, book: Gradebook) -> Sheet:
+    def _editor(self, key: str, sent: Fields | Comment, book: Gradebook) -> StudentEditor:
         id = self._find(key)
         result = book.result(id)
-        if work != work_shown(result):
+        if sent.work != work_shown(result):
             raise Conflict("Not saved: other work now counts for this student. Here it is.")
-        return Sheet(self._marking.students[id], result, self._marking.assignment)
+        return StudentEditor(self._marking.students[id], result, self._marking.assignment)
 
-    def _student_page(self, id: str, book: Gradebook) -> str:
-        roll = self._roll()
-        return self._render("student.html", roll, **student_values(id, roll, book))
+    def _student_page(self, key: str, book: Gradebook) -> str:
+        view = self._view()
+        return self._render("student.html", view, **student_values(self._find(key), view, book))
 
-    def _render(self, name: str, roll: Roll, **values: object) -> str:
+    def _render(self, name: str, view: ClassView, **values: object) -> str:
         assignment = self._marking.assignment
         return self._environment.get_template(name).render(
             values,
-            roll=roll,
+            view=view,
             nonce=g.nonce,
             login=login_name(),
             settings=assignment.settings,
@@ -261,12 +245,12 @@ class Routes:
             diagnosis_titles=assignment.diagnosis_titles,
         )
 
-    def _roll(self) -> Roll:
+    def _view(self) -> ClassView:
         section, hide = request.args.get("section", ""), request.args.get("hide")
-        return Roll(self._marking, section, hides_names=bool(hide))
+        return ClassView(self._marking, section, hides_names=bool(hide))
 
     def _find(self, key: str) -> str:
-        return self._roll().find(key) or abort(404, "These results have no such student.")
+        return self._view().find(key) or abort(404, "These results have no such student.")
 
 
 def _body(kind: type[Body]) -> Body:

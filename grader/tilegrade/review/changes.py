@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timedelta
 from decimal import Decimal
+from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from tilegrade.gradebook.records import REVIEW, AdjustmentEntry, Student, cell_text, digest, encode
@@ -17,7 +17,7 @@ from tilegrade.model.source import Place, Source
 from tilegrade.model.submission import ADJUSTMENT_COLUMNS
 from tilegrade.model.text import brief, printable, shorten
 from tilegrade.scoring.adjustments import described, entries_for, most_in_all
-from tilegrade.scoring.attempts import Version, named_file, versions_of
+from tilegrade.scoring.attempts import named_file, versions_of
 from tilegrade.scoring.lateness import clock
 from tilegrade.scoring.rubric import rounded
 
@@ -30,116 +30,108 @@ class Conflict(Exception):
     """Someone else has changed what the TA was looking at."""
 
 
-class Sheet(Struct, frozen=True):
-    """One student, and the attempt that counts: all that a change is about."""
+class StudentEditor:
+    """One student and their attempt that counts. Each change gives the entries to be stored."""
 
-    student: Student
-    result: Result
-    assignment: Assignment
-
-    @property
-    def version(self) -> Version:
-        versions = versions_of(self.student, self.assignment.settings.dates)
-        return next((it for it in versions if self.result.attempt in it.times), versions[-1])
-
-    @property
-    def entries(self) -> dict[str, AdjustmentEntry]:
-        """Those in force, by field. A time may be about another attempt, which it rules out."""
-        attempts = {None, *self.version.times}
-        return {
+    def __init__(self, student: Student, result: Result, assignment: Assignment) -> None:
+        self.student, self.result = student, result
+        self._assignment, self._dates = assignment, assignment.settings.dates
+        versions = versions_of(student, self._dates)
+        self.version = next((it for it in versions if result.attempt in it.times), versions[-1])
+        self._attempts = {None, *self.version.times}
+        # A time may be about another attempt, which it rules out.
+        self._in_force = {
             entry.field: entry
-            for entry in self.student.adjustments
-            if entry.attempt in attempts or entry.field == "submitted"
+            for entry in student.adjustments
+            if entry.attempt in self._attempts or entry.field == "submitted"
         }
+        self.values = {field: entry.value or "" for field, entry in self._in_force.items()}
 
-    @property
-    def values(self) -> dict[str, str]:
-        return {field: entry.value or "" for field, entry in self.entries.items()}
+    def set_fields(self, typed: dict[str, str], seen: dict[str, str]) -> list[AdjustmentEntry]:
+        """An empty text clears its field. `seen` holds the stored values that the page showed."""
+        entries = []
+        for field, text in typed.items():
+            value = self._value(field, text.strip()) if text.strip() else None
+            if (value or "") != self.values.get(field, ""):
+                if seen.get(field, "") != self.values.get(field, ""):
+                    raise self._conflict(field)
+                entries += self._entries(field, value)
+        for check in self.result.checks:
+            if typed.get(check.column) and not typed.get(REMARK + check.column, "").strip():
+                raise InputError("Give a reason for the override. The student will read it.")
+        return entries
 
+    def new_remark(self, text: str, points: str) -> Remark:
+        if not text.strip():
+            raise InputError("Write the comment first.")
+        given = self._parsed("points", points) if points.strip() else None
+        return Remark(_comment(text.strip()), rounded(given or Decimal()))
 
-def set_fields(sheet: Sheet, typed: dict[str, str], seen: dict[str, str]) -> list[AdjustmentEntry]:
-    """An empty text clears its field. `seen` holds the stored values that the TA's page showed."""
-    entries, stored = [], sheet.values
-    for field, text in typed.items():
-        value = _value(sheet, field, text.strip()) if text.strip() else None
-        if (value or "") != stored.get(field, ""):
-            if seen.get(field, "") != stored.get(field, ""):
-                raise _conflict(sheet, field)
-            entries += _entries(sheet, field, value)
-    for check in sheet.result.checks:
-        if typed.get(check.column) and not typed.get(REMARK + check.column, "").strip():
-            raise InputError("Give a reason for the override. The student will read it.")
-    return entries
+    def add_remark(self, remark: Remark, who: str, *, is_for_group: bool) -> list[AdjustmentEntry]:
+        """The same words on the same line are one remark. A group's never go to anyone twice."""
+        given = self.version.adjustment.remarks
+        if is_for_group and any(it.text == remark.text for it in given.values()):
+            return []
+        field = REMARK + digest(f"{remark.place}\0{remark.text}")[:12]
+        if field in given and given[field] != remark and self._in_force[field].who != who:
+            other = self._in_force[field].who or "someone else"
+            raise Conflict(
+                f"Not saved: {other} gave this comment with other points. Remove it first."
+            )
+        return self._entries(field, encode(remark))
 
+    def _value(self, field: str, text: str) -> str | None:
+        limits = {it.column: it.max_points for it in self.result.checks}
+        if field.startswith(REMARK) and (check := field.removeprefix(REMARK)) in limits:
+            return encode(Remark(_comment(text), check=check))
+        limits |= {it.column: it.max_points for it in self.result.marks}
+        if field not in (*ADJUSTMENT_COLUMNS, *limits):
+            raise InputError(f"There is nothing called {brief(field, 60)} to set. Reload the page.")
+        if field == "file":  # Never a path: a page must not make the server read its own files.
+            attempts = map(self.student.attempt, self.version.times)
+            if not any(text == it.name for attempt in attempts for it in attempt.files):
+                raise InputError(f"No file called {brief(text, 60)} was handed in. Choose another.")
+            if not named_file(self.version.attempt, text):
+                raise InputError(f"{brief(text, 60)} cannot be opened. Choose another file.")
+            return text
+        due = self._dates.due
+        if field == "due" and (period := _PERIOD.fullmatch(text)):
+            return cell_text(due + timedelta(**{"hours" if period[2] else "days": int(period[1])}))
+        value = self._parsed(field, _comment(text), limits.get(field))
+        if field == "due" and value and value < due:
+            raise InputError(f"That is before the class's deadline, {clock(due, self._dates)}.")
+        return None if value is None else cell_text(value)
 
-def _value(sheet: Sheet, field: str, text: str) -> str | None:
-    limits = {it.column: it.max_points for it in sheet.result.checks}
-    if field.startswith(REMARK) and (check := field.removeprefix(REMARK)) in limits:
-        return encode(Remark(_comment(text), check=check))
-    limits |= {it.column: it.max_points for it in sheet.result.marks}
-    if field not in (*ADJUSTMENT_COLUMNS, *limits):
-        raise InputError(f"There is nothing called {brief(field, 60)} to set. Reload the page.")
-    if field == "file":  # Never a path: a page must not make the server read its own files.
-        attempts = map(sheet.student.attempt, sheet.version.times)
-        if not any(text == it.name for attempt in attempts for it in attempt.files):
-            raise InputError(f"No file called {brief(text, 60)} was handed in. Choose another.")
-        if not named_file(sheet.version.attempt, text):
-            raise InputError(f"{brief(text, 60)} cannot be opened. Choose another file.")
-        return text
-    dates = sheet.assignment.settings.dates
-    if field == "due" and (period := _PERIOD.fullmatch(text)):
-        return cell_text(
-            dates.due + timedelta(**{"hours" if period[2] else "days": int(period[1])})
+    def _parsed(self, field: str, text: str, most: Decimal | None = None) -> Any:
+        try:
+            value = parse_cell(field, text, self._dates)
+        except UnclearCell as error:
+            raise InputError(f"{brief(text, 40)} {error}") from None
+        most = most or rounded(most_in_all(self._assignment))
+        if isinstance(value, Decimal) and abs(value) > most:
+            raise InputError(f"{text} is more than the {most} that can be earned.")
+        return value
+
+    def _entries(self, field: str, value: str | None) -> list[AdjustmentEntry]:
+        entries = entries_for(self.student, field, value, REVIEW, self._dates, self.result.attempt)
+        if value is None and field != "submitted":  # What an earlier attempt was given stays.
+            return [it for it in entries if it.attempt in self._attempts]
+        return entries
+
+    def _conflict(self, field: str) -> Conflict:
+        last = next((it for it in reversed(self.student.log) if it.field == field), None)
+        if last is None:
+            return Conflict("Not saved: an earlier change to this was refused. Give it again.")
+        return Conflict(
+            f"Not saved: {last.who or 'someone else'} changed this first, to "
+            f"{described(last, self._dates)}. To replace theirs, give yours again."
         )
-    value = _parsed(sheet, field, _comment(text), limits.get(field))
-    if field == "due" and isinstance(value, datetime) and value < dates.due:
-        raise InputError(f"That is before the class's deadline, {clock(dates.due, dates)}.")
-    return None if value is None else cell_text(value)
-
-
-def _parsed(sheet: Sheet, field: str, text: str, most: Decimal | None = None) -> object:
-    try:
-        value = parse_cell(field, text, sheet.assignment.settings.dates)
-    except UnclearCell as error:
-        raise InputError(f"{brief(text, 40)} {error}") from None
-    most = most or rounded(most_in_all(sheet.assignment))
-    if isinstance(value, Decimal) and abs(value) > most:
-        raise InputError(f"{text} is more than the {most} that can be earned.")
-    return value
 
 
 def _comment(text: str) -> str:
     if len(text) > MAX_COMMENT_CHARACTERS:
         raise InputError(f"This is over {MAX_COMMENT_CHARACTERS:,} characters. Shorten it.")
     return printable(text.replace("\r\n", "\n"))
-
-
-def _entries(sheet: Sheet, field: str, value: str | None) -> list[AdjustmentEntry]:
-    dates, shown = sheet.assignment.settings.dates, sheet.result.attempt
-    entries = entries_for(sheet.student, field, value, REVIEW, dates, shown)
-    if value is None and field != "submitted":  # What an earlier attempt was given stays.
-        return [it for it in entries if it.attempt in (None, *sheet.version.times)]
-    return entries
-
-
-def _conflict(sheet: Sheet, field: str) -> Conflict:
-    last = next((it for it in reversed(sheet.student.log) if it.field == field), None)
-    if last is None:
-        return Conflict("Not saved: an earlier change to this was refused. Give it again.")
-    change = described(last, sheet.assignment.settings.dates)
-    return Conflict(
-        f"Not saved: {last.who or 'someone else'} changed this first, to {change}. "
-        "To replace theirs, give yours again."
-    )
-
-
-def new_remark(sheet: Sheet, text: str, points: str) -> Remark:
-    if not text.strip():
-        raise InputError("Write the comment first.")
-    given = _parsed(sheet, "points", points) if points.strip() else None
-    return Remark(
-        _comment(text.strip()), rounded(given if isinstance(given, Decimal) else Decimal())
-    )
 
 
 def on_line(remark: Remark, source: Source | None, place: Place) -> Remark | None:
@@ -152,27 +144,12 @@ def on_line(remark: Remark, source: Source | None, place: Place) -> Remark | Non
     )
 
 
-def add_remark(
-    sheet: Sheet, remark: Remark, who: str, *, is_for_group: bool = False
-) -> list[AdjustmentEntry]:
-    """The same words on the same line are one remark. A group's are never given to anyone twice."""
-    given = sheet.version.adjustment.remarks
-    if is_for_group and any(it.text == remark.text for it in given.values()):
-        return []
-    field = REMARK + digest(f"{remark.place}\0{remark.text}")[:12]
-    if field in given and given[field] != remark and sheet.entries[field].who != who:
-        other = sheet.entries[field].who or "someone else"
-        raise Conflict(f"Not saved: {other} gave this comment with other points. Remove it first.")
-    return _entries(sheet, field, encode(remark))
-
-
 def undo(students: Iterable[Student], time: datetime) -> Iterator[AdjustmentEntry]:
     """Reverses the change that was made at `time`, unless some of it has been changed since."""
     for student in students:
-        if made := [entry for entry in student.log if entry.time == time]:
-            latest = {(entry.attempt, entry.field): entry for entry in student.log}
-            for entry in made:
-                now = latest[entry.attempt, entry.field]
+        for entry in student.log:
+            if entry.time == time:
+                now = student.last_entries[entry.attempt, entry.field]
                 if now.value not in (entry.value, entry.previous):
                     raise Conflict(f"Not undone: {now.who or 'someone'} has changed it since.")
                 if now.value == entry.value:

@@ -1,7 +1,7 @@
 """Keeps a results folder open for marking: follows what others store, and saves each change."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
@@ -19,6 +19,8 @@ from tilegrade.workflows.executors import Executor
 from tilegrade.workflows.grading.folder import ResultsFolder, open_gradebook
 from tilegrade.workflows.grading.grader import Grader, without_code
 from tilegrade.workflows.stored import StoredResults
+
+Change = Callable[[Gradebook], Iterable[AdjustmentEntry]]
 
 
 class Marking:
@@ -48,9 +50,7 @@ class Marking:
             self._refresh(book)
             yield book
 
-    def save(
-        self, change: Callable[[Gradebook], Sequence[AdjustmentEntry]], who: str
-    ) -> list[AdjustmentEntry]:
+    def save(self, change: Change, who: str) -> list[AdjustmentEntry]:
         """Stores the entries that `change` gives, with the results that follow, in one commit.
 
         They get one time, by which they are undone together.

@@ -3,18 +3,29 @@
 import hashlib
 import os
 import re
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tilegrade.gradebook.records import Student
+from tilegrade.model.evidence import Outcome
 from tilegrade.model.result import Result, Status
+from tilegrade.model.settings import Assignment
+from tilegrade.model.source import Place
+from tilegrade.model.text import as_title
+from tilegrade.reports.class_page import EXAMINED, cause_of, edit_of, first_failures, needed_repairs
+from tilegrade.reports.summary import OUTCOME_WORDS
 from tilegrade.workflows.marking import Marking
 
 TO_DO = (Status.UNMARKED, Status.AMBIGUOUS, Status.NEEDS_TIME)
 MASK = "▒▒▒"
+
+
+FORGOTTEN_AFTER_SECONDS = 90  # Browsers let a tab in the background report once a minute.
 
 
 @cache
@@ -23,7 +34,13 @@ def key_of(folder: Path, id: str) -> str:
     return hashlib.sha256(os.fsencode(f"{folder}\0{id}")).hexdigest()[:10]
 
 
-class Roll:
+class Group(Struct, frozen=True):
+    key: str
+    title: str
+    members: dict[str, Place | None]  # Each with the line of theirs that is at fault, if known.
+
+
+class ClassView:
     """Make one for each request, inside `Marking.reading`."""
 
     def __init__(self, marking: Marking, section: str, *, hides_names: bool) -> None:
@@ -86,6 +103,16 @@ class Roll:
             other_attempts=tuple(replace(it, file="") for it in result.other_attempts),
         )
 
+    def groups_of(self, id: str) -> list[Group]:
+        """Those who share the student's mistake or need the same edit, across all sections."""
+        results, assignment = self.marking.results, self.marking.assignment
+        groups = {key: Group(key, title, {}) for key, title, _ in _faults(results[id], assignment)}
+        for other, result in results.items() if groups else ():
+            for key, _, place in _faults(result, assignment):
+                if key in groups:
+                    groups[key].members[other] = place
+        return [group for group in groups.values() if len(group.members) > 1]
+
 
 def _section(student: Student) -> str:
     return student.roster.section if student.roster else ""
@@ -106,3 +133,40 @@ def _names_of(student: Student) -> str:
         return "|".join(map(re.escape, kept)) or "(?!)"
 
     return rf"(?<![^\W_])((?i:{either(whole, 3)})|{either(parts, 2)})(?![^\W_])"
+
+
+def _faults(result: Result, assignment: Assignment) -> Iterator[tuple[str, str, Place | None]]:
+    if result.status not in EXAMINED:
+        return
+    for repair in needed_repairs(result):
+        title = f"Same edit: {repair.summary.replace('`', '')}"
+        yield f"edit {edit_of(repair, result)}", title, repair.changes[0].place
+    for check in first_failures(result):
+        title = f"{OUTCOME_WORDS[check.outcome]}: {check.title}"
+        if check.outcome is Outcome.NOT_ATTEMPTED:
+            title = OUTCOME_WORDS[check.outcome]
+        elif diagnosis := check.finding and check.finding.diagnosis:
+            title = assignment.diagnosis_titles.get(diagnosis) or as_title(diagnosis)
+        place = check.lines[0].place if check.lines else None
+        yield f"mistake {cause_of(check)}", f"Same mistake: {title}", place
+
+
+class Presence:
+    """Remembers which student each browser tab has open, so two TAs are not sent to the same."""
+
+    def __init__(self) -> None:
+        self._tabs: dict[str, tuple[str, str, float]] = {}
+
+    def note(self, tab: str, student: str, who: str) -> None:
+        self._tabs[tab] = student, who, time.monotonic()
+
+    def leave(self, tab: str, student: str) -> None:
+        """The tab may already have been sent to another student."""
+        if self._tabs.get(tab, ("",))[0] == student:
+            self._tabs.pop(tab, None)
+
+    def others(self, tab: str) -> dict[str, str]:
+        """From each student who is open in another tab to the TA who has them."""
+        oldest = time.monotonic() - FORGOTTEN_AFTER_SECONDS
+        tabs = list(self._tabs.items())
+        return {student: who for it, (student, who, seen) in tabs if it != tab and seen > oldest}

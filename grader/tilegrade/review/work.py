@@ -1,5 +1,6 @@
-"""A student's code for the marking page: coloured, with suspect lines and comments in place."""
+"""Shows a student's code and attachments, so that nothing that they wrote runs as the app."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 
@@ -8,8 +9,10 @@ from msgspec import Struct
 from pygments.lexers.python import PythonLexer
 from pygments.token import Comment, Keyword, Operator, String, Text
 
+from tilegrade.gradebook.store import Gradebook
 from tilegrade.model.result import Remark, Result
 from tilegrade.model.source import Place, Source
+from tilegrade.model.submission import Attachment
 from tilegrade.model.text import printable, shorten
 from tilegrade.reports.class_page import first_failures
 
@@ -17,6 +20,18 @@ MAX_LINES = 3_000  # Of one file or cell.
 MAX_COLUMNS = 500
 MAX_COLOURED_CHARACTERS = 30_000  # Colouring more would slow the page.
 _TAGS = {Comment: "i", String.Doc: "i", String: "q", Keyword: "b", Operator.Word: "b"}
+
+MAX_SHOWN_CHARACTERS = 100_000
+PDF, SVG, DOWNLOAD = "application/pdf", "image/svg+xml", "application/octet-stream"
+_SIGNATURES = {
+    rb"%PDF-": PDF,
+    rb"\x89PNG": "image/png",
+    rb"\xff\xd8\xff": "image/jpeg",
+    rb"GIF8": "image/gif",
+    rb"RIFF....WEBP": "image/webp",
+    rb"(\xef\xbb\xbf)?\s*<(\?xml|svg|!--|!DOCTYPE svg)": SVG,
+}
+_HEAD_BYTES = 64
 
 
 class Line(Struct, frozen=True):
@@ -41,12 +56,14 @@ def listings(
     remarks: Mapping[str, Remark],
     mask: Callable[[str], str],
 ) -> Iterator[Listing]:
+    """Each cell and file, coloured, with suspect lines and comments in place."""
     suspects = [line.place for check in first_failures(result) for line in check.lines]
     for source in sources:
         is_graded = source is result.source
-        cells = [(source.name, it.text, it.number, None) for it in source.cells if it.text.strip()]
-        modules = [(it.path, it.text, None, it.path) for it in source.modules]
-        for title, text, cell, file in (*cells, *modules):
+        for first, text in source.texts():
+            cell, file = first.cell, first.file
+            if not (file or text.strip()):
+                continue
             texts = printable(mask(text)).rstrip().split("\n")
             shown = "\n".join(shorten(it, MAX_COLUMNS) for it in texts[:MAX_LINES])
             lines = []
@@ -56,7 +73,8 @@ def listings(
                 indent = len(texts[number - 1]) - len(texts[number - 1].lstrip(" "))
                 rank = suspects.index(place) if place in suspects else None
                 lines.append(Line(html, min(indent, 24), rank, own))
-            yield Listing(mask(title), cell, file, lines, is_graded, len(texts) - len(lines))
+            title = mask(file or source.name)
+            yield Listing(title, cell, file, lines, is_graded, len(texts) - len(lines))
 
 
 @lru_cache(maxsize=200)
@@ -71,3 +89,36 @@ def _coloured(code: str) -> list[Markup]:
         pieces = (f"<{tag}>{it}</{tag}>" if tag and it else it for it in escaped.split("\n"))
         html.append("\n".join(pieces))
     return [Markup(line) for line in "".join(html).split("\n")]
+
+
+class ShownAttachment(Struct, frozen=True):
+    name: str
+    kind: str  # "text", "pdf", "image", "download" or "problem".
+    digest: str = ""
+    text: str = ""
+
+
+def media_type(head: bytes) -> str:
+    """By the first bytes, whatever the name says. HTML is only ever a download."""
+    found = (kind for start, kind in _SIGNATURES.items() if re.match(start, head, re.DOTALL))
+    return next(found, DOWNLOAD)
+
+
+def shown_attachment(
+    attachment: Attachment, book: Gradebook, mask: Callable[[str], str]
+) -> ShownAttachment:
+    name, key = mask(attachment.name), attachment.digest
+    if attachment.problem:
+        return ShownAttachment(name, "problem", text=mask(attachment.problem))
+    if not attachment.is_text:
+        kind = media_type(book.attachment(key, _HEAD_BYTES))
+        return ShownAttachment(name, {PDF: "pdf", DOWNLOAD: "download"}.get(kind, "image"), key)
+    whole = book.attachment(key, 4 * MAX_SHOWN_CHARACTERS + 1).decode(errors="ignore")
+    text = whole[:MAX_SHOWN_CHARACTERS]
+    if attachment.name.lower().endswith((".html", ".htm")):  # As an LMS's text box is saved.
+        text = re.sub(r"(?i)<sup>", "^", text)
+        paragraphs = re.split(r"(?i)<br ?/?>|</(?:p|div|li|tr|h\d)>", text)
+        text = "\n\n".join(filter(None, (Markup(it).striptags() for it in paragraphs)))
+    if len(whole) > MAX_SHOWN_CHARACTERS:
+        text += "\n\n[The rest is in the download.]"
+    return ShownAttachment(name, "text", key, mask(text))
