@@ -13,7 +13,6 @@ from tilegrade.cli.options import PATH, assignment_option, json_option, sandbox_
 from tilegrade.model.text import printable, shorten
 
 if TYPE_CHECKING:
-    from tilegrade.model.settings import Assignment
     from tilegrade.workflows.grade import Report
     from tilegrade.workflows.grading import Request
 
@@ -106,11 +105,6 @@ class _Console:
     def paragraph(self, lines: Iterable[str]) -> None:
         if text := "\n".join(lines):
             self.say(f"\n{text}")
-
-    def using(self, assignment: "Assignment", place: str) -> None:
-        from tilegrade.reports.grading_summary import assignment_lines
-
-        self.say("\n".join(assignment_lines(assignment, place)))
 
     def progress(self, done: int, total: int) -> None:
         if done == 0 and sys.stderr.isatty():

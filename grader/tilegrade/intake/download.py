@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from tilegrade.intake.file_choice import load_source
 from tilegrade.intake.listing import Listing, explaining_damage, list_folder, list_zip
-from tilegrade.intake.lms import SYSTEMS
-from tilegrade.intake.lms.base import Claim, Lms
+from tilegrade.intake.lms import SYSTEMS, lms_called
+from tilegrade.intake.lms.base import Claim
 from tilegrade.intake.lms.folders import nbgrader_claims, plain_claims, wrappers
 from tilegrade.intake.names import clean, is_code, may_hold_code, stem
 from tilegrade.intake.source import decode_source, read_bytes, read_source
@@ -126,7 +126,7 @@ def _sorted_out(listing: Listing, claims: list[Claim], times_from_mtime: bool) -
     entries = (*listing.entries, *listing.escaping)
     layout = claims[0].identity.origin
     unclaimed = (it.file.path for it in entries if it.file and it not in claimed)
-    strays = [path for path in unclaimed if not SYSTEMS.get(layout, Lms()).added(path)]
+    strays = [path for path in unclaimed if not lms_called(layout).added(path)]
     submissions = (_submission(by_student[key], times_from_mtime) for key in sorted(by_student))
     return Download(layout, tuple(submissions), tuple(sorted(strays)))
 

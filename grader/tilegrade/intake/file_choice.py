@@ -132,7 +132,8 @@ def _source(file: SubmittedFile, files: list[SubmittedFile]) -> Source:
             )
         return versions.pop() if versions else None
 
-    return with_modules(decode_source(file.name, file.read()), read)
+    source = decode_source(file.name, file.read())
+    return with_modules(source, read) if beside else source
 
 
 def _is_own(name: str, wanted: str) -> bool:

@@ -91,7 +91,8 @@ class Upload(Struct, frozen=True):
 def find_column(table: Table, lms: Lms, settings: Settings, asked: str | None) -> GradeColumn:
     """The one that was asked for, or else the one that is named after the assignment."""
     exporter = exporter_of(table)
-    if exporter is not lms and (exporter.gradebook or not lms.takes(table)):
+    will_do = lms.key_title and table.has(lms.key_title) and not exporter.gradebook
+    if exporter is not lms and not will_do:
         hint = f"Use --to {exporter.name}, or give" if exporter.gradebook else "Give"
         raise InputError(
             f"{table.name}: this is not from {lms.name.title()}. {hint} {lms.gradebook}."

@@ -1,7 +1,6 @@
 """Turns a results folder and an LMS's export into the files that the LMS takes back."""
 
 import zipfile
-from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
 
@@ -10,19 +9,21 @@ from msgspec.structs import replace
 
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.gradebook.database import GRADEBOOK_FILE
-from tilegrade.intake.lms import is_class_header
+from tilegrade.intake.lms import is_class_header, lms_called
 from tilegrade.intake.lms.base import Lms
 from tilegrade.intake.table import read_table
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import replacing, write_file
 from tilegrade.model.result import Result, Status
-from tilegrade.model.submission import Identity
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
 from tilegrade.reports.upload import Upload, fill_in, find_column, upload_bytes
 from tilegrade.workflows.grading.folder import CASES_FILE, CLASS_PAGE, GRADES_FILE
 from tilegrade.workflows.stored import open_results
 
 _RESULTS_FILES = (GRADEBOOK_FILE, GRADES_FILE, CLASS_PAGE, CASES_FILE)
+_OTHER_CLASS = (
+    "Check that both are of one class, and export with names: a download has its own ids."
+)
 
 
 class Exported(Struct, frozen=True):
@@ -56,7 +57,8 @@ def export(
         upload = fill_in(grade_column, by_identity, graded.full_score, out_of)
         if not upload.filled:
             problem = f"no row matches a student who has a score in {results}"
-            raise InputError(f"{gradebook}: {problem}. {_remedy(by_identity)}")
+            causes = (lms_called(work.origin).why_unmatched(work) for work in by_identity)
+            raise InputError(f"{gradebook}: {problem}. {next(filter(None, causes), _OTHER_CLASS)}")
         if out_of is None and upload.maxima and upload.maxima[-1] > graded.full_score > 0:
             _check_scaling(everyone, upload.maxima[-1], gradebook)
         names = page_names(identities)
@@ -94,15 +96,6 @@ def _check_scaling(results: list[Result], maximum: Decimal, gradebook: Path) -> 
                 f"other points, give --out-of {own:f} to upload the scores as they are. To scale "
                 f"them all the same, give --out-of {maximum:f}."
             )
-
-
-def _remedy(students: Iterable[Identity]) -> str:
-    if any(it.origin == "canvas" and it.id.startswith("anon_") for it in students):
-        return (
-            "The download was anonymous, and Canvas imports no grades until names are shown. "
-            "Show them, then grade a new download into a new folder."
-        )
-    return "Check that both are of one class, and export with names: a download has its own ids."
 
 
 def _check_out(out: Path, inputs: list[Path]) -> None:

@@ -22,7 +22,7 @@ from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.submission import RosterEntry
 from tilegrade.model.text import counted
-from tilegrade.reports.grading_summary import ScoreChange
+from tilegrade.reports.grading_summary import ScoreChange, assignment_lines
 from tilegrade.reports.pages import Pages
 from tilegrade.scoring.adjustments import adjustment_lines
 from tilegrade.workflows import stored
@@ -61,7 +61,8 @@ def grade(request: Request, listener: Listener) -> Report:
     waiting = f"Another command is using {request.out}. Waiting for it to end."
     with open_gradebook(request.out, lambda: listener.say(waiting)) as book, ExitStack() as stack:
         last, damaged = book.last_run, book.damaged_texts()
-        assignment, home = _choose_assignment(request, book, listener, stack)
+        assignment, place, home = _choose_assignment(request, book, stack)
+        listener.say("\n".join(assignment_lines(assignment, place)))
         check_same_zone(last, book, assignment)
         pages = Pages(assignment)
         pages.compile()  # A mistake in a template stops the run before anyone is graded.
@@ -135,19 +136,17 @@ def _check_out(request: Request) -> None:
 
 
 def _choose_assignment(
-    request: Request, book: Gradebook, listener: Listener, stack: ExitStack
-) -> tuple[Assignment, str | None]:
-    """The assignment, and the folder to look in next time. Edits there take effect on a regrade."""
+    request: Request, book: Gradebook, stack: ExitStack
+) -> tuple[Assignment, str, str | None]:
+    """With where it came from, and the folder to look in next time. Edits there take effect."""
     last = None if request.assignment_folder else book.last_run
     folder = stored.folder_of(last) if last else request.assignment_folder
     if last and folder and not (folder / SETTINGS_FILE).exists():
-        assignment = stored.assignment_as_graded(book, last, stack)
         place = f"the gradebook's copy of {folder}, which is gone; see --assignment"
-        listener.using(assignment, place)
-        return assignment, last.folder
+        return stored.assignment_as_graded(book, last, stack), place, last.folder
     assignment = load_assignment(folder)
-    listener.using(assignment, "built-in" if assignment.built_in else str(assignment.folder))
-    return assignment, stored.folder_text(assignment)
+    place = "built-in" if assignment.built_in else str(assignment.folder)
+    return assignment, place, stored.folder_text(assignment)
 
 
 def _choose_plan(request: Request, book: Gradebook, assignment: Assignment) -> Plan:

@@ -19,6 +19,11 @@ SYSTEMS: dict[str, Lms] = {
 }
 
 
+def lms_called(name: str) -> Lms:
+    """By a download's layout or an identity's origin. Plain folders have the base class."""
+    return SYSTEMS.get(name, Lms())
+
+
 def exporter_of(table: Table) -> Lms:
     """The LMS that exported the table. Anyone else's table is read by the base class."""
     return next((lms for lms in SYSTEMS.values() if lms.exported(table)), Lms())

@@ -47,6 +47,7 @@ class Lms:
     # "common" ids, such as logins, mean the same in any table. "own" numbers mean something only
     # to this LMS, and "unlisted" ones are not even in its roster.
     download_ids: ClassVar[Literal["common", "own", "unlisted"]] = "common"
+    where_times_are: ClassVar[str] = ""  # Told to the TA when no time is known.
 
     def claims(self, listing: Listing) -> list[Claim]:
         """The files that are named in this LMS's way, each with its student."""
@@ -113,15 +114,14 @@ class Lms:
 
     gradebook: ClassVar[str] = ""  # What the TA gives to `export`. Empty if there is no upload.
     grade_header: ClassVar[re.Pattern[str]]  # Of a column of grades: its `title`, and any `id`.
+    maximum_in_header: ClassVar[re.Pattern[str]]  # Its last match gives the column's `maximum`.
+    key_title: ClassVar[str] = ""  # Of a column with which any table will do for an upload.
+    upload_titles: ClassVar[tuple[str, ...]] = ()  # If only these columns go beside the grades.
     excused: ClassVar[str] = ""  # What excuses a student, if a cell can.
     comment_title: ClassVar[str] = ""  # Of a column of feedback, which takes HTML.
     comment_format_title: ClassVar[str] = ""  # Of the column that must then say so.
     drops_above_maximum: ClassVar[bool] = False
     above_maximum: ClassVar[str] = "Above the column's maximum"  # The heading of that list.
-
-    def takes(self, table: Table) -> bool:
-        """Whether an upload can be made from a table that no LMS is known to have written."""
-        return False
 
     def grade_columns(self, table: Table) -> dict[int, list[str]]:
         """For each column that takes grades: its title, and the other names that it goes by."""
@@ -134,13 +134,16 @@ class Lms:
 
     def maximum(self, table: Table, column: int, row: Row) -> str:
         """The column's maximum for this row, as it is written. Empty if the export does not say."""
-        return ""
+        matches = list(self.maximum_in_header.finditer(table.header[column]))
+        return matches[-1]["maximum"] if matches else ""
 
     def takes_percentages(self, table: Table, column: int) -> bool:
         return False
 
     def upload_columns(self, table: Table, column: int) -> list[int]:
         """Other assignments' grades stay out: they may have changed since the export."""
+        if self.upload_titles:
+            return sorted({*table.columns(*self.upload_titles), column})
         others = self.grade_columns(table).keys() - {column}
         return [index for index in range(len(table.header)) if index not in others]
 
@@ -150,6 +153,10 @@ class Lms:
 
     def is_locked(self, table: Table, row: Row) -> bool:
         return False
+
+    def why_unmatched(self, work: Identity) -> str:
+        """Why no row of any export can match this student of its download, if that is so."""
+        return ""
 
     def feedback_path(self, listed: Identity, work: Identity) -> str | None:
         """Where a page goes in the feedback zip, given the student's row and their submission."""

@@ -11,7 +11,7 @@ from tilegrade.intake.listing import Listing
 from tilegrade.intake.lms.base import Claim, Lms, named_by, own_name
 from tilegrade.intake.names import clean
 from tilegrade.intake.source import decode_text
-from tilegrade.intake.table import Row, Table
+from tilegrade.intake.table import Table
 from tilegrade.intake.times import UnclearTime, parse_time
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Dates
@@ -40,6 +40,8 @@ class Blackboard(Lms):
     gradebook = "the Grade Center's download, with the column Username"
     comment_title, comment_format_title = "Feedback to Learner", "Feedback Format"
     grade_header = re.compile(r"(?P<title>.*?)(\[[^\[\]]*\])? ?\| ?(?P<id>\d+)")
+    maximum_in_header = _TOTAL
+    key_title = "Username"
 
     def claims(self, listing: Listing) -> list[Claim]:
         named = list(named_by(_NAME, listing))
@@ -71,13 +73,6 @@ class Blackboard(Lms):
 
     def is_placeholder(self, name: str, ids: list[str]) -> bool:
         return any(text.endswith("_previewuser") for text in ids)
-
-    def takes(self, table: Table) -> bool:
-        return table.has("Username")
-
-    def maximum(self, table: Table, column: int, row: Row) -> str:
-        match = _TOTAL.search(table.header[column])
-        return match["maximum"] if match else ""
 
     def takes_percentages(self, table: Table, column: int) -> bool:
         """Blackboard reads an uploaded number in the way that the column is displayed."""

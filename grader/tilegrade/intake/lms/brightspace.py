@@ -7,7 +7,7 @@ from contextlib import suppress
 from tilegrade.intake.listing import Listing
 from tilegrade.intake.lms.base import Claim, Lms, named_by, own_name
 from tilegrade.intake.names import base_name
-from tilegrade.intake.table import Row, Table
+from tilegrade.intake.table import Table
 from tilegrade.intake.times import UnclearTime, parse_lms_time
 from tilegrade.model.submission import Identity
 
@@ -24,6 +24,10 @@ class Brightspace(Lms):
     download_ids = "unlisted"
     gradebook = "Brightspace's grade export, with the column OrgDefinedId or Username"
     grade_header = re.compile(r"(?P<title>.*) Points Grade( <.*>)?", re.IGNORECASE)
+    maximum_in_header = re.compile(r"MaxPoints: ?(?P<maximum>[\d.,]+)", re.IGNORECASE)
+    key_title = "Username"
+    # Brightspace asks that an import hold no names or addresses.
+    upload_titles = ("OrgDefinedId", "Username", "End-of-Line Indicator")
     above_maximum = "Above the maximum, which Brightspace caps unless the item has Can Exceed"
 
     def claims(self, listing: Listing) -> list[Claim]:
@@ -52,17 +56,6 @@ class Brightspace(Lms):
 
     def ids(self, cells: list[str]) -> list[str]:
         return [cell.removeprefix("#") for cell in cells]
-
-    def takes(self, table: Table) -> bool:
-        return table.has("Username")
-
-    def maximum(self, table: Table, column: int, row: Row) -> str:
-        found = re.findall(r"(?i)MaxPoints: ?([\d.,]+)", table.header[column])
-        return found[-1] if found else ""
-
-    def upload_columns(self, table: Table, column: int) -> list[int]:
-        """Brightspace asks that an import hold no names or addresses."""
-        return sorted({*table.columns("OrgDefinedId", "Username", "End-of-Line Indicator"), column})
 
     def advice(self, title: str, has_feedback: bool, is_before_penalty: bool) -> Iterator[str]:
         yield "Brightspace shows imported grades to students at once."

@@ -19,7 +19,6 @@ _ANONYMOUS_NAME = re.compile(_ANONYMOUS + _FILE)
 _AFTER_NAME = re.compile(rf"(?P<late>_LATE|_late)?_(?P<user>[0-9]+){_FILE}")
 _NAME = re.compile(r"(?:(?:LATE_)?anon_\w+?|[^\s.A-Z]*?(?:_LATE)?_[0-9]+)" + _FILE)
 _TEST_STUDENT = ("studenttest", "teststudent")
-_IDS = ("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID", "Integration ID")
 _TOTALS = re.compile(r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade)")
 
 
@@ -37,6 +36,10 @@ class Canvas(Lms):
     download_ids = "own"
     gradebook = "Canvas's gradebook export, with the columns Student, ID and Section"
     grade_header = re.compile(r"(?P<title>.*) \((?P<id>\d+)\)")
+    upload_titles = (
+        *("Student", "LastName", "FirstName", "ID", "SIS User ID", "SIS Login ID"),
+        *("Integration ID", "Root Account", "Section"),
+    )
     excused = "EX"
 
     def claims(self, listing: Listing) -> list[Claim]:
@@ -78,12 +81,17 @@ class Canvas(Lms):
                 return own.text(column)
         return ""
 
-    def upload_columns(self, table: Table, column: int) -> list[int]:
-        return sorted({*table.columns(*_IDS, "Root Account", "Section"), column})
-
     def preamble(self, table: Table) -> list[Row]:
         ids = table.column("ID")
         return list(takewhile(lambda row: not re.search(r"\d", row.text(ids)), table.rows[:3]))
+
+    def why_unmatched(self, work: Identity) -> str:
+        if not work.id.startswith("anon_"):
+            return ""
+        return (
+            "The download was anonymous, and Canvas imports no grades until names are shown. "
+            "Show them, then grade a new download into a new folder."
+        )
 
     def feedback_path(self, listed: Identity, work: Identity) -> str | None:
         if not work.prefix:

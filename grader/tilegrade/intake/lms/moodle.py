@@ -41,6 +41,7 @@ class _Columns(NamedTuple):
 class Moodle(Lms):
     name = "moodle"
     download_ids = "own"
+    where_times_are = "Moodle's times are in its grading worksheet: give a fresh one as --roster."
     comment_title = "Feedback comments"
     gradebook = "the assignment's grading worksheet, with the columns Identifier and Grade"
     drops_above_maximum = True

@@ -6,7 +6,6 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from tilegrade.model.settings import Assignment
 from tilegrade.model.text import printable
 
 
@@ -31,7 +30,5 @@ class Request(Struct, frozen=True, kw_only=True, dict=True):
 
 class Listener(Protocol):
     def say(self, message: str) -> None: ...
-
-    def using(self, assignment: Assignment, place: str) -> None: ...
 
     def progress(self, done: int, total: int) -> None: ...

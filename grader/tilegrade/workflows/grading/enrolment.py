@@ -1,15 +1,13 @@
 """Merges a download, a roster and adjustments into the gradebook's students."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, timezone
-from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tilegrade.gradebook.records import AdjustmentEntry, StoredAttempt, Student
+from tilegrade.gradebook.records import AdjustmentEntry, Student
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.file_choice import pick_named
 from tilegrade.intake.roster import StudentIndex, match_roster
@@ -62,22 +60,17 @@ def enrol(
     superseded = _drop_superseded(cells, students)
     for id, student in students.items():
         if id in submissions and id not in left_out:
-            store = FileStore(book, assignment, student)
-            student = with_download(
-                student,
-                request.download_name,
-                _stored_attempts(student, submissions[id], cells[id], store, request),
-                is_plain=submissions[id].identity.origin == "plain",
-                has_resubmitted=_has_resubmitted(student, stored.get(id)),
-            )
-        if student.roster and student.roster.submitted:
-            student = with_roster_time(student, student.roster.submitted)
-        shown = 0
-        is_unchanged = id in stored and len(student.attempts) == len(stored[id].attempts)
-        if cells[id] and is_unchanged and assignment.hand_parts and (last := book.result_row(id)):
-            shown = last.decoded().attempt if assignment.settings.attempt == "best" else 0
-        student = _with_cells(student, cells[id], assignment.settings.dates, shown)
-        students[id] = _with_copies(student, book, assignment)
+            named = [entry.value for entry in student.adjustments if entry.field == "file"]
+            named += [value for value, _ in cells[id].get("file", [])]
+            store = FileStore(book, assignment, student, list(filter(None, named)))
+            found = [store.attempt(it, request.times_from_mtime) for it in submissions[id].attempts]
+            is_plain = submissions[id].identity.origin == "plain"
+            student = with_download(student, stored.get(id), request.download_name, found, is_plain)
+        student = with_roster_time(student)
+        if cells[id]:
+            shown = _attempt_shown(student, stored.get(id), book, assignment)
+            student = _with_cells(student, cells[id], assignment.settings.dates, shown)
+        students[id] = FileStore(book, assignment, student).with_repaired_copies()
     adjusted = _store(book, students, stored)
     left_out = [id for id in left_out if not students[id].attempts]
     members = [students[id] for id in sorted(set(listed) - set(left_out))]
@@ -184,27 +177,21 @@ def _drop_superseded(cells: dict[str, Cells], students: Students) -> list[str]:
     return [f"{id}'s {field}" for id, field in dropped]
 
 
-def _has_resubmitted(student: Student, stored: Student | None) -> bool:
-    was, now = (it.roster.submitted if it and it.roster else None for it in (stored, student))
-    return bool(was and now and now > was)
-
-
-def _stored_attempts(
-    student: Student, submission: Submission, cells: Cells, store: FileStore, request: Request
-) -> list[StoredAttempt]:
-    named = [entry.value for entry in student.adjustments if entry.field == "file"]
-    named += [value for value, _ in cells.get("file", [])]
-    return [
-        store.attempt(attempt, list(filter(None, named)), mtimes=request.times_from_mtime)
-        for attempt in submission.attempts
-    ]
+def _attempt_shown(
+    student: Student, stored: Student | None, book: Gradebook, assignment: Assignment
+) -> int:
+    """Where the best attempt counts, marks are about the one that the last results showed."""
+    is_unchanged = stored and len(student.attempts) == len(stored.attempts)
+    if not (is_unchanged and assignment.hand_parts and assignment.settings.attempt == "best"):
+        return 0
+    last = book.result_row(student.id)
+    return last.decoded().attempt if last else 0
 
 
 def _with_cells(student: Student, cells: Cells, dates: Dates, shown: int) -> Student:
     # Each of these can change which attempt the fields after it are about.
-    for field in dict.fromkeys(
-        [it for it in ("due", "file", "submitted") if it in cells] + [*cells]
-    ):
+    first = [field for field in ("due", "file", "submitted") if field in cells]
+    for field in dict.fromkeys([*first, *cells]):
         if not is_stored(student, field, cells[field][-1][0]):
             for value, source in cells[field]:
                 entries = entries_for(student, field, value, source, dates, shown)
@@ -229,17 +216,6 @@ def _outdated(student: Student, cells: Cells) -> list[str]:
 
 def _signed(entry: AdjustmentEntry) -> AdjustmentEntry:
     return replace(entry, who=login_name(), time=datetime.now(timezone.utc))
-
-
-def _with_copies(student: Student, book: Gradebook, assignment: Assignment) -> Student:
-    """Reads each repaired copy again, so that the TA can go on editing it."""
-    for entry in student.adjustments:
-        path = entry.value or ""
-        if entry.field == "file" and os.path.isabs(path) and os.path.isfile(path):
-            store = FileStore(book, assignment, student)
-            copy = store.repaired_copy(Path(path), entry.attempt or 0)
-            student = replace(student, copies={**student.copies, path: copy})
-    return student
 
 
 def _store(book: Gradebook, students: Students, stored: Students) -> list[AdjustmentEntry]:

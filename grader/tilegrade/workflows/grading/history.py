@@ -4,6 +4,7 @@ No attempt is ever dropped, and the files outlast the download.
 """
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -39,17 +40,19 @@ MAX_OTHER_FILES = 20  # Kept from one attempt, for the TA to name when the downl
 class FileStore:
     """Stores the files of one student."""
 
-    def __init__(self, book: Gradebook, assignment: Assignment, student: Student) -> None:
-        self._book, self._assignment, self._student = book, assignment, student
+    def __init__(
+        self, book: Gradebook, assignment: Assignment, student: Student, named: Collection[str] = ()
+    ) -> None:
+        """`named` are files that the TA asks for, which are kept whatever they look like."""
+        self._book, self._assignment, self._student, self._named = book, assignment, student, named
         self._known = {it.checksum: it for attempt in student.attempts for it in attempt.files}
 
-    def attempt(self, attempt: Attempt, named: Collection[str], *, mtimes: bool) -> StoredAttempt:
-        """`named` are files that the TA asks for, which are kept whatever they look like."""
+    def attempt(self, attempt: Attempt, times_from_mtime: bool) -> StoredAttempt:
         opened = replace(attempt, files=tuple(open_archives(attempt.files)))
         pick = pick_file(opened, self._assignment)
         code = [file for file in opened.files if may_hold_code(file.name)]
         code.sort(key=lambda file: (file.name.count("/"), file.name))
-        asked = [found[1] for name in named if (found := pick_named([opened], name))]
+        asked = [found[1] for name in self._named if (found := pick_named([opened], name))]
         others = {file.path: file for file in (*code[:MAX_OTHER_FILES], *asked)}
         others.pop(pick.file.path if pick.file else "", None)
         times = [file.modified for file in attempt.files if file.modified]
@@ -60,13 +63,22 @@ class FileStore:
             reason=pick.reason,
             others=tuple(self._file(file, opened) for file in others.values()),
             submitted=attempt.submitted,
-            is_mtime=mtimes and attempt.submitted in times,
+            is_mtime=times_from_mtime and attempt.submitted in times,
             marked_late=attempt.marked_late,
             first_graded=datetime.now(timezone.utc),
             attachments=tuple(written) if self._assignment.hand_parts else None,
         )
 
-    def repaired_copy(self, path: Path, number: int) -> StoredFile:
+    def with_repaired_copies(self) -> Student:
+        """The student, with each of the TA's copies read again, so that they can go on editing."""
+        copies = dict(self._student.copies)
+        for entry in self._student.adjustments:
+            path = entry.value or ""
+            if entry.field == "file" and os.path.isabs(path) and os.path.isfile(path):
+                copies[path] = self._repaired_copy(Path(path), entry.attempt or 0)
+        return replace(self._student, copies=copies)
+
+    def _repaired_copy(self, path: Path, number: int) -> StoredFile:
         """The copy takes the place of that attempt's graded file, and may import its others."""
         files = self._student.attempt(number).files
         folder = files[0].name.removesuffix(base_name(files[0].name)) if files else ""
@@ -121,11 +133,10 @@ class FileStore:
 
 def with_download(
     student: Student,
+    stored: Student | None,
     download: str,
     found: Sequence[StoredAttempt],
-    *,
     is_plain: bool,
-    has_resubmitted: bool,
 ) -> Student:
     """Where no times are known, the attempt that was found last is the latest.
 
@@ -134,6 +145,8 @@ def with_download(
     So they have if this run's roster shows that they have resubmitted.
     """
     attempts, held = list(student.attempts), []
+    was, now = stored and _roster_time(stored), _roster_time(student)
+    has_resubmitted = was and now and now > was
     held_before = student.downloads.get(download, () if has_resubmitted else None)
     for new in found:
         same = [number for number, old in enumerate(attempts, 1) if _is_same(old, new)]
@@ -157,15 +170,19 @@ def lacks_latest_work(student: Student, download: str) -> bool:
     return bool(untimed) and all(it.content != readable[-1].content for it in held)
 
 
-def with_roster_time(student: Student, time: datetime) -> Student:
+def with_roster_time(student: Student) -> Student:
     """A roster gives the time of the last attempt alone, unless it is older than that attempt."""
-    if not student.attempts:
+    if not (student.attempts and (time := _roster_time(student))):
         return student
     *earlier, last = student.attempts
     if any(it.is_readable and it.roster_time and it.roster_time >= time for it in earlier):
         return student
     last = replace(last, roster_time=min(time, last.roster_time or time))
     return replace(student, attempts=(*earlier, last))
+
+
+def _roster_time(student: Student) -> datetime | None:
+    return student.roster.submitted if student.roster else None
 
 
 def _is_same(old: StoredAttempt, new: StoredAttempt) -> bool:

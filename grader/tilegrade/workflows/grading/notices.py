@@ -1,4 +1,4 @@
-"""Tells the TA about the run as a whole: unknown times, stray files, and another term's dates."""
+"""Looks at a run as a whole: refuses another term's or assignment's work, and lists what is odd."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -8,6 +8,7 @@ from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.settings import OTHER_TERM
 from tilegrade.gradebook.records import Run, StoredFile, Student
 from tilegrade.gradebook.store import Gradebook
+from tilegrade.intake.lms import lms_called
 from tilegrade.intake.names import likeness
 from tilegrade.intake.roster import StudentIndex
 from tilegrade.intake.starter_detection import Effort, effort_in
@@ -147,9 +148,7 @@ def _about_times(everyone: Sequence[tuple[Student, Result]], download: Download)
     ]
     if on_trust := sum(bool(attempt.files) and not attempt.marked_late for attempt, _ in untimed):
         notice = f"No time is known for {counted(on_trust, 'student')}, so no late penalty applies."
-        if download.layout == "moodle":
-            notice += " Moodle's times are in its grading worksheet: give a fresh one as --roster."
-        yield notice
+        yield f"{notice} {lms_called(download.layout).where_times_are}".rstrip()
     if marked := sum(bool(result.late_percent) for _, result in untimed):
         yield (
             f"The LMS marked {counted(marked, 'student')} late, but gave no time. Their work is "
