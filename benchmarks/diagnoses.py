@@ -17,7 +17,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from fairness.grading import STYLES, tiling_assignment
 from support import SUBMISSIONS, script
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.repair.mutants import mutants_of
 from tilegrade.scoring.rubric import score_evidence
 from tilegrade.workflows.executors import examine_all

@@ -24,7 +24,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from support import SUBMISSIONS
 from tilegrade.assignment.folder import load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.examine.submission import examine
 from tilegrade.intake.source import read_source
 from tilegrade.model.source import Cell, Source

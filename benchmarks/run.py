@@ -19,7 +19,7 @@ from classes import SAMPLES, write_class
 from measuring import PEERS, PEERS_BIN, ROOT, TILEGRADE, Cost, in_turn, measure
 
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.cases.storage import listed_calls
 
 HERE = ROOT / "benchmarks"

@@ -11,8 +11,8 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
 from fairness.grading import tiling_assignment
 from support import SUBMISSIONS, script
-from tilegrade.cases.public import public_plan
-from tilegrade.workflows.check import check_with_lines
+from tilegrade.cases.drawing import public_plan
+from tilegrade.workflows.check import check_source
 from tracing.claims import check_result
 from tracing.planted import BUGS
 from tracing.tracer import Tracer, mutants
@@ -23,8 +23,8 @@ def bugs(tracer):
     plan = public_plan(assignment)
     ways = {
         "trace alone": tracer.trace,
-        "with the search": lambda text: check_with_lines(
-            script(text), assignment, plan, tracer.sandbox
+        "with the search": lambda text: check_source(
+            script(text), assignment, plan, tracer.sandbox, find_lines=True
         ),
     }
     for way, check in ways.items():

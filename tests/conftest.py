@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 
 from support import script
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.workflows.check import check_source
 

@@ -2,9 +2,8 @@
 
 from support import ROOT
 from tilegrade.assignment.folder import load_assignment
-from tilegrade.cases.drawing import draw_plan
-from tilegrade.cases.public import PUBLIC_PLAN_FILE, PUBLIC_SEED
-from tilegrade.cases.storage import decode_plan, encode_plan
+from tilegrade.cases.drawing import PUBLIC_SEED, draw_plan
+from tilegrade.cases.storage import PUBLIC_PLAN_FILE, decode_plan, encode_plan
 
 FOLDERS = [ROOT / "assignment", ROOT / "benchmarks" / "small-assignment"]
 

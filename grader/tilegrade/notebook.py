@@ -18,7 +18,6 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tilegrade.assignment.folder import load_assignment
-from tilegrade.cases.public import public_plan
 from tilegrade.intake.source import read_source, with_modules_in
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.settings import Assignment
@@ -31,7 +30,7 @@ from tilegrade.sandbox.child.names import bound_names, changed_names, holder_nam
 from tilegrade.sandbox.child.program import Statement, compile_cell
 from tilegrade.sandbox.child.syntax import DEFINITIONS, first_line
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.workflows.check import check_with_lines, show_call
+from tilegrade.workflows.check import check_source, show_call
 
 __all__ = ["check", "show"]
 
@@ -44,7 +43,7 @@ def check(*functions: Callable[..., Any]) -> None:
         assignment = _only_parts_of(load_assignment(), functions)
         source = current_source(assignment, functions)
         with Sandbox(assignment.settings.limits) as sandbox:
-            result = check_with_lines(source, assignment, public_plan(assignment), sandbox)
+            result = check_source(source, assignment, sandbox=sandbox, find_lines=True)
             show = next((part.task.show for part in assignment.parts if part.task.show), None)
             picture = None
             if result.passed and show and show.example:

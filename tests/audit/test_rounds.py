@@ -1,7 +1,7 @@
 """What the wider search repeats of grading, and what it leaves out."""
 
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.workflows import audit
 
 

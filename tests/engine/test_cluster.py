@@ -12,7 +12,7 @@ import pytest
 
 from support import PLAIN, ROOT, SUBMISSIONS, script, tilegrade
 from tilegrade.assignment.folder import load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.model.source import Cell, Module, Source
 from tilegrade.workflows.executors import examine_all
 from tilegrade.workflows.jobs import Job

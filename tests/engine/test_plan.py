@@ -5,9 +5,8 @@ import pytest
 
 from redraw_public_plans import FOLDERS
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
-from tilegrade.cases.drawing import draw_plan
-from tilegrade.cases.public import PUBLIC_PLAN_FILE, PUBLIC_SEED, public_plan
-from tilegrade.cases.storage import decode_plan, encode_plan, listed_calls
+from tilegrade.cases.drawing import PUBLIC_SEED, draw_plan, public_plan
+from tilegrade.cases.storage import PUBLIC_PLAN_FILE, decode_plan, encode_plan, listed_calls
 from tilegrade.examine.keys import evidence_key
 
 

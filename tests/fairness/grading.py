@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 from support import SUBMISSIONS, script
 from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.workflows.check import check_source
 

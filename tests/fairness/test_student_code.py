@@ -5,7 +5,7 @@ import pytest
 from fairness.grading import CLASS, MERGED, SIGNATURE, wrapped
 from support import PLAIN, plain_with, script
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.model.source import Cell, Module, Place, Source
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.workflows.check import check_source

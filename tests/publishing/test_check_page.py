@@ -13,7 +13,7 @@ from building import edit, make_folder, members
 from firefox import PROGRAM, check_in, firefox
 from support import PLAIN, SUBMISSIONS, plain_with, tilegrade
 from tilegrade.assignment.folder import load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.intake.source import read_source
 from tilegrade.publishing.check_page import check_page
 from tilegrade.reports.summary import amount

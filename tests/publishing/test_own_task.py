@@ -8,7 +8,7 @@ import pytest
 from building import check_in_kit, edit, extract, run
 from support import ROOT, script, tilegrade
 from tilegrade.assignment.folder import load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.model.errors import InputError
 from tilegrade.publishing.checker import requirements
 from tilegrade.publishing.handout import handout_files

@@ -9,7 +9,7 @@ import pytest
 from building import check_in_kit, edit, extract, members, pytest_folder, run
 from support import script, tilegrade
 from tilegrade.assignment.folder import load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.intake.source import read_source
 from tilegrade.intake.starter_detection import is_untouched
 from tilegrade.model.errors import InputError

@@ -3,7 +3,7 @@
 import pytest
 
 from pytest_courses import check, failures, outcomes, program, write_course
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.examine.submission import examine
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan

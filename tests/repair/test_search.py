@@ -7,7 +7,7 @@ import pytest
 
 from support import SUBMISSIONS, tilegrade
 from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.examine.submission import examine
 from tilegrade.model.source import Cell, Module, Place, Source
 from tilegrade.repair import budget, judges, proving, search

@@ -121,7 +121,7 @@ def test_cases_are_drawn_again_only_when_the_strategy_changes(own, code):
 def test_sets_of_strings_give_one_plan_in_every_process(own, tmp_path):
     own(boundary="[({'ant', 'bee', 'cat', 'dog'},), ({'eel', 'fox', 'ant'},)]", answer="set")
     code = (
-        "from tilegrade.assignment.folder import *; from tilegrade.cases.public import *;"
+        "from tilegrade.assignment.folder import *; from tilegrade.cases.drawing import *;"
         "from tilegrade.cases.storage import *; print(encode_plan(public_plan(load_assignment())))"
     )
 

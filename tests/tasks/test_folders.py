@@ -12,7 +12,7 @@ from support import ROOT, SUBMISSIONS, script, tilegrade
 from tilegrade import tasks
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.assignment.settings import BUILT_IN_TASKS, read_text
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.examine.keys import evidence_key
 from tilegrade.model.errors import InputError
 from tilegrade.publishing.handout import handout_blocks

@@ -3,8 +3,7 @@
 import pytest
 
 from support import ROOT, SUBMISSIONS, plain_with, script
-from tilegrade.cases.drawing import draw_plan
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import draw_plan, public_plan
 from tilegrade.intake.source import read_source
 from tilegrade.model.evidence import Outcome
 from tilegrade.workflows.check import check_source

@@ -4,7 +4,7 @@ import pytest
 
 from support import ROOT, script
 from tilegrade.assignment.folder import load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.submission import examine
 from tilegrade.examine.tracing.traces import traces_of

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from fairness.grading import tiling_assignment
 from support import SUBMISSIONS, script
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.submission import examine
 from tilegrade.examine.tracing.traces import traces_of

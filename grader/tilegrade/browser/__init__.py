@@ -11,7 +11,7 @@ from typing import Any
 from pyodide.ffi import to_js  # type: ignore[import-not-found]
 
 from tilegrade.assignment.folder import load_assignment
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.intake.source import read_source
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result
@@ -22,8 +22,7 @@ from tilegrade.reports.summary import amount
 from tilegrade.sandbox.backend import Backend, Ending, State, Usage
 from tilegrade.sandbox.client import INTERVAL
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.workflows.check import check_with_lines
-from tilegrade.workflows.find_file import find_file
+from tilegrade.workflows.check import check_source, find_file
 
 _FOLDER = Path("/work")
 
@@ -32,10 +31,13 @@ class Checker:
     def __init__(self, children: Any, missing: list[str], post: Callable[[str], None]) -> None:
         self._post = post
         self._assignment = load_assignment()
-        self._plan = public_plan(self._assignment)
         self._pages = Pages(self._assignment)
         limits = self._assignment.settings.limits
-        self._sandbox = Sandbox(limits, backend=BrowserBackend(limits, children, list(missing)))
+        sandbox = Sandbox(limits, backend=BrowserBackend(limits, children, list(missing)))
+        plan = public_plan(self._assignment)
+        self._check = partial(
+            check_source, assignment=self._assignment, plan=plan, sandbox=sandbox, find_lines=True
+        )
 
     def check(self, files: Any) -> None:
         """`files` is a JavaScript Map from each name to its bytes."""
@@ -48,7 +50,7 @@ class Checker:
             is_script = [cell.number for cell in source.cells] == [None]
             self._tell("opened", name=source.name, text=source.cells[0].text if is_script else None)
             early = partial(self._show, is_final=False)
-            self._show(check_with_lines(source, self._assignment, self._plan, self._sandbox, early))
+            self._show(self._check(source, before_search=early))
 
     def _read(self, files: dict[str, bytes]) -> Source:
         shutil.rmtree(_FOLDER, ignore_errors=True)

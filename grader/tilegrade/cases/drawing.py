@@ -13,14 +13,27 @@ from msgspec.structs import replace
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.parts import code_digest, describe_task_error, is_built_in
 from tilegrade.assignment.settings import BUILT_IN_TASKS
-from tilegrade.cases.storage import as_stored
+from tilegrade.cases.storage import PUBLIC_PLAN_FILE, as_stored, decode_plan
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan, SuitePlan, arguments_key, stable_repr
 from tilegrade.model.settings import Assignment, Part, SuiteSettings
 from tilegrade.model.task import Args, Case, Suite
 
+PUBLIC_SEED = 0
+
 _MATHEMATICS = BUILT_IN_TASKS.with_name("mathematics")
 _SURPLUS = 3  # Hypothesis begins with the simplest examples, so draw more, and choose among them.
+
+
+def public_plan(assignment: Assignment) -> Plan:
+    """The stored plan that students check on. A suite that is new or changed is drawn now."""
+    path = assignment.folder / PUBLIC_PLAN_FILE
+    try:
+        stored = decode_plan(path.read_bytes()) if path.exists() else None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    # A built-in plan ships with its tasks. In a kit, the code that found its answers is cut out.
+    return draw_plan(assignment, PUBLIC_SEED, stored, same_code=assignment.built_in)
 
 
 def draw_plan(

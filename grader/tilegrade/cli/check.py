@@ -80,10 +80,9 @@ def command(
 
     # The sandbox starts in the background while the slow imports happen.
     with Sandbox(limits, kind=sandbox) as box:
-        from tilegrade.cases.public import public_plan
+        from tilegrade.cases.drawing import public_plan
         from tilegrade.intake.source import read_source
-        from tilegrade.workflows.check import check_with_lines
-        from tilegrade.workflows.find_file import find_file
+        from tilegrade.workflows.check import check_source, find_file
 
         if not results:
             assignment = load_assignment(assignment_folder)
@@ -98,7 +97,9 @@ def command(
             else:
                 source = read_source(work)
             report = _Report(assignment, as_json, is_practice=not results)
-            result = check_with_lines(source, assignment, plan, box, report.print_scores)
+            result = check_source(
+                source, assignment, plan, box, find_lines=True, before_search=report.print_scores
+            )
             if page:
                 _write_page(page, work, result, assignment, is_practice=not results)
             report.print_rest(result)
@@ -155,7 +156,7 @@ class _Report:
 def _watch(file: Path, assignment: Assignment, check: Callable[[], Result]) -> None:
     from time import strftime
 
-    from tilegrade.workflows.find_file import each_save
+    from tilegrade.workflows.check import each_save
 
     with suppress(KeyboardInterrupt):
         for _ in each_save(file, assignment):

@@ -44,8 +44,7 @@ def command(
         from tilegrade.intake.source import read_source
         from tilegrade.reports.terminal import drawing_text
         from tilegrade.reports.text_picture import MAX_SIDE
-        from tilegrade.workflows.check import show_call
-        from tilegrade.workflows.find_file import find_file
+        from tilegrade.workflows.check import find_file, show_call
 
         assignment = load_assignment(assignment_folder)
         source = read_source(find_file(file, assignment))

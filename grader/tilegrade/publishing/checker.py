@@ -16,8 +16,7 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 
 from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE
-from tilegrade.cases.public import PUBLIC_PLAN_FILE
-from tilegrade.cases.storage import encode_plan
+from tilegrade.cases.storage import PUBLIC_PLAN_FILE, encode_plan
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import Files
 from tilegrade.model.imports import imported_paths

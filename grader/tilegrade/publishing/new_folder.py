@@ -12,7 +12,7 @@ from tilegrade.assignment.settings import (
     built_in_tasks,
     read_text,
 )
-from tilegrade.cases.public import PUBLIC_PLAN_FILE
+from tilegrade.cases.storage import PUBLIC_PLAN_FILE
 from tilegrade.model.files import Files
 from tilegrade.model.settings import THIS_PYTHON
 from tilegrade.publishing.handout import SECTION_FILE, section_template

@@ -11,8 +11,7 @@ from decimal import Decimal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tilegrade.cases.drawing import draw_plan
-from tilegrade.cases.public import PUBLIC_SEED, public_plan
+from tilegrade.cases.drawing import PUBLIC_SEED, draw_plan, public_plan
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.evidence import Outcome
 from tilegrade.model.plan import Plan

@@ -14,8 +14,7 @@ from msgspec.structs import replace
 
 from tilegrade.assignment.course_files import SEED_FILE
 from tilegrade.assignment.folder import secret_seed
-from tilegrade.cases.drawing import draw_plan
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import draw_plan, public_plan
 from tilegrade.intake.source import read_source
 from tilegrade.model.errors import InputError, RuntimeUnavailable
 from tilegrade.model.files import Files

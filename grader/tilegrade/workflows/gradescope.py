@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.assignment.settings import OTHER_TERM
-from tilegrade.cases.public import public_plan
+from tilegrade.cases.drawing import public_plan
 from tilegrade.cases.storage import SECRET_PLAN_FILE, decode_plan
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.loading import Loader
@@ -43,7 +43,7 @@ from tilegrade.scoring.lateness import (
     lateness_at,
 )
 from tilegrade.scoring.rubric import rounded
-from tilegrade.workflows.check import check_with_lines
+from tilegrade.workflows.check import check_source
 
 STUDENT_ACCOUNT = "nobody"
 TRIES = 2
@@ -169,7 +169,7 @@ def _upload(root: Path, assignment: Assignment) -> Source | tuple[Status, str]:
 def _checked(source: Source, assignment: Assignment, plan: Plan) -> Result:
     for _ in range(TRIES):
         with _sandbox(assignment) as sandbox:
-            result = check_with_lines(source, assignment, plan, sandbox)
+            result = check_source(source, assignment, plan, sandbox, find_lines=True)
         if result.score is not None:
             return result
     raise GraderError(result.reason)

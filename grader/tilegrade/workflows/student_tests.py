@@ -8,7 +8,6 @@ import pytest
 from msgspec.structs import replace
 
 from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
-from tilegrade.cases.public import public_plan
 from tilegrade.intake.source import read_source
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.evidence import Outcome
@@ -16,9 +15,7 @@ from tilegrade.model.result import Result
 from tilegrade.model.text import printable
 from tilegrade.reports.terminal import check_text
 from tilegrade.reports.terminal_support import Terminal
-from tilegrade.sandbox.runner import Sandbox
-from tilegrade.workflows.check import check_with_lines
-from tilegrade.workflows.find_file import find_file
+from tilegrade.workflows.check import check_source, find_file
 
 
 class Checks:
@@ -40,9 +37,7 @@ class Checks:
     def _result(self) -> Result:
         try:
             source = read_source(find_file(self._folder, self._assignment))
-            plan = public_plan(self._assignment)
-            with Sandbox(self._assignment.settings.limits) as sandbox:
-                return check_with_lines(source, self._assignment, plan, sandbox)
+            return check_source(source, self._assignment, find_lines=True)
         except (InputError, GraderError) as error:
             pytest.exit(printable(str(error)), 2 if isinstance(error, InputError) else 3)
 
