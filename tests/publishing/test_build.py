@@ -100,7 +100,7 @@ def test_an_empty_template_is_refused(tmp_path, name):
     (folder / "templates" / name).write_text(" \n")
 
     with pytest.raises(InputError, match=f"{name}: this template is empty"):
-        render(template_environment(load_assignment(folder)), name)
+        render(template_environment(folder), name)
 
 
 def test_the_bundle_installs_nothing_newer_than_it_was_built_with(built):

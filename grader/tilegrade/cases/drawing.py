@@ -3,7 +3,6 @@
 import gc
 import hashlib
 import os
-import random
 from collections.abc import Iterable
 from contextlib import suppress
 from copy import deepcopy
@@ -126,6 +125,8 @@ class _Enough(BaseException):
 
 def _draw(suite: Suite, known: list[Args], drawn: int, seed: int) -> list[Args]:
     """The drawn cases and then the spares, none of them `known`. Fewer if there are no more."""
+    import random
+
     import hypothesis
     from hypothesis.configuration import set_hypothesis_home_dir
 

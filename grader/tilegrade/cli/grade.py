@@ -4,17 +4,19 @@ import sys
 import time
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from tilegrade.cli import FAULT_OF_GRADER
 from tilegrade.cli.options import PATH, assignment_option, json_option, sandbox_option
-from tilegrade.model.text import printable, shorten
-
-if TYPE_CHECKING:
-    from tilegrade.workflows.grade import Report
-    from tilegrade.workflows.grading import Request
+from tilegrade.model.result import Status
+from tilegrade.model.text import counted, printable, shorten
+from tilegrade.reports.grading_summary import attention_lines, change_lines, class_lines
+from tilegrade.reports.json_report import class_json
+from tilegrade.workflows.grade import Report, grade
+from tilegrade.workflows.grading import Request
+from tilegrade.workflows.grading.folder import CLASS_PAGE, GRADES_FILE
 
 MAX_JOBS = 512
 MAX_NOTICE_CHARACTERS = 300  # The class page has the rest.
@@ -50,11 +52,6 @@ def command(as_json: bool, **options: Any) -> None:
 
     Run it again to resume, to add late work, or to regrade. Only what has changed is run.
     """
-    from tilegrade.model.result import Status
-    from tilegrade.reports.json_report import class_json
-    from tilegrade.workflows.grade import grade
-    from tilegrade.workflows.grading import Request
-
     if options["sandbox"] and options["no_sandbox"]:
         raise click.UsageError("Give either --sandbox or --no-sandbox.")
     request, console = Request(**options), _Console(to_stderr=as_json)
@@ -71,11 +68,7 @@ def command(as_json: bool, **options: Any) -> None:
         sys.exit(FAULT_OF_GRADER)
 
 
-def _summarise(report: "Report", request: "Request", console: "_Console") -> None:
-    from tilegrade.model.text import counted
-    from tilegrade.reports.grading_summary import attention_lines, change_lines, class_lines
-    from tilegrade.workflows.grading.folder import CLASS_PAGE, GRADES_FILE
-
+def _summarise(report: Report, request: Request, console: "_Console") -> None:
     work = f"Ran {counted(report.ran, 'submission')}"
     work += f", and scored {report.reused:,} from earlier runs." if report.reused else "."
     notices = (shorten(notice, MAX_NOTICE_CHARACTERS) for notice in report.notices)

@@ -112,7 +112,7 @@ def _page(assignment: Assignment, manifest: object, packed: Files, left_out: lis
         )
     scripts.append(b"<script>%s</script>" % (_BROWSER / "boot.js").read_bytes())
     # The scripts are too large to pass through Jinja.
-    environment, mark = template_environment(assignment), Markup("<!-- contents -->")
+    environment, mark = template_environment(assignment.folder), Markup("<!-- contents -->")
     html = render(environment, PAGE, settings=assignment.settings, left_out=left_out, contents=mark)
     return html.encode().replace(mark.encode(), b"".join(scripts))
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from datetime import datetime
 from functools import cache
 from importlib import metadata
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -65,8 +66,9 @@ def checker_files(assignment: Assignment, public: Plan, *entry_points: str) -> F
 def _package_files(*entry_points: str) -> Files:
     """The modules that match these patterns, and all that they import, even lazily."""
     modules = _modules()
-    patterns = (*entry_points, *_LOADED_BY_NAME)
-    needed = [name for pattern in patterns for name in fnmatch.filter(modules, pattern)]
+    matches = [fnmatch.filter(modules, pattern) for pattern in (*entry_points, *_LOADED_BY_NAME)]
+    assert all(matches), f"One of {entry_points} has been moved."
+    needed = list(chain(*matches))
     files: Files = {}
     for name in needed:  # Grows as it goes.
         if name in modules and name not in files:

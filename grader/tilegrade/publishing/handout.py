@@ -55,7 +55,7 @@ def handout_files(assignment: Assignment) -> Files:
 
 
 def handout_blocks(assignment: Assignment, *, notebook: bool) -> list[Block]:
-    templates = template_environment(assignment)
+    templates = template_environment(assignment.folder)
     templates.add_extension(FormulaBraces)
     inserts = _Inserts()
     variables = {

@@ -43,7 +43,7 @@ def handout_html(blocks: Sequence[Block], assignment: Assignment) -> str:
                 contents.append(Heading(anchor, title, int(tokens[0].tag[1]), len(shown)))
             shown.append(_html(tokens))
     return render(
-        template_environment(assignment),
+        template_environment(assignment.folder),
         "handout/page.html",
         course=assignment.settings.course,
         title=assignment.settings.title,

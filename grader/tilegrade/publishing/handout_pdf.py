@@ -38,7 +38,7 @@ def handout_pdf(blocks: Sequence[Block], assignment: Assignment) -> bytes:
     import typst
 
     settings, style = assignment.settings, assignment.folder / FOLDER / STYLE
-    rules = verbatim(template_environment(assignment), STYLE)
+    rules = verbatim(template_environment(assignment.folder), STYLE)
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         writer = _Writer(folder, style.parent)

@@ -26,7 +26,7 @@ class Pages:
 
     def __init__(self, assignment: Assignment) -> None:
         self.assignment = assignment
-        self._environment = environment = template_environment(assignment)
+        self._environment = environment = template_environment(assignment.folder)
         self._for_status = cache(self._environment_for)
         environment.globals.update(
             part_title=assignment.hand_title,

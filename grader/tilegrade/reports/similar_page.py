@@ -65,7 +65,7 @@ def similar_page(
         file, hidden = comparison.sources[student].name, len(lines) - len(shown)
         return Side(student, names[student], file, shown, hidden, comparison.is_identical(pair))
 
-    environment = template_environment(assignment)
+    environment = template_environment(assignment.folder)
     html = render(
         environment,
         SIMILAR_PAGE,

@@ -16,7 +16,6 @@ from markupsafe import Markup, escape
 from tilegrade.assignment.folder import BUILT_IN
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import cache_folder
-from tilegrade.model.settings import Assignment
 from tilegrade.model.text import counted, printable
 from tilegrade.reports.summary import amount
 
@@ -86,11 +85,7 @@ def _prose(text: str) -> Markup:
     )
 
 
-def template_environment(assignment: Assignment) -> jinja2.Environment:
-    return environment_in(assignment.folder)
-
-
-def environment_in(folder: Path) -> jinja2.Environment:
+def template_environment(folder: Path) -> jinja2.Environment:
     """`.html` templates escape their values. `built-in/NAME` lets an override extend NAME."""
     built_in = BUILT_IN / FOLDER
     environment = jinja2.Environment(

@@ -20,7 +20,7 @@ from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.source import Place
 from tilegrade.reports.class_page import class_values
 from tilegrade.reports.similar_page import SIMILAR_PAGE
-from tilegrade.reports.templates import environment_in
+from tilegrade.reports.templates import template_environment
 from tilegrade.review.access import guard
 from tilegrade.review.changes import Conflict, StudentEditor, on_line, undo
 from tilegrade.review.class_view import ClassView, Presence
@@ -99,7 +99,7 @@ class Routes:
         self._marking, self._on_saved = marking, on_saved
         self._presence = Presence()
         # Its templates build on the built-in pages, whatever a course has made of its own.
-        self._environment = environment_in(Path(__file__).parent)
+        self._environment = template_environment(Path(__file__).parent)
         self._environment.globals.update(url_for=url_for)
 
     def overview(self) -> Reply:

@@ -90,10 +90,8 @@ def zipped(files: Files, *, private: bool = False) -> bytes:
             mode = (0o755 if data.startswith(b"#!") else 0o644) & (0o700 if private else 0o777)
             entry = zipfile.ZipInfo(name, date_time=(2020, 1, 1, 12, 0, 0))
             entry.create_system, entry.external_attr = _UNIX, (stat.S_IFREG | mode) << 16
-            # The page is compressed already.
-            archive.writestr(
-                entry, data, zipfile.ZIP_STORED if name == PAGE else zipfile.ZIP_DEFLATED
-            )
+            method = zipfile.ZIP_STORED if name == PAGE else zipfile.ZIP_DEFLATED  # It is gzipped.
+            archive.writestr(entry, data, method, compresslevel=1)
     return buffer.getvalue()
 
 

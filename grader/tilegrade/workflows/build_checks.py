@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from importlib.util import cache_from_source
@@ -65,49 +65,50 @@ def check_starter(assignment: Assignment, kit: Files) -> None:
 
 
 def check_tests(assignment: Assignment, references: Sequence[Source], public: Plan) -> Decimal:
-    """Runs the tests on each solution and on the starter. Gives the starter's score.
-
-    A test that cannot be judged would leave every student without a score.
-    """
+    """Runs the tests on each solution and on the starter. Gives the starter's score."""
     if not (parts := tuple(part for part in assignment.parts if part.has_tests)):
         return Decimal(0)
-    from tilegrade.examine.pytests.feedback import NOT_PLAIN
-
     tested, folder = replace(assignment, parts=parts, starter={}), assignment.folder
-    starters = [folder / name for name in assignment.starter]
     homes = dict.fromkeys([folder, *(part.code.parent for part in parts)])
     beside = filter(Path.is_file, (home / assignment.settings.file for home in homes))
-    sources = [*(references or map(read_source, beside)), *map(read_source, starters)]
+    solutions = references or [read_source(path) for path in beside]
+    starter_path = next((folder / name for name in assignment.starter), None)
+    starter = read_source(starter_path) if starter_path else None
     with Sandbox(assignment.settings.limits) as sandbox:
-        results = [check_source(source, tested, public, sandbox) for source in sources]
-    of_solutions = [
-        it for result in results[: len(results) - len(starters)] for it in result.checks
-    ]
-    for check in (check for result in results for check in result.checks):
-        not_plain = check.finding and check.finding.diagnosis == NOT_PLAIN and check in of_solutions
+        for solution in solutions:
+            checks = check_source(solution, tested, public, sandbox).checks
+            _refuse_unusable_tests(checks, folder, is_solution=True)
+            failed = [check for check in checks if check.is_failure]
+            is_starter = starter and solution.text == starter.text
+            if 0 < len(failed) < len(checks) / 2 and not (references or is_starter):
+                raise InputError(
+                    f"{folder / solution.name}: this solution fails a test, as every student might."
+                    f"\n\n{check_text(failed[0])}\n\n{_IF_IT_PASSES_PYTEST} If this file is no "
+                    f"solution, name one with --reference. {_NOTHING_WRITTEN}"
+                )
+        if not starter:
+            return Decimal(0)
+        result = check_source(starter, tested, public, sandbox)
+    _refuse_unusable_tests(result.checks, folder, is_solution=False)
+    if result.first_failure is None:
+        raise InputError(
+            f"{starter_path}: the starter passes every test, so students would get a solution. "
+            f"Name another file in `starter`, or make the tests stricter. {_NOTHING_WRITTEN}"
+        )
+    return result.score or Decimal(0)
+
+
+def _refuse_unusable_tests(checks: Iterable[CheckResult], folder: Path, is_solution: bool) -> None:
+    """A test that cannot be judged would leave every student without a score."""
+    from tilegrade.examine.pytests.feedback import NOT_PLAIN
+
+    for check in checks:
+        not_plain = is_solution and check.finding and check.finding.diagnosis == NOT_PLAIN
         if check.finding and (not_plain or check.outcome is Outcome.GRADER_ERROR):
             raise InputError(
                 f"{folder}: parts.{check.part}: {check.id} cannot be used for grading. "
                 f"{check.finding.text} {_NOTHING_WRITTEN}"
             )
-    starter_texts = [source.text for source in sources[len(sources) - len(starters) :]]
-    for source, result in zip(sources, results, strict=True):
-        failed = [check for check in result.checks if check.is_failure]
-        is_solution = source.text not in starter_texts and len(failed) < len(result.checks) / 2
-        if failed and is_solution and not references:
-            raise InputError(
-                f"{folder / source.name}: this solution fails a test, as every student might.\n\n"
-                f"{check_text(failed[0])}\n\n{_IF_IT_PASSES_PYTEST} If this file is no solution, "
-                f"name one with --reference. {_NOTHING_WRITTEN}"
-            )
-    if not starters:
-        return Decimal(0)
-    if not any(check.is_failure for check in results[-1].checks):
-        raise InputError(
-            f"{starters[0]}: the starter passes every test, so students would get a solution. "
-            f"Name another file in `starter`, or make the tests stricter. {_NOTHING_WRITTEN}"
-        )
-    return results[-1].score or Decimal(0)
 
 
 def check_packed_tasks(assignment: Assignment, kit: Files, reference: Path, public: Plan) -> None:
