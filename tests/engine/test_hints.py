@@ -6,7 +6,7 @@ from support import PLAIN, plain_with
 from tilegrade.model.calls import Call, CallFailure, FailureKind
 from tilegrade.model.evidence import Finding
 from tilegrade.model.task import Case, Trial
-from tilegrade.tasks.counting.diagnoses import explain
+from tilegrade.tasks.counting.judges import explain
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import re
 import sys
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
 
 import click
 
@@ -25,26 +24,22 @@ MAX_PROFILES_SOLVED = 250
 MAX_ORDER_SHOWN = 16
 
 
-class WholeNumber(click.ParamType):  # type: ignore[type-arg]
+def _whole_number(value: object) -> int:
     """Digits, perhaps grouped, or a power such as 10^9+7, 10**18 or 1e6."""
-
-    name = "integer"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
-        text = re.sub(r"[,_](?=\d{3}(?!\d))|(?<!\d) | (?!\d)", "", str(value).lower())
-        match = re.fullmatch(_NUMBER, text)
-        if not match or text.startswith("-"):
-            problem = "is not a whole number from 0 to 10^100. Write one such as 12 or 10^9+7."
-            self.fail(f"{brief(value, 40)} {problem}", param, ctx)
-        base, power = int(match[1]), int(match[3] or 1)
-        number: int = base * 10**power if match[2] == "e" else base**power
-        return number + int(match[4] or 0)
+    text = re.sub(r"[,_](?=\d{3}(?!\d))|(?<!\d) | (?!\d)", "", str(value).lower())
+    match = re.fullmatch(_NUMBER, text)
+    if not match or text.startswith("-"):
+        problem = "is not a whole number from 0 to 10^100. Write one such as 12 or 10^9+7."
+        raise click.BadParameter(f"{brief(value, 40)} {problem}")
+    base, power = int(match[1]), int(match[3] or 1)
+    number: int = base * 10**power if match[2] == "e" else base**power
+    return number + int(match[4] or 0)
 
 
 # Unknown options are let through so that a negative N is refused as a number.
 @click.command("count", context_settings={"ignore_unknown_options": True})
-@click.argument("columns", metavar="N", type=WholeNumber())
-@click.option("--rows", type=WholeNumber(), default=2, metavar="R", show_default=True)
+@click.argument("columns", metavar="N", type=_whole_number)
+@click.option("--rows", type=_whole_number, default=2, metavar="R", show_default=True)
 @click.option(
     "--pieces",
     default="domino,L",
@@ -53,7 +48,7 @@ class WholeNumber(click.ParamType):  # type: ignore[type-arg]
     help="Names such as domino, L and I, or pointer notation. Pieces may be turned.",
 )
 @click.option("--mirrors", is_flag=True, help="Let pieces be flipped over too.")
-@click.option("--modulus", type=WholeNumber(), metavar="M", help="Print only the remainder.")
+@click.option("--modulus", type=_whole_number, metavar="M", help="Print only the remainder.")
 @click.option(
     "--remove",
     "removed",

@@ -55,15 +55,15 @@ class Screen:
         if move:
             waiting = game.landing(EMPTY, self.piece, move) << (game.height * game.width)
             landing = game.landing(self.board, self.piece, move)
-        layers = (waiting, terminal.style("[]", fg="cyan")), (self.board, "[]"), (landing, "::")
+        rows = game.draw({"@": waiting, "#": self.board, ":": landing}, game.height + _ROWS_ABOVE)
+        squares = {"@": terminal.style("[]", fg="cyan"), "#": "[]", ":": "::"}
         panel = [self.title, "", f"Pieces placed  {self.placed}", f"Rows cleared   {self.cleared}"]
         beside = iter([*[""] * _ROWS_ABOVE, *panel, "", *notes])
         lines = []
-        for row in reversed(range(game.height + _ROWS_ABOVE)):
-            wall, blank = ("|", " .") if row < game.height else (" ", "  ")
-            bits = (1 << (row * game.width + column) for column in range(game.width))
-            squares = (next((text for layer, text in layers if layer & bit), blank) for bit in bits)
-            lines.append(f"{wall}{''.join(squares)}{wall}  {next(beside, '')}".rstrip())
+        for index, row in enumerate(rows):
+            wall, blank = (" ", "  ") if index < _ROWS_ABOVE else ("|", " .")
+            drawn = "".join(squares.get(mark, blank) for mark in row)
+            lines.append(f"{wall}{drawn}{wall}  {next(beside, '')}".rstrip())
         lines.append(f"+{'--' * game.width}+")
         back = f"\x1b[{self.lines_drawn}A\r" if self.lines_drawn else ""
         # Click leaves these codes out when the output is not a terminal.

@@ -57,15 +57,17 @@ class Transfer:
                 mask = sum(1 << (column * rows + row - lead) for row, column in shape)
                 self._placements[top + lead].append(mask)
 
-    def factors(self, profiles: Profiles, column: int) -> list[Factor]:
-        """The steps down one column. The same ones soon come round again, so they are kept."""
-        factors = []
-        for row in range(self.rows):
-            key = profiles, row, (row, column) in self.removed
-            factor = self._factors.get(key) or self._factors.setdefault(key, self._factor(*key))
-            factors.append(factor)
-            profiles = factor.after
-        return factors
+    def _walk(self, columns: int) -> Iterator[list[Factor]]:
+        """The steps down each column. The same ones soon come round again, so they are kept."""
+        profiles = FLAT
+        for column in range(columns):
+            factors = []
+            for row in range(self.rows):
+                key = profiles, row, (row, column) in self.removed
+                factor = self._factors.get(key) or self._factors.setdefault(key, self._factor(*key))
+                factors.append(factor)
+                profiles = factor.after
+            yield factors
 
     def _factor(self, before: Profiles, row: int, is_removed: bool) -> Factor:
         placements = [1] if is_removed else self._placements[row]
@@ -91,16 +93,17 @@ class Transfer:
 
     def sweep(self, columns: int, modulus: int | None = None) -> Iterator[Column]:
         """The table of the dynamic programme, after 0, 1, ... `columns` columns."""
-        profiles, ways = FLAT, [1]
-        for column in range(columns + 1):
-            if modulus:
-                ways = [count % modulus for count in ways]
-            yield Column(profiles, ways)
-            for factor in self.factors(profiles, column) if column < columns else ():
-                profiles, earlier = factor.after, ways
+        ways = [1 % modulus if modulus else 1]
+        yield Column(FLAT, ways)
+        for factors in self._walk(columns):
+            for factor in factors:
+                earlier = ways
                 ways = [earlier[source] for source in factor.firsts]
                 for target, source in factor.others:
                     ways[target] += earlier[source]
+            if modulus:
+                ways = [count % modulus for count in ways]
+            yield Column(factors[-1].after, ways)
 
     def measure(self, columns: int) -> tuple[list[int], int]:
         """The profiles between columns, and the most entries in any one column's factors.
@@ -108,9 +111,8 @@ class Transfer:
         It looks no further than `columns`, or than where the matrix starts to repeat.
         """
         last_removed = max((column for _, column in self.removed), default=-1)
-        profiles, met, entries = FLAT, {FLAT: 0}, 0
-        for column in range(columns):
-            factors = self.factors(profiles, column)
+        met, entries = {FLAT: 0}, 0
+        for column, factors in enumerate(self._walk(columns)):
             entries = max(entries, sum(len(step.after) + len(step.others) for step in factors))
             profiles = factors[-1].after
             if met.get(profiles, -1) > last_removed:
@@ -125,12 +127,9 @@ class Transfer:
 
     def tilings(self, columns: int) -> Iterator[list[list[Square]]]:
         """Each tiling, as its pieces. Walking back from the end meets no dead ends."""
-        profiles, steps = FLAT, []
-        for column in range(columns):
-            steps += self.factors(profiles, column)
-            profiles = steps[-1].after
+        steps = [factor for factors in self._walk(columns) for factor in factors]
         pending: list[tuple[int, int, list[list[Square]]]] = []
-        if profiles[:1] == FLAT:
+        if not steps or steps[-1].after[:1] == FLAT:
             pending.append((len(steps), 0, []))
         while pending:
             done, target, pieces = pending.pop()

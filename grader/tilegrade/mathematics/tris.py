@@ -1,6 +1,6 @@
 """The rules of Tris. Monis and Domis are other settings of them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from random import Random
 from typing import NamedTuple
 
@@ -87,39 +87,31 @@ class Game:
         while True:
             yield 1 + int(chance.random() * len(self.pieces))
 
-    def orientation_picture(self, piece: int, orientation: int) -> Picture:
-        name, drawings = self.pieces[piece]
-        rows = drawings[orientation].split()
-        squares = tuple(tuple(0 if mark == "#" else None for mark in row) for row in rows)
-        return Picture(f"{name}, orientation {orientation}", squares, axes=False)
-
     def replay(self, pieces: Sequence[int], moves: Sequence[Move], first: int = 0) -> list[Picture]:
         """A picture of each move from `first` on, as the piece lands and before rows vanish."""
-        board, landings = EMPTY, []
-        for piece, move in zip(pieces, moves, strict=False):
-            landings.append((board, self.landing(board, piece, move)))
+        board, pictures = EMPTY, []
+        for index, (piece, move) in enumerate(zip(pieces, moves, strict=False)):
+            if index >= first:
+                landed = self.landing(board, piece, move)
+                rows = self.draw({"@": landed, "#": board}, self.stack_height(board | landed))
+                pictures.append(picture_of(rows, f"{index + 1}. {self.pieces[piece].name} {move}"))
             board = self.drop(board, piece, move) or EMPTY
-        return [
-            self._picture(f"{index + 1}. {self.pieces[pieces[index]].name} {moves[index]}", *seen)
-            for index, seen in enumerate(landings)
-            if index >= first
-        ]
+        return pictures
 
-    def _picture(self, caption: str, board: Board, landed: Board) -> Picture:
-        bits = [
-            [1 << (row * self.width + column) for column in range(self.width)]
-            for row in reversed(range(self.stack_height(board | landed)))
-        ]
-        return Picture(
-            caption,
-            tuple(
-                tuple(1 if b & landed else 0 if b & board else None for b in row) for row in bits
-            ),
-            tuple(
-                tuple("@" if b & landed else "#" if b & board else "." for b in row) for row in bits
-            ),
-            axes=False,
-        )
+    def draw(self, layers: Mapping[str, Board], height: int) -> list[str]:
+        """Rows from the top down. A square has the mark of the first layer that fills it."""
+
+        def mark(bit: int) -> str:
+            return next((mark for mark, layer in layers.items() if layer >> bit & 1), ".")
+
+        starts = reversed(range(0, height * self.width, self.width))
+        return ["".join(map(mark, range(start, start + self.width))) for start in starts]
+
+
+def picture_of(rows: Sequence[str], caption: str) -> Picture:
+    """From rows of `#` for the stack, `@` for a piece that has just landed, and `.`."""
+    pieces = tuple(tuple(map({"#": 0, "@": 1}.get, row)) for row in rows)
+    return Picture(caption, pieces, tuple(map(tuple, rows)), axes=False)
 
 
 TROPEL = Piece("Tropel", ("# # #", "###"))

@@ -21,12 +21,11 @@ def general_fault(
 ) -> Fault | None:
     """A wrong value is blamed on its `return` only if given `others`: wrong calls, and right."""
     if failing.stop and failing.stop.kind is FailureKind.TIMEOUT:
-        depth = sum(frame.repeats for frame in finding.frames)
-        return (
-            endless_recursion(failing) if depth > 1000 else endless_loop(failing, finding, syntax)
-        )
+        if sum(frame.repeats for frame in finding.frames) > 1000:
+            return _endless_recursion(failing)
+        return _endless_loop(failing, finding, syntax)
     about_none = "None" in (failing.stop.message if failing.stop else finding.problem)
-    if about_none and (fault := none_returned(failing, syntax)):
+    if about_none and (fault := _none_returned(failing, syntax)):
         return fault
     call = last_call(failing)
     if failing.stop or not (others and call.returned) or _is_none(call):
@@ -35,7 +34,7 @@ def general_fault(
     return Fault(f"is where {call} returns {call.returned.text}.", [_result(failing)], wrong, right)
 
 
-def endless_loop(recording: Recording, finding: Finding, syntax: Syntax) -> Fault | None:
+def _endless_loop(recording: Recording, finding: Finding, syntax: Syntax) -> Fault | None:
     """Of the loops that were still running when the steps ran out, the one with most rounds.
 
     It must also be one that the graded call was in when it was stopped, far later.
@@ -61,7 +60,7 @@ def endless_loop(recording: Recording, finding: Finding, syntax: Syntax) -> Faul
     return None
 
 
-def endless_recursion(recording: Recording) -> Fault | None:
+def _endless_recursion(recording: Recording) -> Fault | None:
     stack = list(recording.steps[-1].invocation.stack())[::-1]
     if len(stack) < _MANY:
         return None
@@ -74,7 +73,7 @@ def endless_recursion(recording: Recording) -> Fault | None:
     return Fault(text, [Observation(recording, step, Aspect.ALL, tuple(chain[0].arguments))])
 
 
-def none_returned(recording: Recording, syntax: Syntax) -> Fault | None:
+def _none_returned(recording: Recording, syntax: Syntax) -> Fault | None:
     """Follows a None that was returned, or that a crash met, back to the call that made it."""
     call: Invocation | None = last_call(recording)
     if recording.stop:

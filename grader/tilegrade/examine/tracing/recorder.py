@@ -19,7 +19,7 @@ class Recorder:
     """Records each call once. All its recordings share a budget of steps."""
 
     def __init__(self, caller: Caller, plans: Mapping[str, SuitePlan]) -> None:
-        self._caller, self._plans = caller, plans
+        self._caller, self.part, self.plans = caller, caller.part, plans
         self._made: dict[str, Recording] = {}
         self._steps = 0
         self._has_died = False  # Of a limit that steps do not count, which is slow to reach.
@@ -36,7 +36,7 @@ class Recorder:
         caller = self._caller
         caller.switch_to(caller.loader)
         room = MAX_STEPS if self._steps < STEPS_IN_ALL else FEW_STEPS
-        caller.start_recording(room, with_tables=caller.part.task.trace is not None)
+        caller.start_recording(room, with_tables=self.part.task.trace is not None)
         trial = caller.try_case(self.case_of(call))
         recording = caller.end_recording()
         self._steps += len(recording.steps) * (2 if trial.stop else 1)
@@ -45,9 +45,9 @@ class Recorder:
 
     def case_of(self, call: Call) -> PlannedCase:
         """The plan's own case where there is one, so that it sees the same random numbers."""
-        suites = [it for it in self._caller.part.suites if it.function == call.function]
+        suites = [it for it in self.part.suites if it.function == call.function]
         for suite in suites:
-            for position, case in enumerate(() if suite.play else self._plans[suite.name].cases):
+            for position, case in enumerate(() if suite.play else self.plans[suite.name].cases):
                 if case.args == call.args:
                     return PlannedCase(suite, position, case)
         suite = replace(suites[0], play=None, study=None) if suites[0].play else suites[0]

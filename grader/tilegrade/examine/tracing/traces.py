@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from itertools import islice
 from math import sqrt
 
 from msgspec.structs import replace
@@ -24,11 +25,10 @@ from tilegrade.model.evidence import (
     Verdict,
 )
 from tilegrade.model.picture import Moment, Replay
-from tilegrade.model.plan import Plan, SuitePlan
+from tilegrade.model.plan import Plan
 from tilegrade.model.recording import Fault, Observation, Recording
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Place
-from tilegrade.model.task import Check
 
 _OTHER_CASES = 10  # Recorded beside a failing one, to tell the lines that right calls also run.
 _MAX_MOMENTS = 60
@@ -56,8 +56,12 @@ def traces_of(
     syntax = Syntax(loader.source)
     if part.has_tests:
         passed = [verdict for verdict in verdicts if verdict.outcome is Outcome.PASSED]
-        return _of_tests(loader, part, plan.seed, failed, passed, syntax)
-    return _of_calls(loader, part, plan.parts[part.name], [it for it in failed if it.call], syntax)
+        yield from _of_tests(loader, part, plan.seed, failed, passed, syntax)
+    elif failed := [verdict for verdict in failed if verdict.call]:
+        with Caller(loader, part) as caller:
+            caller.load_error(part.suites[0].function)
+            caller.switch_to(loader.without_demos())
+            yield from _of_calls(Recorder(caller, plan.parts[part.name]), failed, syntax)
 
 
 def _general_trace(verdict: Verdict, fault: Fault, syntax: Syntax) -> Trace:
@@ -99,45 +103,25 @@ def _of_tests(
                 yield _general_trace(verdict, fault, syntax)
 
 
-def _of_calls(
-    loader: Loader,
-    part: Part,
-    plans: Mapping[str, SuitePlan],
-    failed: Sequence[Verdict],
-    syntax: Syntax,
-) -> Iterator[Trace]:
-    if not failed:
-        return
-    with Caller(loader, part) as caller:
-        caller.load_error(part.suites[0].function)
-        caller.switch_to(loader.without_demos())
-        recorder = Recorder(caller, plans)
-        if trace := _by_the_task(part, recorder, syntax, failed):
-            yield trace
-        checks = {check.id: check for check in part.checks}
-        for verdict in (it for it in failed if not (trace and it.check in trace.checks)):
-            if fault := _general(part, checks[verdict.check], verdict, recorder, plans, syntax):
-                yield _general_trace(verdict, fault, syntax)
-
-
-def _by_the_task(
-    part: Part, recorder: Recorder, syntax: Syntax, failed: Sequence[Verdict]
-) -> Trace | None:
-    """Of the first failure. Later checks that fail in the same way share it."""
-    first = failed[0]
+def _of_calls(recorder: Recorder, failed: Sequence[Verdict], syntax: Syntax) -> Iterator[Trace]:
+    """The task traces the first failure. Later checks that fail in the same way share that."""
+    first, trace = failed[0], recorder.part.task.trace
     assert first.call
-    if not (part.task.trace and _fails_alike(recorder.record(first.call), first)):
-        return None
-    fault = part.task.trace(first.call, recorder.record)
-    if not fault:
-        return None
-    recording, step = fault.seen[0].recording, fault.seen[0].step
-    return Trace(
-        tuple(verdict.check for verdict in failed if _kind(verdict) == _kind(first)),
-        _suspect_lines(fault, "This is where the call first goes wrong.", syntax),
-        f"In {recording.call}, {recording.steps[step].place} {fault.text}",
-        fault.replay and _shortened(fault.replay),
-    )
+    fault = None
+    if trace and _fails_alike(recorder.record(first.call), first):
+        fault = trace(first.call, recorder.record)
+    if fault:
+        recording, step = fault.seen[0].recording, fault.seen[0].step
+        yield Trace(
+            tuple(verdict.check for verdict in failed if _kind(verdict) == _kind(first)),
+            _suspect_lines(fault, "This is where the call first goes wrong.", syntax),
+            f"In {recording.call}, {recording.steps[step].place} {fault.text}",
+            fault.replay and _shortened(fault.replay),
+        )
+        failed = [verdict for verdict in failed if _kind(verdict) != _kind(first)]
+    for verdict in failed:
+        if fault := _general(recorder, verdict, syntax):
+            yield _general_trace(verdict, fault, syntax)
 
 
 def _kind(verdict: Verdict) -> tuple[Outcome, bool]:
@@ -161,43 +145,29 @@ def _fails_alike(recording: Recording, verdict: Verdict) -> bool:
     if not recording.steps:
         return False
     if recording.stop and recording.stop.kind is FailureKind.TIMEOUT:
-        return never_ended(verdict)
+        is_recursion = verdict.finding and verdict.finding.diagnosis == "endless-recursion"
+        return bool(is_recursion) or verdict.outcome in (Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
     return (recording.stop is None) == (verdict.outcome is Outcome.FAILED)
 
 
-def never_ended(verdict: Verdict) -> bool:
-    is_recursion = verdict.finding and verdict.finding.diagnosis == "endless-recursion"
-    return bool(is_recursion) or verdict.outcome in (Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
-
-
-def _general(
-    part: Part,
-    check: Check,
-    verdict: Verdict,
-    recorder: Recorder,
-    plans: Mapping[str, SuitePlan],
-    syntax: Syntax,
-) -> Fault | None:
+def _general(recorder: Recorder, verdict: Verdict, syntax: Syntax) -> Fault | None:
     def is_wrong(recording: Recording) -> bool:
         assert recording.call
         return check.judge(recorder.case_of(recording.call).case, recording.value) is not None
 
     assert verdict.call and verdict.finding
+    check = next(it for it in recorder.part.checks if it.id == verdict.check)
     failing = recorder.record(verdict.call)
     if not _fails_alike(failing, verdict):
         return None
-    if failing.stop:
-        return general_fault(failing, verdict.finding, syntax)
-    if any(suite.play for suite in check.suites) or not is_wrong(failing):
+    if not failing.stop and (any(suite.play for suite in check.suites) or not is_wrong(failing)):
         return None
-    if part.task.trace:  # The task knows better than to blame the return of a whole structure.
+    # A task with a `trace` knows better than to blame the return of a whole structure.
+    if failing.stop or recorder.part.task.trace:
         return general_fault(failing, verdict.finding, syntax)
-    cases = [
-        Call(suite.function, case.args)
-        for suite in check.suites
-        for case in plans[suite.name].cases[: _OTHER_CASES * (not suite.large)]
-    ]
-    others = [it for it in map(recorder.record, cases[:_OTHER_CASES]) if not it.stop]
+    small = (suite for suite in check.suites if not suite.large)
+    calls = (Call(it.function, case.args) for it in small for case in recorder.plans[it.name].cases)
+    others = [it for it in map(recorder.record, islice(calls, _OTHER_CASES)) if not it.stop]
     wrong = [it for it in others if it is not failing and is_wrong(it)]
     right = [it for it in others if not is_wrong(it)]
     return general_fault(failing, verdict.finding, syntax, (wrong, right))

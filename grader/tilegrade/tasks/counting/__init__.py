@@ -3,8 +3,7 @@
 from tilegrade.tasks import Check, Task
 
 from . import suites
-from .diagnoses import explain
-from .judges import judge_exact, judge_remainder, ran_out_of_stack_early
+from .judges import explain, judge_exact, judge_remainder, ran_out_of_stack_early
 from .suites import LARGEST_EXACT
 
 
