@@ -10,6 +10,7 @@ import re
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from contextlib import closing
 from itertools import product
 from pathlib import Path
 
@@ -20,8 +21,7 @@ from support import SUBMISSIONS, script
 from tilegrade.cases.drawing import public_plan
 from tilegrade.repair.mutants import mutants_of
 from tilegrade.scoring.rubric import score_evidence
-from tilegrade.workflows.executors import examine_all
-from tilegrade.workflows.jobs import Job
+from tilegrade.workflows.executors import Executor, Job
 
 SMALL = [(n, row, column) for n in (1, 2, 3) for row, column in product(range(2**n), repeat=2)]
 
@@ -146,9 +146,9 @@ def main(paths):
     jobs = (Job(key, mutant.source, mutant.parts) for key, mutant in mutants.items())
     plan, kept = public_plan(assignment), Path(tempfile.mkdtemp(prefix="unconfirmed-"))
     named, unconfirmed = Counter(), 0
-    for key, evidence in list(
-        examine_all(assignment, plan, jobs, workers=None, require_guards=False)
-    ):
+    with closing(Executor(assignment, None, require_guards=False)) as executor:
+        examined = list(executor.run(plan, jobs))
+    for key, evidence in examined:
         failure = score_evidence(assignment, evidence, key, None).first_failure
         if failure and failure.part == "tiling":
             diagnosis, text = failure.finding.diagnosis, mutants[key].source.cells[0].text

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -14,8 +14,8 @@ from support import PLAIN, ROOT, SUBMISSIONS, script, tilegrade
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.drawing import public_plan
 from tilegrade.model.source import Cell, Module, Source
-from tilegrade.workflows.executors import examine_all
-from tilegrade.workflows.jobs import Job
+from tilegrade.workflows.cluster import ClusterExecutor
+from tilegrade.workflows.executors import Executor, Job
 
 pytest.importorskip("distributed")
 SMALL = ROOT / "benchmarks" / "small-assignment"
@@ -57,12 +57,12 @@ def test_grades_equal_the_local_ones_though_a_worker_is_killed(address, tmp_path
     jobs = [Job(str(at), script(text), ("tiling",)) for at, text in enumerate(texts)]
     split = Source("PA2.py", (Cell("from tiles import *"),), (Module("tiles.py", PLAIN),))
     jobs.append(Job("split", split, ("tiling",)))
-    arguments = assignment, public_plan(assignment), jobs
+    plan = public_plan(assignment)
     remote = []
     with worker(address, tmp_path) as doomed, worker(address, tmp_path):
         with distributed.Client(address) as client:
             client.wait_for_workers(2, timeout=60)
-        for done in examine_all(*arguments, workers=None, require_guards=True, scheduler=address):
+        for done in ClusterExecutor(assignment, address, require_guards=True).run(plan, jobs):
             remote.append(done)
             if len(remote) == 8:
                 doomed.kill()
@@ -72,7 +72,8 @@ def test_grades_equal_the_local_ones_though_a_worker_is_killed(address, tmp_path
         )
     assert len(remote) == len(jobs)
     assert {it.outcome.value for it in dict(remote)["split"][0].verdicts} == {"passed"}
-    assert dict(remote) == dict(examine_all(*arguments, workers=2, require_guards=True))
+    with closing(Executor(assignment, 2, require_guards=True)) as local:
+        assert dict(remote) == dict(local.run(plan, jobs))
     assert {result["score"] for result in json.loads(graded.stdout)["results"]} == {100}
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import queue
 import subprocess
 import sys
 import threading
@@ -64,7 +63,8 @@ class PlainProcess(FileProcess):
     """Its standard output is the shared file. Its other two streams carry the notifications."""
 
     def __init__(self, command: list[str]) -> None:
-        import tempfile  # Linux has no need of it.
+        import queue  # These are slow to import, and Linux has no need of them.
+        import tempfile
 
         file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._process = launch.start_process(command, stdout=file)
@@ -82,6 +82,8 @@ class PlainProcess(FileProcess):
         self._states.put(State.GONE)
 
     def wait(self, seconds: float) -> State:
+        import queue
+
         try:
             return self._states.get(timeout=seconds)
         except queue.Empty:

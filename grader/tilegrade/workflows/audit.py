@@ -6,6 +6,7 @@ wrong survivor from a right one.
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import closing
 from decimal import Decimal
 
 from msgspec import Struct
@@ -22,8 +23,7 @@ from tilegrade.model.task import Suite
 from tilegrade.repair.mutants import Audit, Fate, Mutant, MutantResult, mutants_of
 from tilegrade.reports.terminal import check_text
 from tilegrade.scoring.rubric import score_evidence
-from tilegrade.workflows.executors import examine_all
-from tilegrade.workflows.jobs import Job
+from tilegrade.workflows.executors import Executor, Job
 
 SECONDS = 0.1  # For a call on a small case. Many mutants never end.
 MARGIN = 4  # The solution itself must be this many times as quick, or the stage is left out.
@@ -46,16 +46,14 @@ class _Round(Struct, frozen=True):
     workers: int | None
 
     def grade(self, jobs: Mapping[str, Job]) -> Iterator[tuple[str, list[CheckResult]]]:
-        done = examine_all(
-            self.assignment, self.plan, jobs.values(), workers=self.workers, require_guards=False
-        )
-        for key, evidence in done:
-            result = score_evidence(self.assignment, evidence, key, None)
-            checks = [check for check in result.checks if check.part in jobs[key].parts]
-            for check in checks:
-                if check.outcome is Outcome.GRADER_ERROR and check.finding:
-                    raise GraderError(f"{check.finding.text}\nRun the audit again.")
-            yield key, checks
+        with closing(Executor(self.assignment, self.workers, require_guards=False)) as executor:
+            for key, evidence in executor.run(self.plan, jobs.values()):
+                result = score_evidence(self.assignment, evidence, key, None)
+                checks = [check for check in result.checks if check.part in jobs[key].parts]
+                for check in checks:
+                    if check.outcome is Outcome.GRADER_ERROR and check.finding:
+                        raise GraderError(f"{check.finding.text}\nRun the audit again.")
+                yield key, checks
 
     def checks_of(self, source: Source, parts: Collection[str]) -> list[CheckResult]:
         [(_, checks)] = self.grade({"": Job("", source, tuple(parts))})

@@ -2,9 +2,9 @@
 
 import logging
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import ExitStack
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from tilegrade.model.evidence import Evidence
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.workflows.jobs import Done, Job, given_up, run_job
+from tilegrade.workflows.executors import Done, Executor, Job, given_up, run_job
 from tilegrade.workflows.stored import load_copy
 
 _JOBS_PER_THREAD = 4
@@ -37,17 +37,50 @@ class Course(Struct, frozen=True):
     sandbox: str | None
 
 
-def examine_on_cluster(
-    assignment: Assignment,
-    plan: Plan,
-    jobs: Iterable[Job],
-    address: str,
-    require_guards: bool,
-    sandbox: str | None,
-) -> Iterator[Done]:
-    jobs = iter(jobs)
-    if not (first := list(islice(jobs, 1))):
-        return
+class ClusterExecutor(Executor):
+    """Sends the jobs to the Dask scheduler at `address`, and starts no worker of its own."""
+
+    def __init__(
+        self, assignment: Assignment, address: str, require_guards: bool, kind: str | None = None
+    ) -> None:
+        super().__init__(assignment, None, require_guards, kind)
+        self._address = address
+
+    def start_early(self, jobs: int) -> None:
+        pass
+
+    def run(self, plan: Plan, jobs: Iterable[Job]) -> Generator[Done, None, None]:
+        jobs = iter(jobs)
+        if not (first := list(islice(jobs, 1))):
+            return
+        jobs = chain(first, jobs)
+        with _connect(self._address) as client:
+            import distributed
+
+            # A task's result, which Dask makes again if the worker that holds it is lost.
+            course = client.submit(_identity, self._describe(plan), pure=False)
+            running: dict[Any, Job] = {}
+            while True:
+                room = _JOBS_PER_THREAD * _threads(client, self._address) - len(running)
+                for job in islice(jobs, max(room, 0)):
+                    running[client.submit(_examine_on_worker, course, job, pure=False)] = job
+                if not running:
+                    return
+                try:
+                    done, _ = distributed.wait(list(running), 5, "FIRST_COMPLETED")  # type: ignore[no-untyped-call]
+                except distributed.TimeoutError:
+                    continue
+                for future in done:
+                    yield _result(future, running.pop(future), self._assignment)
+
+    def _describe(self, plan: Plan) -> Course:
+        assignment = self._assignment
+        files = {name: (assignment.folder / name).read_bytes() for name in task_files(assignment)}
+        folder, keys = assignment.folder.as_posix(), _keys(assignment, plan)
+        return Course(folder, assignment.text, files, plan, keys, self._require_guards, self._kind)
+
+
+def _connect(address: str) -> Any:
     try:
         import distributed
     except ImportError:
@@ -55,35 +88,6 @@ def examine_on_cluster(
             "--scheduler needs Dask. Install tilegrade with its `all` extra."
         ) from None
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    files = {name: (assignment.folder / name).read_bytes() for name in task_files(assignment)}
-    folder, keys = assignment.folder.as_posix(), _keys(assignment, plan)
-    course = Course(folder, assignment.text, files, plan, keys, require_guards, sandbox)
-    with _connect(address) as client:
-        # A task's result, which Dask makes again if the worker that holds it is lost.
-        shared = client.submit(_identity, course, pure=False)
-        running: dict[Any, Job] = {}
-
-        def submit(batch: Iterable[Job]) -> None:
-            for job in batch:
-                running[client.submit(_examine_on_worker, shared, job, pure=False)] = job
-
-        submit(first)
-        while True:
-            room = _JOBS_PER_THREAD * _threads(client, address) - len(running)
-            submit(islice(jobs, max(room, 0)))
-            if not running:
-                return
-            try:
-                done, _ = distributed.wait(list(running), timeout=5, return_when="FIRST_COMPLETED")  # type: ignore[no-untyped-call]
-            except distributed.TimeoutError:
-                continue
-            for future in done:
-                yield _result(future, running.pop(future), assignment)
-
-
-def _connect(address: str) -> Any:
-    import distributed
-
     try:
         return distributed.Client(address, timeout=_CONNECT_SECONDS)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:

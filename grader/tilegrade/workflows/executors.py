@@ -7,45 +7,61 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, suppress
+from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.parts import load_parts
+from tilegrade.examine.platform_doubts import older_python_note
+from tilegrade.examine.submission import examine, unexamined
 from tilegrade.model.errors import GraderError, InputError, RuntimeUnavailable
+from tilegrade.model.evidence import Evidence
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment
+from tilegrade.model.source import Source
+from tilegrade.repair.lines import with_lines
 from tilegrade.sandbox.runner import WITHOUT_VARIABLE, Sandbox
-from tilegrade.workflows.jobs import Done, Job, given_up, run_job
 
 MAX_LOSSES = 4  # Of the worker that holds one job, before that job is given up.
 
 
-def examine_all(
-    assignment: Assignment,
-    plan: Plan,
-    jobs: Iterable[Job],
-    *,
-    workers: int | None,
-    require_guards: bool,
-    scheduler: str | None = None,
-) -> Generator[Done, None, None]:
-    """For one batch of jobs. `Executor` keeps its workers from one batch to the next."""
-    with closing(Executor(assignment, workers, require_guards, scheduler=scheduler)) as executor:
-        yield from executor.run(plan, jobs)
+class Job(Struct, frozen=True):
+    key: str
+    source: Source
+    parts: tuple[str, ...]
+    evidence: tuple[Evidence, ...] = ()  # If given, the job is to add lines to it.
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+Done = tuple[str, tuple[Evidence, ...]]
+
+
+def run_job(job: Job, assignment: Assignment, plan: Plan, sandbox: Sandbox) -> tuple[Evidence, ...]:
+    """A failure that this machine's older Python may have caused gives no score, not a low one."""
+    if job.evidence:
+        return with_lines(job.source, assignment, plan, sandbox, job.evidence)
+    parts = {part.name: part for part in assignment.parts}
+    evidence = []
+    for seen in examine(job.source, assignment, plan, sandbox, job.parts):
+        if note := older_python_note(seen, assignment):
+            remedy = f"Install tilegrade for Python {assignment.settings.python}, and grade again."
+            seen = unexamined(parts[seen.part], f"{note.message} {remedy}")
+        evidence.append(seen)
+    return tuple(evidence)
+
+
+def given_up(assignment: Assignment, job: Job, reason: str) -> Done:
+    parts = [part for part in assignment.parts if part.name in job.parts]
+    return job.key, tuple(unexamined(part, reason) for part in parts)
 
 
 class Executor:
     """Unlike the standard pools, it knows which job a lost worker held, and runs that one again.
 
-    Close it after a batch that was not finished.
+    It keeps its workers from one batch to the next. Close it after a batch that was not finished.
     """
 
     def __init__(
@@ -54,30 +70,19 @@ class Executor:
         workers: int | None,
         require_guards: bool,
         kind: str | None = None,
-        scheduler: str | None = None,
     ) -> None:
         self._assignment, self._size = assignment, workers or _cores()
-        self._require_guards, self._kind, self._scheduler = require_guards, kind, scheduler
-        self._processes: dict[Any, Any] = {}
-        self._plans: dict[Any, Plan] = {}  # The one that each worker has been sent.
-        self._idle: list[Connection] = []
-        self._busy: dict[Any, tuple[Job, int]] = {}
+        self._require_guards, self._kind = require_guards, kind
+        self._idle: list[_Worker] = []
+        self._busy: dict[Any, tuple[_Worker, Job, int]] = {}  # By line. The number is of losses.
         self._again: deque[tuple[Job, int]] = deque()
 
     def start_early(self, jobs: int) -> None:
         """Workers for that many jobs start their sandboxes, while this process does other work."""
-        if not self._scheduler:
-            self._idle += [self._start_worker() for _ in range(min(jobs, self._size))]
+        self._idle += [self._new_worker() for _ in range(min(jobs, self._size))]
 
     def run(self, plan: Plan, jobs: Iterable[Job]) -> Generator[Done, None, None]:
         """Each job's key and evidence, as it finishes. Jobs are taken only as there is room."""
-        if self._scheduler:
-            from tilegrade.workflows.cluster import examine_on_cluster
-
-            yield from examine_on_cluster(
-                self._assignment, plan, jobs, self._scheduler, self._require_guards, self._kind
-            )
-            return
         jobs = iter(jobs)
         self._hand_out(plan, jobs)
         while self._busy:
@@ -85,27 +90,28 @@ class Executor:
             self._hand_out(plan, jobs)  # First, so that no worker waits while results are stored.
             yield from finished
 
+    def _new_worker(self) -> "_Worker":
+        return _Worker(self._assignment, self._require_guards, self._kind)
+
     def _hand_out(self, plan: Plan, jobs: Iterator[Job]) -> None:
         while len(self._busy) < self._size:
             job, losses = self._again.popleft() if self._again else (next(jobs, None), 0)
             if job is None:
                 return
-            line = self._idle.pop() if self._idle else self._start_worker()
-            self._busy[line] = job, losses
-            with suppress(OSError):  # If it has gone, collecting shows that.
-                line.send((None if self._plans.get(line) is plan else plan, job))
-            self._plans[line] = plan
+            worker = self._idle.pop() if self._idle else self._new_worker()
+            self._busy[worker.line] = worker, job, losses
+            worker.send(plan, job)
 
     def _collect(self, line: Any) -> Done | None:
-        job, losses = self._busy.pop(line)
+        worker, job, losses = self._busy.pop(line)
         try:
             reply = line.recv()
         except (EOFError, OSError):
             reply = None
         if isinstance(reply, tuple):
-            self._idle.append(line)
+            self._idle.append(worker)
             return job.key, reply
-        self._end_worker(line)
+        worker.end()
         if losses + 1 < MAX_LOSSES and not isinstance(reply, RuntimeUnavailable):
             self._again.append((job, losses + 1))
             return None
@@ -113,35 +119,48 @@ class Executor:
             raise reply
         return given_up(self._assignment, job, "its worker process was ended each time.")
 
-    def _start_worker(self) -> Any:
+    def close(self) -> None:
+        for worker in self._idle:
+            with suppress(OSError):
+                worker.line.send(None)
+        while self._busy:
+            self._busy.popitem()[1][0].end()
+        while self._idle:
+            self._idle.pop().end(is_leaving=True)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+class _Worker:
+    """A process that runs `_work`, and our end of the line to it."""
+
+    def __init__(self, assignment: Assignment, require_guards: bool, kind: str | None) -> None:
         # A forked worker starts at once. It may hold other submissions, since the student code
         # that it runs is forked from a zygote, and never from the worker.
         forks = sys.platform == "linux" and "fork" not in os.environ.get(WITHOUT_VARIABLE, "")
         context: Any = multiprocessing.get_context("fork" if forks else "spawn")
-        ours, theirs = context.Pipe()
-        assignment = self._assignment
+        self.line, theirs = context.Pipe()
+        self._plan: Plan | None = None  # The one that it has been sent.
         # A task's functions cannot be sent to a new interpreter, so that loads them again.
         described = assignment if forks else replace(assignment, parts=())
-        arguments = theirs, described, self._require_guards, self._kind
-        self._processes[ours] = context.Process(target=_work, args=arguments, daemon=True)
-        self._processes[ours].start()
+        arguments = theirs, described, require_guards, kind
+        self._process = context.Process(target=_work, args=arguments, daemon=True)
+        self._process.start()
         theirs.close()
-        return ours
 
-    def _end_worker(self, line: Any) -> None:
-        process = self._processes.pop(line)
-        if self._plans.pop(line, None) and line in self._idle:
-            process.join(5)  # It ends its own zygote, and waits for it.
-        process.kill()
-        process.join()
-        line.close()
+    def send(self, plan: Plan, job: Job) -> None:
+        with suppress(OSError):  # If it has gone, receiving shows that.
+            self.line.send((None if plan is self._plan else plan, job))
+        self._plan = plan
 
-    def close(self) -> None:
-        for line in self._idle:
-            with suppress(OSError):
-                line.send(None)
-        for line in list(self._processes):
-            self._end_worker(line)
+    def end(self, is_leaving: bool = False) -> None:
+        if is_leaving and self._plan:
+            self._process.join(5)  # It ends its own zygote, and waits for it.
+        self._process.kill()
+        self._process.join()
+        self.line.close()
 
 
 def _work(line: Connection, assignment: Assignment, require_guards: bool, kind: str | None) -> None:

@@ -67,7 +67,7 @@ def grade(request: Request, listener: Listener) -> Report:
         pages = Pages(assignment)
         pages.compile()  # A mistake in a template stops the run before anyone is graded.
         guarded = not request.no_sandbox
-        executor = Executor(assignment, request.jobs, guarded, request.sandbox, request.scheduler)
+        executor = _executor(request, assignment, guarded)
         stack.enter_context(closing(executor))
         skip = [request.out, assignment.folder, *request.adjustments, request.roster]
         with open_download(
@@ -121,6 +121,14 @@ def grade(request: Request, listener: Listener) -> Report:
         folder.update_similar_page(book)
     changes = sorted(grader.changes, key=lambda change: change.student) + withdrawn
     return Report(grader.results, grader.ran, grader.reused, grader.added, changes, notices)
+
+
+def _executor(request: Request, assignment: Assignment, guarded: bool) -> Executor:
+    if not request.scheduler:
+        return Executor(assignment, request.jobs, guarded, request.sandbox)
+    from tilegrade.workflows.cluster import ClusterExecutor
+
+    return ClusterExecutor(assignment, request.scheduler, guarded, request.sandbox)
 
 
 def _check_out(request: Request) -> None:

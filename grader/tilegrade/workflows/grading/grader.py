@@ -19,9 +19,8 @@ from tilegrade.reports.grading_summary import ScoreChange, score_change
 from tilegrade.scoring.attempts import contenders, versions_of
 from tilegrade.scoring.final import final_result
 from tilegrade.scoring.rubric import score_evidence
-from tilegrade.workflows.executors import Executor
+from tilegrade.workflows.executors import Executor, Job
 from tilegrade.workflows.grading.folder import ResultsFolder
-from tilegrade.workflows.jobs import Job
 
 # For one student: by the digest of each source that could count, its evidence so far.
 Gathered = dict[str, list[Evidence]]
