@@ -153,6 +153,14 @@ def double(n): return 2 * n if n else endless(n)
     look_for_leaks(with_task(folder, text + helpers))
 
 
+def test_a_local_variable_does_not_keep_the_solver_that_shares_its_name(folder):
+    text = SQUARES.replace("value == case.answer", "[solve for solve in [value]] == [case.answer]")
+
+    (packed,) = public_task(with_task(folder, text).parts[0]).files.values()
+
+    assert "shortcut" not in packed
+
+
 def test_only_a_suites_answer_is_cut(folder):
     text = SQUARES.replace(
         '"That is not the square."', '"Not {answer}.".format(answer=case.answer)'

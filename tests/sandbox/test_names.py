@@ -8,6 +8,9 @@ import textwrap
 
 import pytest
 
+from support import script
+from tilegrade.examine.debug_edits import output_statements
+from tilegrade.examine.edits import parse
 from tilegrade.sandbox.child.names import bound_names, changed_names, local_names, read_names
 
 
@@ -50,3 +53,9 @@ def test_locals_are_those_that_the_compiler_finds(module):
 
 def test_a_function_with_no_code_still_has_its_parameters():
     assert local_names(*ast.parse("def f(a, *b): pass").body) == {"a", "b"}
+
+
+def test_debug_output_is_found_though_its_comprehension_reuses_a_name():
+    code = "def f(xs):\n i = 0\n shown = [str(i) for i in xs]\n print(shown)\n return i"
+
+    assert [it.place.line for it in output_statements(parse(script(code)))] == [3, 4]

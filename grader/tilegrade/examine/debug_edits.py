@@ -19,7 +19,6 @@ from tilegrade.sandbox.child.syntax import (
     called_names,
     last_name,
     reachable,
-    root_name,
 )
 
 _OUTPUT = {
@@ -135,7 +134,7 @@ class _OutputAnalysis:
                 targets += [] if isinstance(part.ctx, ast.Load) else [part]
             elif isinstance(part, ast.Call) and last_name(part.func) in _MUTATORS:
                 targets += [part.func] if isinstance(part.func, ast.Attribute) else part.args[:1]
-        return {root_name(it) for it in targets if self._plots.isdisjoint(_names(it))}
+        return {_root_name(it) for it in targets if self._plots.isdisjoint(_names(it))}
 
 
 def _is_animation(node: ast.stmt) -> bool:
@@ -160,8 +159,15 @@ def _plotting_names(nodes: Sequence[ast.AST]) -> set[str]:
         elif isinstance(node, ast.Assign):
             targets = (part for target in node.targets for part in ast.walk(target))
             bound = (it for it in targets if isinstance(getattr(it, "ctx", None), ast.Store))
-            receivers.setdefault(root_name(node.value), set()).update(map(last_name, bound))
+            receivers.setdefault(_root_name(node.value), set()).update(map(last_name, bound))
     return reachable(imported | {STUB_NAME}, receivers) - {""}
+
+
+def _root_name(node: ast.AST) -> str:
+    """The `a` of `a.b[0].c()`."""
+    while isinstance(node, ast.Subscript | ast.Attribute | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return last_name(node)
 
 
 def _names(node: ast.AST) -> set[str]:

@@ -85,7 +85,8 @@ class _Search:
             yield from self._forbidden_in(*dotted)
         elif name and name in self._forbidden:
             is_use = True if dotted else self._is_foreign_method(node, inner, name)
-            yield from [(name, bool(is_use))] * (is_use is not False)
+            if is_use is not False:
+                yield name, bool(is_use)
         elif isinstance(node, ast.Call) and self._hides_its_target(node, name):
             yield from ((name, False) for name in list(self._forbidden)[:1])
 

@@ -63,26 +63,25 @@ class CodeGraph:
         self._aliased: set[Variable] = set()
         self._uses: dict[Any, set[Any]] = defaultdict(set)
         self._changes: dict[ast.AST, set[Variable]] = defaultdict(set)  # By piece.
-        self._actions: list[ast.stmt] = []  # The top-level statements that define nothing.
-        self._script: list[ast.stmt] = []  # Those of them that the tests run.
+        self._actions: dict[str, list[ast.stmt]] = {}  # Top-level statements that define nothing.
+        self._script = next(iter(modules)) if runs_as_script else None
+        self._module = ""  # The one that is being read.
         for name, statements in modules.items():
-            self._read_module(name, statements, runs_as_script and not self.modules)
+            self._read_module(name, statements)
         for node in self.mentions:  # Grows, where code is given to `eval`.
             self._link(node)
         for statement in (it for statements in modules.values() for it in statements):
             for decorator in getattr(statement.node, "decorator_list", ()):
                 self._link_registration(statement.node, decorator)
 
-    def _read_module(self, name: str, statements: Sequence[Statement], is_script: bool) -> None:
+    def _read_module(self, name: str, statements: Sequence[Statement]) -> None:
         top = self.modules[name.removesuffix(".__init__")] = Scope()
-        self._module = name
+        self._module, is_script = name, name == self._script
+        self._actions[name] = [it.node for it in statements if not it.is_definition]
         for statement in statements:
             node = statement.node
-            if not statement.is_definition:
-                self._actions.append(node)
-                self._script += [node] * is_script
             # A second definition replaces the first, unless something still refers to that.
-            elif isinstance(node, DEFINITIONS) and (top, node.name) not in self._aliased:
+            if isinstance(node, DEFINITIONS) and (top, node.name) not in self._aliased:
                 self._bindings.pop((top, node.name), None)
                 self._uses.pop((top, node.name), None)
             self.scopes |= scopes_of([node], top)
@@ -195,10 +194,11 @@ class CodeGraph:
         """The pieces that may run. `entries` has the names that are called in each module."""
         dotted = (f"{module}.{name}" for module, names in entries.items() for name in names)
         graded = {variable for name in dotted for variable in self._own_variables(name)}
-        start = {*graded, *(f".{name}" for name in attributes), *self._script}
+        start: set[Any] = {*graded, *(f".{name}" for name in attributes)}
+        start.update(self._actions[self._script] if self._script else ())
         # Top-level code that fills a table counts once the table does. A demonstration never does.
         setting_up = {}
-        for statement in self._actions:
+        for statement in (it for actions in self._actions.values() for it in actions):
             runs = reachable([statement], self._uses)
             changed = {variable for piece in runs for variable in self._changes.get(piece, ())}
             called = called_names(statement)

@@ -29,13 +29,6 @@ def last_name(node: ast.AST | None) -> str:
     return str(getattr(node, "id", None) or getattr(node, "attr", ""))
 
 
-def root_name(node: ast.AST) -> str:
-    """The `a` of `a.b[0].c()`."""
-    while isinstance(node, ast.Subscript | ast.Attribute | ast.Call):
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return last_name(node)
-
-
 def called_names(node: ast.AST) -> set[str]:
     return {last_name(part.func) for part in ast.walk(node) if isinstance(part, ast.Call)}
 
