@@ -17,7 +17,7 @@ from tilegrade.examine.edits import parse
 from tilegrade.model.recording import Aspect, Invocation, Observation, Recording
 from tilegrade.model.source import Place, Source
 from tilegrade.sandbox.child.names import bound_names, local_names, mentions, part_changed_by
-from tilegrade.sandbox.child.syntax import FUNCTIONS, JUMPS, last_name
+from tilegrade.sandbox.child.syntax import FUNCTIONS, JUMPS, blocks_of, last_name
 
 MAX_DISTANCE = 7
 _MAX_VISITS, _MAX_CHANGES, _MAX_NESTING, _MAX_LOOK_BACK = 60, 8, 12, 400
@@ -69,7 +69,7 @@ class Syntax:
     ) -> None:
         for node in block:
             place = replace(start, line=node.lineno)
-            inner = _blocks(node)
+            inner = blocks_of(node)
             sets = {name for name, _ in mentions(_own_parts(node), _variable_set_by)}
             if isinstance(node, ast.Import | ast.ImportFrom):
                 sets = bound_names(node)
@@ -212,13 +212,6 @@ class Slicer:
             for it in ended[-len(functions) :]
             if it.function in functions and self._statements[it.start - 1] is statement
         ]
-
-
-def _blocks(node: ast.stmt) -> list[list[ast.stmt]]:
-    clauses = (*getattr(node, "handlers", ()), *getattr(node, "cases", ()))
-    names = ("body", "orelse", "finalbody")
-    blocks = [getattr(part, name, None) for part in (node, *clauses) for name in names]
-    return [block for block in blocks if block]
 
 
 def _own_parts(node: ast.AST) -> list[ast.AST]:

@@ -39,6 +39,14 @@ def is_main_block(node: ast.stmt) -> bool:
     )
 
 
+def blocks_of(node: ast.stmt) -> list[list[ast.stmt]]:
+    """The body of each of its clauses. A simple statement has none."""
+    clauses = (*getattr(node, "handlers", ()), *getattr(node, "cases", ()))
+    names = ("body", "orelse", "finalbody")
+    blocks = [getattr(part, name, None) for part in (node, *clauses) for name in names]
+    return [block for block in blocks if block]
+
+
 def first_line(node: ast.stmt | ast.expr) -> int:
     """Counting its decorators."""
     return min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
