@@ -102,6 +102,33 @@ def test_the_objects_of_a_test_lead_nowhere(tmp_path, sandbox):
     assert failures(check(write_course(tmp_path, tests), code, sandbox)) == {}
 
 
+def test_the_grader_builds_only_the_values_that_a_student_may_send(tmp_path, sandbox):
+    forged = {
+        "function": "'function', 'os:getcwd'",
+        "subclass": "'subclass', -99, 'Sub', ()",
+        "member": "'member', int, 'real'",
+        "not_given": "'instance', -99, object",
+        "our_number": "'container', 99, 'builtins.list'",
+        "other_class": "'plain_class', 'builtins.type'",
+        "not_text": "'path', ('a',)",
+        "honest": "'builtins.complex', 1, 2",
+    }
+    tests = "from answer import forge\n" + "".join(
+        f"def test_{name}(): forge(lambda: 0, ({parts}))\n" for name, parts in forged.items()
+    )
+    code = """
+        def forge(callback, parts):
+            peer = callback._tilegrade_peer
+            honest = peer.take_apart
+            peer.take_apart = lambda value: parts if value is ... else honest(value)
+            return ...
+    """
+    failed = failures(check(write_course(tmp_path, tests), code, sandbox))
+
+    assert set(failed) == {f"test_{name}" for name in forged} - {"test_honest"}
+    assert all("could not be read" in text for _, text in failed.values())
+
+
 def test_student_code_cannot_read_or_replace_the_files_of_the_tests(tmp_path, sandbox):
     tests = f"""
         import os, sys

@@ -99,7 +99,7 @@ class PytestJudge:
         self._budget.spend(TEST + CROSSING * run.crossings + max_steps * run.ran_out)
         if not session.has_process:
             self._budget.spend_on_lost_process()
-        known, answer = self._answers.get(test.id), session.answer(run)
+        known, answer = self._answers.get(test.id), run.answer
         if answer and not (known and known.is_the_only_one):
             self._answers[test.id] = answer
         return run

@@ -62,7 +62,7 @@ def is_course_class(kind: type) -> bool:
 
 
 class CourseImporter:
-    """`make_student_module` is given a name each time that a student's file is imported afresh."""
+    """Each time that a student's file is imported afresh, both callbacks are given its name."""
 
     def __init__(
         self,
@@ -70,12 +70,13 @@ class CourseImporter:
         folder: str,
         student_files: Iterable[str],
         make_student_module: Callable[[str], ModuleType],
+        on_student_import: Callable[[str], None] = lambda name: None,
+        built_ins: Mapping[str, Any] = {},  # Each module gets these, for Python's own.
     ) -> None:
         self._files, self._folder = files, folder
         self._student_names = [file.removesuffix(".py") for file in student_files]
         self._make_student_module = make_student_module
-        self.on_student_import: Callable[[str], None] = lambda name: None
-        self.built_ins: dict[str, Any] = {}  # Each module gets these, for Python's own.
+        self._on_student_import, self._built_ins = on_student_import, built_ins
         self._paths: dict[str, str] = {}  # By the module's name.
         code = [PurePosixPath(path) for path in files if path.endswith(".py")]
         for path in sorted(code, key=lambda path: -len(path.parts)):
@@ -131,13 +132,13 @@ class CourseImporter:
         if (name := module.__name__) in self._student_names:
             namespace["__file__"] = os.path.join(self._folder, f"{name}.py")
             namespace["__all__"] = self._star_names(module)
-            self.on_student_import(name)
+            self._on_student_import(name)
         elif path := self._paths.get(name):
             code = _compile(path, self._files[path])
             lines = decode_source(self._files[path]).splitlines(keepends=True)
             linecache.cache[code.co_filename] = (0, None, lines, code.co_filename)
             namespace["__file__"] = os.path.join(self._folder, path)
-            namespace.update(self.built_ins)
+            namespace.update(self._built_ins)
             exec(code, namespace)
 
     def _star_names(self, module: ModuleType) -> list[str]:

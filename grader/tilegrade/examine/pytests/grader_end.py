@@ -7,7 +7,7 @@ import sys
 import threading
 import warnings
 from abc import ABCMeta
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import nullcontext
 from copy import copy, deepcopy
 from enum import EnumMeta
@@ -15,7 +15,7 @@ from traceback import walk_tb
 from types import FunctionType, GeneratorType, MethodType
 from typing import Any, NoReturn
 
-from tilegrade.assignment.pytests.importing import course_path
+from tilegrade.assignment.pytests.importing import Placeholder, course_path
 from tilegrade.assignment.pytests.process import NoInput
 from tilegrade.examine.pytests import exposure
 from tilegrade.examine.pytests.comparisons import ComparisonGuard
@@ -26,6 +26,7 @@ from tilegrade.model.errors import GraderError
 from tilegrade.sandbox.child.boundary.copies import MAX_BYTES
 from tilegrade.sandbox.child.boundary.peer import RAISE, REQUEST, RETURN, STOP, Peer, TooLarge
 from tilegrade.sandbox.child.boundary.proxies import LIKE_A_FUNCTION, ask, is_special, parameters_of
+from tilegrade.sandbox.child.boundary.streams import read_line
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import RawStop, read_record
@@ -60,8 +61,7 @@ class GraderEnd(Peer):
         self._depth = 0
         self.names: dict[int, str] = {}  # Of the student's functions, by their numbers.
         self.fault: GraderError | None = None
-        # While the tests are imported, this gives a value for a call that failed.
-        self.forgive: Callable[[Halt], object] | None = None
+        self.is_collecting = False  # While the tests are imported, a failure gives a placeholder.
         self.start_test(1, 0, is_hidden=True)
 
     def start_test(
@@ -90,6 +90,15 @@ class GraderEnd(Peer):
         """Ends a test that needs something that cannot cross."""
         self.log.stop(Halt(cannot_cross=reason))
 
+    def placeholder_for(self, halt: Halt, name: str = "") -> Placeholder:
+        """Lets the tests be imported without a value. It fails those that use it."""
+
+        def use() -> None:
+            if not self.is_collecting:
+                self.log.stop(halt)
+
+        return Placeholder(name, use)
+
     # Asking.
 
     def call_method(self, *call: Any) -> Any:
@@ -101,7 +110,7 @@ class GraderEnd(Peer):
                 raise self.log.halt
             if self.is_busy:
                 raise RuntimeError("half of a message has crossed")
-            if self.forgive and operation == "getattr" and operands[1] == "__wrapped__":
+            if self.is_collecting and operation == "getattr" and operands[1] == "__wrapped__":
                 raise AttributeError(operands[1])  # pytest is searching the file for fixtures.
             action = self.log.record(operation, operands)
             self._depth += 1
@@ -121,8 +130,9 @@ class GraderEnd(Peer):
             if action:
                 action.result, action.has_returned = content, True
             return content
-        if self.forgive and stop and operation in ("call", "method", "import") and not self._depth:
-            return self.forgive(Halt(stop, action))
+        is_outermost_call = operation in ("call", "method", "import") and not self._depth
+        if self.is_collecting and stop and is_outermost_call:
+            return self.placeholder_for(Halt(stop, action))
         if kind == STOP:
             self.log.stop(Halt(stop, action))
         # pytest itself asks for special attributes, as it describes a failure.
@@ -256,16 +266,12 @@ class GraderEnd(Peer):
 
     def do_read(self, method: str, *args: Any) -> tuple[Any, ...]:
         """The text, in a tuple. That is empty if the test has provided no input."""
-        is_patched = method == "input" and builtins.input is not _REAL_INPUT
-        if is_patched:
+        if method == "input" and builtins.input is not _REAL_INPUT:
             return (builtins.input(*args),)
         if isinstance(sys.stdin, NoInput):
             return ()
         if method == "input":
-            sys.stdout.write("".join(args))
-            if not (line := sys.stdin.readline()):
-                raise EOFError("EOF when reading a line")
-            return (line.removesuffix("\n"),)
+            return (read_line("".join(args)),)
         return ({"read": sys.stdin.read, "readline": sys.stdin.readline}[method](*args),)
 
     # Values.

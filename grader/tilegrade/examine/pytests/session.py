@@ -26,7 +26,7 @@ from tilegrade.examine.loading import Loader
 from tilegrade.examine.pytests.eval_guard import EvalGuard
 from tilegrade.examine.pytests.feedback import HIDDEN, FailedTest, cannot_cross
 from tilegrade.examine.pytests.grader_end import GraderEnd
-from tilegrade.examine.pytests.run_log import Comparison, Halt
+from tilegrade.examine.pytests.run_log import Comparison, Halt, RunLog
 from tilegrade.examine.pytests.sharing import PatchWatcher, SharedFolder
 from tilegrade.examine.pytests.student_module import StudentFile
 from tilegrade.examine.pytests.watchdog import Overrun, Watchdog
@@ -51,19 +51,20 @@ _SECONDS_TO_EXPLAIN = 3
 _own_process_time, _own_recursion_limit = time.process_time, sys.getrecursionlimit
 
 
-class QuickRun(NamedTuple):
-    passed: bool
-    ran_out: bool = False  # Of steps, time or memory.
-    crossings: int = 0  # How many times the test turned to the student's code.
-    calls: list[Call] | None = None  # None if it did more than call functions with plain data.
-    lines: frozenset[Place] = frozenset()
-
-
 class Answer(NamedTuple):
     """A value that a test of one call accepts."""
 
     value: Any
     is_the_only_one: bool  # The test asserts that the result equals it.
+
+
+class QuickRun(NamedTuple):
+    passed: bool
+    ran_out: bool = False  # Of steps, time or memory.
+    crossings: int = 0  # How many times the test turned to the student's code.
+    calls: list[Call] | None = None  # None if it did more than call functions with plain data.
+    answer: Answer | None = None
+    lines: frozenset[Place] = frozenset()
 
 
 class PytestSession:
@@ -126,7 +127,7 @@ class PytestSession:
         log = peer.log
         stop = log.halt.stop if log.halt else None
         ran_out = bool(stop and is_over_a_limit(self.loader.stop(stop)))
-        run = QuickRun(passed, ran_out, log.crossings, log.plain_calls)
+        run = QuickRun(passed, ran_out, log.crossings, log.plain_calls, _answer(log, passed))
         if records_lines and peer.child.is_alive:
             log.halt = None
             try:
@@ -139,18 +140,6 @@ class PytestSession:
     @property
     def has_process(self) -> bool:
         return bool(self._peer and self._peer.child.is_alive)
-
-    def answer(self, run: QuickRun) -> Answer | None:
-        """What the last run showed of the value that its test wants."""
-        if not (self._peer and self._peer.log.history and run.calls and len(run.calls) == 1):
-            return None
-        action, seen = self._peer.log.history[-1], self._peer.log.comparison
-        if run.passed:
-            return None if action.result is None else Answer(action.result, False)
-        if not (seen and seen.operator == "==" and action.has_returned):
-            return None
-        others = [it for it in (seen.left, seen.right) if it is not action.result]
-        return Answer(others[0], True) if len(others) == 1 else None
 
     def record(self, test: CollectedTest, max_steps: int) -> Recording:
         """Records the student's code while one test runs. Empty if their process ends."""
@@ -310,17 +299,18 @@ class PytestSession:
         assert self._peer
         self._forget_tests()
         peer, seconds = self._peer, self._part.settings.seconds_per_test
+        files, folder = self._part.files, self._folder.folder
         student = StudentFile(peer, self.loader.source, self._file, self._is_searching)
         self._student = student
-        written = (self._file, *self.loader.assignment.settings.other_files)
-        importer = CourseImporter(self._part.files, self._folder.folder, written, student.module)
-        importer.on_student_import = student.on_import
-        eval_guard = EvalGuard(peer, self._part.files)
-        importer.built_ins = eval_guard.built_ins()
-        eval_guard.install(self._imported)
         student.install(self._imported)
+        guard = EvalGuard(peer, files)
+        guard.install(self._imported)
+        written = (self._file, *self.loader.assignment.settings.other_files)
+        importer = CourseImporter(
+            files, folder, written, student.module, student.on_import, guard.built_ins()
+        )
         self._start(test.key[0], seconds * BUSY_MARGIN, test.hidden)
-        peer.forgive = student.placeholder_for
+        peer.is_collecting = True
         try:
             self._items = self._imported.enter_context(collected(importer, test.key[0]))
         except BaseException as error:
@@ -332,7 +322,7 @@ class PytestSession:
             return self._explain(test, error, seconds)
         finally:
             self._watchdog.stop()
-            student.is_collecting, peer.forgive = False, None
+            peer.is_collecting = False
         self._path = test.key[0]
         took_only_functions = student.has_only_functions and not peer.log.has_called
         can_keep = self._is_searching and took_only_functions and self._items
@@ -350,6 +340,19 @@ class PytestSession:
             self._seconds_used += self._peer.child.seconds_used
         self._forget_tests()
         self._peer = None
+
+
+def _answer(log: RunLog, passed: bool) -> Answer | None:
+    """What a run showed of the value that its test wants."""
+    if not (log.history and log.plain_calls and len(log.plain_calls) == 1):
+        return None
+    action, seen = log.history[-1], log.comparison
+    if passed:
+        return None if action.result is None else Answer(action.result, False)
+    if not (seen and seen.operator == "==" and action.has_returned):
+        return None
+    others = [it for it in (seen.left, seen.right) if it is not action.result]
+    return Answer(others[0], True) if len(others) == 1 else None
 
 
 @lru_cache(maxsize=1024)

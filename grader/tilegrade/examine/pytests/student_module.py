@@ -33,7 +33,6 @@ class StudentFile:
     def __init__(self, peer: GraderEnd, source: Source, file: str, is_late: bool) -> None:
         self._peer, self._source, self._file, self._is_late = peer, source, file, is_late
         self._stem = file.removesuffix(".py")
-        self.is_collecting = True
         self.has_run_again = False
         self.has_only_functions = True  # Whether importing the tests took nothing else from it.
         self._input = builtins.input
@@ -83,27 +82,18 @@ class StudentFile:
         if is_special(name):
             raise AttributeError(name)
         value = self._find(stem, name)
-        kind = type(value)
-        is_function = issubclass(kind, Proxy) and kind.__name__ == "function"
-        full_name = name if stem == self._stem else f"{stem}.{name}"
-        if is_function and stem == self._stem:
+        kind, is_main = type(value), stem == self._stem
+        if is_main and issubclass(kind, Proxy) and kind.__name__ == "function":
             self._peer.names[value._tilegrade_number] = name
-        self.has_only_functions &= (is_function and stem == self._stem) or not self.is_collecting
+        elif self._peer.is_collecting:
+            self.has_only_functions = False
         if value is not _ABSENT:
             return value
-        if self.is_collecting:
-            return self.placeholder_for(Halt(missing=full_name), name)
+        full_name = name if is_main else f"{stem}.{name}"
+        if self._peer.is_collecting:
+            return self._peer.placeholder_for(Halt(missing=full_name), name)
         self._peer.log.missing = full_name
         raise AttributeError(f"module {stem!r} has no attribute {name!r}")
-
-    def placeholder_for(self, halt: Halt, name: str = "") -> Placeholder:
-        """Lets the tests be imported without a value. It fails those that use it."""
-
-        def use() -> None:
-            if not self.is_collecting:
-                self._peer.log.stop(halt)
-
-        return Placeholder(name, use)
 
     def _set(self, stem: str, name: str, value: object) -> None:
         self._replaced.setdefault((stem, name), self._find(stem, name))
@@ -121,7 +111,7 @@ class StudentFile:
 
         If it provides input, the lines that were left out for want of it are run too.
         """
-        if not self.is_collecting and stem == self._stem:
+        if not self._peer.is_collecting and stem == self._stem:
             has_input = builtins.input is not self._input or not isinstance(sys.stdin, NoInput)
             self.has_run_again |= has_input
             self._peer.request("reload", self._cells() if has_input else ())

@@ -282,6 +282,9 @@ _NO_REFERENCES = Shared([], MUTABLE[list]).references()
 
 # A subclass of one of these crosses as a proxy that also holds a copy of its contents.
 FIXED_BASES = (tuple, int, float, str, bytes, frozenset)
+PLAIN_BASES = frozenset([*MUTABLE, *FIXED_BASES])
+# A proxy class shows another order.
+real_mro: Callable[[type], tuple[type, ...]] = vars(type)["__mro__"].__get__
 
 
 def is_real_path(kind: type) -> bool:
@@ -307,7 +310,10 @@ def fixed_name(value: object) -> str | None:
 
 def plain_base(kind: type) -> type | None:
     """The built-in container, number or string that a class derives from."""
-    return next((base for base in kind.__mro__ if base in MUTABLE or base in FIXED_BASES), None)
+    for base in real_mro(kind):  # It calls no built-in, since a test may have patched any.
+        if base in PLAIN_BASES:
+            return base
+    return None
 
 
 def find_class(module: str, name: str) -> type | None:

@@ -30,7 +30,7 @@ REQUEST, RETURN, RAISE, STOP = "request", "return", "raise", "stop"
 MAX_DEPTH = 100  # Of tuples inside tuples. Lists and dicts may nest to any depth.
 _SCALARS = frozenset([type(None), bool, int, float, str])
 _LARGEST_INT = 1 << 4000  # Python refuses to write or read much longer ones in decimal.
-_PLAIN_CLASSES = {class_name(kind): kind for kind in (*_SCALARS, *MUTABLE, *FIXED_BASES, object)}
+_PLAIN_CLASSES = {class_name(kind): kind for kind in (*_SCALARS, *copies.PLAIN_BASES, object)}
 # Python makes these afresh for each class.
 _AUTOMATIC = ("__dict__", "__weakref__", "__orig_bases__", "__static_attributes__")
 _OF_ABC = ("__abstractmethods__", "_abc_impl")

@@ -9,7 +9,7 @@ from functools import partial
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
 
-from .copies import FIXED, FIXED_BASES, MUTABLE, class_name, imported, plain_base
+from .copies import FIXED, FIXED_BASES, PLAIN_BASES, class_name, imported, plain_base, real_mro
 
 if TYPE_CHECKING:
     from .peer import Peer
@@ -184,7 +184,7 @@ class ProxyClass(type):
 
     @property  # type: ignore[misc]
     def __mro__(cls) -> tuple[type, ...]:
-        return _as_shown(vars(type)["__mro__"].__get__(cls))
+        return _as_shown(real_mro(cls))
 
     @property
     def __bases__(cls) -> tuple[type, ...]:  # type: ignore[override]
@@ -279,8 +279,7 @@ def proxy_class(
         base
         for base in bases
         if isinstance(base, ProxyClass)
-        or base in MUTABLE
-        or base in FIXED_BASES
+        or base in PLAIN_BASES
         or issubclass(base, BaseException)
         or base.__module__ in peer.given
     ]
@@ -318,9 +317,8 @@ def hash_of(value: object) -> int | None:
     """Sent ahead, since a set or dict cannot ask for it while a message is half read."""
     kind = type(value)
     try:  # A mock would count this as a call.
-        return (
-            None if kind.__hash__ is object.__hash__ or "mock" in kind.__module__ else hash(value)
-        )
+        is_needed = kind.__hash__ is not object.__hash__ and "mock" not in kind.__module__
+        return hash(value) if is_needed else None
     except Exception:
         return None
 

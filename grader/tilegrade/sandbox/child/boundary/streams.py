@@ -15,6 +15,14 @@ _MAX_WARNINGS, _MAX_LOGS = 50, 1000
 _CUT = f"\n[Only the first {MAX_TEST_OUTPUT:,} characters of output are kept.]\n"
 
 
+def read_line(prompt: str) -> str:
+    """Does what `input` does, where `sys.stdin` is not a terminal."""
+    sys.stdout.write(prompt)
+    if not (line := sys.stdin.readline()):
+        raise EOFError("EOF when reading a line")
+    return line.removesuffix("\n")
+
+
 class _Output(OutputStream):
     def __init__(self, streams: "Streams", name: str) -> None:
         self._streams, self._name = streams, name
@@ -58,19 +66,15 @@ class Streams:
         sys.stderr = _Output(self, "stderr")
         sys.stdin = stdin = _Input(ask)
 
-        def read_line(*prompt: object) -> Any:
-            if sys.stdin is stdin:
-                return ask("input", *map(str, prompt))
-            sys.stdout.write("".join(map(str, prompt)))
-            if not (line := sys.stdin.readline()):
-                raise EOFError("EOF when reading a line")
-            return line.removesuffix("\n")
+        def read_input(*prompt: object) -> Any:
+            texts = map(str, prompt)
+            return ask("input", *texts) if sys.stdin is stdin else read_line("".join(texts))
 
         def print_if_room(*values: object, **options: Any) -> None:
             if self._room >= 0 or (options.get("file") or sys.stdout) is not self._stdout:
                 quiet_print(*values, **options)
 
-        vars(builtins).update(input=read_line, print=print_if_room)
+        vars(builtins).update(input=read_input, print=print_if_room)
         warnings.simplefilter("always")
         warnings.showwarning = self._warn
 

@@ -63,7 +63,7 @@ class StudentEnd(Peer):
         self._deadline = 0.0
         if _HAS_SIGNALS:
             signal.signal(signal.SIGPROF, self._on_timer)
-        self.tracer: Any = None  # A context manager, around each entry into the student's code.
+        self._tracer: Any = None  # A context manager, around each entry into the student's code.
         self._unpatched: dict[tuple[str, str], Any] = {}
         self._original_built_ins = dict(vars(builtins))
         self._built_ins: dict[str, Any] = {}  # Those that a test has patched.
@@ -81,7 +81,7 @@ class StudentEnd(Peer):
         seconds = max(self._deadline - process_time(), 0.001)
         set_timer(min(seconds, _FIRST_LOOK_SECONDS) if self._may_look else seconds)
         self._turn.release()
-        outcome = self._perform(content, recorder or self.tracer)
+        outcome = self._perform(content, recorder or self._tracer)
         sys.settrace(None)
         self._turn.acquire()
         self._is_in_test = False
@@ -178,7 +178,7 @@ class StudentEnd(Peer):
         self._streams.start_test()
         self._deadline, self._may_look = process_time() + seconds, _HAS_SIGNALS
         kind = LineTracer if records_lines else Tracer
-        self.tracer = kind(self._runtime.program.cell_of, max_steps) if max_steps else None
+        self._tracer = kind(self._runtime.program.cell_of, max_steps) if max_steps else None
 
     def _on_seeds(self, *seeds: tuple[str, Any]) -> None:
         for module, seed in seeds:
@@ -227,10 +227,10 @@ class StudentEnd(Peer):
             return (lambda *args, **options: self._runtime.namespace[name](*args, **options),)
         return (namespace[name],)
 
-    def do_module(self, name: str = "") -> Any:
+    def do_module(self, name: str) -> Any:
         """One of the student's other files is empty if it was not handed in."""
         try:
-            return imported(name or self._runtime.program.filename.removesuffix(".py"))
+            return imported(name)
         except ModuleNotFoundError as error:
             if error.name != name:
                 raise
@@ -257,7 +257,7 @@ class StudentEnd(Peer):
 
     def do_lines(self) -> Any:
         cell_of = self._runtime.program.cell_of
-        return tuple((line, cell_of[file]) for file, line in self.tracer.lines)
+        return tuple((line, cell_of[file]) for file, line in self._tracer.lines)
 
     def do_call(self, function: Any, args: tuple[Any, ...], options: Any) -> Any:
         return function(*args, **dict(options))
