@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 
 from tilegrade.examine.edits import Tree, bracketed
 from tilegrade.model.source import Place, Span
@@ -16,6 +17,7 @@ from tilegrade.sandbox.child.plot_stubs import PLOTTING, STUB_NAME
 from tilegrade.sandbox.child.syntax import (
     DEFINITIONS,
     FUNCTIONS,
+    blocks_of,
     called_names,
     last_name,
     reachable,
@@ -84,8 +86,8 @@ class _OutputAnalysis:
             spare -= needed
         return list(self._outermost(function, set()))
 
-    def _outermost(self, node: ast.AST, spare: set[str]) -> Iterator[ast.stmt]:
-        statements = list(_statements_in(node))
+    def _outermost(self, node: ast.stmt, spare: set[str]) -> Iterator[ast.stmt]:
+        statements = list(chain(*blocks_of(node)))
         leftovers = [it for it in statements if self._is_leftover(it, spare)]
         for statement in statements:
             if statement in leftovers or (leftovers and _is_animation(statement)):
@@ -97,7 +99,7 @@ class _OutputAnalysis:
         if not self._mutated(node) <= spare or called_names(node) & self._impure:
             return False
         if isinstance(node, _COMPOUND):
-            inside = [it for it in _statements_in(node) if not isinstance(it, ast.Pass)]
+            inside = [it for it in chain(*blocks_of(node)) if not isinstance(it, ast.Pass)]
             inside = [it for it in inside if not _is_animation(it)]
             # A loop that cannot end is a fault, whatever it prints.
             can_end = not isinstance(node, ast.While) or read_names(node.test) & bound_names(node)
@@ -179,14 +181,6 @@ def _own_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:
     return local_names(function) - bound_names(function.args)
 
 
-def _statements_in(node: ast.AST) -> Iterator[ast.stmt]:
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.stmt):
-            yield child
-        elif isinstance(child, ast.ExceptHandler | ast.match_case):
-            yield from child.body
-
-
 def stub_replacements(
     trees: Sequence[Tree], place: Place, stubs: Collection[str]
 ) -> Iterator[tuple[Span, str, range]]:
@@ -200,7 +194,7 @@ def stub_replacements(
     for tree, statement in _statements_at(trees, place):
         header = [it for it in ast.iter_child_nodes(statement) if isinstance(it, ast.expr)]
         header += [item.context_expr for item in getattr(statement, "items", ())]
-        is_simple = not any(_statements_in(statement))
+        is_simple = not blocks_of(statement)
         ends = [it.end_lineno or 0 for it in ([statement] if is_simple else header)]
         lines = range(statement.lineno, max(ends, default=0) + 1)
         if place.line not in lines:
