@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -15,6 +16,8 @@ from support import ROOT, script, tilegrade
 from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
+from tilegrade.sandbox import runner
+from tilegrade.sandbox.processes import PlainBackend
 from tilegrade.sandbox.runner import Sandbox
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the kernel's guards need Linux")
@@ -263,6 +266,26 @@ def test_the_kernel_sandbox_is_refused_without_each_guard(without):
     box = Sandbox(Limits(), without=[without], kind="kernel")
     with box, pytest.raises(GraderError, match="WSL2"):
         box.require_guards()
+
+
+def test_a_new_sandbox_is_one_entry_and_is_passed_over_if_a_guard_fails(monkeypatch):
+    class Leaky(PlainBackend):
+        name = "leaky"
+
+        def lacking(self):
+            return {}
+
+    module = SimpleNamespace(open_backend=Leaky)
+    monkeypatch.setitem(sys.modules, "tilegrade.sandbox.leaky", module)
+    monkeypatch.setattr(runner, "KINDS", ["leaky", "kernel"])
+
+    with Sandbox(LIMITS, without=["rules"]) as box:
+        assert box.backend.name == "leaky"
+        box.require_guards()
+        assert box.backend.name == "kernel"
+    insisting = Sandbox(LIMITS, without=["rules"], kind="leaky")
+    with insisting, pytest.raises(GraderError, match="'cannot read other files' does not hold"):
+        insisting.require_guards()
 
 
 def test_doctor_tries_each_guard():

@@ -9,6 +9,7 @@ import socket
 import struct
 import sys
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 from .rules import readable_paths, search_folders
@@ -143,6 +144,8 @@ def _seccomp_program() -> bytes:
 
 def _landlock_ruleset(readable: list[str], listable: list[str]) -> int:
     """A descriptor of the rules: read what an import needs, and nothing more."""
+    # It would import its helpers for tests, which take longer than all the rest of this.
+    sys.modules["landlockpy.testing"] = ModuleType("landlockpy.testing")
     from landlockpy import AccessFS, Ruleset
 
     with Ruleset() as ruleset:

@@ -22,6 +22,31 @@ class NotAllowed(ModuleNotFoundError):
     pass
 
 
+class _AllowedPackages:
+    """Finds the allowed packages, with none of their neighbours on `sys.path`."""
+
+    def __init__(self, packages: dict[str, str]) -> None:
+        self._packages = packages  # The file or folder of each top-level name.
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        location = self._packages.get(name)
+        return PathFinder.find_spec(name, [os.path.dirname(location)]) if location else None
+
+
+def import_packages(setup: dict[str, Any]) -> None:
+    """Hides all but the allowed packages, and preloads some. Only those see the environment."""
+    sys.dont_write_bytecode = True
+    visible = {*sys.stdlib_module_names, *setup["packages"], "__main__"}
+    for name in list(sys.modules):
+        if name.partition(".")[0] not in visible:
+            del sys.modules[name]
+    sys.meta_path.append(_AllowedPackages(setup["packages"]))
+    FOLDER.install()
+    for name in setup["preload"]:
+        __import__(name)
+    os.environ.clear()
+
+
 class Importer:
     """`run_file` is given the path and the namespace of each of the submission's own modules."""
 

@@ -7,7 +7,7 @@ import threading
 from typing import Any, NoReturn
 
 from . import rules
-from .runtime import import_packages
+from .imports import import_packages
 from .serve import Server
 from .wire import Channel
 

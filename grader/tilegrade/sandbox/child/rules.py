@@ -1,4 +1,4 @@
-"""The rules on imports and files, the same on every platform.
+"""The rules on files, sockets and processes, the same on every platform.
 
 Where the kernel has no guards to offer, an audit hook applies them. That stops honest mistakes,
 so that nothing passes at home and fails in grading. It does not stop an attacker.
@@ -7,7 +7,6 @@ so that nothing passes at home and fails in grading. It does not stop an attacke
 import errno
 import os
 import sys
-from importlib.machinery import ModuleSpec, PathFinder
 from typing import Any
 
 _INSTALLED = ("site-packages", "dist-packages")
@@ -44,27 +43,6 @@ _REFUSED = frozenset(
         "resource.setrlimit",
     ]
 )
-
-
-class _AllowedPackages:
-    """Finds the allowed packages, with none of their neighbours on `sys.path`."""
-
-    def __init__(self, packages: dict[str, str]) -> None:
-        self._packages = packages
-
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        location = self._packages.get(name)
-        return PathFinder.find_spec(name, [os.path.dirname(location)]) if location else None
-
-
-def restrict_imports(packages: dict[str, str]) -> None:
-    """`packages` gives each allowed top-level name its file or folder."""
-    sys.dont_write_bytecode = True
-    for name in list(sys.modules):
-        package = name.partition(".")[0]
-        if package not in sys.stdlib_module_names and package not in (*packages, "__main__"):
-            del sys.modules[name]
-    sys.meta_path.append(_AllowedPackages(packages))
 
 
 def search_folders(packages: dict[str, str]) -> list[str]:

@@ -10,7 +10,7 @@ from _thread import get_ident
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
-from . import rules, versions
+from . import versions
 from .imports import Importer, patch_on_import
 from .plot_stubs import STUB_NAME, Stub
 from .private_files import FOLDER, HOME
@@ -28,15 +28,6 @@ def set_timer(seconds: float) -> None:
     """Zero switches it off."""
     if sys.platform != "win32":  # There, the grader's own watch ends a call.
         signal.setitimer(signal.ITIMER_PROF, seconds)
-
-
-def import_packages(setup: dict[str, Any]) -> None:
-    """Hides all but the allowed packages, and preloads some. Only they see the environment."""
-    rules.restrict_imports(setup["packages"])
-    FOLDER.install()
-    for name in setup["preload"]:
-        __import__(name)
-    os.environ.clear()
 
 
 class Runtime:

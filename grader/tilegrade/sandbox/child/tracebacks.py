@@ -12,6 +12,7 @@ from .tracing import OutOfSteps
 from .values import short_repr
 
 _OUTER_FRAMES, _INNER_FRAMES, _VALUES = 4, 1, 12
+_KINDS = {Prompted: "prompt", SystemExit: "exit", MemoryError: "memory"}
 Visit = tuple[FrameType, int]
 
 
@@ -33,13 +34,7 @@ def describe_error(error: BaseException, program: Program) -> ChildStop:
         entry = entry.tb_next
     if isinstance(error, OutOfSteps):
         return _stop("timeout", "", "", visits, program)
-    kind = "exception"
-    if isinstance(error, Prompted):
-        kind = "prompt"
-    elif isinstance(error, SystemExit):
-        kind = "exit"
-    elif isinstance(error, MemoryError):
-        kind = "memory"
+    kind = next((it for base, it in _KINDS.items() if isinstance(error, base)), "exception")
     try:
         message = str(error)[:400]
     except Exception:

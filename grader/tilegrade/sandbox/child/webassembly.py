@@ -50,7 +50,7 @@ vars(time).update(process_time=_process_time, sleep=_sleep)
 vars(random).update(len=_length)
 
 # These must find the replacements.
-from .runtime import import_packages  # noqa: E402
+from .imports import import_packages  # noqa: E402
 from .serve import Server  # noqa: E402
 
 _server: Server

@@ -15,7 +15,7 @@ from os import close
 from typing import Any, NoReturn
 
 from . import guards, rules
-from .runtime import import_packages
+from .imports import import_packages
 from .serve import Server
 from .wire import KILLED, PAIR, Channel
 
