@@ -10,8 +10,9 @@ from course import RIGHT, SIXTY, STARTER, attempt
 from downloads import write_download
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.drawing import draw_plan
-from tilegrade.cases.storage import SECRET_PLAN_FILE, encode_plan
+from tilegrade.cases.storage import encode_plan
 from tilegrade.publishing.handout import handout_blocks
+from tilegrade.reports.gradescope import SECRET_PLAN_FILE
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.workflows import gradescope
 

@@ -14,7 +14,6 @@ from tilegrade.sandbox.child.values import from_json, to_json
 
 PLAN_FORMAT = 1
 PUBLIC_PLAN_FILE = "public-plan.json"
-SECRET_PLAN_FILE = "secret-plan.json"  # In the Gradescope bundle.
 
 
 def encode_plan(plan: Plan) -> bytes:

@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 from packaging.version import Version
 
 from tilegrade.assignment.folder import SETTINGS_FILE
-from tilegrade.cases.storage import SECRET_PLAN_FILE, encode_plan
+from tilegrade.cases.storage import encode_plan
 from tilegrade.model.files import Files
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import THIS_PYTHON, Assignment
@@ -18,7 +18,7 @@ from tilegrade.publishing.checker import (
     packed_settings,
     requirements,
 )
-from tilegrade.reports.gradescope import unfinished_json
+from tilegrade.reports.gradescope import SECRET_PLAN_FILE, unfinished_json
 
 _GUARDS = ("landlockpy", "pyseccomp")
 

@@ -12,6 +12,8 @@ from tilegrade.model.text import printable
 from tilegrade.reports.summary import OUTCOME_WORDS, amount
 from tilegrade.reports.terminal import check_text, result_text
 
+SECRET_PLAN_FILE = "secret-plan.json"  # In the bundle. Its cases give the score.
+
 _SECRET = "after_published"
 _UNFINISHED = (
     "The grader did not finish, so this submission has no score yet. That is not a zero. "

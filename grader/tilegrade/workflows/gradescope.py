@@ -17,7 +17,7 @@ from msgspec.structs import replace
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.assignment.settings import OTHER_TERM
 from tilegrade.cases.drawing import public_plan
-from tilegrade.cases.storage import SECRET_PLAN_FILE, decode_plan
+from tilegrade.cases.storage import decode_plan
 from tilegrade.examine.caller import Caller
 from tilegrade.examine.loading import Loader
 from tilegrade.gradebook.records import digest, encode, text_digest
@@ -32,7 +32,7 @@ from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.source import Cell, Source
 from tilegrade.model.text import printable
-from tilegrade.reports.gradescope import graded_json, nothing_to_grade_json
+from tilegrade.reports.gradescope import SECRET_PLAN_FILE, graded_json, nothing_to_grade_json
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.scoring.lateness import (
     Lateness,
