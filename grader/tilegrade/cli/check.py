@@ -8,8 +8,14 @@ from pathlib import Path
 import click
 
 from tilegrade.assignment.folder import load_assignment, load_limits
-from tilegrade.cli import FAULT_IN_WORK, FAULT_OF_GRADER
-from tilegrade.cli.options import PATH, assignment_option, json_option, sandbox_option
+from tilegrade.cli import (
+    FAULT_IN_WORK,
+    FAULT_OF_GRADER,
+    PATH,
+    assignment_option,
+    json_option,
+    sandbox_option,
+)
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment

@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from tilegrade.assignment.folder import load_assignment, load_limits
-from tilegrade.cli import FAULT_IN_WORK
-from tilegrade.cli.options import PATH, assignment_option
+from tilegrade.cli import FAULT_IN_WORK, PATH, assignment_option
 from tilegrade.model.text import printable
 from tilegrade.reports.terminal_support import Terminal
 from tilegrade.sandbox.runner import Sandbox
