@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from course import LATE, ON_TIME, RIGHT, SIXTY, attempt
+from tilegrade.examine import keys
 from tilegrade.workflows.stored import open_results
 
 CLASS = {"ada/PA2.py": RIGHT, "bo.py": SIXTY}
@@ -56,6 +57,9 @@ def test_a_new_weight_or_date_rescores_without_running(course):
     ("old", "new", "file"),
     [
         ("seconds_per_call = 2", "seconds_per_call = 3", "assignment.toml"),
+        ('"sums.py"', '"sums.py"\nseconds_per_large_call = 7', "assignment.toml"),
+        ('"sums.py"', '"sums.py"\nseconds_in_all = 77', "assignment.toml"),
+        ('"sums.py"', '"sums.py"\nforbid = ["while"]', "assignment.toml"),
         ("imports = []", "imports = []\nmemory_mb = 400", "assignment.toml"),
         ("[parts.sums.points]", "cases.short.boundary = 1\n[parts.sums.points]", "assignment.toml"),
         ("Add them all.", "Add each one.", "sums.py"),
@@ -69,6 +73,17 @@ def test_a_changed_limit_case_or_judge_runs_everyone_again(course, old, new, fil
     again = course.grade(course.download({"cy.py": RIGHT}))
     assert again.ran == 3
     assert again.scores == {"ada": 100, "bo": 60, "cy": 100}
+
+
+def test_a_changed_given_file_or_grader_runs_everyone_again(course, monkeypatch):
+    course.edit('course = "Test"', 'course = "Test"\ngiven = ["words.txt"]')
+    (course.folder / "words.txt").write_text("one")
+    download = course.download(CLASS)
+    assert (course.grade(download).ran, course.grade(download).ran) == (2, 0)
+    course.edit("one", "two", "words.txt")
+    assert course.grade(download).ran == 2
+    monkeypatch.setattr(keys, "_engine_digests", lambda: ["another release"])
+    assert course.grade(download).ran == 2
 
 
 def test_student_runs_one_person_and_leaves_the_rest(course):

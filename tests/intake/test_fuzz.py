@@ -3,7 +3,7 @@
 import csv
 import re
 import zipfile
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from functools import partial
 
 import pytest
@@ -63,7 +63,6 @@ TIME_PIECES = [
 ]
 TABLE_PIECES = [*',,;\t"\n\n\r', "ada", "1", "2,5", "yes", "2028-11-05 01:30", "Participant 7", "#"]
 HEADERS = [
-    "student,due,points,excused,file\n",
     "id;name\n",
     "Identifier,Grade,Status,Last modified (submission)\n",
     "Student,ID,Section\n",
@@ -78,6 +77,7 @@ def scratch(tmp_path_factory):
 
 
 @given(names=st.lists(spliced(NAME_PIECES, 6), max_size=4))
+@example(names=["../", "zed_10_880341_"])
 def test_odd_names_lose_no_file_and_take_none_from_a_classmate(assignment, scratch, names):
     classmates = {f"someone_{user}_880341_PA2.py": f"owner = {user}" for user in range(7001, 7007)}
     odd = {f"{name}x.py": f"odd = {number}" for number, name in enumerate(names)}
@@ -91,6 +91,7 @@ def test_odd_names_lose_no_file_and_take_none_from_a_classmate(assignment, scrat
             for submission in download.submissions
         }
 
+    assert list(owned) == sorted(owned)
     assert all(owned[str(user)] == [f"owner = {user}"] for user in range(7001, 7007))
     visible = [
         name for name in odd if not re.search(r"(^|[/\\])(?!\.\.[/\\]|\.[/\\])(\.|~\$)", name)
@@ -129,6 +130,7 @@ def test_lms_names_give_back_the_id_and_the_file(assignment, scratch, form, peop
 
 @given(text=spliced(TIME_PIECES), is_deadline=st.booleans())
 @example(text="2028-11-05 01:30", is_deadline=False)
+@example(text="2028-11-05 24:61", is_deadline=False)
 @example(text="Nov 31 01:30", is_deadline=False)
 @example(text="Nov 2028 01:30", is_deadline=False)
 def test_a_time_that_is_read_has_a_day_and_a_year_that_were_written(dates, text, is_deadline):
@@ -136,6 +138,7 @@ def test_a_time_that_is_read_has_a_day_and_a_year_that_were_written(dates, text,
         moment = parse_time(text, dates, is_deadline=is_deadline)
     except UnclearTime:
         return
+    assert moment.tzinfo is timezone.utc
     digits = "".join(str(int(it)) if it.isdecimal() else " " for it in text.replace("01:30", ""))
     days = [moment.astimezone(dates.timezone), *(moment + timedelta(days=n) for n in (-1, 0, 1))]
     has_zone = re.search(r"(?i):\d\d.*[a-z+-]", text)
@@ -164,15 +167,43 @@ def test_a_written_time_is_read_back_or_called_ambiguous(dates, moment, form):
 
 
 @given(header=st.sampled_from(HEADERS), body=spliced(TABLE_PIECES, 20))
-def test_a_garbled_table_is_read_or_refused_by_name(dates, scratch, header, body):
+@example(header="id;name\n", body="1;ada\n;bo")
+def test_a_garbled_roster_gives_everyone_an_id_or_is_refused_by_name(dates, scratch, header, body):
     path = scratch / "table.csv"
     path.write_bytes((header + body).encode())
 
-    for read in (read_roster, partial(read_adjustments, identities=[Identity("ada")])):
-        try:
-            read(path, dates)
-        except InputError as error:
-            assert str(error).startswith(str(path))
+    try:
+        ids = [entry.identity.id for entry in read_roster(path, dates)]
+    except InputError as error:
+        assert str(error).startswith(str(path))
+    else:
+        assert ids and all(ids) and len(set(ids)) == len(ids)
+
+
+@given(body=spliced(TABLE_PIECES, 20))
+@example(body="adda,,1")
+def test_garbled_adjustments_are_for_a_known_student_or_are_refused_by_name(dates, scratch, body):
+    path = scratch / "table.csv"
+    path.write_bytes(f"student,due,points,excused,file\n{body}".encode())
+
+    try:
+        assert read_adjustments(path, dates, [Identity("ada")]).keys() <= {"ada"}
+    except InputError as error:
+        assert str(error).startswith(str(path))
+
+
+@given(
+    people=st.dictionaries(st.integers(100, 10**9).map(str), PEOPLE, min_size=1, max_size=3),
+    separator=st.sampled_from(",;\t"),
+    encoding=st.sampled_from(["utf-8-sig", "utf-16"]),
+)
+def test_a_roster_is_read_back_however_it_was_saved(dates, scratch, people, separator, encoding):
+    with (scratch / "table.csv").open("w", encoding=encoding, newline="") as file:
+        csv.writer(file, delimiter=separator).writerows([("ID", "Name"), *people.items()])
+
+    found = read_roster(scratch / "table.csv", dates)
+
+    assert {it.identity.id: it.identity.name for it in found} == people
 
 
 @given(
