@@ -16,6 +16,7 @@ from msgspec.structs import replace
 
 from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.intake.source import read_source
+from tilegrade.reports.class_page import class_page
 from tilegrade.workflows.check import check_source
 
 SUBMISSIONS = Path(__file__).resolve().parent.parent / "tests" / "submissions"
@@ -71,7 +72,7 @@ def time_pages() -> None:
     mix = [*wrong, *[right] * len(wrong)]
     results = [replace(mix[n % len(mix)], student=f"s{n:05}") for n in range(STUDENTS)]
     start = time.process_time()
-    size = len(pages.overview(results).encode()) / 1000
+    size = len(class_page(pages, results).encode()) / 1000
     print(
         f"{time.process_time() - start:6.2f} s   the page of {STUDENTS:,} students, {size:.0f} kB"
     )

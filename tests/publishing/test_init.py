@@ -27,7 +27,7 @@ def test_each_folder_gets_a_seed_of_its_own_that_only_its_owner_reads(tmp_path):
     for name in "ab":
         write_folder(tmp_path / name)
 
-    assert len({secret_seed(load_assignment(tmp_path / name)) for name in "ab"}) == 2
+    assert len({secret_seed(tmp_path / name) for name in "ab"}) == 2
     assert stat.S_IMODE((tmp_path / "a/secret-seed.txt").stat().st_mode) == 0o600
 
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from report_samples import ASSIGNMENT, SWAPPED, checked, hostile_result, result_with
 from support import PLAIN, SUBMISSIONS
 from tilegrade.model.result import Status
+from tilegrade.reports.class_page import class_page
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_name
 from tilegrade.reports.pages import Pages
 
@@ -74,7 +75,7 @@ def test_hostile_text_stays_text(visit, kind):
     html = {
         "feedback": lambda: PAGES.feedback(result),
         "unreadable": lambda: PAGES.feedback(unreadable),
-        "overview": lambda: PAGES.overview([result, unreadable], [result.comment]),
+        "overview": lambda: class_page(PAGES, [result, unreadable], [result.comment]),
         "inline": lambda: PAGES.inline(result, None, None),
     }[kind]()
 
@@ -103,7 +104,7 @@ def test_a_class_of_2000_is_sorted_searched_and_followed(visit, tmp_path):
     feedback = tmp_path / FEEDBACK_FOLDER / page_name(results[-1].student)
     feedback.write_bytes(PAGES.feedback(results[-1]).encode())
     scores = sorted(float(result.score) for result in results if result.score is not None)
-    page = visit(PAGES.overview(results))
+    page = visit(class_page(PAGES, results))
 
     for expected in (scores, scores[::-1]):
         page.click("th.number button")

@@ -9,6 +9,7 @@ from report_samples import ASSIGNMENT, result_with
 from tilegrade.model.evidence import Finding, Note, Repair
 from tilegrade.model.result import Status
 from tilegrade.model.source import Edit, Place
+from tilegrade.reports.class_page import class_page
 from tilegrade.reports.pages import Pages
 
 PAGES = Pages(ASSIGNMENT)
@@ -25,7 +26,7 @@ def address(tmp_path_factory):
     (folder / "feedback").mkdir()
     for result in results:
         (folder / "feedback" / f"{result.student}.html").write_text("Feedback")
-    (folder / "index.html").write_bytes(PAGES.overview(results).encode())
+    (folder / "index.html").write_bytes(class_page(PAGES, results).encode())
     return (folder / "index.html").as_uri()
 
 
@@ -76,7 +77,7 @@ def test_each_concern_has_a_next_step_and_adjusted_scores_say_so():
     results.append(result_with(student="bo", adjustment=Decimal(-2)))
     results.append(result_with(student="cy", overridden=True, raw_score=Decimal(80)))
 
-    html = PAGES.overview(results)
+    html = class_page(PAGES, results)
 
     attention = html.partition('id="attention"')[2].partition("</section>")[0]
     assert attention.count("Next step.") == attention.count("<details") == 7
@@ -90,7 +91,7 @@ def test_students_are_grouped_by_edit_only_if_they_also_fail_alike():
         result = result_with(Finding("Wrong.", diagnosis=diagnosis), student=student)
         return replace(result, repairs=(Repair("tiling", changes, "Change `<` to `<=`"),))
 
-    html = PAGES.overview([needing("a", "gap"), needing("b", "gap", 2), needing("c", "overlap")])
+    html = class_page(PAGES, [needing("a", "gap"), needing("b", "gap", 2), needing("c", "overlap")])
 
     shared, _, one_line = html.partition('id="edits"')[2].partition('id="one-line"')
     assert shared.count("<article") == shared.count("2 students") == 1

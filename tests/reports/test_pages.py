@@ -14,7 +14,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.evidence import Finding, Note
 from tilegrade.model.result import Status
 from tilegrade.model.source import Cell, Place, Source
-from tilegrade.reports.class_page import class_values
+from tilegrade.reports.class_page import class_page, class_values
 from tilegrade.reports.page_names import page_name, page_names
 from tilegrade.reports.pages import Pages
 from tilegrade.reports.terminal import result_text
@@ -164,4 +164,4 @@ def test_the_class_is_counted_and_grouped_by_first_mistake():
 
 
 def test_an_empty_class_has_a_page():
-    assert "Nobody needs your attention" in PAGES.overview([])
+    assert "Nobody needs your attention" in class_page(PAGES, [])

@@ -49,9 +49,9 @@ def _locate(folder: Path | None) -> Path:
     return (folder.parent if folder.name == SETTINGS_FILE else folder).resolve()
 
 
-def secret_seed(assignment: Assignment) -> int | None:
+def secret_seed(folder: Path) -> int | None:
     """The seed in the folder's staff-only file, if it has one. Lines with # are comments."""
-    path = assignment.folder / SEED_FILE
+    path = folder / SEED_FILE
     if not path.exists():
         return None
     digits = "".join(line.partition("#")[0].strip() for line in read_text(path).splitlines())

@@ -1,4 +1,4 @@
-"""Builds the values for the class page: who needs attention, and how the class did."""
+"""Writes the class page: who needs attention, and how the class did."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -14,9 +14,10 @@ from msgspec.structs import replace
 from tilegrade.model.evidence import Outcome, Repair
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment
-from tilegrade.reports.feedback_page import Explanation, explain
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
+from tilegrade.reports.pages import Explanation, Pages, explain
 from tilegrade.reports.summary import NEED_A_PERSON, OUTCOME_WORDS, amount
+from tilegrade.reports.templates import render
 
 BANDS = 10
 EXAMINED = (Status.GRADED, Status.UNMARKED)
@@ -71,6 +72,12 @@ class SharedEdit(Struct, frozen=True):
     number: int
     repair: Repair
     students: list[Student]
+
+
+def class_page(pages: Pages, results: Sequence[Result], notices: Sequence[str] = ()) -> str:
+    """`notices` need attention but belong to no student, such as a file that matched nobody."""
+    values = class_values(results, pages.assignment)
+    return render(pages.environment, "class.html", notices=notices, **values)
 
 
 def class_values(

@@ -12,7 +12,7 @@ from tilegrade.gradebook.store import Gradebook, source_digest
 from tilegrade.model.result import REMARK, Remark, Result
 from tilegrade.model.settings import Dates
 from tilegrade.reports.class_page import first_failures, needed_repairs
-from tilegrade.reports.feedback_page import explain
+from tilegrade.reports.pages import explain
 from tilegrade.reports.summary import OUTCOME_WORDS, part_results
 from tilegrade.review.changes import StudentEditor
 from tilegrade.review.class_view import ClassView

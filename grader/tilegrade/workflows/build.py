@@ -10,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from tilegrade.assignment.course_files import SEED_FILE
 from tilegrade.assignment.folder import secret_seed
@@ -55,8 +54,8 @@ def build(assignment: Assignment, out: Path, references: Sequence[Path], own_fol
     public = public_plan(assignment)
     check_judges(assignment, public)
     files = handout_files(assignment)
-    seed_keeper = replace(assignment, folder=own_folder) if assignment.built_in else assignment
-    seed_path, stored_seed = seed_keeper.folder / SEED_FILE, secret_seed(seed_keeper)
+    seed_folder = own_folder if assignment.built_in else assignment.folder
+    seed_path, stored_seed = seed_folder / SEED_FILE, secret_seed(seed_folder)
     seed = new_seed() if stored_seed is None else stored_seed
     secret = draw_plan(assignment, seed)
     if seed == public.seed:

@@ -161,7 +161,7 @@ def _choose_plan(request: Request, book: Gradebook, assignment: Assignment) -> P
     earlier = stored.stored_plan(book, book.last_run) if book.last_run else None
     seed = request.seed
     if seed is None:
-        seed = earlier.seed if earlier else secret_seed(assignment)
+        seed = earlier.seed if earlier else secret_seed(assignment.folder)
     if seed is None:
         seed = SystemRandom().getrandbits(SEED_BITS)
     return draw_plan(assignment, seed, earlier)

@@ -14,6 +14,7 @@ from tilegrade.gradebook.store import Gradebook, Revision
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
+from tilegrade.reports.class_page import class_page
 from tilegrade.reports.pages import Pages
 from tilegrade.workflows.executors import Executor
 from tilegrade.workflows.grading.folder import ResultsFolder, open_gradebook
@@ -79,7 +80,7 @@ class Marking:
         with self.reading():
             revision, results = self._revision, list(self.results.values())
             pages, notices = self.pages, self.notices
-        page = pages.overview(results, notices)
+        page = class_page(pages, results, notices)
         with self.reading() as book:
             if self._revision == revision:  # Else whoever changed it writes them.
                 self._folder.write_class_page(page)

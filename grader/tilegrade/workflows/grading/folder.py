@@ -14,6 +14,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.files import replacing
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result
+from tilegrade.reports.class_page import class_page
 from tilegrade.reports.grades_csv import grades_csv, stale_csv
 from tilegrade.reports.json_report import cases_json
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
@@ -139,7 +140,7 @@ class ResultsFolder:
         assignment = self._pages.assignment
         cases = cases_json(plan.seed, listed_calls(assignment, plan))
         _write(self._path / CASES_FILE, cases, self._path)
-        self.write_class_page(self._pages.overview(results, notices))
+        self.write_class_page(class_page(self._pages, results, notices))
         self.write_grades(results)
 
     def write_class_page(self, page: str) -> None:
