@@ -166,6 +166,9 @@ class _Worker:
 def _work(line: Connection, assignment: Assignment, require_guards: bool, kind: str | None) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The main process decides what Ctrl-C ends.
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    # Once a block this large has been freed, glibc keeps its heap from one job to the next.
+    # Otherwise it gives back the pages of every large board, and asks for them again.
+    bytes(4 << 20)
     with suppress(EOFError, OSError):
         try:
             if not assignment.parts:
