@@ -21,6 +21,7 @@ from tilegrade.examine.pytests.grader_end import GraderEnd
 from tilegrade.examine.pytests.student_module import is_student_module
 
 _CHECK = "@check"  # No text can name it.
+_DOCSTRINGS = "it runs the student's docstrings. Use doctest.testmod on their file"
 _SCALARS = (type(None), bool, int, float, complex, str, bytes)
 _CLASSES: tuple[type, ...] = (*_SCALARS, tuple, list, dict, set, frozenset, range)
 _CLASSES += (Counter, OrderedDict, defaultdict, deque, Fraction, Decimal)
@@ -110,11 +111,12 @@ class EvalGuard:
     def _guard_doctest(self, stack: ExitStack) -> None:
         import doctest
 
-        run, test_module = doctest.DocTestRunner.run, doctest.testmod
+        run, find = doctest.DocTestRunner.run, doctest.DocTestFinder.find
+        test_module = doctest.testmod
 
         def run_own(runner: Any, test: Any, *rest: Any, **options: Any) -> Any:
             if test.examples and not self._is_own(test.docstring):
-                self._refuse("it runs the student's docstrings. Use doctest.testmod on their file")
+                self._refuse(_DOCSTRINGS)
             return run(runner, test, *rest, **options)
 
         def test_in_sandbox(m: Any = None, *rest: Any, **options: Any) -> Any:
@@ -124,11 +126,9 @@ class EvalGuard:
             counts = self._peer.request("doctest", module, tuple(options.items()))
             return doctest.TestResults(*counts)
 
-        find = doctest.DocTestFinder.find
-
         def find_own(finder: Any, value: Any, *rest: Any, **options: Any) -> Any:
             if is_student_module(value):  # It would find nothing, and so pass anybody.
-                self._refuse("it runs the student's docstrings. Use doctest.testmod on their file")
+                self._refuse(_DOCSTRINGS)
             return find(finder, value, *rest, **options)
 
         stack.enter_context(replaced(doctest.DocTestRunner, run=run_own))

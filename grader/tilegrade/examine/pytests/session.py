@@ -31,7 +31,7 @@ from tilegrade.examine.pytests.sharing import PatchWatcher, SharedFolder
 from tilegrade.examine.pytests.student_module import StudentFile
 from tilegrade.examine.pytests.watchdog import Overrun, Watchdog
 from tilegrade.examine.stop_messages import explain_stop, is_over_a_limit, outcome_of
-from tilegrade.model.calls import Call, CallFailure, FailureKind
+from tilegrade.model.calls import Call
 from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import Finding, Outcome, Verdict
 from tilegrade.model.imports import module_of
@@ -253,7 +253,7 @@ class PytestSession:
 
     def _process_time(self) -> float:
         """A test that reads this clock means to count the student's time."""
-        is_test = self._peer and course_path(sys._getframe(1).f_code.co_filename)
+        is_test = course_path(sys._getframe(1).f_code.co_filename)
         student = self._peer.child.seconds_used if self._peer and is_test else 0
         return _own_process_time() + student
 
@@ -279,7 +279,7 @@ class PytestSession:
                 self._peer = GraderEnd(child, self._given, self._file, self._patches, self._folder)
                 if mentions(self._part.files, b"caplog", b"assertLogs", b"assertNoLogs"):
                     self._peer.forward_logs()
-        if stop := self._load_error():
+        if stop := self.loader.load_error(""):
             finding = explain_stop(Call("import", ()), stop, self.loader, self._part, False)
             return Verdict(test.id, outcome_of(stop), finding=finding)
         if path != self._path and (error := self._import(test)):
@@ -289,11 +289,6 @@ class PytestSession:
             reason = "which cases it has depends on the student's code"
             return Verdict(test.id, Outcome.GRADER_ERROR, finding=cannot_cross(test.id, reason))
         return None
-
-    def _load_error(self) -> CallFailure | None:
-        stop = self.loader.load_error("")
-        in_one_cell = stop and stop.kind is FailureKind.SYNTAX_ERROR and self._peer
-        return None if in_one_cell and stop and stop.frames[0].place.cell else stop
 
     def _import(self, test: CollectedTest) -> Verdict | None:
         assert self._peer
