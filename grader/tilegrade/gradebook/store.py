@@ -52,6 +52,9 @@ class ResultRow(NamedTuple):
         return replace(result, checks=_with_args(result.checks, _unpack))
 
 
+_RESULT_FIELDS = ", ".join(ResultRow._fields)
+
+
 class Gradebook:
     """Evidence counts from when it is committed. Results count once their run has finished.
 
@@ -211,7 +214,7 @@ class Gradebook:
     def result_row(self, student: str) -> ResultRow | None:
         """The one in force."""
         row = self._execute(
-            "SELECT status, score, source, identity, body FROM results "
+            f"SELECT {_RESULT_FIELDS} FROM results "
             "WHERE student = ? AND run IN finished_runs ORDER BY id DESC LIMIT 1",
             (student,),
         ).fetchone()
@@ -221,7 +224,7 @@ class Gradebook:
         """The one in force, with its source."""
         row = self.result_row(student)
         assert row
-        return replace(row.decoded(), source=self.source(row.source) if row.source else None)
+        return self._with_source(row)
 
     def identities(self) -> dict[str, Identity]:
         """Of those who have a result, sorted by id."""
@@ -229,7 +232,11 @@ class Gradebook:
         return {student: decode(identity, type=Identity) for student, identity in rows}
 
     def results(self) -> Iterator[Result]:
-        return map(self.result, self.identities())
+        rows = self._execute(f"SELECT {_RESULT_FIELDS} FROM grades ORDER BY student")
+        return map(self._with_source, map(ResultRow._make, rows))
+
+    def _with_source(self, row: ResultRow) -> Result:
+        return replace(row.decoded(), source=self.source(row.source) if row.source else None)
 
 
 def source_digest(result: Result) -> str | None:

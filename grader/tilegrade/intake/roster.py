@@ -38,6 +38,9 @@ def read_roster(path: Path, dates: Dates) -> tuple[RosterEntry, ...]:
     return tuple(entries.values())
 
 
+# Each of these gives the keys by which one way of matching finds a person.
+
+
 def _id(person: Identity) -> list[str]:
     return [person.id]
 

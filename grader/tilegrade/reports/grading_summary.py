@@ -15,7 +15,6 @@ from tilegrade.reports.summary import NEED_A_PERSON, amount
 from tilegrade.scoring.lateness import clock, late_rule
 
 MAX_LISTED = 15
-
 _NAMED_CHECKS = 3
 
 

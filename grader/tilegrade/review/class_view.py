@@ -23,8 +23,6 @@ from tilegrade.workflows.marking import Marking
 
 TO_DO = (Status.UNMARKED, Status.AMBIGUOUS, Status.NEEDS_TIME)
 MASK = "▒▒▒"
-
-
 FORGOTTEN_AFTER_SECONDS = 90  # Browsers let a tab in the background report once a minute.
 
 

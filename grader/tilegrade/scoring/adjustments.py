@@ -60,7 +60,8 @@ def is_superseded(student: Student, field: str, value: str | None) -> bool:
     """Whether a table gave this value before, and a TA has since changed it in `review`."""
     log = [entry for entry in student.log if entry.field == field]
     from_tables = [entry.value for entry in log if not entry.is_from_review]
-    return from_tables[-1:] == [value] and log[-1].is_from_review
+    is_old = from_tables[-1:] == [value] and not is_stored(student, field, value)
+    return is_old and log[-1].is_from_review
 
 
 def entries_for(

@@ -1,23 +1,14 @@
 """Grades a download into a results folder. Run again, it resumes or regrades."""
 
 from contextlib import ExitStack, closing
-from datetime import datetime, timezone
-from random import SystemRandom
 
 from msgspec import Struct
 from msgspec.json import decode
 
-from tilegrade import __version__
-from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment, secret_seed
-from tilegrade.cases.drawing import draw_plan
-from tilegrade.cases.storage import encode_plan
 from tilegrade.gradebook.database import GRADEBOOK_FILE
-from tilegrade.gradebook.records import Run, digest, encode
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.download import open_download
-from tilegrade.intake.roster import read_roster
 from tilegrade.model.errors import InputError
-from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.submission import RosterEntry
@@ -25,7 +16,6 @@ from tilegrade.model.text import counted
 from tilegrade.reports.grading_summary import ScoreChange, assignment_lines
 from tilegrade.reports.pages import Pages
 from tilegrade.scoring.adjustments import adjustment_lines
-from tilegrade.workflows import stored
 from tilegrade.workflows.executors import Executor
 from tilegrade.workflows.grading import Listener, Request
 from tilegrade.workflows.grading.enrolment import enrol
@@ -42,8 +32,7 @@ from tilegrade.workflows.grading.notices import (
     check_term,
     class_notices,
 )
-
-SEED_BITS = 53  # Every JSON reader keeps a number of this size exact.
+from tilegrade.workflows.stored import choose_assignment, choose_plan, start_run
 
 
 class Report(Struct, frozen=True):
@@ -61,7 +50,7 @@ def grade(request: Request, listener: Listener) -> Report:
     waiting = f"Another command is using {request.out}. Waiting for it to end."
     with open_gradebook(request.out, lambda: listener.say(waiting)) as book, ExitStack() as stack:
         last, damaged = book.last_run, book.damaged_texts()
-        assignment, place, home = _choose_assignment(request, book, stack)
+        assignment, place, home = choose_assignment(request, book, stack)
         listener.say("\n".join(assignment_lines(assignment, place)))
         check_same_zone(last, book, assignment)
         pages = Pages(assignment)
@@ -78,9 +67,8 @@ def grade(request: Request, listener: Listener) -> Report:
         ) as download:
             if not last:  # Everything must then be run, and drawing the plan takes a while.
                 executor.start_early(len(download.submissions))
-            plan = _choose_plan(request, book, assignment)
-            run = _describe_run(request, book, assignment, home, plan)
-            book.start_run(run)
+            plan = choose_plan(book, assignment, request.seed)
+            run = start_run(request, book, assignment, home, plan)
             roster = decode(book.text(run.roster), type=list[RosterEntry]) if run.roster else None
             enrolment = enrol(request, book, assignment, download, roster)
         check_term(enrolment.students, assignment)
@@ -90,6 +78,7 @@ def grade(request: Request, listener: Listener) -> Report:
             check_same_assignment(enrolment.students, run, book, assignment)
         close_to_outsiders(request.out)
 
+        # The input is good, so from here on the folder changes.
         if last:  # A first run commits only once code has run, so it can still leave nothing.
             mark_stale(request.out)
             book.commit()
@@ -141,54 +130,6 @@ def _check_out(request: Request) -> None:
             f"{request.submissions}: this is a results folder. Name the submissions, and give "
             "this folder to --out."
         )
-
-
-def _choose_assignment(
-    request: Request, book: Gradebook, stack: ExitStack
-) -> tuple[Assignment, str, str | None]:
-    """With where it came from, and the folder to look in next time. Edits there take effect."""
-    last = None if request.assignment_folder else book.last_run
-    folder = stored.folder_of(last) if last else request.assignment_folder
-    if last and folder and not (folder / SETTINGS_FILE).exists():
-        place = f"the gradebook's copy of {folder}, which is gone; see --assignment"
-        return stored.assignment_as_graded(book, last, stack), place, last.folder
-    assignment = load_assignment(folder)
-    place = "built-in" if assignment.built_in else str(assignment.folder)
-    return assignment, place, stored.folder_text(assignment)
-
-
-def _choose_plan(request: Request, book: Gradebook, assignment: Assignment) -> Plan:
-    earlier = stored.stored_plan(book, book.last_run) if book.last_run else None
-    seed = request.seed
-    if seed is None:
-        seed = earlier.seed if earlier else secret_seed(assignment.folder)
-    if seed is None:
-        seed = SystemRandom().getrandbits(SEED_BITS)
-    return draw_plan(assignment, seed, earlier)
-
-
-def _describe_run(
-    request: Request, book: Gradebook, assignment: Assignment, folder: str | None, plan: Plan
-) -> Run:
-    roster = book.last_run.roster if book.last_run else None
-    if request.roster:
-        roster = book.add_text(encode(read_roster(request.roster, assignment.settings.dates)))
-    files = {name: book.add_text(text) for name, text in stored.own_files(assignment).items()}
-    templates = [path.read_bytes() for path in stored.page_templates(BUILT_IN)]
-    return Run(
-        started=datetime.now(timezone.utc),
-        version=__version__,
-        download=request.download_name,
-        folder=folder,
-        settings=assignment.text,
-        files=files,
-        seed=plan.seed,
-        plan=book.add_text(encode_plan(plan).decode()),
-        roster=roster,
-        no_sandbox=request.no_sandbox,
-        page_design=digest(repr((__version__, assignment.text, files, templates))),
-        zone=assignment.settings.dates.zone,
-    )
 
 
 def _withdraw_others(book: Gradebook, folder: ResultsFolder, ids: set[str]) -> list[ScoreChange]:

@@ -1,23 +1,30 @@
-"""Reopens a results folder, and the assignment that it was graded with."""
+"""Stores the assignment and plan that a run grades with, and gives them back to later commands."""
 
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import datetime, timezone
 from functools import cached_property
 from pathlib import Path
+from random import SystemRandom
 from urllib.parse import quote, unquote_to_bytes
 
-from tilegrade.assignment.folder import BUILT_IN, load_assignment
+from tilegrade import __version__
+from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment, secret_seed
 from tilegrade.assignment.parts import task_files
 from tilegrade.cases.drawing import draw_plan
-from tilegrade.cases.storage import decode_plan
+from tilegrade.cases.storage import decode_plan, encode_plan
 from tilegrade.gradebook.database import open_for_reading
-from tilegrade.gradebook.records import Run
+from tilegrade.gradebook.records import Run, digest, encode
 from tilegrade.gradebook.store import Gradebook
+from tilegrade.intake.roster import read_roster
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
+from tilegrade.workflows.grading import Request
+
+SEED_BITS = 53  # Every JSON reader keeps a number of this size exact.
 
 
 class StoredResults:
@@ -35,11 +42,11 @@ class StoredResults:
         """The one that was asked for, else the settings and tasks just as they were graded with."""
         if self._assignment_folder:
             return load_assignment(self._assignment_folder)
-        return assignment_as_graded(self._book, self._run, self._stack)
+        return _as_graded(self._book, self._run, self._stack)
 
     @cached_property
     def plan(self) -> Plan:
-        return draw_plan(self.assignment, self._run.seed, stored_plan(self._book, self._run))
+        return choose_plan(self._book, self.assignment)
 
     def results(self) -> list[Result]:
         """Sorted by student, each with its source."""
@@ -66,37 +73,75 @@ def open_results(
         yield StoredResults(folder, book, assignment_folder, keep or stack)
 
 
-def stored_plan(book: Gradebook, run: Run) -> Plan:
-    return decode_plan(book.text(run.plan).encode())
+def choose_assignment(
+    request: Request, book: Gradebook, stack: ExitStack
+) -> tuple[Assignment, str, str | None]:
+    """With where it came from, and the folder to look in next time. Edits there take effect."""
+    last = None if request.assignment_folder else book.last_run
+    folder = _folder_of(last) if last else request.assignment_folder
+    if last and folder and not (folder / SETTINGS_FILE).exists():
+        place = f"the gradebook's copy of {folder}, which is gone; see --assignment"
+        return _as_graded(book, last, stack), place, last.folder
+    assignment = load_assignment(folder)
+    if assignment.built_in:
+        return assignment, "built-in", None
+    quoted = quote(os.fsencode(assignment.folder), "/\\: ")  # JSON must be UTF-8, unlike a path.
+    return assignment, str(assignment.folder), quoted
 
 
-def folder_text(assignment: Assignment) -> str | None:
-    """A path need not be UTF-8, and JSON must."""
-    return None if assignment.built_in else quote(os.fsencode(assignment.folder), "/\\: ")
+def choose_plan(book: Gradebook, assignment: Assignment, seed: int | None = None) -> Plan:
+    """The seed is the given one, else the last run's, else the folder's, else a new one."""
+    earlier = decode_plan(book.text(book.last_run.plan).encode()) if book.last_run else None
+    if seed is None:
+        seed = earlier.seed if earlier else secret_seed(assignment.folder)
+    if seed is None:
+        seed = SystemRandom().getrandbits(SEED_BITS)
+    return draw_plan(assignment, seed, earlier)
 
 
-def folder_of(run: Run) -> Path:
+def start_run(
+    request: Request, book: Gradebook, assignment: Assignment, folder: str | None, plan: Plan
+) -> Run:
+    """Stores the run's inputs, with the tasks and page templates that the folder adds."""
+    roster = book.last_run.roster if book.last_run else None
+    if request.roster:
+        roster = book.add_text(encode(read_roster(request.roster, assignment.settings.dates)))
+    own = [] if assignment.built_in else task_files(assignment) + _templates(assignment.folder)
+    files = {  # Latin-1 keeps every byte.
+        name: book.add_text((assignment.folder / name).read_bytes().decode("latin-1"))
+        for name in own
+    }
+    templates = [(BUILT_IN / name).read_bytes() for name in _templates(BUILT_IN)]
+    run = Run(
+        started=datetime.now(timezone.utc),
+        version=__version__,
+        download=request.download_name,
+        folder=folder,
+        settings=assignment.text,
+        files=files,
+        seed=plan.seed,
+        plan=book.add_text(encode_plan(plan).decode()),
+        roster=roster,
+        no_sandbox=request.no_sandbox,
+        page_design=digest(repr((__version__, assignment.text, files, templates))),
+        zone=assignment.settings.dates.zone,
+    )
+    book.start_run(run)
+    return run
+
+
+def _folder_of(run: Run) -> Path:
     return Path(os.fsdecode(unquote_to_bytes(run.folder))) if run.folder else BUILT_IN
 
 
-def own_files(assignment: Assignment) -> dict[str, str]:
-    """The tasks and page templates that the folder adds. Latin-1 keeps every byte."""
-    if assignment.built_in:
-        return {}
-    folder = assignment.folder
-    tasks = task_files(assignment)
-    templates = [path.relative_to(folder).as_posix() for path in page_templates(folder)]
-    return {name: (folder / name).read_bytes().decode("latin-1") for name in tasks + templates}
+def _templates(folder: Path) -> list[str]:
+    return [f"templates/{it.name}" for it in sorted(folder.glob("templates/[!.]*")) if it.is_file()]
 
 
-def page_templates(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("templates/[!.]*") if path.is_file())
-
-
-def assignment_as_graded(book: Gradebook, run: Run, stack: ExitStack) -> Assignment:
+def _as_graded(book: Gradebook, run: Run, stack: ExitStack) -> Assignment:
     """Its own files come from the gradebook, into a folder that lasts as long as `stack`."""
     files = {name: book.text(key).encode("latin-1") for name, key in run.files.items()}
-    return load_copy(folder_of(run), run.settings, files, stack)
+    return load_copy(_folder_of(run), run.settings, files, stack)
 
 
 def load_copy(folder: Path, settings: str, files: dict[str, bytes], stack: ExitStack) -> Assignment:

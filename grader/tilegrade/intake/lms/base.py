@@ -114,7 +114,7 @@ class Lms:
 
     gradebook: ClassVar[str] = ""  # What the TA gives to `export`. Empty if there is no upload.
     grade_header: ClassVar[re.Pattern[str]]  # Of a column of grades: its `title`, and any `id`.
-    maximum_in_header: ClassVar[re.Pattern[str]]  # Its last match gives the column's `maximum`.
+    maximum_in_header: ClassVar[re.Pattern[str] | None] = None  # Its last match has a `maximum`.
     key_title: ClassVar[str] = ""  # Of a column with which any table will do for an upload.
     upload_titles: ClassVar[tuple[str, ...]] = ()  # If only these columns go beside the grades.
     excused: ClassVar[str] = ""  # What excuses a student, if a cell can.
@@ -134,7 +134,8 @@ class Lms:
 
     def maximum(self, table: Table, column: int, row: Row) -> str:
         """The column's maximum for this row, as it is written. Empty if the export does not say."""
-        matches = list(self.maximum_in_header.finditer(table.header[column]))
+        pattern = self.maximum_in_header
+        matches = list(pattern.finditer(table.header[column])) if pattern else []
         return matches[-1]["maximum"] if matches else ""
 
     def takes_percentages(self, table: Table, column: int) -> bool:

@@ -22,8 +22,7 @@ _CLASS_FOLDER = re.compile(
     r"(\b|_)(submi\w+|downloads?|export|hand-?ins?|students|section\w*|class|late)(\b|_)", re.I
 )
 _MAX_WRAPPERS = 5
-
-TIMESTAMP = "timestamp.txt"
+_TIMESTAMP = "timestamp.txt"
 _OTHER_NBGRADER_STEPS = {"source", "release", "autograded", "feedback"}
 
 
@@ -104,14 +103,14 @@ def nbgrader_claims(listing: Listing) -> list[Claim]:
     stamps = {
         entry.parts[:-1]: _timestamp(entry.file, listing.settings.dates)
         for entry in below
-        if entry.file and entry.parts[depth + 2 :] == (TIMESTAMP,)
+        if entry.file and entry.parts[depth + 2 :] == (_TIMESTAMP,)
     }
     found = []
     for entry in below:
         folders = entry.parts[depth : -1 if entry.file else None]
         if len(folders) >= 2 and folders[1] not in others:
             submitted, problem = stamps.get(entry.parts[: depth + 2], (None, ""))
-            name = "" if entry.parts[-1] == TIMESTAMP else own_name(entry, depth + 1)
+            name = "" if entry.parts[-1] == _TIMESTAMP else own_name(entry, depth + 1)
             identity = Identity(entry.parts[depth], origin="nbgrader")
             found.append(Claim(entry, depth, identity, name, submitted, problem=problem))
     return found
@@ -138,7 +137,7 @@ def _is_nbgraders(below: list[Entry], depth: int, is_named: bool) -> bool:
     if is_named:
         fitting = {parts[depth] for parts in code if len(parts) > depth + 2}
     else:
-        fitting = {it.parts[depth] for it in below if it.parts[depth + 2 :] == (TIMESTAMP,)}
+        fitting = {it.parts[depth] for it in below if it.parts[depth + 2 :] == (_TIMESTAMP,)}
     return 2 * len(fitting) > len(students)
 
 

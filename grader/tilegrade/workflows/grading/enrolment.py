@@ -170,7 +170,6 @@ def _drop_superseded(cells: dict[str, Cells], students: Students) -> list[str]:
         for id, own in cells.items()
         for field, given in own.items()
         if is_superseded(students[id], field, given[-1][0])
-        and not is_stored(students[id], field, given[-1][0])
     ]
     for id, field in dropped:
         del cells[id][field]
