@@ -70,7 +70,9 @@ def enrol(
         if cells[id]:
             shown = _attempt_shown(student, stored.get(id), book, assignment)
             student = _with_cells(student, cells[id], assignment.settings.dates, shown)
-        students[id] = FileStore(book, assignment, student).with_repaired_copies()
+        if student.log:
+            student = FileStore(book, assignment, student).with_repaired_copies()
+        students[id] = student
     adjusted = _store(book, students, stored)
     left_out = [id for id in left_out if not students[id].attempts]
     members = [students[id] for id in sorted(set(listed) - set(left_out))]
