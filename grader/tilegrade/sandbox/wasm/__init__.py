@@ -6,7 +6,7 @@ import struct
 import subprocess
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -71,8 +71,7 @@ class WasmBackend(Backend):
         self._snapshot = runtime.snapshot()
         self._bundles = runtime.packages(setup["packages"])
         self.missing = runtime.missing_modules(setup["packages"], self._bundles)
-        self._running: list[DenoProcess] = []
-        self._idle: list[DenoProcess] = []
+        self._processes: list[DenoProcess] = []
         self._reaper = launch.start_process([sys.executable, "-S", "-c", _REAPER])
 
     def try_guards(self, with_limits: bool = False) -> Promises:
@@ -83,45 +82,30 @@ class WasmBackend(Backend):
         with contextlib.closing(WasmBackend(self.limits, setup)) as bare:
             return probe.try_access(bare) | (probe.try_limits(bare) if with_limits else {})
 
-    def start(self, preload: bool) -> "WasmProcess":
-        for process in [process for process in self._idle if process.preload == preload]:
-            self._idle.remove(process)
-            process.send(_REQUEST)
-            if (child := WasmProcess(process, self)).wait(_RESET_SECONDS) is State.READY:
-                return child
-            self.kill(process)
-        process = DenoProcess(self._task(preload), preload, self.limits.memory_mb)
-        self._running.append(process)
-        self._tell_reaper(process)
-        return WasmProcess(process, self)
-
-    def _task(self, preload: bool) -> dict[str, Any]:
+    def start(self, preload: bool) -> "DenoProcess":
+        self._processes = [process for process in self._processes if not process.is_killed]
+        for process in self._processes:
+            if process.is_idle and process.preload == preload and process.start_next_child():
+                return process
         setup = child_setup(self._setup, self._bundles if preload else {}, in_browser=False)
-        return {"setup": setup, "snapshot": self._snapshot.name, "stdlib": runtime.STDLIB}
+        task = {"setup": setup, "snapshot": self._snapshot.name, "stdlib": runtime.STDLIB}
+        self._processes.append(DenoProcess(task, preload, self.limits.memory_mb, self._tell_reaper))
+        return self._processes[-1]
 
-    def keep(self, process: "DenoProcess") -> None:
-        """Its child has ended, and it can start the same submission's next."""
-        self._idle.append(process)
-
-    def kill(self, process: "DenoProcess") -> None:
-        if process in self._running:
-            self._running.remove(process)
-            process.kill()
-            self._tell_reaper(process)
-
-    def _tell_reaper(self, process: "DenoProcess") -> None:
+    def _tell_reaper(self, pid: int) -> None:
+        """Once as a process starts, and again as it ends."""
         assert self._reaper.stdin
         with contextlib.suppress(OSError):
-            self._reaper.stdin.write(b"%d\n" % process.pid)
+            self._reaper.stdin.write(b"%d\n" % pid)
 
     def forget(self) -> None:
-        while self._idle:
-            self.kill(self._idle.pop())
+        for process in self._processes:
+            if process.is_idle:
+                process.kill()
 
     def close(self) -> None:
-        self._idle.clear()
-        for process in self._running[:]:
-            self.kill(process)
+        while self._processes:
+            self._processes.pop().kill()
         if self._reaper.returncode is None:
             self._reaper.communicate()
 
@@ -130,27 +114,130 @@ open_backend = WasmBackend
 
 
 class DenoProcess:
-    """Student code may have taken it over, so all that it sends and uses is bounded from here."""
+    """Runs one submission's children in turn. To the grader, it is whichever one it now runs.
 
-    def __init__(self, task: dict[str, Any], preload: bool, memory_mb: int) -> None:
-        self.preload = preload
+    Student code may have taken it over, so all that it sends and uses is bounded from here.
+    """
+
+    def __init__(
+        self,
+        task: dict[str, Any],
+        preload: bool,
+        memory_mb: int,
+        tell_reaper: Callable[[int], None],
+    ) -> None:
+        self.preload, self._tell_reaper = preload, tell_reaper
         self._popen = launch.start_process(*programs.deno_command(task), stdout=subprocess.PIPE)
-        self.pid = self._popen.pid
-        self.meter = Meter(self.pid)
-        self.reply = bytearray()
-        self.messages: queue.Queue[tuple[bytes, bytes]] = queue.Queue()
-        self.base_mb: int | None = None  # Its size before any student code ran.
-        self.peak_mb = 0
-        self._most_mb = memory_mb + _SPARE_MB
+        tell_reaper(self._popen.pid)
+        self._meter = Meter(self._popen.pid)
+        self._reply = bytearray()
+        self._messages: queue.Queue[tuple[bytes, bytes]] = queue.Queue()
         self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._base_mb: int | None = None  # Its size before any student code ran.
+        self._peak_mb, self._most_mb = 0, memory_mb + _SPARE_MB
         self._is_killed = threading.Event()
+        self._expect_child()
         # Windows cannot wait on a pipe with a time limit, but a thread can.
         for job in (self._read, self._write, self._limit_memory):
             threading.Thread(target=job, daemon=True).start()
 
-    def send(self, kind: bytes, payload: bytes = b"") -> None:
-        self.reply = bytearray()
+    def _expect_child(self) -> None:
+        self.is_idle = False  # True once this child has ended, if another can follow.
+        self._state, self._is_read = State.BUSY, True
+        self._at_start: Usage | None = None
+        self._ending: tuple[int, ...] | None = None
+
+    def start_next_child(self) -> bool:
+        """Says whether it could. If not, this process is killed."""
+        self._expect_child()
+        self._post(_REQUEST)
+        if self.wait(_RESET_SECONDS) is not State.READY:
+            self.kill()
+        return not self.is_killed
+
+    def send(self, request: bytes) -> None:
+        self._is_read = False
+        self._post(_REQUEST, request)
+
+    def _post(self, kind: bytes, payload: bytes = b"") -> None:
+        self._state, self._reply = State.BUSY, bytearray()
         self._outbox.put(HEADER.pack(kind, len(payload)) + payload)
+
+    def wait(self, seconds: float) -> State:
+        if self._state is not State.BUSY:
+            return self._state
+        try:
+            kind, payload = self._messages.get(timeout=seconds)
+        except queue.Empty:
+            return State.BUSY
+        self._state = State.READY if kind == _READY else State.GONE
+        if kind == _ENDED and len(payload) == _ENDING.size:
+            self._ending = _ENDING.unpack(payload)
+        if self._state is State.READY and self._at_start is None:
+            self._at_start = self._meter.usage(0)
+            if self._at_start and self._base_mb is None:
+                self._base_mb = self._at_start.memory_mb
+        elif self._state is State.GONE and self._base_mb is None:
+            assert self._popen.stderr
+            self._popen.kill()
+            cause = programs.error_line(self._popen.stderr.read())
+            self.kill()
+            raise GraderError(
+                f"The WebAssembly sandbox could not start ({cause}). Delete {cache.folder()}, "
+                "and run `tilegrade doctor`."
+            )
+        return self._state
+
+    def read(self) -> bytes:
+        self._is_read = True
+        return bytes(self._reply)
+
+    def usage(self) -> Usage | None:
+        now = self._meter.usage(len(self._reply))
+        if not now or not self._at_start:
+            return None
+        return now._replace(
+            cpu_seconds=(now.cpu_seconds - self._at_start.cpu_seconds) / SLOWDOWN,
+            memory_mb=0,  # The interpreter caps Python's, and `_limit_memory` the rest.
+        )
+
+    def end(self, patience: int) -> Ending:
+        was_ready = self._state is State.READY
+        used = None if was_ready else self._meter.usage(0)
+        unread = b"" if self._is_read else self.read()
+        if was_ready:
+            self._post(_END)
+            self.wait(_RESET_SECONDS)
+        if self._ending:
+            status, used_mb, can_follow = self._ending
+            if can_follow and not self.is_killed:
+                self.is_idle = True
+            else:
+                self.kill()
+            return Ending(None if was_ready else status, used_mb, unread)
+        code = None
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            code = self._popen.wait(patience)
+        self.kill()
+        if self._peak_mb:
+            return Ending(None, self._peak_mb, unread)
+        return Ending(code, used.memory_mb - (self._base_mb or 0) if used else 0, unread)
+
+    @property
+    def is_killed(self) -> bool:
+        return self._is_killed.is_set()
+
+    def kill(self) -> None:
+        assert self._popen.stderr
+        if self.is_killed:
+            return
+        self.is_idle = False
+        self._is_killed.set()
+        self._outbox.put(b"")
+        self._popen.kill()
+        self._popen.wait()
+        self._popen.stderr.close()
+        self._tell_reaper(self._popen.pid)
 
     def _write(self) -> None:
         assert self._popen.stdin
@@ -164,111 +251,22 @@ class DenoProcess:
         with self._popen.stdout as raw, open(raw.fileno(), "rb", 1 << 16, closefd=False) as pipe:
             while len(header := pipe.read(HEADER.size)) == HEADER.size:
                 kind, length = HEADER.unpack(header)
-                if len(self.reply) + length > MAX_EXCHANGE_BYTES or self.messages.qsize() > 2:
-                    self.messages.put((_READY, b""))  # The reply is then found to be unfinished.
+                if len(self._reply) + length > MAX_EXCHANGE_BYTES or self._messages.qsize() > 2:
+                    self._messages.put((_READY, b""))  # The reply is then found to be unfinished.
                     break
                 if kind == _DATA:
-                    self.reply += pipe.read(length)
+                    self._reply += pipe.read(length)
                 else:
-                    self.messages.put((kind, pipe.read(length)))
-        self.messages.put((b"", b""))
+                    self._messages.put((kind, pipe.read(length)))
+        self._messages.put((b"", b""))
 
     def _limit_memory(self) -> None:
         """JavaScript's buffers escape the cap on Python's memory, even between requests."""
         with contextlib.suppress(psutil.Error):
-            process = psutil.Process(self.pid)
+            process = psutil.Process(self._popen.pid)
             while not self._is_killed.wait(0.05):
-                if self.base_mb is not None:
-                    used_mb = (process.memory_info().rss >> 20) - self.base_mb
+                if self._base_mb is not None:
+                    used_mb = (process.memory_info().rss >> 20) - self._base_mb
                     if used_mb > self._most_mb:
-                        self.peak_mb = used_mb
+                        self._peak_mb = used_mb
                         process.kill()
-
-    def exit_status(self, patience: float) -> int | None:
-        try:
-            return self._popen.wait(patience)
-        except subprocess.TimeoutExpired:
-            return None
-
-    def errors(self) -> bytes:
-        assert self._popen.stderr
-        self._popen.kill()
-        return self._popen.stderr.read()
-
-    def kill(self) -> None:
-        assert self._popen.stderr
-        self._is_killed.set()
-        self._outbox.put(b"")
-        self._popen.kill()
-        self._popen.wait()
-        self._popen.stderr.close()
-
-
-class WasmProcess:
-    """One child's turn in a Deno process."""
-
-    def __init__(self, deno: DenoProcess, backend: WasmBackend) -> None:
-        self._deno, self._backend = deno, backend
-        self._state = State.BUSY
-        self._start: Usage | None = None
-        self._ending: tuple[int, ...] | None = None
-        self._is_read = True
-
-    def send(self, request: bytes) -> None:
-        self._state, self._is_read = State.BUSY, False
-        self._deno.send(_REQUEST, request)
-
-    def wait(self, seconds: float) -> State:
-        if self._state is not State.BUSY:
-            return self._state
-        try:
-            kind, payload = self._deno.messages.get(timeout=seconds)
-        except queue.Empty:
-            return State.BUSY
-        self._state = State.READY if kind == _READY else State.GONE
-        if kind == _ENDED and len(payload) == _ENDING.size:
-            self._ending = _ENDING.unpack(payload)
-        if self._state is State.READY and self._start is None:
-            self._start = self._deno.meter.usage(0)
-            if self._start and self._deno.base_mb is None:
-                self._deno.base_mb = self._start.memory_mb
-        elif self._state is State.GONE and self._deno.base_mb is None:
-            cause = programs.error_line(self._deno.errors())
-            self._backend.kill(self._deno)
-            raise GraderError(
-                f"The WebAssembly sandbox could not start ({cause}). Delete {cache.folder()}, "
-                "and run `tilegrade doctor`."
-            )
-        return self._state
-
-    def read(self) -> bytes:
-        self._is_read = True
-        return bytes(self._deno.reply)
-
-    def usage(self) -> Usage | None:
-        now = self._deno.meter.usage(len(self._deno.reply))
-        if not now or not self._start:
-            return None
-        return now._replace(
-            cpu_seconds=(now.cpu_seconds - self._start.cpu_seconds) / SLOWDOWN,
-            memory_mb=0,  # The interpreter caps Python's, and the Deno process's thread the rest.
-        )
-
-    def end(self, patience: int) -> Ending:
-        deno, was_ready = self._deno, self._state is State.READY
-        used = None if was_ready else deno.meter.usage(0)
-        unread = b"" if self._is_read else self.read()
-        if was_ready:
-            deno.send(_END)
-            self._state = State.BUSY
-            self.wait(_RESET_SECONDS)
-        if self._ending and self._ending[2]:
-            self._backend.keep(deno)
-        else:
-            code = deno.exit_status(0 if self._ending else patience)
-            self._backend.kill(deno)
-        if self._ending:
-            return Ending(None if was_ready else self._ending[0], self._ending[1], unread)
-        if deno.peak_mb:
-            return Ending(None, deno.peak_mb, unread)
-        return Ending(code, used.memory_mb - (deno.base_mb or 0) if used else 0, unread)
