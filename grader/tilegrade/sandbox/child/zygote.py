@@ -43,23 +43,7 @@ class Zygote:
         gc.freeze()
         gc.enable()
 
-    def serve(self, grader: socket.socket) -> NoReturn:
-        """Ends when the grader does, and its children die with it."""
-        grader.send(json.dumps(self.lacking).encode())
-        room, zygote = socket.CMSG_LEN(_DESCRIPTORS.size), os.getpid()
-        while True:
-            message, attached, _, _ = grader.recvmsg(PAIR.size, room)
-            if not message:
-                os._exit(0)
-            if attached:
-                descriptors = _DESCRIPTORS.unpack(attached[0][2])
-                grader.send(PAIR.pack(guards.fork(self._become_child, zygote, descriptors), 0))
-                for descriptor in descriptors:
-                    close(descriptor)
-            else:
-                grader.send(PAIR.pack(*_reap(*PAIR.unpack(message))))
-
-    def _become_child(self, zygote: int, descriptors: tuple[int, ...]) -> NoReturn:
+    def become_child(self, zygote: int, descriptors: tuple[int, ...]) -> NoReturn:
         guards.die_with(zygote)
         for standard in (0, 1, 2):  # Descriptor 0 was the zygote's line to the grader.
             os.dup2(self._null, standard)
@@ -86,7 +70,22 @@ def _reap(child: int, patience: int) -> tuple[int, int]:
 
 
 def main(setup: dict[str, Any]) -> NoReturn:
+    """Ends when the grader does, and its children die with it."""
+    grader, pid = socket.socket(fileno=0), os.getpid()
+    room = socket.CMSG_LEN(_DESCRIPTORS.size)
     try:
-        Zygote(setup).serve(socket.socket(fileno=0))
+        zygote = Zygote(setup)
+        grader.send(json.dumps(zygote.lacking).encode())
+        while True:
+            message, attached, _, _ = grader.recvmsg(PAIR.size, room)
+            if not message:
+                os._exit(0)
+            if attached:
+                descriptors = _DESCRIPTORS.unpack(attached[0][2])
+                grader.send(PAIR.pack(guards.fork(zygote.become_child, pid, descriptors), 0))
+                for descriptor in descriptors:
+                    close(descriptor)
+            else:
+                grader.send(PAIR.pack(*_reap(*PAIR.unpack(message))))
     finally:
         sys.stderr = sys.__stderr__  # The server has captured it, and the grader must see an error.
