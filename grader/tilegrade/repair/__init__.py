@@ -1,1 +1,1 @@
-"""Searches for a small edit that makes a failing part pass, to prove which line is at fault."""
+"""Proposes small edits of a program: to repair it and so find the faulty line, or as bugs."""
