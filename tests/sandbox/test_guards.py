@@ -221,6 +221,11 @@ def test_limits_name_the_true_cause(code, kind, without, boxes):
     assert reply.report is None or len(reply.report.output) <= 4000
 
 
+def test_a_child_that_is_slow_to_exit_does_not_end_the_zygote(boxes):
+    code = "os.closerange(3, 64)\nthreading.Event().wait(0.8)\nos._exit(0)"
+    assert attempt(boxes(), code).stop.kind in (FailureKind.EXIT, FailureKind.REPLY)
+
+
 @pytest.mark.parametrize("without", ["", "fork"])
 def test_memory_is_bounded(without, boxes):
     code = "hoard = [b'x' * 20_000_000 for _ in range(20)]\ntime.sleep(0.25)"

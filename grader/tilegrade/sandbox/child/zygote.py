@@ -10,8 +10,8 @@ import resource
 import socket
 import struct
 import sys
-import time
 from os import close
+from time import monotonic, sleep  # The server replaces `time.sleep` with one that has a limit.
 from typing import Any, NoReturn
 
 from . import guards, rules
@@ -59,12 +59,12 @@ class Zygote:
 
 def _reap(child: int, patience: int) -> tuple[int, int]:
     """Its exit code, or KILLED if it did not end by itself, and its peak memory in MB."""
-    deadline = patience and time.monotonic() + patience
-    while deadline and time.monotonic() < deadline:
+    deadline = patience and monotonic() + patience
+    while deadline and monotonic() < deadline:
         ended, status, usage = os.wait4(child, os.WNOHANG)
         if ended:
             return os.waitstatus_to_exitcode(status), usage.ru_maxrss >> 10
-        time.sleep(0.0005)
+        sleep(0.0005)
     os.kill(child, 9)  # Not yet waited for, so the number is still this child's.
     return KILLED, os.wait4(child, 0)[2].ru_maxrss >> 10
 
