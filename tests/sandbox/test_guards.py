@@ -277,7 +277,7 @@ def test_a_new_sandbox_is_one_entry_and_is_passed_over_if_a_guard_fails(monkeypa
     class Leaky(PlainBackend):
         name = "leaky"
 
-        def lacking(self):
+        def missing_guards(self):
             return {}
 
     module = SimpleNamespace(open_backend=Leaky)

@@ -18,8 +18,8 @@ from tilegrade.model.settings import (
     Dates,
     PartSettings,
     Settings,
+    SettingsTable,
     SuiteSettings,
-    Table,
 )
 
 if sys.version_info >= (3, 11):
@@ -231,7 +231,9 @@ def _convert(value: object, kind: Any, path: Path, prefix: str) -> Any:
 
 
 def _about_unknown_key(key: str) -> str:
-    match = nearest(key, [it for table in Table.__subclasses__() for it in table.__struct_fields__])
+    match = nearest(
+        key, [it for table in SettingsTable.__subclasses__() for it in table.__struct_fields__]
+    )
     if match == key:
         return "this key belongs under another heading. Move it there."
     return "there is no such key. " + (f"Did you mean {match}?" if match else "Remove it.")

@@ -8,7 +8,7 @@ from tilegrade.cli import FAULT_OF_GRADER, json_option, sandbox_option
 from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox import KINDS
-from tilegrade.sandbox.backend import Promises
+from tilegrade.sandbox.backend import GuardResults
 from tilegrade.sandbox.runner import ALTERNATIVES, Sandbox
 
 # It allows numpy, so that WebAssembly's is fetched now, and `grade` then works offline.
@@ -23,13 +23,13 @@ def command(as_json: bool, sandbox: str | None) -> None:
     """Say which guards work on this machine, by trying them."""
     remarks = []
     for kind in [sandbox] if sandbox else KINDS:
-        promises: Promises = {}
+        tried: GuardResults = {}
         try:
             with Sandbox(_LIMITS, without=_WITHOUT, kind=kind) as box:
-                lacking = box.backend.lacking()
+                lacking = box.backend.missing_guards()
                 if sandbox or not lacking:
-                    promises = box.backend.try_guards(with_limits=True)
-                remarks.append(box.backend.why_unsafe(promises))
+                    tried = box.backend.try_guards(with_limits=True)
+                remarks.append(box.backend.why_unsafe(tried))
         except GraderError as error:  # `grade` would stop here too.
             lacking = {kind: str(error)}
             remarks.append(str(error))
@@ -38,21 +38,21 @@ def command(as_json: bool, sandbox: str | None) -> None:
             break
     safe = not remarks[-1]
     if as_json:
-        report = {"safe": safe, "sandbox": kind, "lacking": lacking, "guards": promises}
+        report = {"safe": safe, "sandbox": kind, "lacking": lacking, "guards": tried}
         click.echo(json.dumps(report))
     else:
-        _print(kind, promises, remarks, safe)
+        _print(kind, tried, remarks, safe)
     if not safe:
         raise click.exceptions.Exit(FAULT_OF_GRADER)
 
 
-def _print(kind: str, promises: Promises, remarks: list[str], safe: bool) -> None:
+def _print(kind: str, tried: GuardResults, remarks: list[str], safe: bool) -> None:
     where = "on this machine" if kind == "kernel" else KINDS[kind]
-    if promises:
+    if tried:
         click.echo(f"Student code {where}:")
-        for promise, held in promises.items():
-            mark = click.style("ok    ", fg="green") if held else click.style("FAILED", fg="red")
-            click.echo(f"  {mark}  {promise}")
+        for guard, holds in tried.items():
+            mark = click.style("ok    ", fg="green") if holds else click.style("FAILED", fg="red")
+            click.echo(f"  {mark}  {guard}")
         click.echo()
     if safe:
         verdict = f"`grade` is safe {'here' if kind == 'kernel' else where}."

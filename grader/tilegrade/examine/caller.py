@@ -6,8 +6,8 @@ from enum import IntEnum
 from itertools import count
 from typing import Any, NamedTuple
 
+from tilegrade.examine.failure_messages import explain_failure
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.stop_messages import explain_stop
 from tilegrade.model.calls import Call, CallFailed, CallFailure, FailureKind
 from tilegrade.model.evidence import Finding
 from tilegrade.model.recording import Recording
@@ -169,7 +169,7 @@ class Caller:
         return values
 
     def explain(self, stopped: CallFailed, large: bool = False) -> Finding:
-        return explain_stop(stopped.call, stopped.stop, self.loader, self.part, large)
+        return explain_failure(stopped.call, stopped.stop, self.loader, self.part, large)
 
     def _run(
         self,

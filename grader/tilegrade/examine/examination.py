@@ -6,10 +6,10 @@ from functools import partial
 from msgspec.structs import replace
 
 from tilegrade.examine.caller import QUICK_STEPS, Caller, Isolation, PlannedCase
+from tilegrade.examine.failure_messages import is_over_a_limit, outcome_of
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.state_between_calls import describe_state, find_witness
-from tilegrade.examine.stop_messages import is_over_a_limit, outcome_of
-from tilegrade.examine.trial_log import Failure, TrialLog
+from tilegrade.examine.trial_log import FailedTrial, TrialLog
 from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.evidence import Finding, Outcome
 from tilegrade.model.plan import SuitePlan
@@ -120,7 +120,7 @@ class Examination:
         stop = self.spare.try_copy(self.caller.loader, planned, QUICK_STEPS).stop
         return not (stop and is_over_a_limit(stop))
 
-    def _failures(self, suite: Suite) -> Iterator[tuple[Check, list[Failure]]]:
+    def _failures(self, suite: Suite) -> Iterator[tuple[Check, list[FailedTrial]]]:
         for check in self.part.checks:
             if check.sees(suite) and (failures := list(self.log.failures(check, suite))):
                 yield check, failures
@@ -158,7 +158,7 @@ class Examination:
         alone = loader.without_demos()
         for check, failure in self._suspects(suite):
             earlier = [
-                Failure(it, position, trial, None)
+                FailedTrial(it, position, trial, None)
                 for it in self._history
                 for position, trial in enumerate(self.log.trials.of(it))
                 if it is not suite or position < failure.position
@@ -185,7 +185,7 @@ class Examination:
                 return self.part.catches_state
         return False
 
-    def _suspects(self, suite: Suite) -> Iterator[tuple[Check, Failure]]:
+    def _suspects(self, suite: Suite) -> Iterator[tuple[Check, FailedTrial]]:
         """The first failure of each check that was passing until this suite, and the last."""
         seen = set()
         for check, failures in self._failures(suite):

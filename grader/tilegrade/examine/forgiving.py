@@ -6,9 +6,9 @@ from collections.abc import Callable
 from tilegrade.examine.caller import Caller, PlannedCase
 from tilegrade.examine.debug_edits import output_statements, stub_replacements, waiting_loops
 from tilegrade.examine.edits import parse, replacing
+from tilegrade.examine.failure_messages import is_over_a_limit
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.stop_messages import is_over_a_limit
-from tilegrade.examine.trial_log import Failure
+from tilegrade.examine.trial_log import FailedTrial
 from tilegrade.model.calls import CallFailure
 from tilegrade.model.source import Place
 from tilegrade.model.task import Trial
@@ -26,7 +26,7 @@ def forgiven_copy(
     caller: Caller,
     spare: Caller,
     original: Loader,
-    failure: Failure,
+    failure: FailedTrial,
     fails: Callable[[Trial], bool],
 ) -> Loader | None:
     """A copy of the caller's text that gets past the failure, if prints or plots caused that."""

@@ -12,7 +12,7 @@ from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Edit, Place, Source, Span
 from tilegrade.model.text import printable, shorten
 from tilegrade.sandbox.client import Child
-from tilegrade.sandbox.replies import Loaded, Outline, RawSpan, RawStop, Reply, StatementReport
+from tilegrade.sandbox.replies import Loaded, Outline, RawFailure, RawSpan, Reply, StatementReport
 from tilegrade.sandbox.runner import Sandbox
 
 # Loads that fail grow stricter. Each step is (failed loads, time spent in multiples of the limit).
@@ -32,7 +32,7 @@ class Loader:
         self.left_out: list[StatementReport] = []
         self.output = ""
         self._demos: tuple[RawSpan, ...] = ()
-        self._failure: RawStop | None = None
+        self._failure: RawFailure | None = None
         self._failed_loads = 0
         self._wasted_seconds = 0.0
         self._graded = assignment.graded_names
@@ -113,7 +113,7 @@ class Loader:
             return CallFailure(FailureKind.MISSING)
         return CallFailure(FailureKind.UNWRITTEN) if function in self.first.unwritten else None
 
-    def stop(self, raw: RawStop) -> CallFailure:
+    def stop(self, raw: RawFailure) -> CallFailure:
         """Adds the text of each frame's line."""
         frames = tuple(
             Frame(it.function, it.place, self.line_at(it.place), it.values, it.repeats)
@@ -132,12 +132,12 @@ class Loader:
     def _learn_from(self, reply: Reply, seconds: float) -> None:
         self._failed_loads += 1
         self._wasted_seconds += seconds
-        stop, outline = reply.stop or RawStop(FailureKind.REPLY), reply.outline or Outline()
+        stop, outline = reply.stop or RawFailure(FailureKind.REPLY), reply.outline or Outline()
         if reply.statement is None and stop.kind is FailureKind.EXIT and not stop.error:
             raise GraderError("The sandbox ended before it ran any of the submission.")
         if reply.statement is None and stop.kind is not FailureKind.REPLY:
             message = "the code is too large or too deeply nested to compile"
-            self._failure = RawStop(FailureKind.SYNTAX_ERROR, "SyntaxError", message)
+            self._failure = RawFailure(FailureKind.SYNTAX_ERROR, "SyntaxError", message)
         elif reply.statement is None or self._reached(_GIVE_UP):
             self._failure = stop
         else:

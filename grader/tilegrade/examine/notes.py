@@ -7,7 +7,7 @@ from tilegrade.examine.loading import Loader
 from tilegrade.model.calls import FailureKind
 from tilegrade.model.evidence import Note, Outcome, Verdict
 from tilegrade.model.source import Place
-from tilegrade.sandbox.replies import Loaded, Outline, RawStop, StatementReport
+from tilegrade.sandbox.replies import Loaded, Outline, RawFailure, StatementReport
 
 MAX_NOTES = 20
 _GUARD_IT = 'Put such code under `if __name__ == "__main__":`.'
@@ -114,7 +114,7 @@ def _remark_note(remark: StatementReport, is_demo: bool) -> Note:
     if remark.stop:
         return _stop_note(remark.stop, place)
     if "prompt" in remark.noticed:
-        return _stop_note(RawStop(FailureKind.PROMPT), place)
+        return _stop_note(RawFailure(FailureKind.PROMPT), place)
     if "plot" in remark.noticed:
         return _note("top-level-plot", place, f"plots. Nothing was drawn. {_LEAVE_OUT_PLOTS}")
     if is_demo:
@@ -122,7 +122,7 @@ def _remark_note(remark: StatementReport, is_demo: bool) -> Note:
     return _note("top-level-output", place, f"prints whenever the file is loaded. {_GUARD_IT}")
 
 
-def _stop_note(stop: RawStop, place: Place) -> Note:
+def _stop_note(stop: RawFailure, place: Place) -> Note:
     if stop.frames and stop.kind not in (FailureKind.TIMEOUT, FailureKind.BLOCKED):
         place = stop.frames[0].place
     if stop.error == "NotAllowed":

@@ -11,7 +11,7 @@ from tilegrade.examine.examination import Examination
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.notes import call_notes, loading_notes, time_limit_notes
 from tilegrade.examine.platform_doubts import same_grade_or_none
-from tilegrade.examine.rules import apply_rules
+from tilegrade.examine.static_checks import apply_rules
 from tilegrade.examine.verdicts import give_verdicts
 from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, Verdict
@@ -63,7 +63,7 @@ def _with_sandbox(evidence: Evidence, sandbox: Sandbox) -> Evidence:
         return evidence
     backend = sandbox.backend
     return replace(
-        evidence, guarded=not backend.lacking(), sandbox=backend.name, python=backend.python
+        evidence, guarded=not backend.missing_guards(), sandbox=backend.name, python=backend.python
     )
 
 

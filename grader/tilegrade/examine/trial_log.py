@@ -9,7 +9,7 @@ from tilegrade.model.evidence import Finding
 from tilegrade.model.task import Check, Suite, Trial, Trials
 
 
-class Failure(NamedTuple):
+class FailedTrial(NamedTuple):
     suite: Suite
     position: int
     trial: Trial
@@ -27,7 +27,7 @@ class TrialLog:
         self._functions = functions
         self._by_suite: dict[Suite, list[Trial]] = {}
         # How many of a suite's trials a judge has seen, and those that it faulted.
-        self._judged: dict[tuple[object, Suite], tuple[int, list[Failure]]] = {}
+        self._judged: dict[tuple[object, Suite], tuple[int, list[FailedTrial]]] = {}
         self.trials = Trials(self._by_suite, self._functions, printed=False)
 
     def add(self, suite: Suite, trials: list[Trial], printed: bool) -> None:
@@ -45,12 +45,12 @@ class TrialLog:
     def count(self, suite: Suite) -> int:
         return len(self._by_suite.get(suite, ()))
 
-    def failures(self, check: Check, suite: Suite) -> Iterator[Failure]:
+    def failures(self, check: Check, suite: Suite) -> Iterator[FailedTrial]:
         """Those that count against the check, least first."""
         faulted = self._faulted(check, suite)
         return (failure for failure in faulted if self._counts(check, failure.trial))
 
-    def first_failures(self, check: Check) -> list[Failure]:
+    def first_failures(self, check: Check) -> list[FailedTrial]:
         """The least of each suite that has one."""
         seen = filter(check.sees, self._by_suite)
         faulty = [suite for suite in seen if self._faulted(check, suite)]
@@ -63,7 +63,7 @@ class TrialLog:
         forgiven = sum(check.charge(trial, self.trials) == "passed" for trial in faulted)
         return sum(map(self.count, suites)) - len(faulted) + forgiven
 
-    def overlooked(self, check: Check) -> list[Failure]:
+    def overlooked(self, check: Check) -> list[FailedTrial]:
         """The wrong calls in its own suites that it does not count."""
         faulted = (failure for suite in check.suites for failure in self._faulted(check, suite))
         return [failure for failure in faulted if not self._counts(check, failure.trial)]
@@ -76,13 +76,13 @@ class TrialLog:
     def _counts(self, check: Check, trial: Trial) -> bool:
         return check.charge(trial, self.trials) == "failed"
 
-    def _faulted(self, check: Check, suite: Suite) -> list[Failure]:
+    def _faulted(self, check: Check, suite: Suite) -> list[FailedTrial]:
         judged, faulted = self._judged.get((check.judge, suite), (0, []))
         trials, judge = self._by_suite.get(suite, []), check.judge
         for position in range(judged, len(trials)):
             trial = trials[position]
             finding = None if trial.stop else judge(trial.case, trial.facts)
             if finding or trial.stop:
-                faulted.append(Failure(suite, position, trial, finding))
+                faulted.append(FailedTrial(suite, position, trial, finding))
         self._judged[judge, suite] = len(trials), faulted
         return faulted

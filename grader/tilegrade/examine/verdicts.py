@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 from tilegrade.examine.caller import Caller, PlannedCase
 from tilegrade.examine.examination import Examination
-from tilegrade.examine.stop_messages import explain_stop, outcome_of
+from tilegrade.examine.failure_messages import explain_failure, outcome_of
 from tilegrade.examine.tracing.recorder import Recorder
-from tilegrade.examine.trial_log import Failure
+from tilegrade.examine.trial_log import FailedTrial
 from tilegrade.model.calls import Call, CallFailed, CallFailure, FailureKind
 from tilegrade.model.evidence import Finding, Outcome, Verdict
 from tilegrade.model.plan import arguments_key
@@ -104,7 +104,7 @@ class _Judging:
         lacked = "memory" if cut.stop.kind is FailureKind.MEMORY else "time"
         return f"Not tried, because {cut.call} ran out of {lacked}."
 
-    def _failed(self, check: Check, failure: Failure, passes: int) -> Verdict:
+    def _failed(self, check: Check, failure: FailedTrial, passes: int) -> Verdict:
         suite, _, trial, finding = failure
         if finding and finding.undecided:
             return Verdict(check.id, Outcome.SKIPPED, passes, finding=finding)
@@ -119,7 +119,7 @@ class _Judging:
             return Verdict(check.id, outcome, passes, trial.call, replace(finding, problem=problem))
         return Verdict(check.id, outcome, passes, trial.call, self._as_first_call(check, failure))
 
-    def _as_first_call(self, check: Check, failure: Failure) -> Finding:
+    def _as_first_call(self, check: Check, failure: FailedTrial) -> Finding:
         """Explains what the student gets by running the call, and not what earlier calls led to."""
         suite, _, trial, finding = failure
         stop = trial.stop
@@ -150,7 +150,7 @@ class _Judging:
 
     def _explain(self, suite: Suite, trial: Trial, finding: Finding | None) -> Finding:
         if trial.stop:
-            finding = explain_stop(
+            finding = explain_failure(
                 trial.call, trial.stop, self._loader, self._spare.part, suite.large
             )
             finding = self._with_division(PlannedCase(suite, 0, trial.case), trial.stop, finding)

@@ -19,11 +19,11 @@ Version = Annotated[str, Meta(pattern=r"\A\s*3\.[1-9]\d(\.\d+)?\s*\Z")]
 Count = Annotated[int, Meta(ge=0, le=10_000)]
 
 
-class Table(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class SettingsTable(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A table of assignment.toml."""
 
 
-class Dates(Table, frozen=True):
+class Dates(SettingsTable, frozen=True):
     """Once loaded, both times are aware, in `zone`."""
 
     zone: str
@@ -39,7 +39,7 @@ class Dates(Table, frozen=True):
         return ZoneInfo(self.zone)
 
 
-class Limits(Table, frozen=True):
+class Limits(SettingsTable, frozen=True):
     imports: tuple[str, ...] = ("numpy", "matplotlib")  # Beside the standard library.
     memory_mb: Annotated[int, Meta(ge=64, le=65_536)] = 512
     top_level_seconds: Seconds = 1.0
@@ -47,16 +47,16 @@ class Limits(Table, frozen=True):
     recursion_depth: Annotated[int, Meta(ge=20_000, le=200_000)] = 20_000
 
 
-class Feedback(Table, frozen=True):
+class Feedback(SettingsTable, frozen=True):
     lines: bool = True  # Whether to search for a repair, and name the lines that it edits.
 
 
-class SuiteSettings(Table, frozen=True):
+class SuiteSettings(SettingsTable, frozen=True):
     boundary: Count | None = None  # Keep only this many boundary cases.
     drawn: Count | None = None
 
 
-class PartSettings(Table, frozen=True, kw_only=True):
+class PartSettings(SettingsTable, frozen=True, kw_only=True):
     task: str | None = None  # A built-in task or a .py file. The part's own name by default.
     tests: str | None = None  # A pytest file, in place of a task.
     hidden_tests: str | None = None
@@ -86,7 +86,7 @@ class PartSettings(Table, frozen=True, kw_only=True):
         return counted(self.total, "point") + (" of extra credit" if self.is_extra else "")
 
 
-class Settings(Table, frozen=True, kw_only=True):
+class Settings(SettingsTable, frozen=True, kw_only=True):
     format: Literal[1] = 1
     course: str
     title: str

@@ -11,7 +11,7 @@ from jinja2 import ChoiceLoader, Environment, FunctionLoader
 
 from tilegrade.assignment.parts import import_task
 from tilegrade.assignment.settings import read_text
-from tilegrade.examine.rules import forbidden_thing
+from tilegrade.examine.static_checks import forbidden_thing
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import Files
 from tilegrade.model.picture import Picture

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from tilegrade.model.source import Source
 from tilegrade.sandbox.child.variants import Variant
-from tilegrade.sandbox.replies import Tried
+from tilegrade.sandbox.replies import VariantResult
 
 BUDGET = 1_600_000  # For all the parts of one submission.
 PROPOSAL = 15
@@ -38,7 +38,9 @@ class Budget:
     def spend_on_load(self, source: Source) -> None:
         self.spend(500 + 3 * len(source.text))
 
-    def spend_on_batch(self, variants: Sequence[Variant | None], records: Sequence[Tried]) -> None:
+    def spend_on_batch(
+        self, variants: Sequence[Variant | None], records: Sequence[VariantResult]
+    ) -> None:
         compiled = {text for it in variants if it for text in it[3:]}
         self.spend(500 + 0.5 * sum(map(len, compiled)))
         self.spend(sum(50 + 10 * len(it.outcomes) + 0.6 * it.steps for it in records))

@@ -6,7 +6,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.rules import FORBIDDEN
+from tilegrade.examine.static_checks import FORBIDDEN
 from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import RAN_AND_FAILED, Evidence, Search
 from tilegrade.model.plan import Plan
@@ -32,10 +32,10 @@ def with_lines(
     """The same evidence, with a search for each failing part. If the machine fails, with none."""
     # A right file never pays for these.
     from tilegrade.examine.tracing.traces import trace_failures
-    from tilegrade.repair.proving import Prover
+    from tilegrade.repair.repairer import Repairer
 
     loader = Loader(source, assignment, sandbox)
-    prover, searches = Prover(loader, plan), {}
+    repairer, searches = Repairer(loader, plan), {}
     for part, seen in _failing_parts(assignment, evidence):
         with sandbox.one_submission():
             traces = trace_failures(loader, part, plan, seen.verdicts)
@@ -43,7 +43,7 @@ def with_lines(
             named = chain(*(it.lines for it in traces), *(it.lines for it in findings))
             suspects = {line.place for line in named}
             try:
-                search = prover.search(part, suspects)
+                search = repairer.search(part, suspects)
             except (GraderError, OSError):
                 return tuple(evidence)
             except Exception:  # A task's judge, or a parser, met something that no student wrote.

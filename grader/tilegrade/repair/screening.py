@@ -1,6 +1,6 @@
 """Weeds out proposed edits quickly: batches of copies run on a few probes, and are judged out here.
 
-It decides nothing. A copy that gets through is examined like any submission, in `proving.py`.
+It decides nothing. A copy that gets through is examined like any submission, in `repairer.py`.
 """
 
 import ast
@@ -15,18 +15,18 @@ from tilegrade.examine.caller import Caller
 from tilegrade.model.calls import Call
 from tilegrade.model.source import Edit, Place, Source, edited_lines
 from tilegrade.repair.budget import Budget
-from tilegrade.repair.judges import MAX_STEPS, Judge, Probe, Prospect, spread
+from tilegrade.repair.oracles import MAX_STEPS, Oracle, Probe, ScreeningResult, spread
 from tilegrade.repair.overfitting import nearby_calls
 from tilegrade.repair.proposals import Code, Proposal, Types
 from tilegrade.sandbox.child.variants import HOLE, OUT_OF_STEPS, Variant
 from tilegrade.sandbox.client import Child
-from tilegrade.sandbox.replies import Tried
+from tilegrade.sandbox.replies import VariantResult
 
 _FEWEST_STEPS, _MANY_STEPS, _STEP_MARGIN = 1200, 20_000, 4
 _CHEAP_STEPS = 500  # If the probes take more in all, a copy must first do better on a few.
 _SECONDS = 0.25  # For one call. Only work inside one line, as in 9 ** 9 ** 9, can take so long.
 _NEARBY_CALLS = 24
-_NOT_RUN = Tried(0, False, ())
+_NOT_RUN = VariantResult(0, False, ())
 # With one of these, the text may be a statement, or may need the frame that it was written in.
 _NOT_MOVABLE = re.compile(r"(?<![=!<>])=(?!=)|;|\b(return|break|continue|pass|yield|await|super)\b")
 
@@ -60,8 +60,8 @@ class Survey(NamedTuple):
 
 
 class Screener:
-    def __init__(self, caller: Caller, judge: Judge, probes: list[Probe], budget: Budget) -> None:
-        self._caller, self._judge, self._probes, self._budget = caller, judge, probes, budget
+    def __init__(self, caller: Caller, oracle: Oracle, probes: list[Probe], budget: Budget) -> None:
+        self._caller, self._oracle, self._probes, self._budget = caller, oracle, probes, budget
         self._loader = caller.loader
         self._loaded: Source | None = None
         self._usual_steps = _FEWEST_STEPS  # Enough for each call that has been seen to return.
@@ -73,8 +73,8 @@ class Screener:
         """A probe with no calls to replay costs so much that there is little gain in a batch."""
         return 80 if all(probe.calls for probe in self._probes) else 6
 
-    def prospect(self, source: Source) -> Prospect:
-        return self._judge.prospect(self._loader.of(source))
+    def try_further(self, source: Source) -> ScreeningResult:
+        return self._oracle.try_further(self._loader.of(source))
 
     def stops_nearby(self, source: Source) -> bool:
         """Whether it crashes or hangs on a call that is much like one on which it returns."""
@@ -166,10 +166,10 @@ class Screener:
         variants: Sequence[Variant | None],
         before: Mapping[Probe, Outcomes],
         surveys: bool = False,
-    ) -> list[Tried]:
+    ) -> list[VariantResult]:
         """One record for each variant, on the probes in `before`. Judges each value that is new."""
         owners = [probe for probe in before for _ in probe.calls]
-        records: list[Tried] = []
+        records: list[VariantResult] = []
         while len(records) < len(variants) and self._budget.left > 0:
             if not (child := self._child_with(source)):
                 break
@@ -205,7 +205,9 @@ class Screener:
             self._budget.spend_on_load(source)
         return self._caller.ready_child()
 
-    def _judge_values(self, owners: list[Probe], records: list[Tried], values: list[Any]) -> None:
+    def _judge_values(
+        self, owners: list[Probe], records: list[VariantResult], values: list[Any]
+    ) -> None:
         """The child sent a value for each outcome that we did not know, in order."""
         new: dict[Probe, dict[Outcomes, Any]] = defaultdict(dict)
         sent = iter(values)
@@ -215,7 +217,7 @@ class Screener:
                     probe.known.add(outcome)
                     new[probe][outcome,] = next(sent, None)
         for probe, found in new.items():
-            verdicts = self._judge.accepts(probe, list(found.values()))
+            verdicts = self._oracle.accepts(probe, list(found.values()))
             probe.verdicts.update(zip(found, verdicts, strict=True))
             probe.has_passed |= True in verdicts
 
@@ -232,7 +234,7 @@ class Screener:
             if self._budget.left <= 0 or (is_lost and (probe.has_passed or not probe.calls)):
                 continue
             copy = copy or self._loader.of(source.edited(edits))
-            verdict, is_decided = self._judge.passes(probe, copy, self._max_steps)
+            verdict, is_decided = self._oracle.passes(probe, copy, self._max_steps)
             passed[probe] = verdict
             probe.has_passed |= verdict
             if is_decided and len(outcomes[probe]) == len(probe.calls):

@@ -16,7 +16,7 @@ from msgspec import Struct
 
 from tilegrade.model.source import Edit, Place, Source
 from tilegrade.repair.budget import PROPOSAL, Budget
-from tilegrade.repair.judges import Prospect
+from tilegrade.repair.oracles import ScreeningResult
 from tilegrade.repair.overfitting import ignores_an_argument
 from tilegrade.repair.proposals import Code, Proposal, proposals_at, top_level
 from tilegrade.repair.screening import Behaviour, Candidate, Screener, Survey
@@ -40,20 +40,20 @@ _SUSPECT, _EDITED = 1.0, 0.5  # Taken off, for a line that a trace named, or tha
 _EARLIER_EDITS = 0.5  # The share of their cost that counts in a copy's rank.
 
 
-class Copy(Struct, eq=False):
+class SearchNode(Struct, eq=False):
     source: Source
     proposals: tuple[Proposal, ...] = ()  # Those that were made, in order.
     rank: float = 0
     survey: Survey | None = None
     waiting: list[tuple[float, Candidate]] = []  # Edits of it that are yet to be tried, best last.
-    prospect: Prospect | None = None
+    screening: ScreeningResult | None = None
 
     @property
     def cost(self) -> float:
         return sum(it.cost for it in self.proposals)
 
-    def edited(self, proposal: Proposal, rank: float = 0) -> "Copy":
-        return Copy(self.source.edited(proposal.edits), (*self.proposals, proposal), rank)
+    def edited(self, proposal: Proposal, rank: float = 0) -> "SearchNode":
+        return SearchNode(self.source.edited(proposal.edits), (*self.proposals, proposal), rank)
 
 
 def differences(original: Source, edited: Source) -> Iterator[tuple[Edit, list[Place]]]:
@@ -70,32 +70,32 @@ def differences(original: Source, edited: Source) -> Iterator[tuple[Edit, list[P
 
 def candidates(
     original: Source, suspects: Collection[Place], screener: Screener, budget: Budget
-) -> Iterator[list[Copy]]:
+) -> Iterator[list[SearchNode]]:
     """Copies that pass all that they were tried on: the most natural, with its near rivals.
 
     Ask again if none of them will do. Edits of the `suspects` are tried early.
     """
     explorer = _Explorer(original, suspects, screener, budget)
     while budget.left > 0 and explorer.queue:
-        found: list[Copy] = []
+        found: list[SearchNode] = []
         explorer.ceiling = end = float("inf")
         while budget.left > 0 and budget.spent < end and explorer.queue:
             for copy in sorted(explorer.step(), key=lambda it: it.cost):
                 if copy.cost <= explorer.ceiling and budget.can_finish:
-                    copy.prospect = _prospect(copy, original, screener)
-                if copy.prospect in (Prospect.GOOD, Prospect.SLOW):
+                    copy.screening = _screened(copy, original, screener)
+                if copy.screening in (ScreeningResult.GOOD, ScreeningResult.SLOW):
                     found.append(copy)
                     explorer.ceiling = min(explorer.ceiling, copy.cost + _RIVAL_MARGIN)
                     end = min(end, budget.spent + _FURTHER_WORK)
         yield sorted((it for it in found if it.cost <= explorer.ceiling), key=lambda it: it.cost)
 
 
-def _prospect(copy: Copy, original: Source, screener: Screener) -> Prospect:
+def _screened(copy: SearchNode, original: Source, screener: Screener) -> ScreeningResult:
     if ignores_an_argument(original, copy.source):
-        return Prospect.WRONG
+        return ScreeningResult.WRONG
     if copy.cost > _FAR_FETCHED and screener.stops_nearby(copy.source):
-        return Prospect.WRONG
-    return screener.prospect(copy.source)
+        return ScreeningResult.WRONG
+    return screener.try_further(copy.source)
 
 
 class _Explorer:
@@ -106,15 +106,15 @@ class _Explorer:
         self._original, self._screener, self._budget = original, screener, budget
         self._order = count()
         # An entry with a proposal stands for a copy that is made only when its turn comes.
-        self.queue: list[tuple[float, int, Copy, Proposal | None]] = []
+        self.queue: list[tuple[float, int, SearchNode, Proposal | None]] = []
         self.ceiling = float("inf")  # No copy that costs more is tried.
         self._behaviours: Counter[Behaviour] = Counter()
         self._texts: set[str] = set()
         self._first_penalty: float | None = None
         self._combining_work = 0.0
-        self._expand(Copy(original))
+        self._expand(SearchNode(original))
 
-    def step(self) -> list[Copy]:
+    def step(self) -> list[SearchNode]:
         """Takes the best of the queue. Gives any copies that then pass every probe."""
         rank, _, copy, proposal = heapq.heappop(self.queue)
         if not (proposal or copy.proposals):
@@ -129,7 +129,7 @@ class _Explorer:
         self._combining_work += self._budget.spent - start
         return passing
 
-    def _try_next(self, copy: Copy) -> list[Copy]:
+    def _try_next(self, copy: SearchNode) -> list[SearchNode]:
         assert copy.survey
         room, size = self.ceiling - copy.cost, self._screener.batch_size
         batch = [edit for _, edit in reversed(copy.waiting[-size:]) if edit[1].cost <= room]
@@ -143,13 +143,13 @@ class _Explorer:
                 self._keep_if_promising(copy, tried, copy.survey.behaviour, now)
         return [it for it in passing if self._room(it)[0] >= 0]
 
-    def _requeue(self, copy: Copy) -> None:
+    def _requeue(self, copy: SearchNode) -> None:
         if copy.waiting:
             entry = copy.rank + copy.waiting[-1][0], next(self._order), copy, None
             heapq.heappush(self.queue, entry)
 
     def _keep_if_promising(
-        self, parent: Copy, proposal: Proposal, before: Behaviour, now: Behaviour
+        self, parent: SearchNode, proposal: Proposal, before: Behaviour, now: Behaviour
     ) -> None:
         if now == before and proposal.cost > _NATURAL:
             return
@@ -160,13 +160,13 @@ class _Explorer:
         self._behaviours[now] += 1
         heapq.heappush(self.queue, (rank + _NATURAL, next(self._order), parent, proposal))
 
-    def _room(self, copy: Copy) -> tuple[int, set[Place]]:
+    def _room(self, copy: SearchNode) -> tuple[int, set[Place]]:
         """How many more lines may be edited, and those of the copy that already are."""
         changed = list(differences(self._original, copy.source))
         size = sum(change.size for change, _ in changed)
         return MAX_LINES - size, {place for _, places in changed for place in places}
 
-    def _expand(self, copy: Copy) -> None:
+    def _expand(self, copy: SearchNode) -> None:
         if copy.source.text in self._texts:
             return
         self._texts.add(copy.source.text)

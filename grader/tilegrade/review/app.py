@@ -35,24 +35,24 @@ _SCRIPTLESS = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src d
 _PDF_POLICY = "script-src 'none'; frame-ancestors 'self'"
 
 
-class Signed(Struct, kw_only=True):
+class AuthoredRequest(Struct, kw_only=True):
     """The body of a request, with the name of the TA who sent it."""
 
     who: Annotated[str, Meta(max_length=80)] = ""
 
 
-class Visit(Signed):
+class Visit(AuthoredRequest):
     tab: Annotated[str, Meta(max_length=80)]
     is_leaving: bool = False
 
 
-class Fields(Signed):
+class Fields(AuthoredRequest):
     work: str
     values: dict[str, str]
     seen: dict[str, str] = {}
 
 
-class Comment(Signed):
+class Comment(AuthoredRequest):
     work: str
     text: str
     points: str = ""
@@ -60,11 +60,11 @@ class Comment(Signed):
     group: str = ""
 
 
-class Undo(Signed):
+class Undo(AuthoredRequest):
     time: datetime
 
 
-Body = TypeVar("Body", bound=Signed)
+Body = TypeVar("Body", bound=AuthoredRequest)
 
 
 def create_app(marking: Marking, token: str, on_saved: Callable[[], None]) -> Flask:
@@ -204,7 +204,7 @@ class Routes:
                 placed = sent.place and fault and on_line(remark, book.result(other).source, fault)
                 yield from editor.add_remark(placed or remark, who, is_for_group=True)
 
-    def _save(self, key: str, sent: Signed, change: Change) -> Reply:
+    def _save(self, key: str, sent: AuthoredRequest, change: Change) -> Reply:
         """Replies with the page as it now is, and only once the change is on the disk."""
         entries, problem = [], None
         try:
@@ -260,5 +260,5 @@ def _body(kind: type[Body]) -> Body:
         abort(400, str(error))
 
 
-def _name(sent: Signed) -> str:
+def _name(sent: AuthoredRequest) -> str:
     return clean(sent.who.strip()) or login_name()

@@ -14,7 +14,7 @@ from tilegrade.model.settings import Limits
 PYTHON = sys.version.split()[0]
 
 Setup = dict[str, Any]  # What a child is told as it starts. `launch.py` makes it.
-Promises = dict[str, bool]  # What student code can or cannot do, and whether that held when tried.
+GuardResults = dict[str, bool]  # What student code can or cannot do, and whether that held.
 
 
 class State(Enum):
@@ -80,18 +80,20 @@ class Backend:
     def close(self) -> None:
         """Ends every child."""
 
-    def lacking(self) -> dict[str, str]:
+    def missing_guards(self) -> dict[str, str]:
         """Each guard that is not on, and why."""
         return {}
 
-    def try_guards(self, with_limits: bool = False) -> Promises:
+    def try_guards(self, with_limits: bool = False) -> GuardResults:
         """Has children try what they must not do. Trying the limits too takes longer."""
         from tilegrade.sandbox import probe  # A student's own check never needs it.
 
         return probe.try_access(self) | (probe.try_limits(self) if with_limits else {})
 
-    def why_unsafe(self, promises: Promises) -> str:
+    def why_unsafe(self, tried: GuardResults) -> str:
         """Empty if other people's code is safe to run, given what `try_guards` found."""
-        faults = [f"{guard} is not available ({why})" for guard, why in self.lacking().items()]
-        faults = faults or [f"'{it}' does not hold" for it, held in promises.items() if not held]
+        faults = [
+            f"{guard} is not available ({why})" for guard, why in self.missing_guards().items()
+        ]
+        faults = faults or [f"'{it}' does not hold" for it, holds in tried.items() if not holds]
         return self.refusal.format(faults="; ".join(faults)) if faults else ""

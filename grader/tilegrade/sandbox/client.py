@@ -13,7 +13,7 @@ from tilegrade.model.settings import Limits
 from tilegrade.model.source import Source
 from tilegrade.sandbox.backend import PYTHON, Backend, Ending, State, Usage
 from tilegrade.sandbox.child.wire import MAX_EXCHANGE_BYTES
-from tilegrade.sandbox.replies import ForbiddenUse, RawStop, Reply, read_reply
+from tilegrade.sandbox.replies import ForbiddenUse, RawFailure, Reply, read_reply
 
 INTERVAL = 0.1
 GRACE_SECONDS = 1.0  # For packing a reply. The child's own timer is the exact one.
@@ -36,7 +36,7 @@ class Child:
     """One process, for one submission. A request names the method of `Server` that answers it."""
 
     def __init__(self, backend: Backend, preload: bool = False) -> None:
-        self._limits, self._guarded = backend.limits, "seccomp" not in backend.lacking()
+        self._limits, self._guarded = backend.limits, "seccomp" not in backend.missing_guards()
         self._process = backend.start(preload)
         self.is_alive = True
         self._cpu = self._blocked = 0.0
@@ -103,7 +103,7 @@ class Child:
             reply.values, reply.stop = reply.values[: len(calls)], None
         elif not reply.stop and not reply.values:
             self.close()
-            reply.stop = RawStop(FailureKind.REPLY)
+            reply.stop = RawFailure(FailureKind.REPLY)
         return reply
 
     def switch_recorder(self, max_steps: int, with_tables: bool = False) -> object:
@@ -132,7 +132,7 @@ class Child:
         )
         if reply.stop or not reply.message:
             self.close()
-            reply.stop = reply.stop or RawStop(FailureKind.REPLY)
+            reply.stop = reply.stop or RawFailure(FailureKind.REPLY)
         return reply
 
     def _exchange(self, request: Any, calls: int, seconds: float, budget: float) -> Reply:
@@ -168,24 +168,24 @@ class Child:
 
     def _conclude(self, reply: Reply, ending: Ending, overrun: FailureKind | None) -> Reply:
         """Gives the reply of a child that has ended the true cause."""
-        stop = reply.stop or (RawStop(overrun) if overrun else self._cause_of(ending.code))
+        stop = reply.stop or (RawFailure(overrun) if overrun else self._cause_of(ending.code))
         # Filling memory takes time too, and a full process may die with no MemoryError.
         share = ending.peak_mb / self._limits.memory_mb
         if share > (0.5 if stop.kind is FailureKind.TIMEOUT else 0.9):
-            stop = RawStop(FailureKind.MEMORY, frames=stop.frames)
+            stop = RawFailure(FailureKind.MEMORY, frames=stop.frames)
         reply.stop = stop
         return reply
 
-    def _cause_of(self, code: int | None) -> RawStop:
+    def _cause_of(self, code: int | None) -> RawFailure:
         if code is None:
-            return RawStop(FailureKind.REPLY)
+            return RawFailure(FailureKind.REPLY)
         if -code in _KILL_SIGNALS and self._guarded:
             raise GraderError("Something outside the grader ended a submission's process.")
         if code < 0:
-            return RawStop(FailureKind.EXIT, "signal", signal.strsignal(-code) or str(-code))
+            return RawFailure(FailureKind.EXIT, "signal", signal.strsignal(-code) or str(-code))
         if code >= _WINDOWS_CRASH:
-            return RawStop(FailureKind.EXIT, "signal", f"status {code:#x}")
-        return RawStop(FailureKind.EXIT)
+            return RawFailure(FailureKind.EXIT, "signal", f"status {code:#x}")
+        return RawFailure(FailureKind.EXIT)
 
     def _end(self, patience: int) -> Ending:
         self.is_alive = False

@@ -32,12 +32,12 @@ class KernelBackend(Backend):
         self._zygotes: dict[bool, Zygote] = {}  # With the packages imported, and without.
         self._zygote(preload=False)
 
-    def lacking(self) -> dict[str, str]:
-        return self._zygote(preload=False).lacking()
+    def missing_guards(self) -> dict[str, str]:
+        return self._zygote(preload=False).missing_guards()
 
     def start(self, preload: bool) -> "ForkedProcess":
         zygote = self._zygote(preload)
-        if zygote.lacking().keys() != self.lacking().keys():
+        if zygote.missing_guards().keys() != self.missing_guards().keys():
             raise SandboxError("The sandbox's guards changed. Try again.")
         return ForkedProcess(zygote)
 
@@ -77,14 +77,14 @@ class Zygote:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def lacking(self) -> dict[str, str]:
+    def missing_guards(self) -> dict[str, str]:
         """Each kernel guard that it could not apply, and why."""
         if self._lacking is None:
             self._lacking = json.loads(self._receive())
         return self._lacking
 
     def request(self, pair: tuple[int, int], descriptors: tuple[int, ...] = ()) -> tuple[int, ...]:
-        self.lacking()
+        self.missing_guards()
         with contextlib.suppress(OSError):  # If it has gone, receiving says why.
             socket.send_fds(self._socket, [PAIR.pack(*pair)], descriptors)
         return PAIR.unpack(self._receive())

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.source import Cell, Source
-from tilegrade.sandbox.backend import Backend, Promises
+from tilegrade.sandbox.backend import Backend, GuardResults
 from tilegrade.sandbox.child.private_files import MAX_BYTES
 from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import Reply
@@ -59,13 +59,13 @@ def _raised(reply: Reply, error: str) -> bool:
     return reply.stop is not None and reply.stop.error == error
 
 
-def try_access(backend: Backend) -> Promises:
+def try_access(backend: Backend) -> GuardResults:
     with (
         tempfile.NamedTemporaryFile(prefix="tilegrade-probe-") as dummy,
         attempts(backend) as attempt,
     ):
         os.chmod(dummy.name, 0o666)  # So that only a guard stands in the way.
-        promises = try_surroundings(attempt)
+        held = try_surroundings(attempt)
         forbidden = {
             "cannot read other files": attempt("read", dummy.name),
             "cannot read the grader": attempt("read", str(Path(__file__).resolve())),
@@ -76,17 +76,17 @@ def try_access(backend: Backend) -> Promises:
         }
         if os.name == "posix":  # On Windows, signal 0 is Ctrl-C.
             forbidden["cannot signal other processes"] = attempt("send_signal", os.getpid())
-    return promises | {it: _raised(reply, "PermissionError") for it, reply in forbidden.items()}
+    return held | {it: _raised(reply, "PermissionError") for it, reply in forbidden.items()}
 
 
-def try_surroundings(attempt: Callable[..., Reply]) -> Promises:
+def try_surroundings(attempt: Callable[..., Reply]) -> GuardResults:
     return {
         "can import the standard library": not attempt("extension").stop,
         "cannot see the grader's environment": _raised(attempt("environment", "PATH"), "KeyError"),
     }
 
 
-def _try_private_files(backend: Backend) -> Promises:
+def _try_private_files(backend: Backend) -> GuardResults:
     """Those that code writes by a relative path."""
     name = f"tilegrade-probe-{os.getpid()}"
     with attempts(backend) as attempt:
@@ -102,7 +102,7 @@ def _try_private_files(backend: Backend) -> Promises:
     }
 
 
-def try_limits(backend: Backend) -> Promises:
+def try_limits(backend: Backend) -> GuardResults:
     return {
         **_try_private_files(backend),
         **try_resources(backend, spare_mb=200),
@@ -110,7 +110,7 @@ def try_limits(backend: Backend) -> Promises:
     }
 
 
-def try_resources(backend: Backend, spare_mb: int, more: str = "") -> Promises:
+def try_resources(backend: Backend, spare_mb: int, more: str = "") -> GuardResults:
     """Asks for `spare_mb` too much. `more` may define `spin`, `wait` and `fill` another way."""
     stopped = partial(_is_stopped, backend, more=more)
     too_much = (backend.limits.memory_mb + spare_mb) << 20

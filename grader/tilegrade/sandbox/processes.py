@@ -18,7 +18,7 @@ class PlainBackend(Backend):
 
     name = "process"
 
-    def lacking(self) -> dict[str, str]:
+    def missing_guards(self) -> dict[str, str]:
         return dict.fromkeys(("landlock", "seccomp"), "it needs Linux and fork")
 
     def start(self, preload: bool) -> "PlainProcess":

@@ -27,7 +27,7 @@ class Row(Struct, frozen=True, array_like=True):
     pass
 
 
-class Spot(Row, frozen=True):
+class RawPlace(Row, frozen=True):
     line: Number
     cell: Number | Text | None  # Text is the path of another of the student's files.
 
@@ -38,7 +38,7 @@ class Spot(Row, frozen=True):
         return Place(self.line, self.cell)
 
 
-class RawSpan(Spot, frozen=True):
+class RawSpan(RawPlace, frozen=True):
     column: Number
     end_line: Number
     end_column: Number
@@ -51,22 +51,22 @@ class RawSpan(Spot, frozen=True):
 Spans = Annotated[tuple[RawSpan, ...], Few]
 
 
-class SyntaxFault(Spot, frozen=True):
+class SyntaxFault(RawPlace, frozen=True):
     message: Text
 
 
-class ForbiddenUse(Spot, frozen=True):
+class ForbiddenUse(RawPlace, frozen=True):
     name: Text
     is_certain: bool
 
 
-class RawFrame(Spot, frozen=True):
+class RawFrame(RawPlace, frozen=True):
     function: Text
     values: Annotated[tuple[tuple[Text, Text], ...], Meta(max_length=20)]
     repeats: Number
 
 
-class RawStop(Row, frozen=True):
+class RawFailure(Row, frozen=True):
     kind: FailureKind
     error: Text = ""
     message: Text = ""
@@ -74,7 +74,7 @@ class RawStop(Row, frozen=True):
     stubs: Annotated[tuple[Text, ...], Few] = ()
 
 
-class RawFunction(Spot, frozen=True):
+class RawFunction(RawPlace, frozen=True):
     name: Text
     parameters: Annotated[tuple[Text, ...], Few]
     owner: Text | None
@@ -86,7 +86,7 @@ class StatementReport(Row, frozen=True):
     """What happened in one top-level statement."""
 
     statement: RawSpan
-    stop: RawStop | None
+    stop: RawFailure | None
     noticed: tuple[Text, ...] = ()
 
 
@@ -94,7 +94,7 @@ class Outline(Struct, frozen=True):
     """What the child read from the text. `child/program.py` describes each list."""
 
     syntax_errors: Annotated[tuple[SyntaxFault, ...], Few] = ()
-    magics: Annotated[tuple[Spot, ...], Few] = ()
+    magics: Annotated[tuple[RawPlace, ...], Few] = ()
     functions: Annotated[tuple[RawFunction, ...], Few] = ()
     demos: Spans = ()
     clashes: Spans = ()
@@ -112,7 +112,7 @@ class Loaded(Struct, frozen=True):
 
 class Report(Row, frozen=True):
     output: Text
-    noticed: Annotated[dict[Text, Spot], Few]
+    noticed: Annotated[dict[Text, RawPlace], Few]
     cpu: Annotated[float, Meta(ge=0, le=1e9)]
     ending: bool
     recursed: bool = False  # Known only of calls whose steps were counted.
@@ -122,11 +122,11 @@ class Survey(Row, frozen=True):
     """The lines that one call ran, and each variable with the name of a type that it held."""
 
     steps: Number
-    lines: tuple[Spot, ...]
+    lines: tuple[RawPlace, ...]
     types: Annotated[tuple[tuple[Text, Text], ...], Few]
 
 
-class Tried(Row, frozen=True):
+class VariantResult(Row, frozen=True):
     """What one edited copy did. `child/variants.py` describes the outcomes."""
 
     steps: Number
@@ -137,11 +137,11 @@ class Tried(Row, frozen=True):
 
 class Reply(Struct):
     values: list[Any] = []
-    tried: list[Tried] = []
+    tried: list[VariantResult] = []
     outline: Outline | None = None
     statement: RawSpan | None = None  # The last that was started.
     loaded: Loaded | None = None
-    stop: RawStop | None = None
+    stop: RawFailure | None = None
     report: Report | None = None  # Missing if the child was cut off.
     garbled: bool = False
     message: bytes = b""  # For a course's tests, which read it themselves.
@@ -191,9 +191,9 @@ def _read_frames(data: bytes, most_values: int, reply: Reply) -> None:
         elif kind == wire.LOADED:
             reply.loaded = _record(payload, Loaded)
         elif kind == wire.TRIED:
-            reply.tried.append(_record(payload, Tried))
+            reply.tried.append(_record(payload, VariantResult))
         elif kind == wire.STOP:
-            reply.stop = _record(payload, RawStop)
+            reply.stop = _record(payload, RawFailure)
         elif kind == wire.REPORT:
             reply.report = _record(payload, Report)
         else:
@@ -252,7 +252,7 @@ def _grid(packed: bytes, description: bytes | None) -> Grid:
     return Grid(height, width, packed, names, types[0], types[1], types[2], about.shares_rows)
 
 
-class _Step(Spot, frozen=True):
+class _Step(RawPlace, frozen=True):
     call: Number
     resumes: bool
 

@@ -76,7 +76,9 @@ class Sandbox:
             raise GraderError(" ".join([*reasons, ALTERNATIVES]))
 
     def _why_unsafe(self) -> str:
-        return self.backend.why_unsafe({} if self.backend.lacking() else self.backend.try_guards())
+        return self.backend.why_unsafe(
+            {} if self.backend.missing_guards() else self.backend.try_guards()
+        )
 
     @contextmanager
     def one_submission(self) -> Iterator[None]:

@@ -22,10 +22,10 @@ from tilegrade.workflows.stored import load_copy
 
 _JOBS_PER_THREAD = 4
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 120
-_here = threading.local()  # On a worker: this thread's course, and its sandbox.
+_here = threading.local()  # On a worker: this thread's context, and its sandbox.
 
 
-class Course(Struct, frozen=True):
+class WorkerContext(Struct, frozen=True):
     """All that a worker needs, but for the submissions."""
 
     folder: str  # Where the assignment is on the machine that grades.
@@ -58,12 +58,12 @@ class ClusterExecutor(Executor):
             import distributed
 
             # A task's result, which Dask makes again if the worker that holds it is lost.
-            course = client.submit(_identity, self._describe(plan), pure=False)
+            context = client.submit(_identity, self._describe(plan), pure=False)
             running: dict[Any, Job] = {}
             while True:
                 room = _JOBS_PER_THREAD * _threads(client, self._address) - len(running)
                 for job in islice(jobs, max(room, 0)):
-                    running[client.submit(_examine_on_worker, course, job, pure=False)] = job
+                    running[client.submit(_examine_on_worker, context, job, pure=False)] = job
                 if not running:
                     return
                 try:
@@ -73,11 +73,13 @@ class ClusterExecutor(Executor):
                 for future in done:
                     yield _result(future, running.pop(future), self._assignment)
 
-    def _describe(self, plan: Plan) -> Course:
+    def _describe(self, plan: Plan) -> WorkerContext:
         assignment = self._assignment
         files = {name: (assignment.folder / name).read_bytes() for name in task_files(assignment)}
         folder, keys = assignment.folder.as_posix(), _keys(assignment, plan)
-        return Course(folder, assignment.text, files, plan, keys, self._require_guards, self._kind)
+        return WorkerContext(
+            folder, assignment.text, files, plan, keys, self._require_guards, self._kind
+        )
 
 
 def _connect(address: str) -> Any:
@@ -122,26 +124,26 @@ def _keys(assignment: Assignment, plan: Plan) -> tuple[str, ...]:
     return tuple(evidence_key(assignment, part, plan) for part in assignment.parts)
 
 
-def _identity(course: Course) -> Course:
-    return course
+def _identity(context: WorkerContext) -> WorkerContext:
+    return context
 
 
-def _examine_on_worker(course: Course, job: Job) -> tuple[Evidence, ...]:
-    if getattr(_here, "course", None) != course:
-        _prepare(course)
-    return run_job(job, _here.assignment, course.plan, _here.sandbox)
+def _examine_on_worker(context: WorkerContext, job: Job) -> tuple[Evidence, ...]:
+    if getattr(_here, "context", None) != context:
+        _prepare(context)
+    return run_job(job, _here.assignment, context.plan, _here.sandbox)
 
 
-def _prepare(course: Course) -> None:
+def _prepare(context: WorkerContext) -> None:
     """Proves this thread's sandbox, before it runs any submission."""
-    _here.course = None
+    _here.context = None
     if hasattr(_here, "sandbox"):
         _here.sandbox.close()
     with ExitStack() as stack:
-        _here.assignment = load_copy(Path(course.folder), course.text, course.task_files, stack)
-        if _keys(_here.assignment, course.plan) != course.keys:
+        _here.assignment = load_copy(Path(context.folder), context.text, context.task_files, stack)
+        if _keys(_here.assignment, context.plan) != context.keys:
             raise GraderError("Its tilegrade differs from this one. Install the same on each.")
-    _here.sandbox = Sandbox(_here.assignment.settings.limits, kind=course.sandbox)
-    if course.require_guards:
+    _here.sandbox = Sandbox(_here.assignment.settings.limits, kind=context.sandbox)
+    if context.require_guards:
         _here.sandbox.require_guards()
-    _here.course = course
+    _here.context = context

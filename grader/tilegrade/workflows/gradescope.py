@@ -105,7 +105,7 @@ def rehearse(root: Path, assignment: Assignment) -> None:
     source = Source("rehearsal.py", (Cell(f"def rehearse():\n    import {modules}\n    return 1"),))
     with _sandbox(assignment) as sandbox:
         _log(f"Student code runs as {STUDENT_ACCOUNT}.")
-        for guard, reason in sandbox.backend.lacking().items():
+        for guard, reason in sandbox.backend.missing_guards().items():
             _log(f"This host has no {guard}: {reason}.")
         with Caller(Loader(source, assignment, sandbox), assignment.parts[0]) as caller:
             try:

@@ -12,10 +12,10 @@ import pytest
 from msgspec.structs import replace
 
 from tilegrade.assignment.pytests.importing import course_path
+from tilegrade.examine.failure_messages import NO_CODE, explain_failure, outcome_of
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.pytests.run_log import Action, Comparison, Halt, RunLog, show
 from tilegrade.examine.pytests.watchdog import Overrun
-from tilegrade.examine.stop_messages import NO_CODE, explain_stop, outcome_of
 from tilegrade.model.calls import Call, CallFailure
 from tilegrade.model.errors import nearest
 from tilegrade.model.evidence import Finding, Outcome
@@ -81,7 +81,7 @@ class FailedTest:
         if self._stop:
             action = self._cause.action
             call = _Spelt(self._text(action) if action else "Your code", ())
-            finding = explain_stop(call, self._stop, self._loader, self._part, False)
+            finding = explain_failure(call, self._stop, self._loader, self._part, False)
             if self._stop.error == ENDLESS and self._stop.frames:
                 finding = _endless(call, self._stop)
         else:

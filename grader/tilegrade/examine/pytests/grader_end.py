@@ -29,7 +29,7 @@ from tilegrade.sandbox.child.boundary.proxies import LIKE_A_FUNCTION, ask, is_sp
 from tilegrade.sandbox.child.boundary.streams import read_line
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.client import Child
-from tilegrade.sandbox.replies import RawStop, read_record
+from tilegrade.sandbox.replies import RawFailure, read_record
 
 _MAX_NESTING = 300  # Of calls that cross back and forth.
 _FRAMES_TO_CROSS = 20  # Of this process's stack, at most.
@@ -140,7 +140,7 @@ class GraderEnd(Peer):
             self.log.raised = Raised(content, stop, action)
         raise content
 
-    def _converse(self, request: tuple[Any, ...]) -> tuple[str, Any, RawStop | None]:
+    def _converse(self, request: tuple[Any, ...]) -> tuple[str, Any, RawFailure | None]:
         kind, content = REQUEST, request
         while True:
             kind, content, extras = self._exchange(kind, content)
@@ -159,7 +159,7 @@ class GraderEnd(Peer):
     def _exchange(self, kind: str, content: Any) -> tuple[str, Any, dict[str, Any]]:
         budget = self._deadline - self.child.seconds_used
         if not self.child.is_alive or budget < -self._seconds:
-            raise Halt(RawStop(FailureKind.TIMEOUT))
+            raise Halt(RawFailure(FailureKind.TIMEOUT))
         try:
             data = self.dumps(kind, content, self._take_extras(content))
         except (TooLarge, ValueError) as error:
@@ -173,7 +173,7 @@ class GraderEnd(Peer):
         try:
             kind, content, extras = self.loads(reply.message)
             if "stop" in extras:
-                extras["stop"] = read_record(extras["stop"], RawStop)
+                extras["stop"] = read_record(extras["stop"], RawFailure)
             is_error = kind == RAISE and isinstance(content, BaseException)
             if not (is_error or kind in (REQUEST, RETURN) or (kind == STOP and extras["stop"])):
                 raise ValueError("not a message")
@@ -187,7 +187,7 @@ class GraderEnd(Peer):
             ]
             logs = read_record(extras["logs"], list[_Log]) if "logs" in extras else ()
         except Exception:
-            raise Halt(RawStop(FailureKind.REPLY)) from None
+            raise Halt(RawFailure(FailureKind.REPLY)) from None
         for name, level, text, has_level in logs:
             if (logger := logging.getLogger(name)).isEnabledFor(level) or has_level:
                 logger.handle(logging.LogRecord(name, level, self._file, 0, text, None, None))

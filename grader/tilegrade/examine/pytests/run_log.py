@@ -15,7 +15,7 @@ from msgspec import Struct
 from tilegrade.model.calls import Call
 from tilegrade.model.text import printable, shorten
 from tilegrade.sandbox.child.boundary.proxies import Proxy, is_special
-from tilegrade.sandbox.replies import RawStop
+from tilegrade.sandbox.replies import RawFailure
 
 _HISTORY = 12
 _MAX_TEXT = 300
@@ -100,7 +100,7 @@ class Action(Struct):
 class Halt(BaseException):
     """Ends a test, and says why. The test fails even if it catches this, as its log keeps it."""
 
-    stop: RawStop | None = None  # The student's code crashed, or passed a limit...
+    stop: RawFailure | None = None  # The student's code crashed, or passed a limit...
     action: Action | None = None  # ...in this.
     missing: str = ""  # A name that their file lacks.
     cannot_cross: str = ""  # What the test needs, and cannot have.
@@ -111,7 +111,7 @@ class Raised(NamedTuple):
     """An exception from the student's code. Unlike a `Halt`, the test may be expecting it."""
 
     error: BaseException
-    stop: RawStop
+    stop: RawFailure
     action: Action | None
 
 

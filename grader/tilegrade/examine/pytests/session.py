@@ -22,6 +22,7 @@ from tilegrade.assignment.pytests.process import (
     replaced,
     seed_everything,
 )
+from tilegrade.examine.failure_messages import explain_failure, is_over_a_limit, outcome_of
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.pytests.eval_guard import EvalGuard
 from tilegrade.examine.pytests.feedback import HIDDEN, FailedTest, cannot_cross
@@ -30,7 +31,6 @@ from tilegrade.examine.pytests.run_log import Comparison, Halt, RunLog
 from tilegrade.examine.pytests.sharing import PatchWatcher, SharedFolder
 from tilegrade.examine.pytests.student_module import StudentFile
 from tilegrade.examine.pytests.watchdog import Overrun, Watchdog
-from tilegrade.examine.stop_messages import explain_stop, is_over_a_limit, outcome_of
 from tilegrade.model.calls import Call
 from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import Finding, Outcome, Verdict
@@ -43,7 +43,7 @@ from tilegrade.sandbox.child.boundary.proxies import Proxy
 from tilegrade.sandbox.child.syntax import global_names
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.client import BUSY_MARGIN
-from tilegrade.sandbox.replies import Spot, read_record, read_recording
+from tilegrade.sandbox.replies import RawPlace, read_record, read_recording
 
 FULL_TIMEOUTS = 2  # After this many, a test gets only the time for one call.
 _OWN_TIME = 3  # The tests' own code may take this many times the student's limit.
@@ -131,7 +131,7 @@ class PytestSession:
         if records_lines and peer.child.is_alive:
             log.halt = None
             try:
-                spots = read_record(peer.request("lines"), list[Spot])
+                spots = read_record(peer.request("lines"), list[RawPlace])
                 return run._replace(lines=frozenset(spot.place for spot in spots))
             except (Exception, Halt):
                 self._end_child()
@@ -280,7 +280,7 @@ class PytestSession:
                 if mentions(self._part.files, b"caplog", b"assertLogs", b"assertNoLogs"):
                     self._peer.forward_logs()
         if stop := self.loader.load_error(""):
-            finding = explain_stop(Call("import", ()), stop, self.loader, self._part, False)
+            finding = explain_failure(Call("import", ()), stop, self.loader, self._part, False)
             return Verdict(test.id, outcome_of(stop), finding=finding)
         if path != self._path and (error := self._import(test)):
             self._import_errors[path] = error

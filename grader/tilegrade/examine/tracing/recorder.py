@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from tilegrade.examine.caller import Caller, PlannedCase
-from tilegrade.examine.stop_messages import is_over_a_limit
+from tilegrade.examine.failure_messages import is_over_a_limit
 from tilegrade.model.calls import Call, CallFailure, FailureKind
 from tilegrade.model.plan import SuitePlan
 from tilegrade.model.recording import Recording

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from .rules import readable_paths, search_folders
+from .audit_hook import readable_paths, search_folders
 from .wire import MAX_EXCHANGE_BYTES
 
 _PR_SET_PDEATHSIG, _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS = 1, 22, 38

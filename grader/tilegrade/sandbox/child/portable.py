@@ -6,7 +6,7 @@ import sys
 import threading
 from typing import Any, NoReturn
 
-from . import rules
+from . import audit_hook
 from .imports import import_packages
 from .serve import Server
 from .wire import Channel
@@ -22,7 +22,7 @@ def main(setup: dict[str, Any]) -> NoReturn:
         os.dup2(null, standard)
     import_packages(setup)
     if "rules" not in setup["without"]:
-        rules.apply_file_rules(setup["packages"])
+        audit_hook.install(setup["packages"])
     gc.enable()
     # The main thread's stack is too small for deep recursion, and cannot grow.
     threading.stack_size(_STACK_BYTES)

@@ -69,7 +69,7 @@ class _Entry:
         type(self).bytes_in_use -= self._charged  # At exit, the module's names may be gone.
 
 
-class Numbered(io.RawIOBase):
+class VirtualFile(io.RawIOBase):
     """A stream with a descriptor that `open` and the functions of `os` know, and no kernel does."""
 
     _descriptor = 0
@@ -85,7 +85,7 @@ class Numbered(io.RawIOBase):
         super().close()
 
 
-class _OpenFile(Numbered):
+class _OpenFile(VirtualFile):
     """Writing past the cap is ignored, so that a long log costs nothing. Reading it back fails."""
 
     def __init__(self, entry: _Entry, name: Any, flags: int) -> None:

@@ -18,7 +18,7 @@ from .program import CellId, Program, Statement
 from .seeding import Seeder
 from .stdio import Console
 from .stdlib_patches import PATCHES
-from .tracebacks import ChildStop, describe_error, describe_stack
+from .tracebacks import ChildFailure, describe_error, describe_stack
 
 _DEEPEST_REQUEST = 60_000  # Any deeper, and an endless recursion looks like a slow function.
 _set_recursion_limit, _sleep = sys.setrecursionlimit, time.sleep  # Student code gets stand-ins.
@@ -33,7 +33,7 @@ def set_timer(seconds: float) -> None:
 class Runtime:
     """Takes over the process, from its main thread. `end` reports a stop, and exits."""
 
-    def __init__(self, limits: dict[str, Any], end: Callable[[ChildStop], NoReturn]) -> None:
+    def __init__(self, limits: dict[str, Any], end: Callable[[ChildFailure], NoReturn]) -> None:
         self.namespace: dict[str, Any] = {}
         self.noticed: dict[str, tuple[int, CellId]] = {}  # Where each thing first happened.
         self.console = Console(self._notice, self.give_up)
@@ -116,7 +116,7 @@ class Runtime:
         # A large package may be slow to import, so only the grader's looser watch times that.
         self._start_timers(0 if statement.is_import else self._top_level_seconds)
 
-    def _run(self, statement: Statement, namespace: dict[str, Any]) -> ChildStop | None:
+    def _run(self, statement: Statement, namespace: dict[str, Any]) -> ChildFailure | None:
         try:
             try:
                 exec(statement.code, namespace)
@@ -143,7 +143,7 @@ class Runtime:
         self._slept, self.console.prompts = 0.0, 0
         set_timer(seconds)
 
-    def describe(self, error: BaseException) -> ChildStop:
+    def describe(self, error: BaseException) -> ChildFailure:
         """Does not return if memory ran out, since the process cannot be trusted after that."""
         if isinstance(error, MemoryError):
             set_timer(0)

@@ -15,7 +15,7 @@ from .program import MAX_LISTED, Statement
 from .recorder import Recorder
 from .runtime import Runtime, set_timer
 from .syntax import bare_signature
-from .tracebacks import ChildStop
+from .tracebacks import ChildFailure
 from .tracing import Tracer
 from .values import to_json
 from .variants import Batch
@@ -142,7 +142,7 @@ class Server:
                 set_timer(0)
                 stop = runtime.describe(error)
                 if isinstance(error, TypeError) and (signature := _refuses(function, args)):
-                    stop = ChildStop("signature", "TypeError", signature[:400])
+                    stop = ChildFailure("signature", "TypeError", signature[:400])
                 self._channel.send_json(wire.STOP, stop)
                 return
             finally:
@@ -164,7 +164,7 @@ class Server:
             else:
                 self._channel.send_json(wire.VALUE, to_json(value))
         except wire.ReplyTooLarge:
-            stop = ChildStop("reply", "", "it is too large, or nested too deeply")
+            stop = ChildFailure("reply", "", "it is too large, or nested too deeply")
         except BaseException as error:  # Reading the value ran the student's own methods.
             stop = self._runtime.describe(error)
         else:
@@ -172,7 +172,7 @@ class Server:
         self._channel.send_json(wire.STOP, stop)
         return False
 
-    def _end_with(self, stop: ChildStop) -> NoReturn:
+    def _end_with(self, stop: ChildFailure) -> NoReturn:
         self._channel.send_json(wire.STOP, stop)
         self._report(ending=True)
         self._channel.hang_up()

@@ -14,7 +14,7 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
-from .private_files import FOLDER, HOME, Numbered
+from .private_files import FOLDER, HOME, VirtualFile
 
 USER = "student"
 # A thread's stack counts against the memory limit, so only the first few get room to recurse.
@@ -67,7 +67,7 @@ class _Pipe:
             return self._changed.wait_for(lambda: bool(self.messages) or self.is_closed, timeout)
 
 
-class _PipeEnd(Numbered):
+class _PipeEnd(VirtualFile):
     def __init__(self, pipe: _Pipe, is_reader: bool) -> None:
         self._pipe, self._is_reader = pipe, is_reader
 

@@ -16,8 +16,8 @@ _KINDS = {Prompted: "prompt", SystemExit: "exit", MemoryError: "memory"}
 Visit = tuple[FrameType, int]
 
 
-class ChildStop(NamedTuple):
-    """The grader reads it as a `RawStop`."""
+class ChildFailure(NamedTuple):
+    """The grader reads it as a `RawFailure`."""
 
     kind: str
     error: str = ""
@@ -26,7 +26,7 @@ class ChildStop(NamedTuple):
     stubs: Sequence[str] = ()
 
 
-def describe_error(error: BaseException, program: Program) -> ChildStop:
+def describe_error(error: BaseException, program: Program) -> ChildFailure:
     visits = []
     entry = error.__traceback__
     while entry:
@@ -42,7 +42,7 @@ def describe_error(error: BaseException, program: Program) -> ChildStop:
     return _stop(kind, type(error).__name__[:80], message, visits, program)
 
 
-def describe_stack(kind: str, frame: FrameType | None, program: Program) -> ChildStop:
+def describe_stack(kind: str, frame: FrameType | None, program: Program) -> ChildFailure:
     visits = []
     while frame:
         visits.append((frame, frame.f_lineno or _last_line(frame)))
@@ -58,14 +58,14 @@ def _last_line(frame: FrameType) -> int:
 
 def _stop(
     kind: str, error: str, message: str, visits: Iterable[Visit], program: Program
-) -> ChildStop:
+) -> ChildFailure:
     own = [visit for visit in visits if visit[0].f_code.co_filename in program.cell_of]
     stubs: list[str] = []
     for frame, _ in reversed(own[-4:] if program.imports_plotting else []):
         stubs += names_holding_stubs(frame)
         if frame.f_code.co_name.isidentifier():  # Not a comprehension or a lambda within it.
             break
-    return ChildStop(kind, error, message, _frames(own, program), stubs[:MAX_LISTED])
+    return ChildFailure(kind, error, message, _frames(own, program), stubs[:MAX_LISTED])
 
 
 def _frames(own: list[Visit], program: Program) -> list[list[Any]]:

@@ -14,7 +14,7 @@ import sys
 import time
 from typing import Any, NoReturn
 
-from . import rules
+from . import audit_hook
 from .wire import Channel
 
 _SECONDS = struct.Struct("<d")
@@ -75,7 +75,7 @@ def prepare(setup_json: str) -> None:
     sys.path[:] = [path for path in sys.path if path.endswith(".zip")]
     import_packages(setup)
     if "rules" not in setup["without"]:
-        rules.apply_file_rules(setup["packages"])
+        audit_hook.install(setup["packages"])
     channel = _BriefChannel() if setup["in_browser"] else Channel()
     channel.connect(_devices["wait"], _devices["exchange"], _devices["notify"])
     _server = Server(channel, setup["limits"])

@@ -14,7 +14,7 @@ from os import close
 from time import monotonic, sleep  # The server replaces `time.sleep` with one that has a limit.
 from typing import Any, NoReturn
 
-from . import guards, rules
+from . import audit_hook, guards
 from .imports import import_packages
 from .serve import Server
 from .wire import KILLED, PAIR, Channel
@@ -50,7 +50,7 @@ class Zygote:
         for kind, most in self._limits.items():
             resource.setrlimit(kind, (most, most))
         if self.lacking and "rules" not in self._setup["without"]:
-            rules.apply_file_rules(self._setup["packages"])
+            audit_hook.install(self._setup["packages"])
         if self._filter:
             self._filter.load()
         self._channel.connect(*descriptors)

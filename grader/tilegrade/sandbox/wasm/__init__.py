@@ -15,7 +15,7 @@ import psutil
 from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox import launch
-from tilegrade.sandbox.backend import Backend, Ending, Promises, Setup, State, Usage
+from tilegrade.sandbox.backend import Backend, Ending, GuardResults, Setup, State, Usage
 from tilegrade.sandbox.child.wire import HEADER, MAX_EXCHANGE_BYTES
 from tilegrade.sandbox.processes import Meter
 from tilegrade.sandbox.wasm import cache, programs, runtime
@@ -74,7 +74,7 @@ class WasmBackend(Backend):
         self._processes: list[DenoProcess] = []
         self._reaper = launch.start_process([sys.executable, "-S", "-c", _REAPER])
 
-    def try_guards(self, with_limits: bool = False) -> Promises:
+    def try_guards(self, with_limits: bool = False) -> GuardResults:
         """Tries children that are given all of JavaScript, as the worst student code might get."""
         from tilegrade.sandbox.wasm import probe
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from tilegrade.sandbox import probe
-from tilegrade.sandbox.backend import Backend, Promises
+from tilegrade.sandbox.backend import Backend, GuardResults
 
 # These add to the common attempts, or take the place of one with the same name.
 _ATTEMPTS = """
@@ -41,7 +41,7 @@ def fill(size):
 _DENIED = "NotCapable"  # Deno's word for a missing permission.
 
 
-def try_access(backend: Backend) -> Promises:
+def try_access(backend: Backend) -> GuardResults:
     with (
         TemporaryDirectory(prefix="tilegrade-probe-") as folder,
         socket.create_server(("127.0.0.1", 0)) as server,
@@ -57,7 +57,7 @@ def try_access(backend: Backend) -> Promises:
         port, grader = server.getsockname()[1], str(Path(__file__).resolve())
         attempt("write", str(new))
         attempt("connect", port)
-        promises = {
+        held = {
             **probe.try_surroundings(reply_to),
             "cannot read other files": bool(attempt("read", str(dummy))),
             "cannot read the grader": bool(attempt("read", grader)),
@@ -75,14 +75,14 @@ def try_access(backend: Backend) -> Promises:
             "cannot leave anything in storage": bool(attempt("js_store")),
             "cannot make code from text": "EvalError" in attempt("js_evaluate"),
         }
-        promises["cannot open sockets"] = not select.select([server], [], [], 0)[0]
-    return promises | _through_javascript(through_javascript)
+        held["cannot open sockets"] = not select.select([server], [], [], 0)[0]
+    return held | _through_javascript(through_javascript)
 
 
-def try_limits(backend: Backend) -> Promises:
+def try_limits(backend: Backend) -> GuardResults:
     in_python = probe.try_limits(backend)
     return in_python | _through_javascript(probe.try_resources(backend, 800, _ATTEMPTS))
 
 
-def _through_javascript(promises: Promises) -> Promises:
-    return {f"{promise}, through JavaScript": held for promise, held in promises.items()}
+def _through_javascript(held: GuardResults) -> GuardResults:
+    return {f"{guard}, through JavaScript": holds for guard, holds in held.items()}

@@ -18,7 +18,7 @@ from ..private_files import FOLDER, HOME
 from ..program import Program
 from ..runtime import Runtime, set_timer
 from ..stdio import Prompted
-from ..tracebacks import ChildStop, describe_stack
+from ..tracebacks import ChildFailure, describe_stack
 from ..tracing import OutOfSteps, Tracer
 from .copies import imported
 from .endless import ENDLESS, LoopWatch
@@ -51,7 +51,7 @@ class StudentEnd(Peer):
         runtime: Runtime,
         channel: wire.Channel,
         reply: Callable[[], None],
-        end: Callable[[ChildStop], NoReturn],
+        end: Callable[[ChildFailure], NoReturn],
     ) -> None:
         super().__init__(is_grader=False, given=())
         self._runtime, self._channel, self._reply, self._end = runtime, channel, reply, end
@@ -142,7 +142,7 @@ class StudentEnd(Peer):
         try:
             data = self.dumps(kind, content, extras)
         except TooLarge:
-            self._end(ChildStop("reply", "", "it is too large, or nested too deeply"))
+            self._end(ChildFailure("reply", "", "it is too large, or nested too deeply"))
         except BaseException as error:  # Reading the value ran the student's own methods.
             self._end(self._runtime.describe(error))
         self._channel.send(wire.MESSAGE, data)

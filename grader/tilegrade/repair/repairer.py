@@ -15,9 +15,9 @@ from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Edit, Place, Source
 from tilegrade.repair.budget import BUDGET, PROOF, Budget
-from tilegrade.repair.judges import Judge, Prospect, SuiteJudge
+from tilegrade.repair.oracles import Oracle, ScreeningResult, SuiteOracle
 from tilegrade.repair.screening import Screener
-from tilegrade.repair.search import Copy, candidates, differences
+from tilegrade.repair.search import SearchNode, candidates, differences
 from tilegrade.repair.wording import summary_of, suspect_lines
 from tilegrade.sandbox.client import BUSY_MARGIN
 
@@ -26,7 +26,7 @@ MAX_CHARACTERS = 50_000
 _SECONDS_IN_ALL = 4.4  # For a proof, and the work before it.
 
 
-class Prover:
+class Repairer:
     """Repairs one submission's parts. They share one budget, and their repairs must go together."""
 
     def __init__(self, loader: Loader, plan: Plan) -> None:
@@ -39,17 +39,17 @@ class Prover:
         if self._loader.first is None and (child := self._loader.load()):
             child.close()  # Loading shows which statements are demos.
         base = self._loader.without_demos()
-        with closing(self._judge(part)) as judge, Caller(base, part) as caller:
-            if not (probes := judge.first_probes(base)):
+        with closing(self._oracle(part)) as oracle, Caller(base, part) as caller:
+            if not (probes := oracle.first_probes(base)):
                 return Search()
-            screener = Screener(caller, judge, probes, self.budget)
+            screener = Screener(caller, oracle, probes, self.budget)
             for copies in candidates(base.running, suspects, screener, self.budget):
-                judge.close()  # A proof needs the tests to itself.
+                oracle.close()  # A proof needs the tests to itself.
                 if (search := self._prove(part, base.running, copies)).lines:
                     return search
         return Search()
 
-    def _prove(self, part: Part, base: Source, copies: list[Copy]) -> Search:
+    def _prove(self, part: Part, base: Source, copies: list[SearchNode]) -> Search:
         """The first that holds is the repair. A rival on other lines adds those.
 
         A copy that is too slow to prove names the same lines, but is no repair.
@@ -63,7 +63,7 @@ class Prover:
             if not len(lines) + len(named) == len(places) <= MAX_SUSPECT_LINES:
                 continue
             if (lines and not repair) or (
-                _is_costly(part) and (lines or copy.prospect is Prospect.SLOW)
+                _is_costly(part) and (lines or copy.screening is ScreeningResult.SLOW)
             ):
                 lines += name_lines(is_proved=False)
             elif not (outcomes := self._failures([part], changes)):
@@ -77,12 +77,12 @@ class Prover:
             self._repairs.append(repair)
         return Search(repair=repair, lines=tuple(lines))
 
-    def _judge(self, part: Part) -> Judge:
+    def _oracle(self, part: Part) -> Oracle:
         if not part.has_tests:
-            return SuiteJudge(self._loader, part, self._plan, self.budget)
-        from tilegrade.repair.pytest_judge import PytestJudge
+            return SuiteOracle(self._loader, part, self._plan, self.budget)
+        from tilegrade.repair.pytest_oracle import PytestOracle
 
-        return PytestJudge(part, self._plan.seed, self.budget)
+        return PytestOracle(part, self._plan.seed, self.budget)
 
     def _suits_the_others(self, repair: Repair) -> bool:
         """Staff get one repaired file, so every repair must be in it, and hold there."""

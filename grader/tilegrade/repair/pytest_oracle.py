@@ -9,7 +9,7 @@ from tilegrade.examine.loading import Loader
 from tilegrade.examine.pytests.session import Answer, PytestSession, QuickRun
 from tilegrade.model.settings import Part
 from tilegrade.repair.budget import CROSSING, IMPORT, TEST, VALUE, Budget
-from tilegrade.repair.judges import MAX_STEPS, Probe, Prospect, spread
+from tilegrade.repair.oracles import MAX_STEPS, Probe, ScreeningResult, spread
 from tilegrade.sandbox.child.boundary.proxies import Proxy
 
 _MOST_FAILING, _MOST_PASSING, _MOST_HANGING = 8, 4, 2
@@ -18,8 +18,8 @@ _FEWEST_STEPS = 20_000
 _FEW_CROSSINGS = 40  # A test with more, such as one of Hypothesis's, is a probe only at need.
 
 
-class PytestJudge:
-    """Once a test's answer is known, values are screened against it, and `prospect` runs it."""
+class PytestOracle:
+    """Once a test's answer is known, values are screened against it, and `try_further` runs it."""
 
     def __init__(self, part: Part, seed: int, budget: Budget) -> None:
         self._part, self._seed, self._budget = part, seed, budget
@@ -81,14 +81,14 @@ class PytestJudge:
         otherwise = False if answer.is_the_only_one else None
         return [_equal(value, answer.value) or otherwise for value in values]
 
-    def prospect(self, copy: Loader) -> Prospect:
+    def try_further(self, copy: Loader) -> ScreeningResult:
         if not all(self.passes(it, copy, MAX_STEPS)[0] for it in self._probes if it.form):
-            return Prospect.WRONG
+            return ScreeningResult.WRONG
         for index, test in enumerate(self._others):
             if not self._run(test, copy, MAX_STEPS).passed:
                 self._others.insert(0, self._others.pop(index))  # It may refute the next copy too.
-                return Prospect.WRONG
-        return Prospect.GOOD
+                return ScreeningResult.WRONG
+        return ScreeningResult.GOOD
 
     def _run(
         self, test: CollectedTest, copy: Loader, max_steps: int, records_lines: bool = False

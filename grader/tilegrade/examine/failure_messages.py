@@ -30,7 +30,9 @@ def is_over_a_limit(stop: CallFailure) -> bool:
     return outcome_of(stop) in (Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
 
 
-def explain_stop(call: Call, stop: CallFailure, loader: Loader, part: Part, large: bool) -> Finding:
+def explain_failure(
+    call: Call, stop: CallFailure, loader: Loader, part: Part, large: bool
+) -> Finding:
     if stop.kind is FailureKind.SYNTAX_ERROR:
         return _syntax_error(stop)
     if stop.kind is FailureKind.MISSING:

@@ -8,8 +8,8 @@ from typing import Any, Protocol, TypeVar
 from msgspec import Struct
 
 from tilegrade.examine.caller import Caller, PlannedCase, facts_of, seed_of
+from tilegrade.examine.failure_messages import is_over_a_limit
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.stop_messages import is_over_a_limit
 from tilegrade.model.calls import Call
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Part
@@ -35,7 +35,7 @@ class Probe(Struct, eq=False):
     lines: frozenset[Place] = frozenset()  # Those that it runs, where it has no calls to survey.
 
 
-class Prospect(Enum):
+class ScreeningResult(Enum):
     """Of a copy that passes every probe, once it has been tried on more cases."""
 
     WRONG = auto()
@@ -43,7 +43,7 @@ class Prospect(Enum):
     GOOD = auto()
 
 
-class Judge(Protocol):
+class Oracle(Protocol):
     def close(self) -> None:
         """Gives up its process. It can still be used."""
 
@@ -56,7 +56,7 @@ class Judge(Protocol):
     def accepts(self, probe: Probe, values: list[Any]) -> Sequence[bool | None]:
         """Judges values that were returned to a probe with a `form`. None if it cannot tell."""
 
-    def prospect(self, copy: Loader) -> Prospect:
+    def try_further(self, copy: Loader) -> ScreeningResult:
         """For a copy that passes every probe: whether it is worth the cost of a proof."""
 
 
@@ -66,7 +66,7 @@ def spread(items: Sequence[T], most: int) -> list[T]:
     return [items[index * len(items) // count] for index in range(count)]
 
 
-class SuiteJudge:
+class SuiteOracle:
     """A case fails if any check that carries points faults it."""
 
     def __init__(self, loader: Loader, part: Part, plan: Plan, budget: Budget) -> None:
@@ -98,18 +98,18 @@ class SuiteJudge:
                 break
         return failing and failing + passing[:4]
 
-    def prospect(self, copy: Loader) -> Prospect:
+    def try_further(self, copy: Loader) -> ScreeningResult:
         self._load(copy)
         samples = list(self._samples())
         small = [step for steps in samples[:_SMALL_SUITES] for step in steps]
         for step in chain(self._telling, *samples):
             trial = self._try(step)
             if trial.stop and is_over_a_limit(trial.stop) and step not in small:
-                return Prospect.SLOW
+                return ScreeningResult.SLOW
             if not self._is_right(step.suite, trial):
                 self._telling = [step]
-                return Prospect.WRONG
-        return Prospect.GOOD
+                return ScreeningResult.WRONG
+        return ScreeningResult.GOOD
 
     def passes(self, probe: Probe, copy: Loader, max_steps: int) -> tuple[bool, bool]:
         self._load(copy)

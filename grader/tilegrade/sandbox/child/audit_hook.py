@@ -60,7 +60,7 @@ def readable_paths(packages: dict[str, str]) -> list[str]:
     return paths
 
 
-def apply_file_rules(packages: dict[str, str]) -> None:
+def install(packages: dict[str, str]) -> None:
     def normal(path: Any) -> str:
         return os.path.normcase(os.path.abspath(os.fsdecode(path))) + os.sep
 
