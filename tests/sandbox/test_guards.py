@@ -284,11 +284,11 @@ def test_a_new_sandbox_is_one_entry_and_is_passed_over_if_a_guard_fails(monkeypa
     monkeypatch.setitem(sys.modules, "tilegrade.sandbox.leaky", module)
     monkeypatch.setattr(runner, "KINDS", ["leaky", "kernel"])
 
-    with Sandbox(LIMITS, without=["rules"]) as box:
+    with Sandbox(LIMITS) as box:  # Its audit hook refuses each attempt, and must not count.
         assert box.backend.name == "leaky"
         box.require_guards()
         assert box.backend.name == "kernel"
-    insisting = Sandbox(LIMITS, without=["rules"], kind="leaky")
+    insisting = Sandbox(LIMITS, kind="leaky")
     with insisting, pytest.raises(GraderError, match="'cannot read other files' does not hold"):
         insisting.require_guards()
 

@@ -91,6 +91,9 @@ class BrowserBackend(Backend):
         super().__init__(limits, {})  # The page holds the children's setup.
         self._children, self.missing = children, missing
 
+    def missing_guards(self) -> dict[str, str]:
+        return {}
+
     def start(self, preload: bool) -> "BrowserProcess":
         if not (child := self._children.start(preload)):
             raise Interrupted

@@ -13,7 +13,6 @@ from tilegrade.sandbox.runner import ALTERNATIVES, Sandbox
 
 # It allows numpy, so that WebAssembly's is fetched now, and `grade` then works offline.
 _LIMITS = Limits(imports=("numpy",), memory_mb=128, blocked_seconds=0.2)
-_WITHOUT = ["rules"]  # Python's own rules would refuse these attempts, but not a determined one.
 
 
 @click.command("doctor")
@@ -25,7 +24,7 @@ def command(as_json: bool, sandbox: str | None) -> None:
     for kind in [sandbox] if sandbox else KINDS:
         tried: GuardResults = {}
         try:
-            with Sandbox(_LIMITS, without=_WITHOUT, kind=kind) as box:
+            with Sandbox(_LIMITS, kind=kind) as box:
                 lacking = box.backend.missing_guards()
                 if sandbox or not lacking:
                     tried = box.backend.try_guards(with_limits=True)

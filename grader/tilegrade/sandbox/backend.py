@@ -6,6 +6,7 @@ replies are plain bytes, so the grader and the child need share no file, pipe or
 
 import sys
 from collections.abc import Collection
+from contextlib import closing
 from enum import Enum, auto
 from typing import Any, NamedTuple, Protocol
 
@@ -58,11 +59,11 @@ class Process(Protocol):
 
 
 class Backend:
-    """Starts children. The defaults suit one that runs this Python, with every guard on."""
+    """Starts children. A subclass confines them. The defaults suit one that runs this Python."""
 
     name: str  # As recorded in the evidence.
     python = PYTHON  # The version that its children run.
-    refusal = "The kernel cannot confine other people's code here: {faults}."
+    refusal = "The sandbox cannot confine other people's code here: {faults}."
     is_native = True  # False for WebAssembly, where code that is right on a laptop may fail.
     missing: Collection[str] = ()  # The allowed modules that a laptop has, and its children do not.
     remedy = ""  # If it is not native: what to do about a failure that is in doubt.
@@ -81,10 +82,16 @@ class Backend:
         """Ends every child."""
 
     def missing_guards(self) -> dict[str, str]:
-        """Each guard that is not on, and why."""
-        return {}
+        """Each guard that is not on, and why. Empty claims that its children are confined."""
+        raise NotImplementedError
 
     def try_guards(self, with_limits: bool = False) -> GuardResults:
+        """Tests that claim without the audit hook, which refuses a probe but not an attacker."""
+        setup = {**self._setup, "without": [*self._setup["without"], "rules"]}
+        with closing(type(self)(self.limits, setup)) as bare:
+            return bare.probe(with_limits)
+
+    def probe(self, with_limits: bool) -> GuardResults:
         """Has children try what they must not do. Trying the limits too takes longer."""
         from tilegrade.sandbox import probe  # A student's own check never needs it.
 

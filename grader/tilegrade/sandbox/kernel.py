@@ -10,7 +10,7 @@ import sys
 from tilegrade.model.errors import SandboxError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox import launch
-from tilegrade.sandbox.backend import Backend, Ending, Setup, State
+from tilegrade.sandbox.backend import Backend, Ending, GuardResults, Setup, State
 from tilegrade.sandbox.child.wire import KILLED, PAIR
 from tilegrade.sandbox.processes import FileProcess, PlainBackend
 
@@ -26,6 +26,7 @@ def open_backend(limits: Limits, setup: Setup) -> Backend:
 
 class KernelBackend(Backend):
     name = "kernel"
+    refusal = PlainBackend.refusal
 
     def __init__(self, limits: Limits, setup: Setup) -> None:
         super().__init__(limits, setup)
@@ -34,6 +35,10 @@ class KernelBackend(Backend):
 
     def missing_guards(self) -> dict[str, str]:
         return self._zygote(preload=False).missing_guards()
+
+    def try_guards(self, with_limits: bool = False) -> GuardResults:
+        """With every guard on, its children have no audit hook, so a second zygote is spared."""
+        return super().try_guards(with_limits) if self.missing_guards() else self.probe(with_limits)
 
     def start(self, preload: bool) -> "ForkedProcess":
         zygote = self._zygote(preload)

@@ -17,6 +17,7 @@ class PlainBackend(Backend):
     """It runs on every platform."""
 
     name = "process"
+    refusal = "The kernel cannot confine other people's code here: {faults}."
 
     def missing_guards(self) -> dict[str, str]:
         return dict.fromkeys(("landlock", "seccomp"), "it needs Linux and fork")

@@ -74,13 +74,14 @@ class WasmBackend(Backend):
         self._processes: list[DenoProcess] = []
         self._reaper = launch.start_process([sys.executable, "-S", "-c", _REAPER])
 
-    def try_guards(self, with_limits: bool = False) -> GuardResults:
+    def missing_guards(self) -> dict[str, str]:
+        return {}
+
+    def probe(self, with_limits: bool) -> GuardResults:
         """Tries children that are given all of JavaScript, as the worst student code might get."""
         from tilegrade.sandbox.wasm import probe
 
-        setup = {**self._setup, "without": ["rules"]}
-        with contextlib.closing(WasmBackend(self.limits, setup)) as bare:
-            return probe.try_access(bare) | (probe.try_limits(bare) if with_limits else {})
+        return probe.try_access(self) | (probe.try_limits(self) if with_limits else {})
 
     def start(self, preload: bool) -> "DenoProcess":
         self._processes = [process for process in self._processes if not process.is_killed]
