@@ -7,6 +7,7 @@ import openpyxl
 import pytest
 
 from tilegrade.intake.adjustments import read_adjustments
+from tilegrade.intake.lms import SYSTEMS, Lms
 from tilegrade.intake.roster import match_roster, read_roster
 from tilegrade.intake.source import decode_text
 from tilegrade.model.errors import InputError
@@ -319,3 +320,18 @@ def test_a_github_teams_repository_belongs_to_its_members(saved, dates, text):
         ("ada", clone.id),
         ("bo", clone.id),
     ]
+
+
+def test_a_new_lms_names_its_id_column_in_one_place(tmp_path, monkeypatch, built_in):
+    class Acme(Lms):
+        name, id_titles = "acme", ("AcmeLogin",)
+
+        def exported(self, table):
+            return table.has("AcmeLogin")
+
+    monkeypatch.setitem(SYSTEMS, "acme", Acme())
+    (path := tmp_path / "roster.csv").write_text("Class list\nName,AcmeLogin\nBo Lind,blind\n")
+
+    [entry] = read_roster(path, built_in.settings.dates)
+
+    assert entry.identity == Identity("blind", "Bo Lind", origin="acme")

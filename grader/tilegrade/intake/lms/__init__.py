@@ -17,18 +17,19 @@ SYSTEMS: dict[str, Lms] = {
     lms.name: lms
     for lms in (Gradescope(), GitHubClassroom(), Moodle(), Blackboard(), Brightspace(), Canvas())
 }
+_PLAIN = Lms()
 
 
 def lms_called(name: str) -> Lms:
     """By a download's layout or an identity's origin. Plain folders have the base class."""
-    return SYSTEMS.get(name, Lms())
+    return SYSTEMS.get(name, _PLAIN)
 
 
 def exporter_of(table: Table) -> Lms:
     """The LMS that exported the table. Anyone else's table is read by the base class."""
-    return next((lms for lms in SYSTEMS.values() if lms.exported(table)), Lms())
+    return next((lms for lms in SYSTEMS.values() if lms.exported(table)), _PLAIN)
 
 
 def is_class_header(cells: list[str]) -> bool:
     """Whether this row is the header of a roster or a gradebook export."""
-    return any(lms.is_header(cells) for lms in (Lms(), *SYSTEMS.values()))
+    return any(lms.is_header(cells) for lms in (_PLAIN, *SYSTEMS.values()))

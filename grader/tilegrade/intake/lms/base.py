@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cached_property
 from typing import ClassVar, Literal
 
 from msgspec import Struct
@@ -14,14 +15,6 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Dates
 from tilegrade.model.submission import Identity, RosterEntry
 
-# The first of these that a row fills is its id, and the others are aliases.
-ID_TITLES = (
-    *("Identifier", "Identifiant", "Identificador", "Identificativo"),
-    *("ID", "Username", "OrgDefinedId", "Student ID", "SID", "ID number"),
-    *("SIS User ID", "SIS Login ID", "Login", "User ID", "Email", "Email address"),
-    *("Roster identifier", "GitHub username"),
-)
-_ID_KEYS = {squash(title) for title in ID_TITLES}
 _SUMMARY_ROWS = ("", "total", "totals", "average", "mean", "median")
 
 
@@ -50,7 +43,10 @@ class Lms:
     where_times_are: ClassVar[str] = ""  # Told to the TA when no time is known.
 
     def claims(self, listing: Listing) -> list[Claim]:
-        """The files that are named in this LMS's way, each with its student."""
+        """The files that are named in this LMS's way, each with its student.
+
+        Give each student's `Identity` the `origin` of this LMS's `name`.
+        """
         return []
 
     def added(self, path: str) -> bool:
@@ -59,8 +55,20 @@ class Lms:
 
     # The roster
 
+    # Of its id columns. The first that a row fills is its id, and the others are aliases.
+    id_titles: ClassVar[tuple[str, ...]] = (
+        *("Identifier", "Identifiant", "Identificador", "Identificativo"),
+        *("ID", "Username", "OrgDefinedId", "Student ID", "SID", "ID number"),
+        *("SIS User ID", "SIS Login ID", "Login", "User ID", "Email", "Email address"),
+        *("Roster identifier", "GitHub username"),
+    )
+
+    @cached_property
+    def _id_keys(self) -> set[str]:
+        return set(map(squash, self.id_titles))
+
     def is_header(self, cells: list[str]) -> bool:
-        return any(len(cell) < 50 and squash(cell) in _ID_KEYS for cell in cells)
+        return any(len(cell) < 50 and squash(cell) in self._id_keys for cell in cells)
 
     def exported(self, table: Table) -> bool:
         """Whether this LMS wrote the table."""
@@ -92,7 +100,7 @@ class Lms:
         return self.people(table)
 
     def id_columns(self, table: Table) -> list[int]:
-        return table.columns(*ID_TITLES)
+        return table.columns(*self.id_titles)
 
     def name_columns(self, table: Table) -> list[int]:
         full = table.columns("Name", "Full name", "Student", "Student name")[:1]
