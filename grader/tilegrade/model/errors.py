@@ -1,4 +1,4 @@
-"""The two ways a command can fail. Each message names the file, the cause and the remedy."""
+"""Errors in the input, and errors of the grader. Each names the file, cause and remedy."""
 
 from collections.abc import Iterable
 

@@ -26,12 +26,8 @@ from tilegrade.workflows.grading.folder import (
     open_gradebook,
 )
 from tilegrade.workflows.grading.grader import Grader
-from tilegrade.workflows.grading.notices import (
-    check_same_assignment,
-    check_same_zone,
-    check_term,
-    class_notices,
-)
+from tilegrade.workflows.grading.notices import class_notices
+from tilegrade.workflows.grading.refusals import check_same_assignment, check_same_zone, check_term
 from tilegrade.workflows.stored import choose_assignment, choose_plan, start_run
 
 
