@@ -140,7 +140,7 @@ ERRORS_AND_CALLBACKS = (
         return wrapper
     """,
     """
-    import operator, threading, unittest
+    import itertools, operator, threading, unittest
     from unittest import mock
     import pytest
     from answer import Clock, largest, memoize
@@ -165,6 +165,11 @@ ERRORS_AND_CALLBACKS = (
         spy = mock.Mock(return_value=4)
         assert fold(spy, [1], 0) == 4
         spy.assert_called_once_with(0, 1)
+    def test_standard_classes_as_callbacks():
+        assert list(fold(map, [[-1, 2]], abs)) == [1, 2]
+        assert list(fold(zip, ["ab"], map(abs, [-1, 2]))) == [(1, "a"), (2, "b")]
+        assert list(fold(itertools.chain, [[2], [3]], [1])) == [1, 2, 3]
+        assert list(twice(enumerate)("a")) == [(0, (0, "a"))]
     def test_deep_callbacks():
         @memoize
         def fibonacci(n): return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)

@@ -154,6 +154,8 @@ class ProxyClass(type):
         type.__setattr__(cls, "_tilegrade_built", True)
 
     def __call__(cls, /, *args: Any, **options: Any) -> Any:
+        if own := vars(cls).get("_tilegrade_constructor"):
+            return own(*args, **options)
         return ask(cls, "call", args, tuple(options.items()))
 
     def __getattr__(cls, name: str) -> Any:

@@ -27,6 +27,8 @@ from .proxies import LIKE_A_FUNCTION, is_special, parameters_of
 from .streams import Streams
 
 _ABSENT = object()
+# Their classes, such as `map`, serve as functions. The tests would refuse to call one for us.
+_TOOLS = ("builtins", "functools", "itertools", "operator")
 _HAS_SIGNALS = sys.platform not in ("win32", "emscripten")
 _FIRST_LOOK_SECONDS = 0.02
 
@@ -335,6 +337,8 @@ class StudentEnd(Peer):
     def imitation(self, module: str, name: str) -> dict[str, Any]:
         if module == "unittest.mock":  # One made with a `spec` passes for that class.
             return {"__class__": property(lambda mock: mock.__getattr__("__class__"))}
+        if module in _TOOLS and isinstance(own := getattr(imported(module), name, None), type):
+            return {"_tilegrade_constructor": own}
         return LIKE_A_FUNCTION if (module, name) == ("builtins", "function") else {}
 
 
