@@ -28,6 +28,8 @@ _FOLDER = Path("/work")
 
 
 class Checker:
+    """Checks one file at a time, for the page's JavaScript."""
+
     def __init__(self, children: Any, missing: list[str], post: Callable[[str], None]) -> None:
         self._post = post
         self._assignment = load_assignment()

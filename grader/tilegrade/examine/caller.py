@@ -52,7 +52,7 @@ class Isolation(IntEnum):
 
 
 class Caller:
-    """Calls the text that `loader` loads, within one part's limits."""
+    """Calls a submission's functions in a child, within one part's limits."""
 
     def __init__(self, loader: Loader, part: Part, isolation: Isolation = Isolation.SHARED) -> None:
         self.loader = loader

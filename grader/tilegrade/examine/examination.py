@@ -20,7 +20,10 @@ _STOPS_WITH_NO_VALUE, _SLOW_STOPS = 4, 24
 
 
 class Examination:
-    """`spare` runs edited copies, so that `caller` sees the plan's calls and no others."""
+    """Runs one part's suites on one submission.
+
+    `spare` runs edited copies, so that `caller` sees the plan's calls and no others.
+    """
 
     def __init__(self, caller: Caller, spare: Caller, plans: Mapping[str, SuitePlan]) -> None:
         self.caller, self.spare, self.part, self.plans = caller, spare, caller.part, plans

@@ -20,7 +20,7 @@ _NO_MORE_DEMOS, _DEFINITIONS_ONLY, _GIVE_UP = (4, 2.0), (20, 9.0), (60, 18.0)
 
 
 class Loader:
-    """One for each text. It remembers what it left out, so that no later load pays again."""
+    """Loads one source into children, and remembers what it left out for later loads."""
 
     def __init__(self, source: Source, assignment: Assignment, sandbox: Sandbox) -> None:
         source = _without_given(source, assignment)

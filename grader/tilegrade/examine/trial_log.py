@@ -10,6 +10,8 @@ from tilegrade.model.task import Check, Suite, Trial, Trials
 
 
 class FailedTrial(NamedTuple):
+    """A trial that a judge faulted, or that gave no value."""
+
     suite: Suite
     position: int
     trial: Trial

@@ -56,8 +56,9 @@ _RESULT_FIELDS = ", ".join(ResultRow._fields)
 
 
 class Gradebook:
-    """Evidence counts from when it is committed. Results count once their run has finished.
+    """Stores a class's submissions, evidence, adjustments and results.
 
+    Evidence counts from when it is committed. Results count once their run has finished.
     Rows that are added without `start_run` belong to the last run.
     """
 

@@ -41,6 +41,8 @@ Parts = tuple[str, ...]  # A path, as the names in it.
 
 
 class Entry(Struct, frozen=True, eq=False):
+    """One file or folder of a download."""
+
     parts: Parts
     file: SubmittedFile | None  # None for a folder.
 

@@ -22,6 +22,8 @@ _PLACEHOLDER = re.compile(r"pass|\.\.\.|raise NotImplementedError|\s")
 
 
 class Effort(IntEnum):
+    """How far a file has come from the starter."""
+
     NONE = 0  # Blank, or nothing but the starter's empty functions.
     EDITED = 1  # There is code, but no function that is graded has been written.
     ATTEMPTED = 2

@@ -60,6 +60,8 @@ class Row(Struct, frozen=True):
 
 
 class Table(Struct, frozen=True, eq=False, dict=True):
+    """A spreadsheet's header and rows, from a CSV file or a workbook."""
+
     name: str
     header: list[str]
     rows: list[Row]  # Without blank ones.

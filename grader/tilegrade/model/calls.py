@@ -10,6 +10,8 @@ from tilegrade.model.text import brief
 
 
 class Call(Struct, frozen=True):
+    """A function of the student's, by name, and its arguments."""
+
     function: str
     args: tuple[Any, ...]
 

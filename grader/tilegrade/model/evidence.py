@@ -62,6 +62,8 @@ class Note(Struct, frozen=True, omit_defaults=True):
 
 
 class Verdict(Struct, frozen=True, omit_defaults=True):
+    """One check's outcome, without points."""
+
     check: str
     outcome: Outcome
     cases: int = 0  # How many it judged.
@@ -96,7 +98,7 @@ class Search(Struct, frozen=True, omit_defaults=True):
 
 
 class Evidence(Struct, frozen=True, omit_defaults=True):
-    """One part of the assignment, for one source."""
+    """The verdicts and notes of one part, for one source."""
 
     part: str
     verdicts: tuple[Verdict, ...]  # In the task's order: the first failure is the one to fix first.

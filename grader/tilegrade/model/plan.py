@@ -18,7 +18,7 @@ class SuitePlan(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
-    """It is drawn once and stored, so that a regrade asks the same questions."""
+    """Every case for one seed. It is drawn once and stored, so a regrade asks the same."""
 
     seed: int
     parts: dict[str, dict[str, SuitePlan]]  # By the part's name, then the suite's.

@@ -28,6 +28,8 @@ class Status(Enum):
 
 
 class CheckResult(Struct, frozen=True, kw_only=True):
+    """One check's verdict, with its points."""
+
     id: str
     part: str
     title: str
@@ -100,7 +102,7 @@ class OtherAttempt(Struct, frozen=True):
 
 
 class Result(Struct, frozen=True, kw_only=True):
-    """Every amount is already rounded, so that all outputs agree."""
+    """One student's score and feedback. Every amount is rounded, so that all outputs agree."""
 
     student: str
     name: str = ""

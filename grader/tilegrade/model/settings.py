@@ -24,7 +24,7 @@ class SettingsTable(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
 
 class Dates(SettingsTable, frozen=True):
-    """Once loaded, both times are aware, in `zone`."""
+    """The deadline and the late rule. Once loaded, both times are aware, in `zone`."""
 
     zone: str
     due: datetime
@@ -148,6 +148,8 @@ class Part(Struct, frozen=True, eq=False):
 
 
 class Assignment(Struct, frozen=True, eq=False):
+    """An assignment folder once it is loaded: its settings, parts and files."""
+
     folder: Path
     built_in: bool
     text: str  # assignment.toml, as written.

@@ -18,7 +18,7 @@ class Module(Struct, frozen=True):
 
 
 class Source(Struct, frozen=True, omit_defaults=True):
-    """A `.py` file is one cell. A notebook is its code cells, magics and all."""
+    """A submission's code. A `.py` file is one cell, and a notebook is its code cells."""
 
     name: str
     cells: tuple[Cell, ...]
@@ -63,6 +63,8 @@ class Source(Struct, frozen=True, omit_defaults=True):
 
 
 class Place(Struct, frozen=True, omit_defaults=True):
+    """A line of a submission."""
+
     line: int
     cell: int | None = None
     file: str | None = None  # A module's path. None in the graded file.

@@ -44,6 +44,8 @@ class Attachment(Struct, frozen=True, omit_defaults=True):
 
 
 class Attempt(Struct, frozen=True, eq=False):
+    """The files that a student handed in at one time."""
+
     files: tuple[SubmittedFile, ...]
     submitted: datetime | None = None  # In UTC. None where the download does not say.
     marked_late: bool = False  # By the LMS.
@@ -51,6 +53,8 @@ class Attempt(Struct, frozen=True, eq=False):
 
 
 class Submission(Struct, frozen=True, eq=False):
+    """All of one student's attempts in a download."""
+
     identity: Identity
     attempts: tuple[Attempt, ...]  # At least one, oldest first.
 
@@ -79,6 +83,8 @@ class RosterEntry(Struct, frozen=True, omit_defaults=True):
 
 
 class RosterMatch(Struct, frozen=True):
+    """Which row of the roster belongs to which student with work."""
+
     matched: dict[str, RosterEntry]  # By the student's id, which each identity here keeps.
     absent: tuple[RosterEntry, ...]  # On the roster, and matched to nobody.
     unlisted: tuple[str, ...]  # Ids of the students who are matched to no row.

@@ -145,7 +145,7 @@ class Show(Struct, frozen=True, kw_only=True, eq=False):
 
 
 class Task(Struct, frozen=True, kw_only=True, eq=False):
-    """One part of an assignment. A task's file, or its folder's `__init__.py`, names it `TASK`."""
+    """The functions and checks that define a part. A task's module names it `TASK`."""
 
     title: str
     functions: Sequence[Callable[..., Any]]  # Stubs: signature, docstring and starter in one.

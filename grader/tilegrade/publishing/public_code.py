@@ -71,6 +71,8 @@ def public_points(part: Part) -> Decimal:
 
 
 class PublicTask(Struct, frozen=True):
+    """A task's code, once its solvers are cut out."""
+
     files: dict[Path, str]  # The cut text of each file that is needed.
     packages: set[str]  # What they import, other than tilegrade and the standard library.
     solvers: set[str]  # The names of the functions that `answer=` gave.

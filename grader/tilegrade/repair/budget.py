@@ -20,6 +20,8 @@ PROOF = 400_000  # Of a part with large cases.
 
 
 class Budget:
+    """The work that the search of one submission has left."""
+
     def __init__(self) -> None:
         self.spent = 0.0
 

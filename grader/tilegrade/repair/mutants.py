@@ -33,6 +33,8 @@ _ALWAYS = "<always>"  # A name that every part reaches.
 
 
 class Mutant(Struct, frozen=True):
+    """A right solution with one planted bug."""
+
     kind: str
     place: Place
     before: str
@@ -42,6 +44,8 @@ class Mutant(Struct, frozen=True):
 
 
 class Fate(Enum):
+    """What grading made of a mutant."""
+
     CAUGHT = "caught"  # It lost points.
     # It kept full marks, and the wider search proved it wrong. Or it passed a part's pytest tests,
     # beyond which there is nothing to search.

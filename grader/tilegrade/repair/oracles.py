@@ -36,7 +36,7 @@ class Probe(Struct, eq=False):
 
 
 class ScreeningResult(Enum):
-    """Of a copy that passes every probe, once it has been tried on more cases."""
+    """How a copy that passes every probe fares on more cases."""
 
     WRONG = auto()
     SLOW = auto()  # It was right until a case took more than `MAX_STEPS`.
@@ -44,6 +44,8 @@ class ScreeningResult(Enum):
 
 
 class Oracle(Protocol):
+    """Says whether an edited copy is right, on the cases or tests of one part."""
+
     def close(self) -> None:
         """Gives up its process. It can still be used."""
 
@@ -67,7 +69,7 @@ def spread(items: Sequence[T], most: int) -> list[T]:
 
 
 class SuiteOracle:
-    """A case fails if any check that carries points faults it."""
+    """The oracle of a task. A case fails if any check that carries points faults it."""
 
     def __init__(self, loader: Loader, part: Part, plan: Plan, budget: Budget) -> None:
         self._caller = Caller(loader, part)

@@ -19,7 +19,10 @@ _FEW_CROSSINGS = 40  # A test with more, such as one of Hypothesis's, is a probe
 
 
 class PytestOracle:
-    """Once a test's answer is known, values are screened against it, and `try_further` runs it."""
+    """The oracle of a part made of tests.
+
+    Once a test's answer is known, values are screened against it, and `try_further` runs it.
+    """
 
     def __init__(self, part: Part, seed: int, budget: Budget) -> None:
         self._part, self._seed, self._budget = part, seed, budget

@@ -60,6 +60,8 @@ class Survey(NamedTuple):
 
 
 class Screener:
+    """Runs batches of edited copies on the probes, and remembers each outcome's verdict."""
+
     def __init__(self, caller: Caller, oracle: Oracle, probes: list[Probe], budget: Budget) -> None:
         self._caller, self._oracle, self._probes, self._budget = caller, oracle, probes, budget
         self._loader = caller.loader

@@ -41,6 +41,8 @@ _EARLIER_EDITS = 0.5  # The share of their cost that counts in a copy's rank.
 
 
 class SearchNode(Struct, eq=False):
+    """An edited copy, with the further edits of it that are yet to be tried."""
+
     source: Source
     proposals: tuple[Proposal, ...] = ()  # Those that were made, in order.
     rank: float = 0

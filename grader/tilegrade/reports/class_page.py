@@ -39,11 +39,15 @@ class Student(Struct, frozen=True):
 
 
 class Concern(Struct, frozen=True):
+    """The students who need a TA's attention for one kind of reason."""
+
     kind: str  # A status, or the kind of a note for staff.
     entries: list[tuple[Student, str]]
 
 
 class Band(Struct, frozen=True):
+    """One bar of the histogram of scores."""
+
     label: str
     count: int
 

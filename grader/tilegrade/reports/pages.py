@@ -67,7 +67,7 @@ class Listing(Struct, frozen=True):
 
 
 class Pages:
-    """Make one for a whole class: each template is compiled once, when it is first needed."""
+    """Renders feedback pages. Make one for a class, so that each template is compiled once."""
 
     def __init__(self, assignment: Assignment) -> None:
         self.assignment = assignment

@@ -39,7 +39,7 @@ class Group(Struct, frozen=True):
 
 
 class ClassView:
-    """Make one for each request, inside `Marking.reading`."""
+    """The class as one request sees it. Make it inside `Marking.reading`."""
 
     def __init__(self, marking: Marking, section: str, *, hides_names: bool) -> None:
         self.marking, self.section, self.hides_names = marking, section, hides_names

@@ -35,6 +35,8 @@ class Usage(NamedTuple):
 
 
 class Ending(NamedTuple):
+    """How a child ended."""
+
     code: int | None  # The exit status, negative for a signal. None if we had to kill it.
     peak_mb: int  # Zero where that is not known.
     unread: bytes  # What it had replied since the last request, unless `read` has given that.

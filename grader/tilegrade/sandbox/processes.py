@@ -14,7 +14,7 @@ from tilegrade.sandbox.child.wire import BELL, MAX_EXCHANGE_BYTES
 
 
 class PlainBackend(Backend):
-    """It runs on every platform."""
+    """Runs children as unconfined processes, on any platform."""
 
     name = "process"
     refusal = "The kernel cannot confine other people's code here: {faults}."
@@ -61,7 +61,7 @@ class FileProcess:
 
 
 class PlainProcess(FileProcess):
-    """Its standard output is the shared file. Its other two streams carry the notifications."""
+    """An unconfined child. Its standard output is the shared file, and the other two notify."""
 
     def __init__(self, command: list[str]) -> None:
         import queue  # These are slow to import, and Linux has no need of them.

@@ -24,7 +24,7 @@ _MAX_JSON_BYTES = wire.MAX_VALUE_BYTES + (2 << 20)
 
 
 class Row(Struct, frozen=True, array_like=True):
-    pass
+    """A record that the child sends as a JSON array."""
 
 
 class RawPlace(Row, frozen=True):
@@ -111,6 +111,8 @@ class Loaded(Struct, frozen=True):
 
 
 class Report(Row, frozen=True):
+    """What ends each reply: the child's output, what it noticed, and its CPU time."""
+
     output: Text
     noticed: Annotated[dict[Text, RawPlace], Few]
     cpu: Annotated[float, Meta(ge=0, le=1e9)]
@@ -136,6 +138,8 @@ class VariantResult(Row, frozen=True):
 
 
 class Reply(Struct):
+    """All that a child wrote in answer to one request."""
+
     values: list[Any] = []
     tried: list[VariantResult] = []
     outline: Outline | None = None

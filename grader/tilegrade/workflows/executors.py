@@ -30,6 +30,8 @@ MAX_LOSSES = 4  # Of the worker that holds one job, before that job is given up.
 
 
 class Job(Struct, frozen=True):
+    """One submission for a worker to examine."""
+
     key: str
     source: Source
     parts: tuple[str, ...]
@@ -59,7 +61,7 @@ def given_up(assignment: Assignment, job: Job, reason: str) -> Done:
 
 
 class Executor:
-    """Unlike the standard pools, it knows which job a lost worker held, and runs that one again.
+    """A process pool that knows which job a lost worker held, and runs that one again.
 
     It keeps its workers from one batch to the next. Close it after a batch that was not finished.
     """

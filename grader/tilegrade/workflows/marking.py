@@ -25,8 +25,9 @@ Change = Callable[[Gradebook], Iterable[AdjustmentEntry]]
 
 
 class Marking:
-    """Holds no lock on the gradebook between calls, so `grade` and other TAs can use it too.
+    """Reads and changes a graded class, for `review`.
 
+    Holds no lock on the gradebook between calls, so `grade` and other TAs can use it too.
     Read its attributes inside `reading` or `save`, which bring them up to date.
     """
 

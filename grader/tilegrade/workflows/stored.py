@@ -28,7 +28,7 @@ SEED_BITS = 53  # Every JSON reader keeps a number of this size exact.
 
 
 class StoredResults:
-    """The assignment is loaded only when it is asked for: results need none."""
+    """A results folder, opened for reading. Its assignment is loaded only if it is asked for."""
 
     def __init__(
         self, folder: Path, book: Gradebook, assignment_folder: Path | None, stack: ExitStack

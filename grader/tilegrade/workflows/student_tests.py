@@ -19,7 +19,7 @@ from tilegrade.workflows.check import check_source, find_file
 
 
 class Checks:
-    """Those of the work in `folder`. `names` lists the ones that carry points."""
+    """The checks of the work in `folder`. `names` lists the ones that carry points."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -62,7 +62,10 @@ def is_course_class(kind: type) -> bool:
 
 
 class CourseImporter:
-    """Each time that a student's file is imported afresh, both callbacks are given its name."""
+    """Imports the course's test files from memory.
+
+    Each time that a student's file is imported afresh, both callbacks are given its name.
+    """
 
     def __init__(
         self,

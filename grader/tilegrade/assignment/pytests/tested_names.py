@@ -11,6 +11,8 @@ _RUNS_A_SCRIPT = {"runpy", "run_path", "run_module", "exec", "reload", "subproce
 
 
 class TestedNames(Struct, frozen=True):
+    """The student's names that a part's tests use."""
+
     names: tuple[str, ...]  # What the tests take from the module by name.
     possible: tuple[str, ...]  # With all that they might, where they use `import *` or `getattr`.
     attributes: tuple[str, ...]  # What they might call on any object.

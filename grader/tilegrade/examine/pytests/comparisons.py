@@ -30,11 +30,14 @@ _CONTENTS: dict[type, tuple[type, ...]] = {
 
 
 class Decoy:
-    """Nothing of the student's can rightly equal or contain one."""
+    """A value that nothing of the student's can rightly equal or contain."""
 
 
 class ComparisonGuard:
-    """For one test. `forward` calls a method of the student's, with no check."""
+    """Stops an object that claims to equal everything from passing a test.
+
+    For one test. `forward` calls a method of the student's, with no check.
+    """
 
     def __init__(self, peer: Peer, forward: Callable[..., Any], log: RunLog) -> None:
         self._peer, self._forward, self._log = peer, forward, log

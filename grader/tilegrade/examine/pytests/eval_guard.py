@@ -62,7 +62,10 @@ def _squeezed(text: str) -> str:
 
 
 class EvalGuard:
-    """Text that the course wrote runs as usual. Any other may have come from the student."""
+    """Keeps a student's text from running in the grader, as through a test's `eval`.
+
+    Text that the course wrote runs as usual. Any other may have come from the student.
+    """
 
     def __init__(self, peer: GraderEnd, files: Mapping[str, bytes]) -> None:
         self._peer, self._files, self._refuse = peer, files, peer.refuse_test

@@ -42,7 +42,7 @@ _IMITATED = {kind.__name__: kind for kind in (FunctionType, MethodType, re.Match
 
 
 class GraderEnd(Peer):
-    """There is one for each child. `log` is that of the test that is running."""
+    """Forwards a test's operations to one child. `log` is that of the running test."""
 
     def __init__(
         self,

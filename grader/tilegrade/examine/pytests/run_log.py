@@ -122,7 +122,10 @@ class Comparison(NamedTuple):
 
 
 class RunLog:
-    """`names` gives the student's functions by their numbers. `file` is the student's."""
+    """What one test did to the student's code, and what came back.
+
+    `names` gives the student's functions by their numbers. `file` is the student's.
+    """
 
     def __init__(
         self, names: Mapping[int, str], file: str, keeps_history: bool, keeps_calls: bool

@@ -59,6 +59,8 @@ class Answer(NamedTuple):
 
 
 class QuickRun(NamedTuple):
+    """The result of one test, run for the repair search."""
+
     passed: bool
     ran_out: bool = False  # Of steps, time or memory.
     crossings: int = 0  # How many times the test turned to the student's code.
@@ -68,7 +70,10 @@ class QuickRun(NamedTuple):
 
 
 class PytestSession:
-    """While it is open, this process's working folder and standard streams are the tests'."""
+    """Runs one part's tests on one submission.
+
+    While it is open, this process's working folder and standard streams are the tests'.
+    """
 
     def __init__(self, loader: Loader, part: Part, seed: int) -> None:
         self.loader, self._part, self._seed = loader, part, seed

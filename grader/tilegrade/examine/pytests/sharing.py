@@ -36,7 +36,10 @@ _ALREADY_JOINED = [("sys", "stdin"), ("sys", "stdout"), ("sys", "stderr"), ("bui
 
 
 class PatchWatcher:
-    """`shared` names the modules, beside the standard library, that both sides may import."""
+    """Notices what a test patches, so that the child can patch it too.
+
+    `shared` names the modules, beside the standard library, that both sides may import.
+    """
 
     def __init__(self, shared: Collection[str]) -> None:
         self._shared = {*shared, *sys.stdlib_module_names}

@@ -19,11 +19,11 @@ _HAS_TIMERS = sys.platform not in ("win32", "emscripten")
 
 
 class Overrun(Halt):
-    pass
+    """The test's own code ran past its limit of time or memory."""
 
 
 class Watchdog:
-    """Watches the thread that makes it. In a browser it is idle."""
+    """Interrupts the thread that makes it, once that passes a limit. In a browser it is idle."""
 
     def __init__(self, memory_mb: int) -> None:
         self._memory_mb = memory_mb

@@ -16,7 +16,7 @@ STEPS_IN_ALL, FEW_STEPS = 15_000, 1_000  # After the first many, each recording 
 
 
 class Recorder:
-    """Records each call once. All its recordings share a budget of steps."""
+    """Records calls line by line, each only once, within one budget of steps."""
 
     def __init__(self, caller: Caller, plans: Mapping[str, SuitePlan]) -> None:
         self._caller, self.part, self.plans = caller, caller.part, plans

@@ -31,7 +31,7 @@ class Claim(Struct, frozen=True):
 
 
 class Lms:
-    """A subclass overrides only what its LMS has: a download, a roster, an upload, or all three."""
+    """Reads one LMS's download and roster, and describes its upload. Override what it has."""
 
     name: ClassVar[str] = ""  # As in `export --to`, and in each `Identity.origin`.
 

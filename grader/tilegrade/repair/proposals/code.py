@@ -55,6 +55,8 @@ _LEVELS: dict[Any, Level] = {
 
 
 class Proposal(NamedTuple):
+    """One small change to try, which may edit two lines."""
+
     cost: float  # From 0, for the edit that a teacher would think of first, to about 7.
     kind: str
     line: int  # Unless this line runs, the edit changes nothing.

@@ -48,7 +48,10 @@ def import_packages(setup: dict[str, Any]) -> None:
 
 
 class Importer:
-    """`run_file` is given the path and the namespace of each of the submission's own modules."""
+    """Decides what each import of a submission gets.
+
+    `run_file` is given the path and the namespace of each of the submission's own modules.
+    """
 
     def __init__(
         self,

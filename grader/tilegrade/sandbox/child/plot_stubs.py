@@ -19,6 +19,8 @@ _OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"
 
 
 class Stub:
+    """Any object of a plotting library. Whatever is done to it gives itself."""
+
     def __init__(self, used: Callable[[], None], exported: Callable[[], list[str]] = list) -> None:
         self.__dict__.update(_used=used, _exported=exported)
 

@@ -191,7 +191,7 @@ class _Listing(chain):  # type: ignore[type-arg]
 
 
 class PrivateFolder:
-    """Each public method that shares a name with a function of `os` stands in for it."""
+    """A working folder in memory. A method named after a function of `os` stands in for it."""
 
     def __init__(self) -> None:
         self._entries: dict[str, _Entry] = {}  # By absolute path.

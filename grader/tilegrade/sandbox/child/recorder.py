@@ -22,7 +22,7 @@ _PLAIN = frozenset({int, float, str, bool, type(None), range, type, FunctionType
 
 
 class Recorder(Tracer):
-    """May be entered many times. `max_steps` bounds all of them together."""
+    """Records each line that runs. It may be entered many times, within `max_steps` in all."""
 
     def __init__(self, cell_of: Mapping[str, CellId], max_steps: int, with_tables: bool) -> None:
         super().__init__(cell_of, max_steps)

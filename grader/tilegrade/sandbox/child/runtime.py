@@ -31,7 +31,10 @@ def set_timer(seconds: float) -> None:
 
 
 class Runtime:
-    """Takes over the process, from its main thread. `end` reports a stop, and exits."""
+    """Loads a submission, and times and seeds its calls.
+
+    Takes over the process, from its main thread. `end` reports a stop, and exits.
+    """
 
     def __init__(self, limits: dict[str, Any], end: Callable[[ChildFailure], NoReturn]) -> None:
         self.namespace: dict[str, Any] = {}

@@ -31,7 +31,7 @@ def f(n, m=0):
 
 
 class Server:
-    """Must be made in the main thread, where signals are handled."""
+    """Answers the grader's requests. Make it in the main thread, where signals are handled."""
 
     def __init__(self, channel: wire.Channel, limits: dict[str, Any]) -> None:
         self._channel = channel

@@ -14,7 +14,7 @@ _CHARACTERS_PER_PRINT = 8
 
 
 class Prompted(BaseException):
-    """Not an `Exception`, so that a menu's `except Exception` does not ask again."""
+    """Raised by `input()`. It is no `Exception`, so that a menu's handler does not ask again."""
 
 
 class OutputStream(io.TextIOBase):
@@ -67,7 +67,10 @@ class _Input(io.TextIOBase):
 
 
 class Console:
-    """`notice` is told of each "print", "flood" and "prompt". `give_up` ends the process."""
+    """Replaces `print`, `input` and the standard streams.
+
+    `notice` is told of each "print", "flood" and "prompt". `give_up` ends the process.
+    """
 
     def __init__(self, notice: Callable[[str], None], give_up: Callable[[str], NoReturn]) -> None:
         self.output = _Output(notice)

@@ -17,7 +17,7 @@ Visit = tuple[FrameType, int]
 
 
 class ChildFailure(NamedTuple):
-    """The grader reads it as a `RawFailure`."""
+    """Why student code stopped. The grader reads it as a `RawFailure`."""
 
     kind: str
     error: str = ""

@@ -8,11 +8,11 @@ from typing import Any
 
 
 class OutOfSteps(BaseException):
-    """Unlike a timeout, it comes at the same line on any machine, and the process lives on."""
+    """Ends a call at its limit of steps. That is the same line on any machine."""
 
 
 class Tracer:
-    """A step is one line of the submission's own code."""
+    """Counts and limits steps. A step is one line of the submission's own code."""
 
     def __init__(self, own_files: Container[str], max_steps: int) -> None:
         self._own_files = own_files

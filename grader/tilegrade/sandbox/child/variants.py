@@ -74,7 +74,10 @@ class _Surveyor(_SizeTracer):
 
 
 class Batch:
-    """`loaded` is the request that loaded the program. `send_value` says whether it could."""
+    """Answers one request to try many edited copies.
+
+    `loaded` is the request that loaded the program. `send_value` says whether it could.
+    """
 
     def __init__(
         self,

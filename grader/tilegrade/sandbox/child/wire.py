@@ -42,7 +42,7 @@ class ReplyTooLarge(Exception):
 
 
 class Channel:
-    """The child's end."""
+    """The child's end of the exchange file and its two pipes."""
 
     def connect(self, wait_pipe: int, exchange: int, notify_pipe: int) -> None:
         self._wait_pipe, self._exchange, self._notify_pipe = wait_pipe, exchange, notify_pipe

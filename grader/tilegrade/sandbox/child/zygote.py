@@ -23,7 +23,7 @@ _DESCRIPTORS = struct.Struct("3i")
 
 
 class Zygote:
-    """Does once all that it can, since every page that a child touches must be copied for it."""
+    """Prepares once all that a child needs, since each page that a child touches is copied."""
 
     def __init__(self, setup: dict[str, Any]) -> None:
         self._setup = setup

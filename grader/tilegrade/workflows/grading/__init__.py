@@ -10,6 +10,8 @@ from tilegrade.model.text import printable
 
 
 class Request(Struct, frozen=True, kw_only=True, dict=True):
+    """The options of one `grade` command."""
+
     submissions: Path
     out: Path
     assignment_folder: Path | None = None
@@ -29,6 +31,8 @@ class Request(Struct, frozen=True, kw_only=True, dict=True):
 
 
 class Listener(Protocol):
+    """Is told of a run's messages and progress."""
+
     def say(self, message: str) -> None: ...
 
     def progress(self, done: int, total: int) -> None: ...

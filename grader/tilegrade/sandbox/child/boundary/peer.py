@@ -43,7 +43,10 @@ class TooLarge(Exception):
 
 
 class Peer:
-    """Numbers the objects that cross: the grader's from 1 up, and the student's from -1 down."""
+    """One end of the boundary: it encodes values for the other end, and decodes its replies.
+
+    Numbers the objects that cross: the grader's from 1 up, and the student's from -1 down.
+    """
 
     def __init__(self, is_grader: bool, given: Iterable[str]) -> None:
         self.is_grader = is_grader
@@ -333,7 +336,10 @@ def changes_between(old: dict[str, Any], new: dict[str, Any]) -> tuple[tuple[str
 
 
 class SwappedBuiltIns:
-    """A test may patch `max` to see that the student does without it. The boundary may not."""
+    """Keeps a test's patches of built-ins away from our own code.
+
+    A test may patch `max` to see that the student does without it. The boundary may not.
+    """
 
     def __init__(self, values: dict[str, Any]) -> None:
         self._values = values

@@ -57,7 +57,10 @@ class _Input(io.TextIOBase):
 
 
 class Streams:
-    """`ask` is given "input", "read" or "readline", and the arguments, and asks the test."""
+    """Passes student code's output to the test, and the test's input back.
+
+    `ask` is given "input", "read" or "readline", and the arguments, and asks the test.
+    """
 
     def __init__(self, ask: Callable[..., Any]) -> None:
         self.start_test()

@@ -34,7 +34,7 @@ _FIRST_LOOK_SECONDS = 0.02
 
 
 class LineTracer(Tracer):
-    """Also records which lines ran."""
+    """Counts steps, and also records which lines ran."""
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
@@ -46,7 +46,10 @@ class LineTracer(Tracer):
 
 
 class StudentEnd(Peer):
-    """`reply` sends the frames so far to the grader. `end` reports a stop, and exits."""
+    """Does what a test asks to the student's real objects.
+
+    `reply` sends the frames so far to the grader. `end` reports a stop, and exits.
+    """
 
     def __init__(
         self,

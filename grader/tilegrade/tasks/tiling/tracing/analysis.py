@@ -21,6 +21,8 @@ class Mistake(NamedTuple):
 
 
 class Analysis:
+    """Looks for the first mistake in one recording. Each style of solution has a subclass."""
+
     def __init__(self, recording: Recording, reading: Reading | None) -> None:
         self.recording = recording
         n, row, column = asked_in(recording)
