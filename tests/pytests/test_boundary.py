@@ -140,7 +140,7 @@ ERRORS_AND_CALLBACKS = (
         return wrapper
     """,
     """
-    import itertools, operator, threading, unittest
+    import decimal, itertools, operator, threading, unittest
     from unittest import mock
     import pytest
     from answer import Clock, largest, memoize
@@ -170,6 +170,7 @@ ERRORS_AND_CALLBACKS = (
         assert list(fold(zip, ["ab"], map(abs, [-1, 2]))) == [(1, "a"), (2, "b")]
         assert list(fold(itertools.chain, [[2], [3]], [1])) == [1, 2, 3]
         assert list(twice(enumerate)("a")) == [(0, (0, "a"))]
+        assert twice(decimal.Decimal)("0.5") == 0.5
     def test_deep_callbacks():
         @memoize
         def fibonacci(n): return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)

@@ -28,7 +28,7 @@ from .streams import Streams
 
 _ABSENT = object()
 # Their classes, such as `map`, serve as functions. The tests would refuse to call one for us.
-_TOOLS = ("builtins", "functools", "itertools", "operator")
+_TOOLS = ("builtins", "functools", "itertools", "operator", "datetime", "decimal", "fractions")
 _HAS_SIGNALS = sys.platform not in ("win32", "emscripten")
 _FIRST_LOOK_SECONDS = 0.02
 
