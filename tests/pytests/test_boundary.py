@@ -2,7 +2,8 @@
 
 import pytest
 
-from pytest_courses import check, failures, passed_under_pytest, write_course
+from pytest_courses import check, failures, outcomes, passed_under_pytest, write_course
+from tilegrade.sandbox.runner import Sandbox
 
 VALUES = (
     """
@@ -338,3 +339,18 @@ def test_a_suite_that_passes_under_pytest_passes_here(suite, tmp_path, sandbox):
     assert failures(result) == {}
     assert result.score == 100
     assert len(passed_under_pytest(tmp_path, code)) == len(result.checks)
+
+
+def test_tests_run_and_time_out_where_there_is_no_zygote(tmp_path):
+    tests = """
+        from answer import count_to
+        def test_slow(): count_to(-1)
+        def test_right(): assert count_to(500_000) == 500_000
+    """
+    code = "def count_to(n):\n    i = 0\n    while i != n: i += 1\n    return i"
+    course = write_course(tmp_path, tests, part="seconds_per_test = 0.5")
+
+    with Sandbox(course.settings.limits, without=["fork"]) as laptop:
+        result = check(course, code, laptop)
+
+    assert outcomes(result) == {"test_slow": "timed-out", "test_right": "passed"}

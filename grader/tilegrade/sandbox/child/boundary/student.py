@@ -66,8 +66,11 @@ class StudentEnd(Peer):
         self._turn.acquire()
         self._is_in_test = self._is_timed = self._may_look = False
         self._deadline = 0.0
+        self._handles_timer = False  # Then the runtime does, and looks for no endless loop.
         if _HAS_SIGNALS:
-            signal.signal(signal.SIGPROF, self._on_timer)
+            with suppress(ValueError):  # With no zygote, as on macOS, this is not the main thread.
+                signal.signal(signal.SIGPROF, self._on_timer)
+                self._handles_timer = True
         self._tracer: Any = None  # A context manager, around each entry into the student's code.
         self._unpatched: dict[tuple[str, str], Any] = {}
         self._original_built_ins = dict(vars(builtins))
@@ -181,7 +184,7 @@ class StudentEnd(Peer):
     def _on_start(self, seconds: float, seed: int, max_steps: int, records_lines: bool) -> None:
         self._runtime.start_call(0, seed)
         self._streams.start_test()
-        self._deadline, self._may_look = process_time() + seconds, _HAS_SIGNALS
+        self._deadline, self._may_look = process_time() + seconds, self._handles_timer
         kind = LineTracer if records_lines else Tracer
         self._tracer = kind(self._runtime.program.cell_of, max_steps) if max_steps else None
 
