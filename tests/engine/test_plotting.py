@@ -58,3 +58,20 @@ def test_real_crash_beside_a_plot_is_still_reported(lines, line, quick_check):
 def test_numpy_from_pylab_is_real(opening, quick_check):
     solution = PLAIN.replace("2**n", "int(power(2, np.int64(n))); imshow(zeros((2, 2)))")
     assert quick_check(f"{opening}\n{solution}").score == 100
+
+
+@pytest.mark.parametrize(
+    "plot",
+    [
+        "c = plt.cm.tab20(1)",
+        "image = [0]; image[0] = plt.cm.tab20(1)",
+        "colour = list(plt.cm.tab20.colors)[7]",
+    ],
+    ids=["named like an index", "stored in a list", "that crashes"],
+)
+def test_a_plot_value_does_not_keep_a_flood_of_prints_in(plot, quick_check):
+    lines = f"    {plot}\n    print('x' * 100_000)\n    half = "
+    result = quick_check(IMPORTS + PLAIN.replace("    half = ", lines))
+
+    assert result.score == 100
+    assert "slow-output" in [note.kind for note in result.notes]

@@ -112,7 +112,7 @@ class _OutputAnalysis:
     def _is_output(self, node: ast.AST) -> bool:
         if not isinstance(node, ast.Call) or last_name(node.func) in self._defined:
             return False
-        return last_name(node.func) in _OUTPUT or not self._plots.isdisjoint(_names(node.func))
+        return last_name(node.func) in _OUTPUT or not self._plots.isdisjoint(_path(node.func))
 
     def _calls_printer(self, node: ast.AST) -> bool:
         return isinstance(node, ast.Call) and last_name(node.func) in self._printers
@@ -136,7 +136,7 @@ class _OutputAnalysis:
                 targets += [] if isinstance(part.ctx, ast.Load) else [part]
             elif isinstance(part, ast.Call) and last_name(part.func) in _MUTATORS:
                 targets += [part.func] if isinstance(part.func, ast.Attribute) else part.args[:1]
-        return {_root_name(it) for it in targets if self._plots.isdisjoint(_names(it))}
+        return {path[0] for path in map(_path, targets) if self._plots.isdisjoint(path)}
 
 
 def _is_animation(node: ast.stmt) -> bool:
@@ -161,19 +161,19 @@ def _plotting_names(nodes: Sequence[ast.AST]) -> set[str]:
         elif isinstance(node, ast.Assign):
             targets = (part for target in node.targets for part in ast.walk(target))
             bound = (it for it in targets if isinstance(getattr(it, "ctx", None), ast.Store))
-            receivers.setdefault(_root_name(node.value), set()).update(map(last_name, bound))
-    return reachable(imported | {STUB_NAME}, receivers) - {""}
+            names = filter(None, map(last_name, bound))
+            receivers.setdefault(_path(node.value)[0], set()).update(names)
+    return reachable(imported | {STUB_NAME}, receivers)
 
 
-def _root_name(node: ast.AST) -> str:
-    """The `a` of `a.b[0].c()`."""
+def _path(node: ast.AST) -> list[str]:
+    """The a, b and c of `a.b[i].c(x)`. An index or argument says nothing of what it is."""
+    attributes: list[str] = []
     while isinstance(node, ast.Subscript | ast.Attribute | ast.Call):
+        if isinstance(node, ast.Attribute):
+            attributes.append(node.attr)
         node = node.func if isinstance(node, ast.Call) else node.value
-    return last_name(node)
-
-
-def _names(node: ast.AST) -> set[str]:
-    return set(map(last_name, ast.walk(node))) - {""}
+    return [last_name(node), *reversed(attributes)]
 
 
 def _own_names(function: ast.FunctionDef | ast.AsyncFunctionDef) -> set[str]:

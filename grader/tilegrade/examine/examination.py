@@ -91,8 +91,9 @@ class Examination:
                 return
 
     def _is_flooding(self) -> bool:
-        is_first = self._is_faultless and not self._has_tried_quiet_copy
-        return is_first and "flood" in self.caller.noticed
+        noticed = self.caller.noticed
+        is_first = not (self._has_tried_quiet_copy or "slow output" in noticed)
+        return "flood" in noticed and is_first and self._is_faultless
 
     def _swap_quiet_copy(self, suite: Suite) -> bool:
         """To save time, a heavy printer's quiet copy stands in for it as long as that passes.
@@ -100,7 +101,7 @@ class Examination:
         Says whether the suite must be run again. A failure is always shown on the text itself.
         """
         if self._loud and not self._is_faultless:
-            loader, self._loud, self._is_faultless = self._loud, None, True
+            loader, self._loud = self._loud, None
             del self.caller.noticed["slow output"]
         elif self._is_flooding():
             from tilegrade.examine.forgiving import quiet_copy  # Few submissions need it.
@@ -208,6 +209,8 @@ class Examination:
         self.log.forget(suite)
         self.cut_short.pop(suite, None)
         self._history = []
+        checks = self.part.checks
+        self._is_faultless = all(self.log.is_faultless(checks, it) for it in self.part.suites)
 
     def has_recursed(self, check: Check) -> bool:
         """Traces some calls again. One that does not return gets the benefit of the doubt."""
