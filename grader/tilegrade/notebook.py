@@ -176,7 +176,7 @@ def _passed_to_procedures(node: ast.stmt) -> Iterator[str | None]:
     """The `table` of the statement `fill(table)`."""
     for part in ast.walk(node):
         match part:
-            case ast.Expr(ast.Call(ast.Name(), arguments)):
+            case ast.Expr(ast.Call(callee, arguments)) if not isinstance(callee, ast.Attribute):
                 yield from map(holder_name, arguments)
 
 

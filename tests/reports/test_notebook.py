@@ -51,6 +51,11 @@ def answer(source):
         (["t = {}", "for i in (1, 2): t[i] = i", "def triominoes(): return len(t)"], [1, 2, 3], 2),
         (["n = 1", "n = n + 1", "def triominoes(): return n"], [1, 2, 3], 2),
         (
+            ["t = []", "steps = [lambda it: it.append(7)]\nsteps[0](t)", "triominoes = lambda: t"],
+            [1, 2, 3],
+            [7],
+        ),
+        (
             ["def start():\n global n\n n = 4", "start()", "def triominoes(): return n"],
             [1, 2, 3],
             4,
