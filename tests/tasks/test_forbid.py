@@ -277,6 +277,94 @@ def unused(x): return sorted(x)
 @timed
 def f(x): return len(CALLS)
 sorted ---
+import functools, inspect, logging
+count, NAMES, CALLS = 0, [], {}
+def label(g): return g.__name__.upper()
+def noted(g):
+    global count
+    count += 1
+    name = getattr(g, "__name__")
+    NAMES.extend([name, g.__doc__, f"{g}", "%s" % g, repr(g), label(g), inspect.signature(g)])
+    logging.info("%s", g)
+    def inner(x): return g(x)
+    functools.update_wrapper(inner, g)
+    CALLS[inner.__name__] = 0
+    return inner
+def tagged(tag, level=0):
+    CALLS[tag] = level
+    def add(g):
+        NAMES.append(tag)
+        return g
+    return add
+@noted
+@tagged("a")
+def unused(x): return sorted(x)
+@noted
+def f(x): return count, NAMES, CALLS, functools, logging
+sorted ---
+NAMES, WAYS = [], []
+def keep(name, g):
+    NAMES.append(name)
+    WAYS.append(g)
+def way(g):
+    keep(g.__name__, g)
+    return g
+@way
+def unused(x): return sorted(x)
+def f(x): return NAMES
+sorted ---
+from functools import partial, wraps
+A, B, D, E, last = {}, {}, [], {}, None
+def wrapped(g):
+    @wraps(g)
+    def inner(x): return g(x)
+    entry = {"run": inner}
+    A[g.__name__] = entry
+def grouped(key): return lambda g: B.setdefault(key, []).append(lambda x: g(x))
+def newest(g):
+    global last
+    last = g
+def keep(name, g):
+    row = D
+    row.append((name, g))
+def passed_on(g): keep("a", g=g)
+def either(g=None, name=""):
+    if g is None: return partial(either, name=name)
+    E[name] = partial(g)
+@wrapped
+def a(x): return sorted(x) #!
+@grouped(1)
+def b(x): return sorted(x) #!
+@newest
+def c(x): return sorted(x) #!
+@passed_on
+def d(x): return sorted(x) #!
+@either(name="e")
+def e(x): return sorted(x) #!
+def f(x): return A["a"]["run"](x), B[1][0](x), last(x), D[0][1](x), E["e"](x)
+sorted ---
+class Table:
+    def store(self, g): self.way = g
+    def note(self, g): self.name = g.__name__
+class Named:
+    def __init__(self, name): self.name = name
+    def __call__(self, g): WAYS[self.name] = g
+KEPT, NOTED, WAYS = Table(), Table(), {}
+def kept(g): KEPT.store(g)
+def noted(g): NOTED.note(g)
+def plugin(kind): WAYS[kind.name] = kind().run
+@kept
+def a(x): return sorted(x) #!
+@noted
+def unused(x): return sorted(x)
+@Named("b")
+def b(x): return sorted(x) #!
+@plugin
+class Plugin:
+    name = "c"
+    def run(self, x): return sorted(x) #!
+def f(x): return KEPT.way(x), NOTED.name, WAYS["b"](x), WAYS["c"](x)
+sorted ---
 def f(x):
     sorted = 0
     def g():

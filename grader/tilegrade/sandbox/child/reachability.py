@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from .names import Scope, name_bound_by, name_changed_by, scopes_of
 from .program import CellId, Statement
+from .registration import Registration
 from .syntax import (
     COMPREHENSIONS,
     DEFINITIONS,
@@ -170,14 +171,11 @@ class CodeGraph:
 
     def _link_registration(self, definition: ast.stmt, decorator: ast.expr) -> None:
         """If the decorator files the definition in a table, other code that reads it uses that."""
-        name = getattr(decorator, "func", decorator)
-        run = self.bindings(name) if isinstance(name, ast.Name) else []
-        if isinstance(decorator, ast.Call):  # `@named("x")` also runs the function that it makes.
-            run = [*run, *(inner for it in run for inner in getattr(it, "body", ()))]
-        changed = (variable for piece in run for variable in self._changes.get(piece, ()))
-        if tables := {(scope, name) for scope, name in changed if not scope.parent}:
+        registration = Registration(self, decorator)
+        if tables := registration.tables:
+            filing = {self.sites[it].piece for it in registration.functions}
             for piece, uses in self._uses.items():
-                if piece not in run and tables & uses:
+                if piece not in filing and tables & uses:
                     uses.add(definition)
 
     def _own_variables(self, dotted: str, depth: int = 0) -> Iterator[Variable]:
