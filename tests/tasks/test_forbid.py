@@ -1,6 +1,7 @@
 """`forbid`: what counts as a use, and that only code which the part can reach does."""
 
 import ast
+import sys
 import textwrap
 
 import pytest
@@ -411,6 +412,19 @@ def test_the_students_other_files_are_searched(main):
     util = "def sort(x):\n    return sorted(x)\ndef unused(x):\n    x.sort()"
 
     assert lines_named(main, ["sort", "sorted"], {"util.py": util}) == {("util.py", 2)}
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="needs type parameters")
+def test_a_type_parameters_bound_and_a_type_alias_never_run():
+    text = """
+        type Row[T: sorted] = sorted
+        class C[T: (sorted, int)]:
+            def m[U: sorted](self): return Row
+        def f[T: sorted](x: T):
+            return sorted(x)
+    """
+
+    assert lines_named(textwrap.dedent(text), ["sorted"]) == {6}
 
 
 def test_all_of_a_script_is_reached():

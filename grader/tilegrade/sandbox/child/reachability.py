@@ -34,6 +34,7 @@ IMPORTERS = ("__import__", "import_module")
 _BY_NAME = ("getattr", "__getattribute__", "methodcaller", "attrgetter")
 _SHOWS_TEXT = {".str", ".repr", ".print", ".format", ".__str__", ".__repr__"}
 _ANY_METHOD = ".*"
+_NEVER_RUN = ("annotation", "returns", "type_params", "ctx")
 _LOOKUPS = ast.Name | ast.Attribute | ast.Call | ast.Subscript
 _USES = _LOOKUPS | ast.FormattedValue | ast.While | FOR_LOOPS
 
@@ -313,9 +314,11 @@ class CodeGraph:
 
 
 def _live_parts(node: ast.AST) -> Iterator[ast.AST]:
-    """Without annotations, the body of `if False:`, and whatever follows a jump."""
+    """Without type hints, the body of `if False:`, and whatever follows a jump."""
+    if type(node).__name__ == "TypeAlias":  # Python 3.12's `type Row = ...`.
+        return
     for field in node._fields:
-        if field in ("annotation", "returns", "ctx") or (field == "body" and _never_holds(node)):
+        if field in _NEVER_RUN or (field == "body" and _never_holds(node)):
             continue
         value = getattr(node, field, None)
         for part in value if isinstance(value, list) else [value]:
