@@ -1,5 +1,7 @@
 """Each suite here passes under plain pytest beside its program, so it must pass across the boundary."""
 
+import sys
+
 import pytest
 
 from pytest_courses import check, failures, outcomes, passed_under_pytest, write_course
@@ -326,11 +328,63 @@ PROPERTIES = (
     """,
 )
 
+GROUPS = (
+    """
+    class Missing(KeyError): pass
+    class Problems(ExceptionGroup):
+        def __new__(cls, errors, code): return super().__new__(cls, f"code {code}", errors)
+        def __init__(self, errors, code): self.code = code
+        def derive(self, errors): return Problems(errors, self.code)
+    def check(): raise ExceptionGroup("bad", [Missing(1), ExceptionGroup("more", [ValueError(2)])])
+    def own(): raise Problems([ValueError(1), TypeError(2)], 7)
+    def leave(): raise BaseExceptionGroup("stop", [KeyboardInterrupt(), SystemExit(1)])
+    def first():
+        try: check()
+        except ExceptionGroup as group: raise group.exceptions[0]
+    def count(function):
+        try: function()
+        except* ValueError as group: found = len(group.exceptions)
+        return found
+    """,
+    """
+    import pytest
+    from answer import Missing, Problems, check, count, first, leave, own
+
+    def test_nested():
+        with pytest.raises(ExceptionGroup, match="bad") as caught: check()
+        assert caught.type is ExceptionGroup and caught.group_contains(ValueError, depth=2)
+        assert isinstance(caught.value.exceptions[0], Missing)
+        assert caught.value.args == ("bad", list(caught.value.exceptions))
+    def test_own_class():
+        with pytest.raises(Problems, match="code 7") as caught: own()
+        assert caught.value.code == 7 and caught.value.message == "code 7"
+    def test_split():
+        try: own()
+        except* ValueError as group: assert group.code == 7 and len(group.exceptions) == 1
+        except* TypeError: pass
+    def test_base_group():
+        with pytest.raises(BaseExceptionGroup, match="stop"): leave()
+    def test_member_raised_again():
+        with pytest.raises(Missing): first()
+    def test_from_a_callback():
+        def fail(): raise ExceptionGroup("ours", [ValueError(1), ValueError(2)])
+        assert count(fail) == 2
+    """,
+)
+
+needs_groups = pytest.mark.skipif(sys.version_info < (3, 11), reason="needs ExceptionGroup")
+
 
 @pytest.mark.parametrize(
     "suite",
-    [VALUES, ERRORS_AND_CALLBACKS, SURROUNDINGS, PROPERTIES],
-    ids=["values", "errors", "io", "hypothesis"],
+    [
+        VALUES,
+        ERRORS_AND_CALLBACKS,
+        SURROUNDINGS,
+        PROPERTIES,
+        pytest.param(GROUPS, marks=needs_groups),
+    ],
+    ids=["values", "errors", "io", "hypothesis", "groups"],
 )
 def test_a_suite_that_passes_under_pytest_passes_here(suite, tmp_path, sandbox):
     code, tests = suite
@@ -339,6 +393,21 @@ def test_a_suite_that_passes_under_pytest_passes_here(suite, tmp_path, sandbox):
     assert failures(result) == {}
     assert result.score == 100
     assert len(passed_under_pytest(tmp_path, code)) == len(result.checks)
+
+
+@needs_groups
+def test_an_unexpected_exception_group_fails_only_its_test(tmp_path, sandbox):
+    tests = """
+        from answer import check, leave
+        def test_check(): check()
+        def test_leave(): leave()
+        def test_after(): assert check
+    """
+    failed = failures(check(write_course(tmp_path, tests), GROUPS[0], sandbox))
+
+    assert set(failed) == {"test_check", "test_leave"}
+    assert "crashed at line 6 with ExceptionGroup: bad" in failed["test_check"][1]
+    assert "crashed at line 8 with BaseExceptionGroup: stop" in failed["test_leave"][1]
 
 
 def test_tests_run_and_time_out_where_there_is_no_zygote(tmp_path):

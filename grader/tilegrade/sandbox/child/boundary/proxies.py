@@ -39,6 +39,7 @@ _NEVER_FORWARDED = (
 )
 _IS_ABSTRACT = 1 << 20  # Among a class's flags.
 _MAX_NAME = 80
+_GROUP: Any = getattr(builtins, "BaseExceptionGroup", ())  # Python 3.10 has none.
 
 
 def is_special(name: str) -> bool:
@@ -330,19 +331,28 @@ def error_parts(error: BaseException) -> list[Any]:
     if isinstance(error, OSError) and error.filename is not None:
         args = (*args, error.filename)
     public = [item for item in vars(error).items() if not item[0].startswith("_")]
-    earlier = [
-        None if it is None or it.__cause__ or it.__context__ else it  # One step, so that it ends.
+    earlier = [  # One step, and never back to this error, so that it ends.
+        None if it is None or it.__cause__ or it.__context__ or _holds(it, error) else it
         for it in (error.__cause__, error.__context__)
     ]
-    return [args, tuple(public), *earlier, error.__suppress_context__]
+    # A group cannot be made from `args`, whose list is filled only after it has been made.
+    made_from = (error.message, error.exceptions) if isinstance(error, _GROUP) else None
+    return [args, made_from, tuple(public), *earlier, error.__suppress_context__]
 
 
-def new_error(kind: Any, number: int, args: Any, public: Any, *chain: Any) -> BaseException:
+def _holds(group: Any, error: BaseException) -> bool:
+    members = group.exceptions if isinstance(group, _GROUP) else ()
+    return any(it is error or _holds(it, error) for it in members)
+
+
+def new_error(
+    kind: Any, number: int, args: Any, made_from: Any, public: Any, *chain: Any
+) -> BaseException:
     """Only a built-in exception's own constructor is run."""
     built_in: Any = next(base for base in kind.__mro__ if vars(builtins).get(base.__name__) is base)
     if kind is KeyboardInterrupt:  # So that it is told apart from the user's own.
         kind = type(kind.__name__, (kind,), {"__module__": "builtins"})
-    error: BaseException = built_in.__new__(kind, *args)
+    error: BaseException = built_in.__new__(kind, *(made_from or args))
     try:
         built_in.__init__(error, *args)
     except TypeError:
