@@ -328,6 +328,83 @@ PROPERTIES = (
     """,
 )
 
+MIXINS = (
+    """
+    import abc
+    class Shape(abc.ABC):
+        @abc.abstractmethod
+        def area(self): ...
+        def describe(self): return f"area {self.area()}"
+        @classmethod
+        def make(cls): return cls()
+    class Stack:
+        def __init__(self): super().__init__(); self.items = []
+        def push(self, item): self.items.append(item)
+        def push_all(self, items):
+            for item in items: self.push(item)
+    class Sealed:
+        def __init_subclass__(cls): raise TypeError("sealed")
+    """,
+    """
+    import abc, collections.abc
+    from unittest import mock
+    import pytest
+    from answer import Shape, Stack
+
+    class Unit:
+        def area(self): return 1
+    class Counting:
+        pushes = 0
+        def push(self, item): self.pushes += 1; super().push(item)
+    class Doubling(Counting):
+        def push(self, item): super().push(2 * item)
+
+    def test_abstract():
+        class Square(Unit, Shape): pass
+        assert Square().describe() == Square.make().describe() == "area 1"
+        assert isinstance(Square(), Unit) and isinstance(Square.make(), Square)
+    def test_still_abstract():
+        class Blob(Counting, Shape): pass
+        with pytest.raises(TypeError, match="abstract"): Blob()
+    def test_override():
+        class Spy(Counting, Stack): pass
+        spy = Spy(); spy.push_all([1, 2])
+        assert vars(spy) == {"items": [1, 2], "pushes": 2} and spy.pushes == 2 and Spy().pushes == 0
+    def test_diamond():
+        class Spy(Counting, Stack): pass
+        class Both(Doubling, Spy): pass
+        both = Both(); both.push_all([1])
+        assert (both.items, both.pushes) == ([2], 1)
+    def test_mixin_last():
+        class Named:
+            __slots__ = ("name",)
+            def __init__(self): self.name = "ours"
+            @property
+            def title(self): return self.name.title()
+            def __len__(self): return len(self.items)
+        class Sub(Stack, Named): pass
+        assert Sub().title == "Ours" and len(Sub()) == 0 and Named().name == "ours"
+    def test_class_variables():
+        class Tally:
+            total = own = 0
+            def __init_subclass__(cls): cls.tag = "new"
+            def __getattr__(self, name): return "missing"
+            def area(self): Tally.total += 1; type(self).own += 2; return self.total, self.own
+        class Sub(Tally, Shape): pass
+        assert Sub().describe() == "area (1, 2)" and (Sub.total, Sub.own, Tally.own) == (1, 2, 0)
+        assert (Sub().tag, Sub().other) == ("new", "missing")
+        for kind in (Tally, Sub):
+            with mock.patch.object(kind, "area", lambda self: 0): assert Sub().describe() == "area 0"
+        assert Sub().describe() == "area (2, 4)"
+    def test_abstract_mixins():
+        class Flat(abc.ABC):
+            def area(self): return 0
+        class Line(Flat, Shape, collections.abc.Container):
+            def __contains__(self, item): return item == 1
+        assert Line().describe() == "area 0" and 1 in Line()
+    """,
+)
+
 GROUPS = (
     """
     class Missing(KeyError): pass
@@ -382,9 +459,10 @@ needs_groups = pytest.mark.skipif(sys.version_info < (3, 11), reason="needs Exce
         ERRORS_AND_CALLBACKS,
         SURROUNDINGS,
         PROPERTIES,
+        MIXINS,
         pytest.param(GROUPS, marks=needs_groups),
     ],
-    ids=["values", "errors", "io", "hypothesis", "groups"],
+    ids=["values", "errors", "io", "hypothesis", "mixins", "groups"],
 )
 def test_a_suite_that_passes_under_pytest_passes_here(suite, tmp_path, sandbox):
     code, tests = suite
@@ -393,6 +471,33 @@ def test_a_suite_that_passes_under_pytest_passes_here(suite, tmp_path, sandbox):
     assert failures(result) == {}
     assert result.score == 100
     assert len(passed_under_pytest(tmp_path, code)) == len(result.checks)
+
+
+def test_a_subclass_that_cannot_be_made_gets_its_true_cause(tmp_path, sandbox):
+    tests = """
+        import abc, functools, threading
+        from answer import Sealed, Stack
+        def test_library():
+            class Sub(threading.Thread, Stack): pass
+            Sub()
+        def test_metaclass():
+            class Sub(abc.ABC, Stack): pass
+        def test_descriptor():
+            class Lazy:
+                size = functools.cached_property(len)
+            class Sub(Lazy, Stack): pass
+            Sub()
+        def test_sealed():
+            class Sub(Sealed): pass
+            Sub()
+    """
+    failed = failures(check(write_course(tmp_path, tests), MIXINS[0], sandbox))
+
+    assert [it[0] for it in failed.values()] == ["grader-error"] * 3 + ["crashed"]
+    assert "threading.Thread" in failed["test_library"][1]
+    assert "metaclass" in failed["test_metaclass"][1]
+    assert "Lazy.size is a cached_property" in failed["test_descriptor"][1]
+    assert "TypeError: sealed" in failed["test_sealed"][1]
 
 
 @needs_groups

@@ -62,6 +62,9 @@ class FailedTest:
             return Halt(missing=name)
         if type(error) is FileNotFoundError and str(error.filename).endswith(file):
             return Halt(cannot_cross=f"it opens {file}. Use inspect.getsource, runpy or `forbid`")
+        if type(error) is TypeError and str(error).startswith("metaclass conflict"):
+            reason = "it extends both the student's class and one with a metaclass, such as ABC"
+            return Halt(cannot_cross=reason)
         return Halt()
 
     @property

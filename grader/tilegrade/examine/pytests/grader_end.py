@@ -7,15 +7,15 @@ import sys
 import threading
 import warnings
 from abc import ABCMeta
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import nullcontext
 from copy import copy, deepcopy
 from enum import EnumMeta
 from traceback import walk_tb
 from types import FunctionType, GeneratorType, MethodType
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from tilegrade.assignment.pytests.importing import Placeholder, course_path
+from tilegrade.assignment.pytests.importing import Placeholder, course_path, is_course_class
 from tilegrade.assignment.pytests.process import NoInput
 from tilegrade.examine.pytests import exposure
 from tilegrade.examine.pytests.comparisons import ComparisonGuard
@@ -23,9 +23,23 @@ from tilegrade.examine.pytests.run_log import Halt, Raised, RunLog
 from tilegrade.examine.pytests.sharing import PatchWatcher, SharedFolder
 from tilegrade.model.calls import FailureKind
 from tilegrade.model.errors import GraderError
-from tilegrade.sandbox.child.boundary.copies import MAX_BYTES
-from tilegrade.sandbox.child.boundary.peer import RAISE, REQUEST, RETURN, STOP, Peer, TooLarge
-from tilegrade.sandbox.child.boundary.proxies import LIKE_A_FUNCTION, ask, is_special, parameters_of
+from tilegrade.sandbox.child.boundary.copies import MAX_BYTES, find_class
+from tilegrade.sandbox.child.boundary.peer import (
+    RAISE,
+    REQUEST,
+    RETURN,
+    STOP,
+    Peer,
+    TooLarge,
+    copied_members,
+)
+from tilegrade.sandbox.child.boundary.proxies import (
+    LIKE_A_FUNCTION,
+    ProxyClass,
+    ask,
+    is_special,
+    parameters_of,
+)
 from tilegrade.sandbox.child.boundary.streams import read_line
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.client import Child
@@ -34,11 +48,18 @@ from tilegrade.sandbox.replies import RawFailure, read_record
 _MAX_NESTING = 300  # Of calls that cross back and forth.
 _FRAMES_TO_CROSS = 20  # Of this process's stack, at most.
 _REAL_INPUT = builtins.input
+_METHODS = (FunctionType, property, classmethod, staticmethod)  # Other descriptors do not cross.
 _Log = tuple[str, int, str, bool]
 # A proxy passes for an instance of these modules' abstract classes, and of these classes.
 _FAMILIES = ("abc", "collections", "collections.abc", "enum", "numbers")
 _ITERATORS = (GeneratorType, map, filter, zip, enumerate, reversed)
 _IMITATED = {kind.__name__: kind for kind in (FunctionType, MethodType, re.Match, *_ITERATORS)}
+
+
+class _Mixin(NamedTuple):
+    """The `Mixin` of a test's `class Sub(Mixin, Stack)`. A proxy for it would not do as a base."""
+
+    kind: type
 
 
 class GraderEnd(Peer):
@@ -59,6 +80,8 @@ class GraderEnd(Peer):
         self._extras: dict[str, Any] = {"setup": (tuple(given), folder.folder)}
         self._turn = threading.RLock()  # A test may call from several threads.
         self._depth = 0
+        # Each with the number of its copy in the sandbox, and the members that the copy has.
+        self._mixins: dict[type, tuple[int, dict[str, Any]]] = {}
         self.names: dict[int, str] = {}  # Of the student's functions, by their numbers.
         self.fault: GraderError | None = None
         self.is_collecting = False  # While the tests are imported, a failure gives a placeholder.
@@ -203,6 +226,8 @@ class GraderEnd(Peer):
         patched = self._patches.take_changes()
         self._folder.note_paths((content, patched.get("patches"), patched.get("variables")))
         extras |= patched | self._folder.take_changes()
+        if changes := tuple(self._take_mixin_changes()):
+            extras["mixins"] = changes
         if patched or any(type(data) is bytes for _, data in extras.get("files", ())):
             self.log.plain_calls = None
         return extras
@@ -277,8 +302,38 @@ class GraderEnd(Peer):
     # Values.
 
     def take_apart(self, value: Any) -> tuple[Any, ...]:
+        if type(value) is _Mixin:
+            return self._take_mixin_apart(value.kind)
         place = exposure.shared_name(value)
         return ("function", place) if place else super().take_apart(value)
+
+    def as_base(self, kind: type) -> object:
+        is_known = isinstance(kind, ProxyClass) or kind.__module__ in ("builtins", *self.given)
+        return kind if is_known or find_class(kind.__module__, kind.__qualname__) else _Mixin(kind)
+
+    def _take_mixin_apart(self, kind: type) -> tuple[Any, ...]:
+        if kind.__module__ in ("abc", "collections.abc"):
+            return "function", f"{kind.__module__}:{kind.__name__}"
+        if not is_course_class(kind):
+            name = f"{kind.__module__}.{kind.__name__}"
+            raise ValueError(f"it has a class that extends both the student's and {name}")
+        members = copied_members(kind)
+        for name, value in members.items():
+            if hasattr(type(value), "__get__") and type(value) not in _METHODS:
+                raise ValueError(f"its {kind.__name__}.{name} is a {type(value).__name__}")
+        if kind not in self._mixins:  # Its own number is kept for its proxy.
+            self._mixins[kind] = (number := next(self._numbers)), members
+            self._objects[number] = kind
+        return self.copy_of_class(kind, self._mixins[kind][0])
+
+    def _take_mixin_changes(self) -> Iterator[tuple[Any, ...]]:
+        for kind, (number, old) in self._mixins.items():
+            new = copied_members(kind)
+            self._mixins[kind] = number, new
+            yield from ((number, name) for name in old if name not in new)
+            for name, value in new.items():
+                if name not in old or old[name] is not value:
+                    yield number, name, value
 
     def build_path(self, text: str) -> Any:
         return self._folder.path_for(str.__str__(text))

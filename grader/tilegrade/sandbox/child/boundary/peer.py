@@ -20,6 +20,7 @@ import os
 import weakref
 from collections.abc import Iterable, Sequence
 from itertools import count
+from types import MemberDescriptorType
 from typing import Any
 
 from . import copies, proxies
@@ -31,8 +32,8 @@ MAX_DEPTH = 100  # Of tuples inside tuples. Lists and dicts may nest to any dept
 _SCALARS = frozenset([type(None), bool, int, float, str])
 _LARGEST_INT = 1 << 4000  # Python refuses to write or read much longer ones in decimal.
 _PLAIN_CLASSES = {class_name(kind): kind for kind in (*_SCALARS, *copies.PLAIN_BASES, object)}
-# Python makes these afresh for each class.
-_AUTOMATIC = ("__dict__", "__weakref__", "__orig_bases__", "__static_attributes__")
+# Python makes these afresh for each class, or its copy does without them.
+_AUTOMATIC = ("__dict__", "__weakref__", "__slots__", "__orig_bases__", "__static_attributes__")
 _OF_ABC = ("__abstractmethods__", "_abc_impl")
 _to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _from_json = json.JSONDecoder().decode
@@ -181,9 +182,17 @@ class Peer:
         if kind is Proxy or _PLAIN_CLASSES.get(class_name(kind)) is kind:
             return "plain_class", class_name(object if kind is Proxy else kind)
         if isinstance(kind, ProxyClass):  # Written on this side, below a class of the other's.
-            own = [item for item in vars(kind).items() if item[0] not in _AUTOMATIC + _OF_ABC]
-            return "subclass", self._export(kind), kind.__name__, tuple(own), *kind.__bases__
+            return self.copy_of_class(kind, self._export(kind))
         return "class", self._export(kind), _to_json(proxies.outline_of(kind)), *kind.__bases__
+
+    def copy_of_class(self, kind: type, number: int) -> tuple[Any, ...]:
+        """Has the other side make a real class, whose functions are proxies for this one's."""
+        own = tuple(copied_members(kind).items())
+        return "subclass", number, kind.__name__, own, *map(self.as_base, kind.__bases__)
+
+    def as_base(self, kind: type) -> object:
+        """What to send for a base of a class that is copied."""
+        return kind
 
     def _export(self, value: Any) -> int:
         if not (number := self._number_of.get(id(value))):
@@ -327,6 +336,17 @@ class Peer:
     def _find_given(self, module: str, name: str) -> type | None:
         found = getattr(copies.imported(module), name, None) if module in self.given else None
         return found if isinstance(found, type) and found.__module__ == module else None
+
+
+def copied_members(kind: type) -> dict[str, Any]:
+    """Those that a class's copy gets. Its `__init_subclass__` runs on this side alone."""
+    return {
+        name: value
+        for name, value in vars(kind).items()
+        if name not in (*_AUTOMATIC, *_OF_ABC, "__init_subclass__")
+        and type(value) is not MemberDescriptorType
+        and value is not proxies.subclass_attribute
+    }
 
 
 def changes_between(old: dict[str, Any], new: dict[str, Any]) -> tuple[tuple[str, Any], ...]:

@@ -62,6 +62,27 @@ def _is_built(kind: type) -> bool:
     return "_tilegrade_built" in vars(kind) and kind.__module__ != __name__
 
 
+def _is_subclass(kind: type) -> bool:
+    """Whether it was written on this side, below a proxy class."""
+    return _is_built(kind) and "_tilegrade_peer" not in vars(kind)
+
+
+def _member(kind: type, name: str) -> Any:
+    """As the nearest class defines it. NotImplemented if none does."""
+    return next((vars(it)[name] for it in real_mro(kind) if name in vars(it)), NotImplemented)
+
+
+def subclass_attribute(proxy: Any, name: str) -> Any:
+    """For a class that a test derives from a proxy class, and whose objects live over there.
+
+    Its `calls = 0` must not hide the value that `self.calls += 1` has set on the original.
+    """
+    is_data = not hasattr(type(_member(type(proxy), name)), "__get__")
+    if name == "__dict__" or (is_data and not name.startswith(("__", *_NEVER_FORWARDED))):
+        return _attribute(proxy, name)
+    return object.__getattribute__(proxy, name)
+
+
 def parameters_of(function: Any) -> tuple[Any, ...]:
     """As `_signature` wants them. A default or a hint is in a tuple, which may be empty."""
     inspect = imported("inspect")
@@ -153,6 +174,8 @@ class ProxyClass(type):
 
     def __init__(cls, *args: Any, **options: Any) -> None:
         type.__setattr__(cls, "_tilegrade_built", True)
+        if _is_subclass(cls) and not isinstance(cls.__getattribute__, FunctionType):
+            type.__setattr__(cls, "__getattribute__", subclass_attribute)
 
     def __call__(cls, /, *args: Any, **options: Any) -> Any:
         if own := vars(cls).get("_tilegrade_constructor"):
@@ -169,9 +192,14 @@ class ProxyClass(type):
             type.__setattr__(cls, name, value)
         elif name != "__abstractmethods__":  # The original's are checked where it is.
             ask(cls, "setattr", name, value)
+            old = _member(cls, name)
+            if _is_subclass(cls) and old is not NotImplemented and type(old) is not Member:
+                type.__setattr__(cls, name, value)  # It is read on this side.
 
     def __delattr__(cls, name: str) -> None:
         ask(cls, "delattr", name)
+        if _is_subclass(cls) and name in vars(cls):
+            type.__delattr__(cls, name)
 
     __instancecheck__, __subclasscheck__ = type.__instancecheck__, type.__subclasscheck__
 

@@ -207,6 +207,11 @@ class StudentEnd(Peer):
                 with suppress(AttributeError):
                     delattr(owner, name)
 
+    def _on_mixins(self, *changes: tuple[Any, ...]) -> None:
+        """Each is a class's number, a name, and a value. With none, the name is deleted."""
+        for number, name, *value in changes:
+            (setattr if value else delattr)(self._objects[number], name, *value)
+
     def _on_variables(self, *changes: tuple[str, Any]) -> None:
         for name, value in changes:
             old = self._unpatched.setdefault(("os:environ", name), os.environ.get(name, False))
@@ -332,7 +337,13 @@ class StudentEnd(Peer):
         return self._first_members[id(owner)][name]
 
     def build_subclass(self, number: int, name: str, namespace: Any, *bases: type) -> Any:
-        return self.keep(number, new_class(name, bases, exec_body=lambda it: it.update(namespace)))
+        if number in self._objects:  # A mixin is sent with each class that has it.
+            return self._objects[number]
+        try:
+            kind = new_class(name, bases, exec_body=lambda it: it.update(namespace))
+        except Exception as error:  # The student's class refuses to have this subclass.
+            self._end(self._runtime.describe(error))
+        return self.keep(number, kind)
 
     def build_function(self, place: str) -> Any:
         return _find(place)
