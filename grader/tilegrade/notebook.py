@@ -30,7 +30,8 @@ from tilegrade.sandbox.child.names import bound_names, changed_names, holder_nam
 from tilegrade.sandbox.child.program import Statement, compile_cell
 from tilegrade.sandbox.child.syntax import DEFINITIONS, first_line
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.workflows.check import check_source, show_call
+from tilegrade.workflows.check import check_source
+from tilegrade.workflows.show import show_call
 
 __all__ = ["check", "show"]
 

@@ -20,7 +20,7 @@ from support import PLAIN, ROOT, tilegrade
 from tilegrade import cli
 from tilegrade.model.errors import InputError, SandboxError
 from tilegrade.reports.terminal import check_text, result_text
-from tilegrade.workflows.check import find_file
+from tilegrade.workflows.find_file import find_file
 
 STARTER = (ROOT / "student_template" / "PA2.py").read_text()
 COLOUR = r"\x1b\[\d+m"

@@ -22,7 +22,8 @@ from tilegrade.reports.summary import amount
 from tilegrade.sandbox.backend import Backend, Ending, State, Usage
 from tilegrade.sandbox.client import INTERVAL
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.workflows.check import check_source, find_file
+from tilegrade.workflows.check import check_source
+from tilegrade.workflows.find_file import find_file
 
 _FOLDER = Path("/work")
 

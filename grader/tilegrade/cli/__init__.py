@@ -7,7 +7,6 @@ import importlib
 import io
 import os
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
@@ -15,7 +14,6 @@ import click
 from tilegrade import __version__
 from tilegrade.model.errors import GraderError, InputError, SandboxError
 from tilegrade.model.text import printable
-from tilegrade.sandbox import KINDS
 
 # Where each command is, in the order that --help lists them.
 COMMANDS = {
@@ -91,31 +89,6 @@ class Commands(click.Group):
 @click.option("--assignment", metavar="DIR", hidden=True)  # Read by `assignment_option`.
 def tilegrade(assignment: str | None) -> None:
     """Build, check and grade Python assignments."""
-
-
-def _given_before_the_command(
-    ctx: click.Context, _: click.Parameter, folder: Path | None
-) -> Path | None:
-    earlier = ctx.find_root().params.get("assignment")
-    return folder or (Path(earlier) if earlier else None)
-
-
-# Options that several commands share.
-PATH = click.Path(path_type=Path, readable=False)
-assignment_option = click.option(
-    "--assignment",
-    "assignment_folder",
-    type=PATH,
-    metavar="DIR",
-    callback=_given_before_the_command,
-    help="An instructor's assignment folder.",
-)
-sandbox_option = click.option(
-    "--sandbox",
-    type=click.Choice(list(KINDS)),
-    help=f"Run the code {', or '.join(KINDS.values())}.",
-)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
 def main() -> None:

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from tilegrade.assignment.folder import load_assignment
-from tilegrade.cli import FAULT_IN_WORK, PATH, assignment_option, json_option
+from tilegrade.cli import FAULT_IN_WORK
+from tilegrade.cli.options import PATH, assignment_option, json_option
 from tilegrade.intake.source import read_source
 from tilegrade.model.text import counted, printable
 from tilegrade.repair.mutants import Audit, Fate, MutantResult

@@ -8,14 +8,8 @@ from pathlib import Path
 import click
 
 from tilegrade.assignment.folder import load_assignment, load_limits
-from tilegrade.cli import (
-    FAULT_IN_WORK,
-    FAULT_OF_GRADER,
-    PATH,
-    assignment_option,
-    json_option,
-    sandbox_option,
-)
+from tilegrade.cli import FAULT_IN_WORK, FAULT_OF_GRADER
+from tilegrade.cli.options import PATH, assignment_option, json_option, sandbox_option
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment
@@ -88,7 +82,8 @@ def command(
     with Sandbox(limits, kind=sandbox) as box:
         from tilegrade.cases.drawing import public_plan
         from tilegrade.intake.source import read_source
-        from tilegrade.workflows.check import check_source, find_file
+        from tilegrade.workflows.check import check_source
+        from tilegrade.workflows.find_file import find_file
 
         if not results:
             assignment = load_assignment(assignment_folder)
@@ -162,7 +157,7 @@ class _Report:
 def _watch(file: Path, assignment: Assignment, check: Callable[[], Result]) -> None:
     from time import strftime
 
-    from tilegrade.workflows.check import each_save
+    from tilegrade.workflows.find_file import each_save
 
     with suppress(KeyboardInterrupt):
         for _ in each_save(file, assignment):

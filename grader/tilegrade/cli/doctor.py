@@ -4,7 +4,8 @@ import json
 
 import click
 
-from tilegrade.cli import FAULT_OF_GRADER, json_option, sandbox_option
+from tilegrade.cli import FAULT_OF_GRADER
+from tilegrade.cli.options import json_option, sandbox_option
 from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox import KINDS

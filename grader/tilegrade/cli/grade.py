@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from tilegrade.cli import FAULT_OF_GRADER, PATH, assignment_option, json_option, sandbox_option
+from tilegrade.cli import FAULT_OF_GRADER
+from tilegrade.cli.options import PATH, assignment_option, json_option, sandbox_option
 from tilegrade.model.result import Status
 from tilegrade.model.text import counted, printable, shorten
 from tilegrade.reports.grading_summary import attention_lines, change_lines, class_lines

@@ -9,7 +9,7 @@ import click
 
 from tilegrade.assignment.course_files import SEED_FILE
 from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
-from tilegrade.cli import PATH, assignment_option
+from tilegrade.cli.options import PATH, assignment_option
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import THIS_PYTHON, Assignment, Settings
 from tilegrade.model.text import deadline, listed, number, printable

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 import msgspec
 
-from tilegrade.cli import PATH, assignment_option, json_option
+from tilegrade.cli.options import PATH, assignment_option, json_option
 from tilegrade.intake.lms import SYSTEMS
 from tilegrade.intake.table import parse_number
 from tilegrade.model.text import counted, printable

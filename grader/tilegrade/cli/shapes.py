@@ -5,7 +5,7 @@ import re
 import click
 import msgspec
 
-from tilegrade.cli import json_option
+from tilegrade.cli.options import json_option
 from tilegrade.mathematics.catalogue import ShapeFacts, catalogue, describe
 from tilegrade.mathematics.polyominoes import MAX_ORDER, Kind, orientations, shape_rows
 from tilegrade.mathematics.shape_names import find_shape

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 from tilegrade.assignment.folder import load_assignment, load_limits
-from tilegrade.cli import FAULT_IN_WORK, PATH, assignment_option
+from tilegrade.cli import FAULT_IN_WORK
+from tilegrade.cli.options import PATH, assignment_option
 from tilegrade.model.text import printable
 from tilegrade.reports.terminal_support import Terminal
 from tilegrade.sandbox.runner import Sandbox
@@ -43,7 +44,8 @@ def command(
         from tilegrade.intake.source import read_source
         from tilegrade.reports.terminal import drawing_text
         from tilegrade.reports.text_picture import MAX_SIDE
-        from tilegrade.workflows.check import find_file, show_call
+        from tilegrade.workflows.find_file import find_file
+        from tilegrade.workflows.show import show_call
 
         assignment = load_assignment(assignment_folder)
         source = read_source(find_file(file, assignment))

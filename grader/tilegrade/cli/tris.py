@@ -11,7 +11,8 @@ from typing import NoReturn
 import click
 from msgspec.structs import replace
 
-from tilegrade.cli import FAULT_IN_WORK, PATH, assignment_option
+from tilegrade.cli import FAULT_IN_WORK
+from tilegrade.cli.options import PATH, assignment_option
 from tilegrade.cli.tris_screen import Player, keyboard, run_game, watched
 from tilegrade.mathematics.tris import GAMES, Board, Game, Move
 from tilegrade.mathematics.tris_cycles import find_cycle, parse_sequence

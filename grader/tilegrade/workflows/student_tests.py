@@ -15,7 +15,8 @@ from tilegrade.model.result import Result
 from tilegrade.model.text import printable
 from tilegrade.reports.terminal import check_text
 from tilegrade.reports.terminal_support import Terminal
-from tilegrade.workflows.check import check_source, find_file
+from tilegrade.workflows.check import check_source
+from tilegrade.workflows.find_file import find_file
 
 
 class Checks:
