@@ -42,7 +42,7 @@ def bracketed(span: Span, expression: str) -> str:
     return f"({expression}" + "\n" * min(span.end_line - span.place.line, 1_000_000) + ")"
 
 
-def replacing(source: Source, texts: Mapping[Span, str]) -> Iterator[Edit]:
+def edits_for(source: Source, texts: Mapping[Span, str]) -> Iterator[Edit]:
     """Edits that put each text in its span. A text must have as many lines as its span."""
     for start, old in source.texts():
         if own := {span: new for span, new in texts.items() if span.place.shares_text_with(start)}:

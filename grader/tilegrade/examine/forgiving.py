@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from tilegrade.examine.caller import Caller, PlannedCase
 from tilegrade.examine.debug_edits import output_statements, stub_replacements, waiting_loops
-from tilegrade.examine.edits import parse, replacing
+from tilegrade.examine.edits import edits_for, parse
 from tilegrade.examine.failure_messages import is_over_a_limit
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.trial_log import FailedTrial
@@ -77,7 +77,7 @@ def _without_plot_crashes(
     while stop and _is_near_a_plot(stop) and loader.times_edited < MAX_STUB_EDITS:
         place = stop.frames[-1].place
         for span, text, lines in stub_replacements(parse(loader.running), place, stop.stubs):
-            copy = loader.edited(replacing(loader.running, {span: text}))
+            copy = loader.edited(edits_for(loader.running, {span: text}))
             later = spare.try_copy(copy, planned).stop
             if not copy.load_error(planned.suite.function) and not _is_within(later, lines):
                 caller.noticed.setdefault("plot", place)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from tilegrade.examine.edits import bracketed, replacing
+from tilegrade.examine.edits import bracketed, edits_for
 from tilegrade.model.calls import CallFailure, FailureKind, Frame, Function
 from tilegrade.model.errors import GraderError
 from tilegrade.model.imports import module_of
@@ -49,7 +49,7 @@ class Loader:
 
     def without(self, statements: Iterable[Span]) -> "Loader":
         """A loader of a copy in which those statements do nothing."""
-        return self.edited(replacing(self.running, {it: bracketed(it, "") for it in statements}))
+        return self.edited(edits_for(self.running, {it: bracketed(it, "") for it in statements}))
 
     def without_demos(self) -> "Loader":
         """Once loaded: a copy without what could spoil a call from the top level, or else itself.
