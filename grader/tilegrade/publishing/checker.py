@@ -26,6 +26,7 @@ from tilegrade.model.settings import THIS_PYTHON, Assignment
 from tilegrade.publishing.public_code import PACKAGE, public_files, public_points, public_task
 from tilegrade.reports.templates import FOLDER
 from tilegrade.sandbox.child.plot_stubs import PLOTTING
+from tilegrade.sandbox.launch import package_providers
 
 SCRIPTS = PACKAGE / "publishing" / "scripts"
 # The assignment is packed as the copy's built-in one, so that it is found from any folder.
@@ -161,7 +162,7 @@ def imported_packages(files: Files, assignment: Assignment) -> set[str]:
     paths = {path for text in texts for path in imported_paths(text)}
     own = {PurePosixPath(name).name for name in (*files, assignment.settings.file)}
     names = {path.removesuffix(".py") for path in paths - own} - {"gradescope_utils", *PLOTTING}
-    return names & metadata.packages_distributions().keys() if names else set()
+    return names & package_providers().keys() if names else set()
 
 
 def _distributions(imports: set[str], assignment: Assignment) -> set[str]:
@@ -169,11 +170,11 @@ def _distributions(imports: set[str], assignment: Assignment) -> set[str]:
     imports = imports - sys.stdlib_module_names
     if not imports:
         return set()
-    providers = metadata.packages_distributions()
+    providers = package_providers()
     if unknown := sorted(imports - providers.keys()):
         raise InputError(
             f"{assignment.folder}: this assignment needs `import {unknown[0]}`, but no installed "
             f"package provides it. Install it for {sys.executable}, or do without it."
         )
-    # The sandbox follows such a package's own requirements with `packaging`.
-    return {"packaging", *(providers[name][0] for name in imports)}
+    # The sandbox follows such a package's own requirements with these two.
+    return {"packaging", "importlib-metadata", *(providers[name][0] for name in imports)}

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from importlib.util import find_spec
 from typing import IO
 
@@ -113,6 +113,15 @@ def locate_packages(names: list[str]) -> dict[str, str]:
     return {name: location for name, location in locations.items() if location}
 
 
+def package_providers() -> Mapping[str, list[str]]:
+    """The installed distributions that provide each top-level name."""
+    if sys.version_info >= (3, 11):
+        from importlib.metadata import packages_distributions
+    else:  # Its own misses every distribution that has no top_level.txt.
+        from importlib_metadata import packages_distributions
+    return packages_distributions()
+
+
 def _with_dependencies(names: list[str]) -> list[str]:
     from importlib import metadata
 
@@ -121,7 +130,7 @@ def _with_dependencies(names: list[str]) -> list[str]:
 
     providers = {
         name: set(map(canonicalize_name, distributions))
-        for name, distributions in metadata.packages_distributions().items()
+        for name, distributions in package_providers().items()
         if name.isidentifier()
     }
     installed = set().union(*providers.values())

@@ -36,7 +36,7 @@ def activate() -> None:
 
 def _is_met(requirement: str) -> bool:
     name, _, least = requirement.partition(";")[0].strip().partition(">=")
-    if name == "tomli" and sys.version_info >= (3, 11):
+    if name in ("tomli", "importlib-metadata") and sys.version_info >= (3, 11):
         return True
     try:
         return _numbers(metadata.version(name) or "") >= _numbers(least)
