@@ -49,6 +49,7 @@ def page(browser, checker):
         page, errors = context.new_page(), []
         page.on("pageerror", lambda error: errors.append(error))
         page.goto(checker.as_uri())
+        expect(page.locator("#check")).to_be_enabled()  # Until then, keys do nothing.
         yield page
         assert not errors
 
