@@ -48,6 +48,7 @@ _LOADED_BY_NAME = ("assignment/*", "sandbox/*", "tasks/__init__.py")
 _SOLVERS = re.compile(r"mathematics/|tasks/\w+/")
 _IMPORT = re.compile(r"from tilegrade\.?([\w.]*) import (\([^)]*\)|.*)")
 _NOT_PACKED = "# Not packed for students."  # Ends an import that is not to be followed.
+_providers = cache(package_providers)  # Each call reads every installed distribution.
 
 
 def checker_files(assignment: Assignment, public: Plan, *entry_points: str) -> Files:
@@ -162,7 +163,7 @@ def imported_packages(files: Files, assignment: Assignment) -> set[str]:
     paths = {path for text in texts for path in imported_paths(text)}
     own = {PurePosixPath(name).name for name in (*files, assignment.settings.file)}
     names = {path.removesuffix(".py") for path in paths - own} - {"gradescope_utils", *PLOTTING}
-    return names & package_providers().keys() if names else set()
+    return names & _providers().keys() if names else set()
 
 
 def _distributions(imports: set[str], assignment: Assignment) -> set[str]:
@@ -170,7 +171,7 @@ def _distributions(imports: set[str], assignment: Assignment) -> set[str]:
     imports = imports - sys.stdlib_module_names
     if not imports:
         return set()
-    providers = package_providers()
+    providers = _providers()
     if unknown := sorted(imports - providers.keys()):
         raise InputError(
             f"{assignment.folder}: this assignment needs `import {unknown[0]}`, but no installed "
