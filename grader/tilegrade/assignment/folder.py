@@ -4,15 +4,14 @@ from pathlib import Path
 
 from tilegrade.assignment.course_files import SEED_FILE, read_given, read_starter
 from tilegrade.assignment.parts import load_parts
-from tilegrade.assignment.settings import parse_settings, read_text
+from tilegrade.assignment.settings import PACKAGE, parse_settings, read_text
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Limits
 
 SETTINGS_FILE = "assignment.toml"
 
-_PACKAGE = Path(__file__).resolve().parent.parent
 # Holds `assignment/` and `student_template/`: inside a wheel, or at the top of a checkout.
-DATA = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parent.parent
+DATA = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent.parent
 BUILT_IN = DATA / "assignment"
 
 

@@ -27,7 +27,8 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-BUILT_IN_TASKS = Path(__file__).resolve().parent.parent / "tasks"
+PACKAGE = Path(__file__).resolve().parent.parent
+BUILT_IN_TASKS = PACKAGE / "tasks"
 TASK_SETTINGS_FILE = "settings.toml"
 MAX_POINTS = 100_000
 ALL_TESTS = "*"  # The key of a part's points, until they are shared among its tests.

@@ -5,12 +5,11 @@ from functools import cache
 from pathlib import Path
 
 from tilegrade.assignment.parts import code_digest, files_of
-from tilegrade.assignment.settings import TASK_SETTINGS_FILE
+from tilegrade.assignment.settings import PACKAGE, TASK_SETTINGS_FILE
 from tilegrade.cases.storage import encode_plan
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment, Part
 
-_PACKAGE = Path(__file__).resolve().parent.parent
 _ENGINE = ("assignment", "examine", "repair", "sandbox", "mathematics", "model")
 
 
@@ -35,7 +34,7 @@ def evidence_key(assignment: Assignment, part: Part, plan: Plan) -> str:
 
 @cache
 def _engine_digests() -> list[str]:
-    return [code_digest(_PACKAGE / folder) for folder in _ENGINE]
+    return [code_digest(PACKAGE / folder) for folder in _ENGINE]
 
 
 def _task_digests(code: Path) -> list[tuple[str, str]]:

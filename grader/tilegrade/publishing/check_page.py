@@ -12,6 +12,7 @@ from pathlib import Path
 from markupsafe import Markup
 from msgspec.structs import replace
 
+from tilegrade.assignment.settings import PACKAGE
 from tilegrade.model.errors import RuntimeUnavailable
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment, Part
@@ -21,7 +22,7 @@ from tilegrade.publishing.checker import (
     imported_packages,
     page_templates,
 )
-from tilegrade.publishing.public_code import PACKAGE, public_files, public_task
+from tilegrade.publishing.public_code import public_files, public_task
 from tilegrade.publishing.starter import starter_text
 from tilegrade.reports.templates import render, template_environment
 from tilegrade.sandbox import launch

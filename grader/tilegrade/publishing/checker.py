@@ -17,13 +17,14 @@ from msgspec.structs import replace
 from packaging.requirements import Requirement
 
 from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE
+from tilegrade.assignment.settings import PACKAGE
 from tilegrade.cases.storage import PUBLIC_PLAN_FILE, encode_plan
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import Files
 from tilegrade.model.imports import imported_paths
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import THIS_PYTHON, Assignment
-from tilegrade.publishing.public_code import PACKAGE, public_files, public_points, public_task
+from tilegrade.publishing.public_code import public_files, public_points, public_task
 from tilegrade.reports.templates import FOLDER
 from tilegrade.sandbox.child.plot_stubs import PLOTTING
 from tilegrade.sandbox.launch import package_providers

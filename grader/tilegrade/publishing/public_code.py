@@ -23,6 +23,7 @@ from msgspec import Struct
 from tilegrade.assignment.course_files import files_for_tests
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.parts import module_name
+from tilegrade.assignment.settings import PACKAGE
 from tilegrade.examine.edits import spliced
 from tilegrade.model.files import Files
 from tilegrade.model.settings import Assignment, Part
@@ -31,7 +32,6 @@ from tilegrade.model.task import Suite
 from tilegrade.sandbox.child.names import Scope, name_bound_by, scopes_of
 from tilegrade.sandbox.child.syntax import first_line, last_name
 
-PACKAGE = Path(__file__).resolve().parent.parent
 _LIBRARY = "tilegrade.mathematics"  # The only part of the package that a kit otherwise lacks.
 NOT_VISIBLE = re.compile(rb"""(?m)^[ \t]*@[\w.]*(visibility\(\s*["'](?!visible)|hide_errors)""")
 _DOCUMENTED = ast.Module | ast.ClassDef | ast.FunctionDef

@@ -207,7 +207,7 @@ def _is_one_line_away(result: Result) -> bool:
     failing = {check.part for check in result.checks if check.is_failure and not check.extra}
     repairs = [repair for repair in result.repairs if repair.part in failing]
     changes = {change for repair in repairs for change in repair.changes}
-    lines = sum(max(len(change.old), len(change.new)) for change in changes)
+    lines = sum(change.size for change in changes)
     return len(repairs) == len(failing) and lines == 1
 
 

@@ -16,6 +16,7 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from tilegrade.assignment.parts import describe_task_error, task_files
+from tilegrade.assignment.settings import PACKAGE
 from tilegrade.intake.source import read_source
 from tilegrade.model.calls import Call
 from tilegrade.model.errors import GraderError, InputError
@@ -27,7 +28,6 @@ from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
 from tilegrade.publishing.checker import ASSIGNMENT_FOLDER
 from tilegrade.publishing.examples import JUNK, judge_value
-from tilegrade.publishing.public_code import PACKAGE
 from tilegrade.reports.terminal import check_text
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.scoring.rubric import exact_points, rounded

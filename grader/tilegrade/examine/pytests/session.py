@@ -1,5 +1,6 @@
 """Runs one part's tests on one submission, and gives each a verdict."""
 
+import dis
 import hashlib
 import marshal
 import sys
@@ -40,7 +41,7 @@ from tilegrade.model.settings import Part
 from tilegrade.model.source import Place
 from tilegrade.model.text import printable
 from tilegrade.sandbox.child.boundary.proxies import Proxy
-from tilegrade.sandbox.child.syntax import global_names
+from tilegrade.sandbox.child.syntax import all_code
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.client import BUSY_MARGIN
 from tilegrade.sandbox.replies import RawPlace, read_record, read_recording
@@ -357,7 +358,9 @@ def _answer(log: RunLog, passed: bool) -> Answer | None:
 
 @lru_cache(maxsize=1024)
 def _globals_used(code: CodeType) -> frozenset[str]:
-    return frozenset(global_names(code, "LOAD_GLOBAL"))
+    """Those that it, or code within it, reads. The compiler tells them from locals."""
+    steps = (step for inner in all_code(code) for step in dis.get_instructions(inner))
+    return frozenset(step.argval for step in steps if step.opname == "LOAD_GLOBAL")
 
 
 def _placeholders(item: Any) -> list[Placeholder]:

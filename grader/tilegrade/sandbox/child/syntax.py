@@ -64,14 +64,6 @@ def all_code(code: CodeType) -> list[CodeType]:
     return found
 
 
-def global_names(code: CodeType, *operations: str) -> set[str]:
-    """Those that it, or code within it, uses in these ways. The compiler tells them from locals."""
-    import dis
-
-    steps = (step for inner in all_code(code) for step in dis.get_instructions(inner))
-    return {step.argval for step in steps if step.opname in operations}
-
-
 def bare_signature(function: Callable[..., Any]) -> str:
     """Such as "(n, row=0)". Annotations may name things that a student's file does not import."""
     import inspect
