@@ -70,6 +70,10 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     call: Call | None = None  # The plan's least failing call.
     finding: Finding | None = None  # Present unless it passed.
     charged_to: str = ""  # It passed, but a mistake that it met fails this other check.
+    share: float | None = None  # Of the check's points, where a test gives partial credit.
+    confirmed: bool | None = None  # Whether a second run bore out what it earned, if one applies.
+    # Why a hidden test failed, or why a pass was not confirmed. No student may see it.
+    for_staff: Finding | None = None
 
 
 class Trace(Struct, frozen=True, omit_defaults=True):
@@ -108,6 +112,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     sandbox: str = ""  # The name of the back end that ran the code.
     python: str = ""  # The version that it ran on.
     search: Search | None = None  # None until one has been made.
+    staff_output: str = ""  # What it printed in secret cases and hidden tests.
 
     @property
     def is_complete(self) -> bool:
