@@ -8,8 +8,8 @@ import zipfile
 from textwrap import dedent
 
 from support import ROOT
-from tilegrade.assignment.folder import BUILT_IN
 from tilegrade.publishing.new_folder import write_folder
+from tilegrade.reports.templates import PUBLISHING_TEMPLATES, REPORT_TEMPLATES
 
 REFERENCE = ROOT / "reference" / "PA2.py"
 AWKWARD_COURSE = 'C# <b>101</b> & $5 or $6 _a_ x_y *z* `t` [l](u) @me \\n "é" &amp; // #'
@@ -28,7 +28,8 @@ def make_folder(folder, changes=None, file="assignment.toml"):
     write_folder(folder)
     (folder / "secret-seed.txt").write_text("8675309123456789\n")
     if not (folder / file).exists():  # `init` copies no page.
-        shutil.copy(BUILT_IN / file, folder / file)
+        pages = (templates.parent / file for templates in (REPORT_TEMPLATES, PUBLISHING_TEMPLATES))
+        shutil.copy(next(page for page in pages if page.exists()), folder / file)
     edit(folder / file, changes or {})
     return folder
 

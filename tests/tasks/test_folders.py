@@ -18,6 +18,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.publishing.handout import handout_blocks
 from tilegrade.publishing.leaks import refuse_leaks
 from tilegrade.publishing.new_folder import settings_text
+from tilegrade.reports.templates import PUBLISHING_TEMPLATES
 from tilegrade.workflows.build import build
 from tilegrade.workflows.check import check_source
 
@@ -198,7 +199,7 @@ def test_only_tasks_and_mathematics_speak_of_tiling():
     )
     speaking = [
         (path.name, line.split()[0])
-        for path in (*code, *(BUILT_IN / "templates").rglob("*.*"))
+        for path in (*code, *PUBLISHING_TEMPLATES.glob("handout/*"))
         if not path.as_posix().removeprefix(f"{PACKAGE.as_posix()}/").startswith(theirs)
         for line in path.read_text(encoding="utf-8").splitlines()
         if re.search(words, line)

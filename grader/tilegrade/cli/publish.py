@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from tilegrade.assignment.course_files import SEED_FILE
-from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
+from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
 from tilegrade.cli.options import PATH, assignment_option
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import THIS_PYTHON, Assignment, Settings
@@ -17,6 +17,7 @@ from tilegrade.publishing.check_page import PAGE
 from tilegrade.publishing.handout import PDF
 from tilegrade.publishing.new_folder import write_folder
 from tilegrade.publishing.public_code import public_files
+from tilegrade.reports.templates import PUBLISHING_TEMPLATES, REPORT_TEMPLATES
 from tilegrade.workflows.build import BUNDLE, KIT, Built, build
 
 _WRITTEN_BY_INIT = {
@@ -39,7 +40,9 @@ _WRITTEN_BY_BUILD = {
 
 
 @click.command(
-    "init", epilog=f"\b\nThe built-in pages, to copy from, are in\n{BUILT_IN / 'templates'}"
+    "init",
+    epilog=f"\b\nTo copy from, the handout's templates and {PAGE} are in\n{PUBLISHING_TEMPLATES}\n"
+    f"and the other pages' are in\n{REPORT_TEMPLATES}",
 )
 @click.argument("folder", metavar="DIR", type=PATH)
 @click.option(

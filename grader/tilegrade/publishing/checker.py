@@ -16,7 +16,7 @@ import tomli_w
 from msgspec.structs import replace
 from packaging.requirements import Requirement
 
-from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE
+from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.settings import PACKAGE
 from tilegrade.cases.storage import PUBLIC_PLAN_FILE, encode_plan
 from tilegrade.model.errors import InputError
@@ -25,7 +25,7 @@ from tilegrade.model.imports import imported_paths
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import THIS_PYTHON, Assignment
 from tilegrade.publishing.public_code import public_files, public_points, public_task
-from tilegrade.reports.templates import FOLDER
+from tilegrade.reports.templates import FOLDER, REPORT_TEMPLATES
 from tilegrade.sandbox.child.plot_stubs import PLOTTING
 from tilegrade.sandbox.launch import package_providers
 
@@ -132,18 +132,13 @@ def _without_none(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def page_templates(assignment: Assignment) -> Files:
-    """The feedback page's templates, with the instructor's own in place of the built-in ones."""
-    files = {}
-    for folder in (BUILT_IN, assignment.folder):
-        for path in sorted((folder / FOLDER).glob("*")):
-            if path.suffix in (".html", ".css", ".js") and path.is_file():
-                data = path.read_bytes()
-                if folder == BUILT_IN:
-                    files[f"{ASSIGNMENT_FOLDER}/{FOLDER}/original/{path.name}"] = data
-                # Here the instructor's folder is the built-in one, so that prefix would loop.
-                data = re.sub(rb"""(?<=["'])built-in/""", b"original/", data)
-                files[f"{ASSIGNMENT_FOLDER}/{FOLDER}/{path.name}"] = data
-    return files
+    """The built-in templates of the feedback page, and the instructor's own."""
+    return {
+        _packed_name(path, assignment): path.read_bytes()
+        for folder in (REPORT_TEMPLATES, assignment.folder / FOLDER)
+        for path in sorted(folder.glob("*"))
+        if path.suffix in (".html", ".css", ".js") and path.is_file()
+    }
 
 
 def requirements(assignment: Assignment, further: Iterable[str], test_files: Files) -> bytes:

@@ -16,7 +16,7 @@ from tilegrade.cases.storage import PUBLIC_PLAN_FILE
 from tilegrade.model.files import Files
 from tilegrade.model.settings import THIS_PYTHON
 from tilegrade.publishing.handout import SECTION_FILE, section_template
-from tilegrade.reports.templates import FOLDER
+from tilegrade.reports.templates import FOLDER, PUBLISHING_TEMPLATES
 
 
 def write_folder(folder: Path, template: str = "tasks") -> dict[str, bool]:
@@ -36,12 +36,12 @@ def _pytest_example() -> Files:
 
 def _built_in_assignment() -> Files:
     """Of the templates, only the handout's text: a copy of a page would hide later fixes to it."""
-    texts = sorted((BUILT_IN / FOLDER).glob("handout/*.md"))
+    texts = sorted(PUBLISHING_TEMPLATES.glob("handout/*.md"))
     sections = BUILT_IN_TASKS.glob(f"*/{SECTION_FILE}")
     return {
         SETTINGS_FILE: settings_text().encode(),
         PUBLIC_PLAN_FILE: (BUILT_IN / PUBLIC_PLAN_FILE).read_bytes(),
-        **{path.relative_to(BUILT_IN).as_posix(): path.read_bytes() for path in texts},
+        **{f"{FOLDER}/handout/{path.name}": path.read_bytes() for path in texts},
         **{f"{FOLDER}/{section_template(path.parent)}": path.read_bytes() for path in sections},
     }
 

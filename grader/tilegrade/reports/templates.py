@@ -13,13 +13,15 @@ import jinja2
 from jinja2.bccache import Bucket, FileSystemBytecodeCache
 from markupsafe import Markup, escape
 
-from tilegrade.assignment.folder import BUILT_IN
+from tilegrade.assignment.settings import PACKAGE
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import cache_folder
 from tilegrade.model.text import counted, printable
 from tilegrade.reports.summary import amount
 
 FOLDER = "templates"
+REPORT_TEMPLATES = PACKAGE / "reports" / FOLDER
+PUBLISHING_TEMPLATES = PACKAGE / "publishing" / FOLDER  # The handout and check.html.
 _QUOTED_CALL_OR_SQUARE = r"`([^`\n]{1,200})`|\b(\w[\w.]{3,39}\([-\d, ]{1,60}\))|\(\d+, \d+\)"
 MAX_TAGGED = 16  # In one message, so that tags cannot swell a page.
 
@@ -87,12 +89,12 @@ def _prose(text: str) -> Markup:
 
 def template_environment(folder: Path) -> jinja2.Environment:
     """`.html` templates escape their values. `built-in/NAME` lets an override extend NAME."""
-    built_in = BUILT_IN / FOLDER
+    built_in = (REPORT_TEMPLATES, PUBLISHING_TEMPLATES)
     environment = jinja2.Environment(
         loader=jinja2.ChoiceLoader(
             [
-                _Loader(folder / FOLDER, built_in),
-                jinja2.PrefixLoader({"built-in": _Loader(built_in)}),
+                _Loader(folder / FOLDER, *built_in),
+                jinja2.PrefixLoader({"built-in": _Loader(*built_in)}),
             ]
         ),
         autoescape=jinja2.select_autoescape(["html"], default_for_string=False),

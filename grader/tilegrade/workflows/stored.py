@@ -22,6 +22,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
+from tilegrade.reports.templates import REPORT_TEMPLATES
 from tilegrade.workflows.grading import Request
 
 SEED_BITS = 53  # Every JSON reader keeps a number of this size exact.
@@ -111,7 +112,7 @@ def start_run(
         name: book.add_text((assignment.folder / name).read_bytes().decode("latin-1"))
         for name in own
     }
-    templates = [(BUILT_IN / name).read_bytes() for name in _templates(BUILT_IN)]
+    templates = [path.read_bytes() for path in sorted(REPORT_TEMPLATES.glob("[!.]*.*"))]
     run = Run(
         started=datetime.now(timezone.utc),
         version=__version__,
