@@ -80,7 +80,7 @@ def test_each_concern_has_a_next_step_and_adjusted_scores_say_so():
     html = class_page(PAGES, results)
 
     attention = html.partition('id="attention"')[2].partition("</section>")[0]
-    assert attention.count("Next step.") == attention.count("<details") == 7
+    assert attention.count("Next step.") == attention.count("<details") == 8
     assert "adjusted −2" in html
     assert "score set from 80" in html
 

@@ -63,7 +63,7 @@ def test_the_page_adds_up_the_score():
 def test_no_score_is_not_shown_as_a_zero(status):
     text = words(PAGES.feedback(result_with(status=status, score=None, reason="The reason.")))
 
-    assert "The reason." in text
+    assert ("The reason." in text) == (status is not Status.UNCONFIRMED)  # That one is for staff.
     assert "/ 100" not in text
 
 

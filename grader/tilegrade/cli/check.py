@@ -99,7 +99,13 @@ def command(
                 source = read_source(work)
             report = _Report(assignment, as_json, is_practice=not results)
             result = check_source(
-                source, assignment, plan, box, find_lines=True, before_search=report.print_scores
+                source,
+                assignment,
+                plan,
+                box,
+                find_lines=True,
+                for_staff=bool(results),
+                before_search=report.print_scores,
             )
             if page:
                 _write_page(page, work, result, assignment, is_practice=not results)

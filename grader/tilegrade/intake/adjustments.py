@@ -17,13 +17,15 @@ from tilegrade.model.submission import ADJUSTMENT_COLUMNS, Identity
 from tilegrade.model.text import brief, printable
 
 CLEAR = "clear"
-_YES = {"yes", "y", "true", "1", "x", "ex", "excused"}
+_YES = {"yes", "y", "true", "1"}
+_EXCUSED = {"x", "ex", "excused"}
 _NO = {"no", "n", "false", "0"}
 
 # Passing over a column with one of these words would leave a wrong grade, and no sign of it.
 _MEANT = {"extension": "due", "deadline": "due", "date": "submitted or due", "time": "submitted"}
 _MEANT |= {"grade": "score", "override": "score", "exempt": "excused", "feedback": "comment"}
 _MEANT |= dict.fromkeys(("bonus", "penalty", "pts", "adjustment", "mark", "marks"), "points")
+_MEANT |= {"confirmation": "confirm"}
 # A title's last word says what it holds: "lab section" is harmless, and "section 2 proof" is not.
 _HARMLESS_TITLE = re.compile(
     r"\b(notes|remarks?|reason)\b|\b(\w*names?|(s|u|user|net|student|orgdefined)?ids?|identifier"
@@ -136,9 +138,10 @@ def parse_cell(title: str, text: str, dates: Dates) -> Any:
             return parse_time(text, dates, is_deadline=title == "due")
         except UnclearTime as error:
             problem = f"{error}. Write it as {dates.due:%Y-%m-%d %H:%M}."
-    elif title == "excused":
-        if text.lower() in _YES | _NO:
-            return text.lower() in _YES
+    elif title in ("excused", "confirm"):
+        yes = _YES | _EXCUSED if title == "excused" else _YES
+        if text.lower() in yes | _NO:
+            return text.lower() in yes
         problem = "is neither yes nor no. Write one of those, or nothing."
     elif (number := parse_number(text)) is None:
         problem = "is not clearly a number of points. Write one such as 2.5."

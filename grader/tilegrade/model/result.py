@@ -3,8 +3,10 @@
 from datetime import datetime
 from decimal import Decimal
 from enum import Enum
+from fractions import Fraction
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from tilegrade.model.calls import Call
 from tilegrade.model.evidence import Finding, Note, Outcome, Repair, SuspectLine
@@ -13,6 +15,8 @@ from tilegrade.model.source import Place, Source
 from tilegrade.model.text import as_title
 
 REMARK = "remark:"  # How a remark's field begins, in the log of adjustments.
+CONFIRM = "confirm:"  # Likewise for the ruling on one unconfirmed check, whose column follows.
+_WAITS_FOR_STAFF = "The grader could not confirm every result by itself. You need do nothing."
 
 
 class Status(Enum):
@@ -22,6 +26,7 @@ class Status(Enum):
     AMBIGUOUS = "ambiguous"
     NEEDS_TIME = "needs-time"  # Marked late, and only the time can decide the score.
     UNMARKED = "unmarked"  # A part marked by hand lacks a mark.
+    UNCONFIRMED = "unconfirmed"  # A test passed, but the second run did not bear that out.
     TOO_LATE = "too-late"
     EXCUSED = "excused"
     GRADER_ERROR = "grader-error"
@@ -45,16 +50,37 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     mistake: str = ""  # Where the call first goes wrong, from a trace.
     replay: Replay | None = None
     caveat: str = ""  # Of a pass: that a mistake which it met costs points elsewhere.
+    share: float | None = None  # As in the verdict, as are the next two.
+    confirmed: bool | None = None
+    for_staff: Finding | None = None
+    ruling: bool | None = None  # Whether a TA kept what was not confirmed. None until one says.
 
     @property
     def column(self) -> str:
         return f"{self.part}.{self.id}"
 
     @property
+    def is_held(self) -> bool:
+        """Whether its points wait for a TA's ruling. Until then they do not count."""
+        return self.confirmed is False and self.ruling is None and self.override is None
+
+    def claimed(self, worth: Decimal) -> Decimal:
+        """What the first run gave it, out of `worth`."""
+        if self.share is None:
+            return worth if self.outcome is Outcome.PASSED else Decimal(0)
+        share = Fraction(self.share).limit_denominator(10**9)  # A float only comes near a third.
+        return worth * share.numerator / share.denominator
+
+    def earned(self, worth: Decimal) -> Decimal:
+        """Out of its exact `worth`. `points` gives the same, but only to two places."""
+        if self.override is not None:
+            return worth if self.has_full_points else self.points
+        return Decimal(0) if self.is_held else self.claimed(worth)
+
+    @property
     def has_full_points(self) -> bool:
-        """Then it counts for its exact worth, which `points` gives only to two places."""
         if self.override is None:
-            return self.outcome is Outcome.PASSED
+            return self.outcome is Outcome.PASSED and not self.is_held
         return self.points == self.max_points
 
     @property
@@ -131,6 +157,31 @@ class Result(Struct, frozen=True, kw_only=True):
     attempt: int = 0  # The number of the attempt that counts. 0 where there is none.
     other_attempts: tuple[OtherAttempt, ...] = ()
     repairs: tuple[Repair, ...] = ()  # For staff alone. At most one for each part.
+    staff_output: str = ""  # What it printed in secret cases and hidden tests.
+
+    def for_student(self) -> "Result":
+        """Without what only staff may see. All that a student gets is made from this."""
+        return replace(
+            self,
+            reason=_WAITS_FOR_STAFF if self.status is Status.UNCONFIRMED else self.reason,
+            checks=tuple(replace(check, for_staff=None) for check in self.checks),
+            notes=tuple(note for note in self.notes if not note.is_private),
+            repairs=(),
+            staff_output="",
+        )
+
+    @property
+    def unconfirmed(self) -> list[CheckResult]:
+        """Whether or not a TA has ruled on them."""
+        return [check for check in self.checks if check.confirmed is False]
+
+    @property
+    def held(self) -> list[CheckResult]:
+        return [check for check in self.checks if check.is_held]
+
+    @property
+    def held_points(self) -> Decimal:
+        return sum((check.claimed(check.max_points) for check in self.held), Decimal(0))
 
     @property
     def first_failure(self) -> CheckResult | None:
@@ -144,7 +195,6 @@ class Result(Struct, frozen=True, kw_only=True):
 
     @property
     def passed(self) -> bool:
-        """Whether every required check passed."""
-        return bool(self.checks) and all(
-            check.extra or not check.is_failure for check in self.checks
-        )
+        """Whether every required check passed, and no pass is in doubt."""
+        has_failed = any(check.is_failure and not check.extra for check in self.checks)
+        return bool(self.checks) and not has_failed and not self.held

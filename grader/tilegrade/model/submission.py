@@ -8,7 +8,16 @@ from msgspec import Struct
 
 from tilegrade.model.result import Remark, Status
 
-ADJUSTMENT_COLUMNS = ("submitted", "due", "points", "score", "excused", "file", "comment")
+ADJUSTMENT_COLUMNS = (
+    "submitted",
+    "due",
+    "points",
+    "score",
+    "excused",
+    "file",
+    "comment",
+    "confirm",
+)
 
 
 class Identity(Struct, frozen=True, omit_defaults=True):
@@ -104,5 +113,7 @@ class Adjustment(Struct, frozen=True, omit_defaults=True):
     excused: bool | None = None
     file: str | None = None
     comment: str | None = None
+    confirm: bool | None = None  # The ruling on each unconfirmed check that has none of its own.
+    rulings: dict[str, bool] = {}  # By the check's column. Only `review` gives these.
     marks: dict[str, Decimal] = {}  # Marks given by hand, by a column such as `proof.step`.
     remarks: dict[str, Remark] = {}  # By field. Only `review` gives these.

@@ -20,7 +20,7 @@ from tilegrade.reports.summary import NEED_A_PERSON, OUTCOME_WORDS, amount
 from tilegrade.reports.templates import render
 
 BANDS = 10
-EXAMINED = (Status.GRADED, Status.UNMARKED)
+EXAMINED = (Status.GRADED, Status.UNMARKED, Status.UNCONFIRMED)
 
 Example = TypeVar("Example")
 
@@ -108,7 +108,8 @@ def class_values(
         "students": list(students.values()),
         "max_score": assignment.full_score,
         "graded": len(graded),
-        "unmarked": len(examined) - len(graded),
+        "examined": len(examined),
+        "unmarked": sum(map(_lacks_marks, examined)),
         "median": median(scores) if scores else None,
         "mean": round(sum(scores, Decimal(0)) / len(scores), 1) if scores else None,
         "full_marks": sum(score >= assignment.full_score for score in scores),
@@ -129,6 +130,10 @@ def class_values(
             (students[r.student], needed_repairs(r)[0]) for r in examined if _is_one_line_away(r)
         ],
     }
+
+
+def _lacks_marks(result: Result) -> bool:
+    return result.score is None and any(mark.points is None for mark in result.marks)
 
 
 def _grouped(cases: Iterable[tuple[str, str, Example]]) -> list[dict[str, Example]]:

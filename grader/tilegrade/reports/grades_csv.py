@@ -28,7 +28,7 @@ def grades_csv(results: Iterable[Result], assignment: Assignment) -> bytes:
     writer = csv.writer(sheet, quoting=csv.QUOTE_NONNUMERIC)
     for result in results:
         points = {it.column: it.points for it in result.marks}
-        points |= {it.column: it.points for it in result.checks}
+        points |= {check.column: None if check.is_held else check.points for check in result.checks}
         earned = (None if result.raw_score is None else points.get(check, 0) for check in checks)
         writer.writerow([*map(safe_cell, _cells(result)), *earned])
     text = sheet.getvalue()

@@ -9,8 +9,8 @@ from typing import Any
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.text import printable
-from tilegrade.reports.summary import OUTCOME_WORDS, amount
-from tilegrade.reports.terminal import check_text, result_text
+from tilegrade.reports.summary import amount, outcome_word
+from tilegrade.reports.terminal import check_text, result_text, staff_text
 
 SECRET_PLAN_FILE = "secret-plan.json"  # In the bundle. Its cases give the score.
 
@@ -18,6 +18,14 @@ _SECRET = "after_published"
 _UNFINISHED = (
     "The grader did not finish, so this submission has no score yet. That is not a zero. "
     "Tell your TA, who can rerun it without changing your submission time."
+)
+_PROVISIONAL = (
+    "This result is provisional. The grader could not confirm every result by itself, so the "
+    "course staff must look at it."
+)
+_HOW_TO_SETTLE = (
+    "The score leaves out each unconfirmed check below. Read the code, and for each pass that you "
+    "keep, add its points to the student's score, less any late penalty."
 )
 _BEST_COUNTS = "Of all your submissions, the one with the highest score counts."
 _TWO_SETS = (
@@ -40,20 +48,24 @@ def graded_json(
     """`earlier_score` is that of an earlier submission, if it counts in place of this one."""
     assert graded.score is not None
     lateness = _lateness(graded)
-    feedback = result_text(public, assignment, is_practice=False)
+    feedback = result_text(public.for_student(), assignment, is_practice=False)
     tests = [
         _test("Public cases", feedback, "visible", passed=public.passed),
-        *map(_graded_check, graded.checks),
+        *map(_graded_check, graded.for_student().checks),
     ]
+    is_provisional = graded.status is Status.UNCONFIRMED
+    if is_provisional:
+        tests += _provisional_lines(graded)
     # Lines of their own, so that the lines add up to the score.
     if graded.late_penalty:
         tests.append(_points_line("Late penalty", lateness, -graded.late_penalty))
     if earlier_score is not None:
         tests.append(_earlier_line(earlier_score, graded.score))
+    provisional = _PROVISIONAL if is_provisional else ""
     best = _BEST_COUNTS if assignment.settings.attempt == "best" else ""
     remark = _HIDDEN_TESTS if assignment.has_hidden_tests else _TWO_SETS
     return _document(
-        "\n\n".join(filter(None, [lateness, best, remark])),
+        "\n\n".join(filter(None, [provisional, lateness, best, remark])),
         tests,
         score=float(earlier_score or graded.score),
         extra_data={
@@ -105,9 +117,18 @@ def _test(name: str, output: str, visibility: str, *, passed: bool) -> dict[str,
     return {"name": name, "status": status, "output": output, "visibility": visibility}
 
 
+def _provisional_lines(graded: Result) -> list[dict[str, Any]]:
+    """The number of points comes from the secret run, so it is not shown before the grades are."""
+    waiting = f"Points that wait for the course staff: {amount(graded.held_points)}."
+    return [
+        _test("Provisional score", f"{waiting} They are not counted yet.", _SECRET, passed=False),
+        _test("For staff", f"{_HOW_TO_SETTLE}\n\n{staff_text(graded)}", "hidden", passed=False),
+    ]
+
+
 def _graded_check(check: CheckResult) -> dict[str, Any]:
-    lost_points = check.is_failure and check.max_points > 0
-    output = check_text(check) if check.is_failure else f"{OUTCOME_WORDS[check.outcome]}."
+    lost_points = (check.is_failure or check.is_held) and check.max_points > 0
+    output = check_text(check) if check.is_failure else f"{outcome_word(check)}."
     output = f"{output} {check.caveat}".rstrip()
     name = check.title + (" (extra credit)" if check.extra else "")
     return {

@@ -115,6 +115,12 @@ def _work_causes(old: Result, new: Result, is_new_file: bool) -> Iterator[str]:
     groups = {
         "now passes": [check.id for check in flipped if check.outcome is Outcome.PASSED],
         "no longer passes": [check.id for check in flipped if check.outcome is not Outcome.PASSED],
+        "could not confirm": [now.id for was, now in pairs if now.is_held and not was.is_held],
+        "now confirms": [now.id for was, now in pairs if now.confirmed and was.is_held],
+        "staff kept the pass of": [now.id for was, now in pairs if now.ruling and not was.ruling],
+        "the partial credit changed for": [
+            now.id for was, now in pairs if was.share != now.share and now not in flipped
+        ],
         "the points changed for": [
             now.id for was, now in pairs if now.points and was.max_points != now.max_points
         ],
@@ -146,6 +152,8 @@ def _rule_causes(old: Result, new: Result, dates: Dates) -> Iterator[str]:
         yield "`score` was for an earlier attempt" if is_new_work else "an adjustment was cleared"
     if new.status is Status.NEEDS_TIME:
         yield "its time is not known"
+        return
+    if new.status is Status.UNCONFIRMED:  # It has no penalty or adjustment yet.
         return
     if old.late_penalty != new.late_penalty:
         yield f"late penalty {new.late_penalty} (was {old.late_penalty})"

@@ -60,6 +60,7 @@ def _result(result: Result) -> dict[str, Any]:
         "marks": [_mark(mark) for mark in result.marks],
         "remarks": [_remark(remark) for remark in result.remarks],
         "notes": [_note(note) for note in result.notes],
+        "staff_output": result.staff_output or None,
     }
 
 
@@ -92,12 +93,15 @@ def _check(check: CheckResult) -> dict[str, Any]:
         "title": check.title,
         "extra": check.extra,
         "outcome": check.outcome.value,
+        "confirmed": check.confirmed,
+        "ruling": check.ruling,
         "points": _number(check.points),
         "max_points": _number(check.max_points),
         "override": check.override,
         "call": check.call and _call(check.call),
         "diagnosis": check.finding and check.finding.diagnosis,
         "message": check.finding.text if check.finding else check.caveat,
+        "staff_message": check.for_staff and check.for_staff.text,
         "mistake": check.mistake,
         "lines": [_line(line) for line in check.lines],
     }

@@ -27,9 +27,10 @@ from tilegrade.reports.summary import (
     caveats,
     cut_output,
     lead_in,
+    outcome_word,
     part_results,
+    points_shown,
     shown_lines,
-    student_notes,
     unnamed_call,
 )
 from tilegrade.reports.templates import (
@@ -77,6 +78,8 @@ class Pages:
             settings=assignment.settings,
             diagnosis_titles=assignment.diagnosis_titles,
             words=OUTCOME_WORDS,
+            outcome_word=outcome_word,
+            points_shown=points_shown,
             further_cases=FURTHER_CASES,
         )
         self._for_status = cache(self._environment_for)
@@ -90,6 +93,7 @@ class Pages:
 
     def feedback(self, result: Result, *, is_practice: bool = False) -> str:
         """`is_practice` is for a student's own check, whose score is not a grade."""
+        result = result.for_student()  # So that not even a course's own template can leak.
         values = _feedback_values(result, self.assignment)
         environment = self._for_status(result.status)
         page = render(environment, "feedback.html", is_practice=is_practice, **values)
@@ -111,7 +115,7 @@ class Pages:
         """A course's own standing.html may be older than that status, and have no words for it."""
         own = self.environment
         assert own.loader
-        is_newer = status in (Status.NEEDS_TIME, Status.UNMARKED)
+        is_newer = status in (Status.NEEDS_TIME, Status.UNMARKED, Status.UNCONFIRMED)
         if not is_newer or status.value in verbatim(own, "standing.html"):
             return own
         built_in = DictLoader({"standing.html": '{% include "built-in/standing.html" %}'})
@@ -121,6 +125,7 @@ class Pages:
         self, result: Result | None, picture: Picture | None, finding: Finding | None
     ) -> str:
         """A fragment for a notebook's output, of whichever of these are given."""
+        result = result and result.for_student()
         first = result and result.first_failure
         findings = [explain(first, result.source)] if result and first else []
         if picture:
@@ -133,7 +138,7 @@ class Pages:
             first=first,
             lead_in=first and lead_in(first),
             parts=part_results(result, self.assignment) if result else [],
-            notes=student_notes(result)[:MAX_NOTES] if result else (),
+            notes=result.notes[:MAX_NOTES] if result else (),
             findings=findings,
         )
 
@@ -141,7 +146,7 @@ class Pages:
 def _feedback_values(result: Result, assignment: Assignment) -> dict[str, object]:
     first = result.first_failure
     explanations = _explanations(result, first) if first else {}
-    notes = student_notes(result)[:MAX_NOTES]
+    notes = result.notes[:MAX_NOTES]
     named = {note.place: "noted" for note in notes if note.place}
     for explanation in explanations.values():
         places = [it.place for it in explanation.frames] + [it.place for it in explanation.lines]

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from msgspec import Struct
 
-from tilegrade.model.evidence import Note, Outcome
+from tilegrade.model.evidence import Outcome
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
@@ -19,6 +19,7 @@ FURTHER_CASES = "Grading draws further cases, so make sure that your code is rig
 # Most urgent first.
 NEED_A_PERSON = (
     Status.GRADER_ERROR,
+    Status.UNCONFIRMED,
     Status.NEEDS_TIME,
     Status.AMBIGUOUS,
     Status.UNREADABLE,
@@ -89,10 +90,7 @@ def _part_result(checks: list[CheckResult], part: Part | None) -> PartResult:
     """Adds up the exact points, so that three tests of 33.33 make 100."""
     exact = part.settings.points if part else {}
     worth = [exact.get(check.id, check.max_points) for check in checks]
-    earned = (
-        whole if check.has_full_points else check.points
-        for check, whole in zip(checks, worth, strict=True)
-    )
+    earned = map(CheckResult.earned, checks, worth)
     return PartResult(
         title=part.task.title if part else checks[0].part,
         extra=checks[0].extra,
@@ -103,8 +101,16 @@ def _part_result(checks: list[CheckResult], part: Part | None) -> PartResult:
     )
 
 
-def student_notes(result: Result) -> list[Note]:
-    return [note for note in result.notes if not note.is_private]
+def outcome_word(check: CheckResult) -> str:
+    if check.is_held:
+        return "Unconfirmed"
+    is_partial = check.share and check.outcome is Outcome.FAILED
+    return "Partial" if is_partial else OUTCOME_WORDS[check.outcome]
+
+
+def points_shown(check: CheckResult) -> str:
+    """Points that are held are not 0."""
+    return "?" if check.is_held else amount(check.points)
 
 
 def amount(points: Decimal | float) -> str:

@@ -14,16 +14,16 @@ from tilegrade.model.text import counted, printable, shorten
 from tilegrade.reports.summary import (
     FURTHER_CASES,
     MAX_NOTES,
-    OUTCOME_WORDS,
     PartResult,
     ShownLine,
     amount,
     caveats,
     cut_output,
     lead_in,
+    outcome_word,
     part_results,
+    points_shown,
     shown_lines,
-    student_notes,
     unnamed_call,
 )
 from tilegrade.reports.terminal_support import COLUMNS, PLAIN, Terminal
@@ -31,6 +31,7 @@ from tilegrade.reports.text_picture import picture_text
 
 INDENT = "  "
 MAX_OUTPUT_LINES = 8
+MAX_STAFF_OUTPUT_LINES = 40
 _KEEP_TOGETHER = r"\b(?:[Rr]ow|[Cc]olumn|[Ll]ine|[Cc]ell|ID) -?\d|[(\[][-\d, \[\]]{1,40}[)\]]"
 
 
@@ -38,13 +39,15 @@ def result_text(
     result: Result, assignment: Assignment, terminal: Terminal = PLAIN, *, is_practice: bool = True
 ) -> str:
     """`is_practice` is false for a replay of the very cases that the class was graded on."""
-    blocks, notes = [scores_text(result, assignment, terminal)], student_notes(result)
+    blocks, notes = [scores_text(result, assignment, terminal)], result.for_student().notes
     blocks += [wrapped(f"Note: {note.message}") for note in notes[:MAX_NOTES]]
     if len(notes) > MAX_NOTES:
         blocks.append(f"And {counted(len(notes) - MAX_NOTES, 'more note')}.")
-    if first := result.first_failure:
+    if for_staff := staff_text(result, terminal):
+        blocks += [terminal.style("── For staff only ".ljust(COLUMNS, "─"), bold=True), for_staff]
+    if (first := result.first_failure) and not first.for_staff:
         if result.output.strip():
-            blocks.append(_output(result.output))
+            blocks.append(_output("What your code printed", result.output, MAX_OUTPUT_LINES))
         blocks.append(terminal.style(f"── {lead_in(first)} ".ljust(COLUMNS, "─"), bold=True))
         blocks.append(check_text(first, terminal, result.source))
     blocks.append(_closing(result, terminal, is_practice))
@@ -58,18 +61,28 @@ def scores_text(result: Result, assignment: Assignment, terminal: Terminal = PLA
     return terminal.encodable("\n\n".join(blocks))
 
 
+def staff_text(result: Result, terminal: Terminal = PLAIN) -> str:
+    """All that `Result.for_student` takes from the checks and the output. It may be empty."""
+    blocks = [check_text(check, terminal) for check in result.checks if check.for_staff]
+    if result.staff_output.strip():
+        heading = "What it printed in secret cases and hidden tests"
+        blocks.append(_output(heading, result.staff_output, MAX_STAFF_OUTPUT_LINES))
+    return "\n\n".join(blocks)
+
+
 def check_text(check: CheckResult, terminal: Terminal = PLAIN, source: Source | None = None) -> str:
-    word = OUTCOME_WORDS[check.outcome].upper()
-    points = f"({amount(check.points)}/{amount(check.max_points)})"
+    """It gives the staff's finding, unless the check is from `Result.for_student`."""
+    word = outcome_word(check).upper()
+    points = f"({points_shown(check)}/{amount(check.max_points)})"
     heading = wrapped(f"{word}  {check.title} {points}")
     blocks = [terminal.style(word, fg=_colour(check), bold=True) + heading.removeprefix(word)]
     if call := unnamed_call(check):
         blocks.append(wrapped(f"The call: {call}", INDENT))
-    if check.finding:
+    if finding := check.for_staff or check.finding:
         lines = shown_lines(check, source)
         where = [wrapped(check.mistake, INDENT)] * bool(check.mistake)
         where += [_line(line, rank, terminal) for rank, line in enumerate(lines)]
-        blocks.append(finding_text(check.finding, terminal, where))
+        blocks.append(finding_text(finding, terminal, where))
     return terminal.encodable("\n\n".join(blocks))
 
 
@@ -110,7 +123,7 @@ def wrapped(text: str, indent: str = "") -> str:
 
 
 def _colour(check: CheckResult) -> str:
-    if check.outcome is Outcome.PASSED:
+    if check.outcome is Outcome.PASSED and not check.is_held:
         return "green"
     return "yellow" if check.outcome in NOT_FAILURES else "red"
 
@@ -122,13 +135,13 @@ def _rubric(part: PartResult, terminal: Terminal) -> Iterator[str]:
         return
     total = f"{amount(part.points)}/{amount(part.max_points)}"
     yield terminal.style(f"{title:<{COLUMNS - len(total) - 1}} {total}", bold=True)
-    word_width = max(len(OUTCOME_WORDS[check.outcome]) for check in part.checks)
+    word_width = max(len(outcome_word(check)) for check in part.checks)
     is_clean = all(check.outcome is Outcome.PASSED for check in part.checks)
     margin = len(INDENT) + word_width + 2
     for check in part.checks:
-        word = OUTCOME_WORDS[check.outcome].ljust(word_width)
+        word = outcome_word(check).ljust(word_width)
         word = word.lower() if check.outcome in NOT_FAILURES else word.upper()
-        points = f"{amount(check.points)}/{amount(check.max_points)}"
+        points = f"{points_shown(check)}/{amount(check.max_points)}"
         covered = f" {counted(check.cases, 'case'):>9}" if is_clean else ""
         tail = f"{covered} {points:>{len(total)}}"
         room = COLUMNS - margin - len(tail)
@@ -161,11 +174,11 @@ def _frame(frame: Frame, terminal: Terminal) -> Iterator[str]:
         yield f"{INDENT * 2}... and {counted(frame.repeats, 'more call')} ..."
 
 
-def _output(output: str) -> str:
+def _output(heading: str, output: str, most_lines: int) -> str:
     lines = cut_output(output).expandtabs().split("\n")
-    shown = [f"{INDENT}| {shorten(line, COLUMNS - 4)}" for line in lines[:MAX_OUTPUT_LINES]]
+    shown = [f"{INDENT}| {shorten(line, COLUMNS - 4)}" for line in lines[:most_lines]]
     begins = " begins" if len(lines) > len(shown) else ""
-    return "\n".join([f"What your code printed{begins}:", *shown])
+    return "\n".join([f"{heading}{begins}:", *shown])
 
 
 def _closing(result: Result, terminal: Terminal, is_practice: bool) -> str:

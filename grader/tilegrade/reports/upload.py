@@ -30,6 +30,7 @@ EXCUSED = "Excused, which this LMS cannot import, so mark these by hand"
 LOCKED = "Locked in the LMS, which will skip these"
 REPLACED = "Had another grade, which the upload replaces"
 NO_SCORE = "No score, so left as they are"
+UNCONFIRMED = "Unconfirmed, so left as they are. Settle these in `tilegrade review`"
 NO_COMMENTS = "Have comments, for which this export has no column, so send them their pages"
 
 _OUR_COMMENTS = "From the course staff:"
@@ -141,7 +142,9 @@ def fill_in(
     """Scores are scaled from `max_score` to `out_of`, or else to the column's maximum."""
     lms, table = column.lms, column.table
     headings = (UNMATCHED, DOUBTFUL, EXCUSED, LOCKED, lms.above_maximum, REPLACED, NO_SCORE)
-    remarks: dict[str, list[str]] = {heading: [] for heading in (*headings, NO_COMMENTS)}
+    remarks: dict[str, list[str]] = {
+        heading: [] for heading in (UNCONFIRMED, *headings, NO_COMMENTS)
+    }
     is_percentage, mark = lms.takes_percentages(table, column.index), column.decimal_mark()
     filled, maxima = [], set()
     for row, listed, work in _matched(column, results, max_score, remarks):
@@ -152,7 +155,8 @@ def fill_in(
             remarks[EXCUSED] += [] if text else [listed.label]
         elif score is None:
             text = ""
-            remarks[NO_SCORE].append(f"{listed.label}: {result.status.value}")
+            heading = UNCONFIRMED if result.status is Status.UNCONFIRMED else NO_SCORE
+            remarks[heading].append(f"{listed.label}: {result.status.value}")
         else:
             if (maximum := column.maximum(row, out_of)) and max_score:
                 maxima.add(out_of or maximum)

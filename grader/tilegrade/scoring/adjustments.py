@@ -11,7 +11,7 @@ from msgspec.json import decode
 
 from tilegrade.gradebook.records import STUDENT_FIELDS, AdjustmentEntry, Student, cell_text
 from tilegrade.model.errors import InputError
-from tilegrade.model.result import REMARK, Remark
+from tilegrade.model.result import CONFIRM, REMARK, Remark
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.submission import ADJUSTMENT_COLUMNS
 from tilegrade.model.text import brief
@@ -143,10 +143,11 @@ def described(entry: AdjustmentEntry, dates: Dates) -> str:
             )
         if field in ("due", "submitted"):
             return clock(datetime.fromisoformat(value), dates)
-        if field == "excused":
+        if field in ("excused", "confirm") or field.startswith(CONFIRM):
             return "yes" if value == "true" else "no"
         return brief(value, 300) if field in ("file", "comment") else value
 
     now = "cleared" if entry.value is None else shown(entry.value)
     was = "" if entry.previous is None else f" (was {shown(entry.previous)})"
-    return f"{'remark' if field.startswith(REMARK) else field} {now}{was}"
+    name = "remark" if field.startswith(REMARK) else field.replace(CONFIRM, "confirm ", 1)
+    return f"{name} {now}{was}"

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tilegrade.gradebook.records import AdjustmentEntry, StoredAttempt, StoredFile, Student
 from tilegrade.intake.file_choice import pick_named
 from tilegrade.intake.names import is_archive
-from tilegrade.model.result import REMARK, Remark, Result, Status
+from tilegrade.model.result import CONFIRM, REMARK, Remark, Result, Status
 from tilegrade.model.settings import Dates
 from tilegrade.model.submission import Adjustment, Attempt, SubmittedFile
 from tilegrade.scoring.lateness import Lateness, Timing, extended, lateness_at, lateness_of_mark
@@ -144,7 +144,12 @@ def choose_attempt(
     whole = [it for it in results if not _is_cut_off(results[it], list(results.values()))]
     counted = whole[-1]
     if policy == "best":
-        counted = max(reversed(whole), key=lambda it: _at_best(results[it]))
+        # Of two that tie, the one that needs no ruling counts.
+        ranks = {
+            version: (_at_best(result, version.adjustment), not result.held)
+            for version, result in results.items()
+        }
+        counted = max(reversed(whole), key=ranks.__getitem__)
 
     def reason(version: Version) -> str:
         if version in whole:
@@ -206,22 +211,26 @@ def _version(student: Student, times: dict[int, Lateness], since: int) -> Versio
 
 def _is_cut_off(result: Result, results: Sequence[Result]) -> bool:
     """An upload that broke off is the start of a file that earned points, and earns none."""
-    if result.raw_score != 0 or result.overridden:
+    if result.raw_score != 0 or result.held or result.overridden:
         return False
-    earlier = results[: results.index(result)]
-    return any(it.raw_score and _text(it).startswith(_text(result)) for it in earlier)
+    earning = (other for other in results[: results.index(result)] if other.raw_score or other.held)
+    return any(_text(other).startswith(_text(result)) for other in earning)
 
 
 def _text(result: Result) -> str:
     return result.source.main_text.rstrip() if result.source else ""
 
 
-def _at_best(result: Result) -> float:
+def _at_best(result: Result, adjustment: Adjustment) -> float:
     """A result with no score yet counts as the most that it could come to."""
     if result.score is not None:
         return float(result.score)
+    if result.raw_score is None:
+        return inf
     unmarked = sum(mark.max_points for mark in result.marks if mark.points is None)
-    return inf if result.raw_score is None else float(result.raw_score + unmarked)
+    most = result.raw_score + unmarked + result.held_points
+    added = sum((remark.points for remark in result.remarks), adjustment.points or 0)
+    return float(most * (100 - result.late_percent) / 100 + added)
 
 
 def _values(student: Student, entries: Iterable[AdjustmentEntry]) -> Adjustment:
@@ -233,6 +242,15 @@ def _values(student: Student, entries: Iterable[AdjustmentEntry]) -> Adjustment:
         for field, value in cells.items()
         if value and field.startswith(REMARK)
     }
-    marks = {it: value for it, value in cells.items() if "." in it and it not in remarks}
-    row = convert({**cells, "student": student.id, "marks": marks}, Adjustment, strict=False)
-    return replace(row, remarks=remarks)
+    rulings = {
+        field.removeprefix(CONFIRM): value
+        for field, value in cells.items()
+        if field.startswith(CONFIRM)
+    }
+    marks = {
+        field: value
+        for field, value in cells.items()
+        if "." in field and not field.startswith((REMARK, CONFIRM))
+    }
+    row = {**cells, "student": student.id, "marks": marks, "rulings": rulings}
+    return replace(convert(row, Adjustment, strict=False), remarks=remarks)

@@ -9,8 +9,8 @@ from tilegrade.gradebook.records import (
     StoredFile,
     Student,
 )
-from tilegrade.model.evidence import Note
-from tilegrade.model.result import REMARK, CheckResult, Mark, OtherAttempt, Result, Status
+from tilegrade.model.evidence import Finding, Note, Outcome
+from tilegrade.model.result import CONFIRM, REMARK, CheckResult, Mark, OtherAttempt, Result, Status
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.submission import Adjustment
 from tilegrade.scoring.attempts import (
@@ -23,7 +23,7 @@ from tilegrade.scoring.attempts import (
     versions_of,
 )
 from tilegrade.scoring.lateness import apply_late_rule, clock, points_after_penalty
-from tilegrade.scoring.rubric import earned, rounded
+from tilegrade.scoring.rubric import rounded, totalled, with_points
 
 # The other kinds are about the staff's own records, and stay off the student's page.
 _SHOWN_TO_STUDENTS = ("earlier-attempt", "other-files", "draft")
@@ -31,6 +31,8 @@ _SHOWN_TO_STUDENTS = ("earlier-attempt", "other-files", "draft")
 Notes = Iterator[tuple[str, str]]
 
 _ZERO = Decimal(0)
+_WAITING = (Status.UNMARKED, Status.UNCONFIRMED)  # A TA's next step will give them a score.
+_RULED_OUT = Finding("The course staff looked at this test's result, and did not accept it.")
 
 
 def final_result(
@@ -106,23 +108,31 @@ def _apply_marks(result: Result, adjustment: Adjustment, assignment: Assignment)
         for item, points in part.points.items()
         if points
     )
+    ruled = (_ruled(check, adjustment, assignment) for check in result.checks)
     result = replace(
         result,
         max_score=rounded(assignment.full_score),
         marks=marks,
-        checks=tuple(_overridden(check, adjustment) for check in result.checks),
+        checks=tuple(_overridden(check, adjustment) for check in ruled),
         remarks=tuple(it for it in adjustment.remarks.values() if not it.check),
     )
-    if result.raw_score is None:
-        return result
-    score = rounded(earned(result, assignment))
-    return replace(result, raw_score=score, score=score)
+    return result if result.raw_score is None else totalled(result, assignment)
 
 
 def _given(adjustment: Adjustment, part: str, item: str, most: Decimal) -> Decimal | None:
     """A mark above the maximum was given before the settings changed, and must be given again."""
     points = adjustment.marks.get(f"{part}.{item}")
     return None if points is None or points > rounded(most) else rounded(points)
+
+
+def _ruled(check: CheckResult, adjustment: Adjustment, assignment: Assignment) -> CheckResult:
+    ruling = adjustment.rulings.get(check.column, adjustment.confirm)
+    if not check.is_held or ruling is None:
+        return check
+    if not ruling:
+        return replace(check, ruling=False, outcome=Outcome.FAILED, share=None, finding=_RULED_OUT)
+    part = next(part for part in assignment.parts if part.name == check.part)
+    return with_points(replace(check, ruling=True), part)
 
 
 def _overridden(check: CheckResult, adjustment: Adjustment) -> CheckResult:
@@ -188,9 +198,12 @@ def _attempt_notes(
         yield "earlier-scored-more", f"An earlier attempt would score {best}, not {result.score}."
     left = {entry.field for version in versions[:place] for entry in version.entries}
     left -= {entry.field for entry in counted.entries}
+    left = {field for field in left if not field.startswith(CONFIRM)}
+    if result.status is not Status.UNCONFIRMED:
+        left.discard("confirm")
     if marks := {field for field in left if "." in field or field.startswith(REMARK)}:
         given = ", ".join(sorted({"comments" if it.startswith(REMARK) else it for it in marks}))
-        if result.status is Status.UNMARKED or not result.marks:
+        if result.status in _WAITING or not result.marks:
             yield "marked-earlier-attempt", f"Given for an earlier attempt only: {given}."
     if left := left - marks:
         fields = " and ".join(f"`{field}`" for field in sorted(left))
@@ -234,9 +247,11 @@ def _doubts(student: Student, counted: Version, result: Result, dates: Dates) ->
     ):
         why = "The download gives the time" if attempt.stated_time else "This work came before"
         unused.append(f"{why}, {clock(submitted, dates) if submitted else 'on time'}.")
-    if adjustment.points and result.status not in (Status.GRADED, Status.UNMARKED):
+    if adjustment.points and result.status not in (Status.GRADED, *_WAITING):
         unused.append(f"`points` are not added to {result.status.value} work. Use `score`.")
     if adjustment.marks and result.raw_score is None:
         unused.append(f"Marks alone give {result.status.value} work no score. Use `score`.")
+    if adjustment.confirm is not None and not result.unconfirmed:
+        unused.append("No check of this attempt is unconfirmed, so `confirm` changes nothing.")
     if unused:
         yield "unused-adjustment", " ".join(unused)

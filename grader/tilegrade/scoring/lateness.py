@@ -110,6 +110,8 @@ def apply_late_rule(
     elif lateness.timing is Timing.UNKNOWN:
         return replace(result, status=Status.NEEDS_TIME, reason=lateness.explanation, score=None)
     result = replace(result, late_percent=lateness.percent, lateness=lateness.explanation)
+    if result.status is Status.UNCONFIRMED and result.score is None:
+        return result
     score = rounded(points_after_penalty(result, assignment))
     # Taken from the rounded amounts, so that the figures on a page add up.
     return replace(result, late_penalty=rounded((result.raw_score or 0) - score), score=score)

@@ -20,9 +20,12 @@ from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
 from tilegrade.model.task import Check
+from tilegrade.model.text import listed
 
 _CAVEAT = 'Some of these calls were wrong. That mistake costs points under "{}", and not here.'
 _NOT_RUN = Finding("The grader did not finish this check.")
+_NAMED_CHECKS = 3
+_MOST_SHARE = 1000.0  # Student code can forge a share, and rounding a huge one would raise.
 
 
 def score_evidence(
@@ -47,36 +50,51 @@ def score_evidence(
     notes = [note for seen in used for note in seen.notes]
     notes += _unscored_failures((verdict for _, _, verdict in judged), checks)
     fault = next((v for _, _, v in judged if v.outcome is Outcome.GRADER_ERROR), None)
-    score = None if fault else rounded(exact_points(assignment, checks))
-    return Result(
+    result = Result(
         student=student,
         status=Status.GRADER_ERROR if fault else Status.GRADED,
         reason=(fault.finding or _NOT_RUN).text if fault else "",
-        raw_score=score,
-        score=score,
         max_score=rounded(assignment.max_score),
         checks=checks,
         notes=tuple(dict.fromkeys(notes)),
         output="".join(seen.output for seen in used),
+        staff_output="".join(seen.staff_output for seen in used),
         source=source,
         guarded=all(seen.guarded for seen in used),
         sandbox=", ".join(sorted({seen.sandbox for seen in used} - {""})),
         python=", ".join(sorted({seen.python for seen in used} - {""})),
         repairs=tuple(search.repair for search in searches.values() if search.repair),
     )
+    return result if fault else totalled(result, assignment)
+
+
+def totalled(result: Result, assignment: Assignment) -> Result:
+    """With the sum of its checks and marks. That is no score while a check is held."""
+    total = rounded(earned(result, assignment))
+    if not result.held:
+        return replace(result, status=Status.GRADED, reason="", raw_score=total, score=total)
+    reason = (
+        f"The pass of {listed([check.id for check in result.held], _NAMED_CHECKS)} could not be "
+        "confirmed. Read why, and settle it, in `tilegrade review`. Or fill in the `confirm` "
+        "column of the adjustments: `yes` keeps the pass, and `no` fails it."
+    )
+    return replace(result, status=Status.UNCONFIRMED, reason=reason, raw_score=total, score=None)
 
 
 def exact_points(assignment: Assignment, checks: Iterable[CheckResult]) -> Decimal:
     """What these checks earned, before any rounding."""
     points = {part.name: part.settings.points for part in assignment.parts}
-    each = (points[it.part][it.id] if it.has_full_points else it.points for it in checks)
-    return sum(each, Decimal(0))
+    return sum((check.earned(points[check.part][check.id]) for check in checks), Decimal(0))
 
 
 def earned(result: Result, assignment: Assignment) -> Decimal:
     """The same, with the marks given by hand so far."""
     by_hand = sum(mark.points or 0 for mark in result.marks)
     return exact_points(assignment, result.checks) + by_hand
+
+
+def with_points(check: CheckResult, part: Part) -> CheckResult:
+    return replace(check, points=rounded(check.earned(part.settings.points[check.id])))
 
 
 def _verdicts(part: Part, evidence: Evidence | None) -> Iterator[tuple[Check, Verdict]]:
@@ -109,7 +127,6 @@ def _forgive_absence(check: Check, verdict: Verdict, untried: dict[str, Finding 
 
 
 def _check_result(part: Part, check: Check, verdict: Verdict, search: Search) -> CheckResult:
-    worth = rounded(part.settings.points[check.id])
     traces = () if check.hidden else search.traces
     trace = next((it for it in traces if check.id in it.checks), Trace((), ()))
     lines: tuple[SuspectLine, ...] = ()
@@ -120,13 +137,17 @@ def _check_result(part: Part, check: Check, verdict: Verdict, search: Search) ->
         traced = trace.lines[: 1 if agree else MAX_SUSPECT_LINES - len(crash)]
         lines = search.lines + finding.lines + traced + crash
     charged = next((it.title for it in part.checks if it.id == verdict.charged_to), "")
-    return CheckResult(
+    share = verdict.share
+    if share is not None:
+        share = min(share, _MOST_SHARE) if share > 0 else 0.0
+    has_earned = verdict.outcome is Outcome.PASSED if share is None else share > 0
+    unscored = CheckResult(
         id=check.id,
         part=part.name,
         title=check.title,
         outcome=verdict.outcome,
-        points=worth if verdict.outcome is Outcome.PASSED else Decimal(0),
-        max_points=worth,
+        points=Decimal(0),
+        max_points=rounded(part.settings.points[check.id]),
         extra=part.extra,
         cases=verdict.cases,
         call=verdict.call,
@@ -135,7 +156,11 @@ def _check_result(part: Part, check: Check, verdict: Verdict, search: Search) ->
         mistake=trace.summary,
         replay=trace.replay if trace.checks[:1] == (check.id,) else None,
         caveat=charged and _CAVEAT.format(charged),
+        share=share,
+        confirmed=verdict.confirmed if has_earned else None,
+        for_staff=verdict.for_staff,
     )
+    return with_points(unscored, part)
 
 
 def _crash_line(outcome: Outcome, finding: Finding) -> tuple[SuspectLine, ...]:

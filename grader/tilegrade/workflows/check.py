@@ -25,19 +25,26 @@ def check_source(
     sandbox: Sandbox | None = None,
     *,
     find_lines: bool = False,
+    for_staff: bool = False,
     before_search: Callable[[Result], None] = lambda result: None,
 ) -> Result:
     """Its result on the public plan, or on `plan`, with no regard to dates.
 
     If finding the lines to look at takes a search, `before_search` is given the score first.
+    Only with `for_staff` does the result say why a hidden test failed, or a pass is unconfirmed.
     """
+
+    def scored(evidence: Sequence[Evidence]) -> Result:
+        result = _scored(source, assignment, evidence)
+        return result if for_staff else result.for_student()
+
     with nullcontext(sandbox) if sandbox else Sandbox(assignment.settings.limits) as box:
         plan = plan or public_plan(assignment)
         evidence = examine(source, assignment, plan, box)
         if find_lines and wants_lines(assignment, evidence):
-            before_search(_scored(source, assignment, evidence))
+            before_search(scored(evidence))
             evidence = with_lines(source, assignment, plan, box, evidence)
-    return replace(_scored(source, assignment, evidence), repairs=())  # It goes to a student.
+    return scored(evidence)
 
 
 def _scored(source: Source, assignment: Assignment, evidence: Sequence[Evidence]) -> Result:

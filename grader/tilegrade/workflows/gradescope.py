@@ -33,6 +33,7 @@ from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.source import Cell, Source
 from tilegrade.model.text import printable
 from tilegrade.reports.gradescope import SECRET_PLAN_FILE, graded_json, nothing_to_grade_json
+from tilegrade.reports.terminal import staff_text
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.scoring.lateness import (
     Lateness,
@@ -131,6 +132,7 @@ def _results(root: Path, assignment: Assignment) -> bytes:
     secret = _checked(source, assignment, decode_plan((BUILT_IN / SECRET_PLAN_FILE).read_bytes()))
     for note in secret.notes:
         _log(note.message if note.for_staff else "")
+    _log(staff_text(secret))  # Not as a hidden test, which would hide the student's total.
     lateness = Lateness()
     if metadata.created_at:  # The same work, handed in again, keeps its time.
         text = digest(text_digest(source) + encode(source.modules))
@@ -169,9 +171,11 @@ def _upload(root: Path, assignment: Assignment) -> Source | tuple[Status, str]:
 def _checked(source: Source, assignment: Assignment, plan: Plan) -> Result:
     for _ in range(TRIES):
         with _sandbox(assignment) as sandbox:
-            result = check_source(source, assignment, plan, sandbox, find_lines=True)
-        if result.score is not None:
-            return result
+            result = check_source(
+                source, assignment, plan, sandbox, find_lines=True, for_staff=True
+            )
+        if result.raw_score is not None:  # Gradescope cannot hold a score: it gets the sum so far.
+            return replace(result, score=result.raw_score)
     raise GraderError(result.reason)
 
 

@@ -69,7 +69,8 @@ def enrol(
         student = with_roster_time(student)
         if cells[id]:
             shown = _attempt_shown(student, stored.get(id), book, assignment)
-            student = _with_cells(student, cells[id], assignment.settings.dates, shown)
+            ruled = _attempt_in_doubt(id, book) if "confirm" in cells[id] else 0
+            student = _with_cells(student, cells[id], assignment.settings.dates, shown, ruled)
         if student.log:
             student = FileStore(book, assignment, student).with_repaired_copies()
         students[id] = student
@@ -189,13 +190,21 @@ def _attempt_shown(
     return last.decoded().attempt if last else 0
 
 
-def _with_cells(student: Student, cells: Cells, dates: Dates, shown: int) -> Student:
+def _attempt_in_doubt(student: str, book: Gradebook) -> int:
+    """A ruling is about the passes that the TA saw, never about work that has come in since."""
+    row = book.result_row(student)
+    last = row.decoded() if row else None
+    return last.attempt if last and last.unconfirmed else 0
+
+
+def _with_cells(student: Student, cells: Cells, dates: Dates, shown: int, ruled: int) -> Student:
     # Each of these can change which attempt the fields after it are about.
     first = [field for field in ("due", "file", "submitted") if field in cells]
     for field in dict.fromkeys([*first, *cells]):
         if not is_stored(student, field, cells[field][-1][0]):
             for value, source in cells[field]:
-                entries = entries_for(student, field, value, source, dates, shown)
+                attempt = ruled if ruled and field == "confirm" else shown
+                entries = entries_for(student, field, value, source, dates, attempt)
                 student = student.logged(map(_signed, entries))
     return student
 

@@ -16,6 +16,7 @@ from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
 from tilegrade.repair.lines import wants_lines
 from tilegrade.reports.grading_summary import ScoreChange, score_change
+from tilegrade.reports.summary import cut_output
 from tilegrade.scoring.attempts import contenders, versions_of
 from tilegrade.scoring.final import final_result
 from tilegrade.scoring.rubric import score_evidence
@@ -181,7 +182,7 @@ class Grader:
 
 
 def without_code(result: Result) -> Result:
-    """A class's code and output could fill the memory, so they go no further than the page."""
+    """A class's code and output could fill the memory, so little goes further than the page."""
     stub = Source(result.source.name, ()) if result.source else None
     kept = result.source if result.repairs else stub  # Only short files are searched.
-    return replace(result, source=kept, output="")
+    return replace(result, source=kept, output="", staff_output=cut_output(result.staff_output))
