@@ -18,7 +18,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tilegrade.assignment.folder import load_assignment
-from tilegrade.intake.source import read_source, with_modules_in
+from tilegrade.intake.source import read_source, with_folder
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source
@@ -109,13 +109,13 @@ def current_source(assignment: Assignment, functions: Sequence[Callable[..., Any
         code = getattr(inspect.unwrap(function), "__code__", None)
         is_typed_here = any(_defines(statement, function) for statement in statements)
         if code and not is_typed_here and Path(code.co_filename).is_file():
-            return read_source(Path(code.co_filename))  # It was imported, or came from %run.
+            return read_source(Path(code.co_filename), assignment)  # Imported, or from %run.
     if not shell:
         raise InputError("This is for notebooks. To check a file, run `python check.py`.")
     names = assignment.graded_names
     names += [getattr(function, "__name__", "") for function in functions]
     cells = _cells(history, statements, shell.user_ns, names)
-    return with_modules_in(Path.cwd(), Source("This notebook", cells))
+    return with_folder(Path.cwd(), Source("This notebook", cells), assignment)
 
 
 class _CellStatement(Struct, frozen=True, eq=False):

@@ -24,7 +24,7 @@ def graded(tmp_path, assignment):
                 attempt = submission.attempts[-1]
                 pick = pick_file(attempt, assignment)
                 assert not pick.reason
-                source = load_source(pick.file, attempt)
+                source = load_source(pick.file, attempt, assignment)
                 found[submission.identity.id] = (source.name, source.modules)
         return found
 

@@ -61,7 +61,7 @@ class Checker:
         for name, data in files.items():
             (_FOLDER / name).write_bytes(data)
         given = _FOLDER / next(iter(files)) if len(files) == 1 else _FOLDER
-        return read_source(find_file(given, self._assignment))
+        return read_source(find_file(given, self._assignment), self._assignment)
 
     def _show(self, result: Result, is_final: bool = True) -> None:
         first = result.first_failure

@@ -5,11 +5,12 @@ import { Judge } from "./judge.js";
 
 const POLL_MS = 400;
 const MOST_BYTES = 64 << 20; // Of all the chosen files. The judge has lower limits of its own.
+const MOST_KEPT = 64 << 10; // A larger data file would crowd the work out of the browser's storage.
 const $ = (id) => document.getElementById(id);
 const encode = (text) => new TextEncoder().encode(text);
 
 let manifest, judge, editor;
-let helpers = new Map(); // Other files that were chosen with the work, which it may import.
+let helpers = new Map(); // Other files that were chosen with the work, which it may import or read.
 let chosen = null; // The chosen files, unless the editor has the work.
 let watched = []; // Handles of the chosen files, where the browser gives them.
 let checkedText = null;
@@ -112,7 +113,7 @@ const FINDINGS = {
   opened({ name, text }) {
     if (!chosen) return;
     if (text !== null) {
-      helpers = new Map([...chosen].filter(([it]) => it !== name && it !== manifest.file && it.endsWith(".py")));
+      helpers = new Map([...chosen].filter(([it]) => it !== name && it !== manifest.file && !/\.ipynb$/i.test(it)));
       editor.text = checkedText = text;
       chosen = null;
       remember();
@@ -177,7 +178,8 @@ function adoptFeedback() {
 }
 
 function remember() {
-  const kept = Array.from(helpers, ([name, bytes]) => [name, [...bytes]]);
+  const small = [...helpers].filter(([name, bytes]) => name.endsWith(".py") || bytes.length <= MOST_KEPT);
+  const kept = small.map(([name, bytes]) => [name, [...bytes]]);
   try {
     localStorage.setItem(manifest.storage_key, JSON.stringify({ text: editor.text, helpers: kept }));
     $("unkept").hidden = true;

@@ -33,7 +33,8 @@ def command(
     reference: Path, seed: int, jobs: int | None, assignment_folder: Path | None, as_json: bool
 ) -> None:
     """Plant bugs in a right solution, and list those that the checks miss."""
-    source, assignment = read_source(reference), load_assignment(assignment_folder)
+    assignment = load_assignment(assignment_folder)
+    source = read_source(reference, assignment)
     found = audit(source, assignment, seed=seed, workers=jobs, progress=_show_progress)
     click.echo(_audit_json(found) if as_json else _audit_text(found))
     if found.having(Fate.SURVIVED):

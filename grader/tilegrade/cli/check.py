@@ -96,7 +96,7 @@ def command(
             if results:
                 source = read_among_classmates(work, assignment, students)
             else:
-                source = read_source(work)
+                source = read_source(work, assignment)
             report = _Report(assignment, as_json, is_practice=not results)
             result = check_source(
                 source,

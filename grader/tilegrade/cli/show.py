@@ -48,7 +48,7 @@ def command(
         from tilegrade.workflows.show import show_call
 
         assignment = load_assignment(assignment_folder)
-        source = read_source(find_file(file, assignment))
+        source = read_source(find_file(file, assignment), assignment)
         picture, finding = show_call(source, assignment, args, sandbox)
 
     if picture and out:

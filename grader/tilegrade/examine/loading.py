@@ -71,7 +71,7 @@ class Loader:
                     settings.file,
                     self._graded,
                     python=settings.python,
-                    files=self.assignment.given,
+                    files={**self.source.files, **self.assignment.given},
                 )
             except BaseException:
                 child.close()

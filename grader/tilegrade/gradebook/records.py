@@ -31,6 +31,9 @@ class StoredFile(Struct, frozen=True, omit_defaults=True):
     source: str = ""  # The digest of its stored Source.
     text: str = ""  # A digest of its code alone, whatever the file is called.
     modules: str = ""  # A digest of the student's other files that it imports, if any.
+    data: str | None = (
+        None  # A digest of the files that its code mentions. None before they were kept.
+    )
     problem: str = ""
     is_untouched: bool = False  # Blank, or still the starter.
     checksum: str = ""  # Of all that the fields above depend on, as they are slow to work out.
@@ -80,9 +83,10 @@ class StoredAttempt(Struct, frozen=True, omit_defaults=True):
 
     @property
     def code(self) -> object:
-        """Equal for two attempts whose graded code has the same text."""
+        """Equal for two attempts whose graded code, and the data that it uses, are the same."""
         code = [self.file] if self.file else [it for it in self.others if may_hold_code(it.name)]
-        return self.status, frozenset((file.text or file.name, file.modules) for file in code)
+        texts = ((file.text or file.name, file.modules, file.data or "") for file in code)
+        return self.status, frozenset(texts)
 
 
 NO_ATTEMPT = StoredAttempt(status=Status.MISSING, reason="No work was handed in.")

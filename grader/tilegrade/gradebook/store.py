@@ -233,8 +233,10 @@ class Gradebook:
         return {student: decode(identity, type=Identity) for student, identity in rows}
 
     def results(self) -> Iterator[Result]:
+        """Their sources have the code, but no other files."""
         rows = self._execute(f"SELECT {_RESULT_FIELDS} FROM grades ORDER BY student")
-        return map(self._with_source, map(ResultRow._make, rows))
+        for result in map(self._with_source, map(ResultRow._make, rows)):
+            yield replace(result, source=result.source and result.source.without_files())
 
     def _with_source(self, row: ResultRow) -> Result:
         return replace(row.decoded(), source=self.source(row.source) if row.source else None)

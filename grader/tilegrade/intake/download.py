@@ -1,5 +1,6 @@
 """Opens a download, tells its layout, and sorts its files by student and attempt."""
 
+import re
 import zipfile
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
@@ -14,7 +15,7 @@ from tilegrade.intake.listing import Listing, explaining_damage, list_folder, li
 from tilegrade.intake.lms import SYSTEMS, lms_called
 from tilegrade.intake.lms.base import Claim
 from tilegrade.intake.lms.folders import nbgrader_claims, plain_claims, wrappers
-from tilegrade.intake.names import clean, is_code, may_hold_code, stem
+from tilegrade.intake.names import clean, is_code, likeness, may_hold_code, stem
 from tilegrade.intake.source import decode_source, read_bytes, read_source
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Settings
@@ -57,7 +58,7 @@ def folder_attempt(folder: Path) -> Attempt:
 
 def read_among_classmates(path: Path, assignment: Assignment, students: Collection[str]) -> Source:
     """Like `read_source`, for a file that may lie in a class's download, beside others' files."""
-    alone = decode_source(path.name, read_bytes(path))
+    alone, wanted = decode_source(path.name, read_bytes(path)), assignment.settings.file
     folders = [it for it in path.parent.iterdir() if it.is_dir()]
     listing = Listing("", False, list_folder(path.parent, folders), assignment.settings)
     if claims := _lms_claims(listing):
@@ -65,8 +66,20 @@ def read_among_classmates(path: Path, assignment: Assignment, students: Collecti
             for attempt in submission.attempts:
                 for file in attempt.files:
                     if file.path == clean(path.name):
-                        return load_source(file, attempt)
-    return alone if claims or stem(clean(path.name)) in students else read_source(path)
+                        return load_source(file, attempt, assignment)
+    if claims or stem(clean(path.name)) in students:
+        return alone
+    source = read_source(path, assignment)
+    owners = {stem(entry.parts[0]) for entry in listing.entries if may_hold_code(entry.parts[0])}
+    owners.update(word for folder in folders for word in _words(clean(folder.name)))
+    # After a run that was cut short no student is known, and any neighbour could be one.
+    is_own_folder = owners.isdisjoint(students) if students else likeness(path.name, wanted)
+    return source if is_own_folder else replace(source, files={}, left_out=())
+
+
+def _words(name: str) -> list[str]:
+    """Where a folder's name may hold a student's id: "ada", or "Ada King_5101_file"."""
+    return [name, *re.split(r"[_ -]", name)] if name.count("_") + name.count(" ") > 1 else [name]
 
 
 def _list(path: Path, settings: Settings, skip: Collection[Path], stack: ExitStack) -> Listing:

@@ -19,6 +19,7 @@ from tilegrade.intake.names import (
     original_stem,
     stem,
 )
+from tilegrade.intake.own_files import Folder, with_files
 from tilegrade.intake.source import MEGABYTE, decode_source, with_modules
 from tilegrade.intake.starter_detection import Effort, effort_in
 from tilegrade.model.errors import InputError
@@ -57,6 +58,9 @@ def pick_file(attempt: Attempt, assignment: Assignment) -> FileChoice:
     own = [it for it in files if _is_own(it.name, wanted)] or files
     own = [it for it in own if base_name(it.name) not in from_kit - {wanted}] or own
     code = [file for file in own if _looks_like_work(file.name, wanted)]
+    other_files = assignment.settings.other_files  # They go with the graded file.
+    asked = [file for file in code if f"{original_stem(file.name)}.py" in other_files]
+    code = [file for file in code if file not in asked] or code
     if len(code) > MAX_CANDIDATES:
         code = [file for file in code if likeness(file.name, wanted)] or code
     if len(own) == len(code) == 1 and is_code(code[0].name):
@@ -69,7 +73,7 @@ def pick_file(attempt: Attempt, assignment: Assignment) -> FileChoice:
     if effort is Effort.ATTEMPTED:
         return _best(candidates)
     # No graded function is written where it should be, so it may be in a file of any name.
-    others = [file for file in own if file not in code][:MAX_CANDIDATES]
+    others = [file for file in own if file not in code and file not in asked][:MAX_CANDIDATES]
     weighed = _weigh_all(others, files, assignment) or []
     if misnamed := [it for it in weighed if it.effort is Effort.ATTEMPTED]:
         return _best(misnamed)
@@ -90,9 +94,11 @@ def pick_file(attempt: Attempt, assignment: Assignment) -> FileChoice:
     return _best(candidates)
 
 
-def load_source(file: SubmittedFile, attempt: Attempt) -> Source:
-    """The file's code, with the files of the same attempt that it imports. Raises InputError."""
-    return _source(file, open_archives(attempt.files))
+def load_source(file: SubmittedFile, attempt: Attempt, assignment: Assignment) -> Source:
+    """The file's code, with the attempt's files at or under its folder. Raises InputError."""
+    files = open_archives(attempt.files)
+    source = _code(file, files, assignment)
+    return with_files(source, _folder_of(file, files), [assignment.settings.file])
 
 
 def pick_named(attempts: Sequence[Attempt], named: str) -> tuple[Attempt, SubmittedFile] | None:
@@ -109,15 +115,25 @@ def pick_named(attempts: Sequence[Attempt], named: str) -> tuple[Attempt, Submit
     return None
 
 
-def _source(file: SubmittedFile, files: list[SubmittedFile]) -> Source:
-    """A file that was renamed on the way, as Canvas makes helper-1.py, is imported as before."""
+def _folder_of(file: SubmittedFile, files: list[SubmittedFile]) -> Folder:
+    """What lies beside or under it. An archive there stays whole, as its code would find it."""
     folder = file.name.removesuffix(base_name(file.name))
-    beside = defaultdict(list)
+    found = {}
     for other in files:
-        is_script = is_code(other.name) and ".ipynb" not in base_name(other.name).lower()
-        if is_script and other.name.startswith(folder) and other.name != file.name:
-            inner = other.name.removeprefix(folder).removesuffix(base_name(other.name))
-            beside[f"{inner}{original_stem(other.name)}.py"].append(other)
+        while other.archive and other.archive.name.startswith(folder):
+            other = other.archive
+        if other.name.startswith(folder) and other.name != file.name:
+            found[other.name.removeprefix(folder)] = other
+    return found
+
+
+def _code(file: SubmittedFile, files: list[SubmittedFile], assignment: Assignment) -> Source:
+    """A file that was renamed on the way, as Canvas makes helper-1.py, is imported as before."""
+    folder = _folder_of(file, files)
+    beside = defaultdict(list)
+    for path, other in folder.items():
+        if is_code(path) and ".ipynb" not in base_name(path).lower():
+            beside[f"{path.removesuffix(base_name(path))}{original_stem(path)}.py"].append(other)
 
     def mark(name: str) -> str:
         return stem(name).replace(original_stem(name), "")
@@ -133,7 +149,8 @@ def _source(file: SubmittedFile, files: list[SubmittedFile]) -> Source:
         return versions.pop() if versions else None
 
     source = decode_source(file.name, file.read())
-    return with_modules(source, read) if beside else source
+    home = file.name.split("/")[:-1]
+    return with_modules(source, read, folder, home, assignment.settings) if beside else source
 
 
 def _is_own(name: str, wanted: str) -> bool:
@@ -169,7 +186,7 @@ def _weigh_all(
 def _weigh(file: SubmittedFile, files: list[SubmittedFile], assignment: Assignment) -> _Candidate:
     alike = likeness(file.name, assignment.settings.file)
     try:
-        source = _source(file, files)
+        source = _code(file, files, assignment)
     except InputError as error:
         return _Candidate(file, Effort.EDITED, alike, (file,), str(error))
     texts = [source.main_text, *(it.text for it in source.modules)]

@@ -87,10 +87,12 @@ def list_folder(root: Path, skip: Collection[Path]) -> list[Entry]:
                 entries.append(Entry(parts, None))
                 pending.append((item.path, parts))
             else:
-                modified = None
+                modified, size = None, 0
                 with suppress(OSError, ValueError, OverflowError):  # Reading will give the cause.
+                    size = item.stat().st_size
                     modified = datetime.fromtimestamp(int(item.stat().st_mtime), timezone.utc)
-                entries.append(_file_entry(parts, partial(_read, item.path, parts[-1]), modified))
+                read = partial(_read, item.path, parts[-1])
+                entries.append(_file_entry(parts, read, modified, size))
         if len(entries) > MAX_ENTRIES:
             raise _too_many(str(root))
     return entries
@@ -108,7 +110,7 @@ def list_zip(zipped: zipfile.ZipFile, zone: tzinfo) -> list[Entry]:
         with suppress(ValueError):  # A zip can hold a date that does not exist.
             modified = datetime(*member.date_time, tzinfo=zone).astimezone(timezone.utc)
         read = partial(_read_member, zipped, member, parts[-1])
-        entries.append(_file_entry(parts, read, modified))
+        entries.append(_file_entry(parts, read, modified, member.file_size))
     return entries
 
 
@@ -126,9 +128,11 @@ def _members(zipped: zipfile.ZipFile) -> Iterator[tuple[Parts, zipfile.ZipInfo |
             yield parts, None if member.filename.endswith(("/", "\\")) else member
 
 
-def _file_entry(parts: Parts, read: Callable[[], bytes], modified: datetime | None = None) -> Entry:
+def _file_entry(
+    parts: Parts, read: Callable[[], bytes], modified: datetime | None = None, size: int = 0
+) -> Entry:
     path = "/".join(parts)
-    return Entry(parts, SubmittedFile(path, path, read, modified))
+    return Entry(parts, SubmittedFile(path, path, read, modified, size))
 
 
 def _unreadable(parts: Parts, problem: str, *, is_folder: bool) -> Entry:
@@ -218,9 +222,9 @@ def _contents(file: SubmittedFile, budget: _Budget) -> list[SubmittedFile]:
             if budget.size < 0 or budget.members < 0:
                 raise _expands_too_far(file)
             inner = "/".join(parts)
-            name = f"{file.name}/{inner}"
+            name, path = f"{file.name}/{inner}", f"{file.path}/{inner}"
             read = partial(_read_inner, file, member, name)
-            files.append(SubmittedFile(name, f"{file.path}/{inner}", read, file.modified))
+            files.append(SubmittedFile(name, path, read, file.modified, member.file_size, file))
     return files
 
 

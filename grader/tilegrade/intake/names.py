@@ -1,5 +1,6 @@
 """Tells code, archives and clutter apart by name, and compares names loosely."""
 
+import os
 import re
 import unicodedata
 from enum import IntEnum
@@ -59,6 +60,13 @@ def is_clutter(part: str) -> bool:
 def original_stem(path: str) -> str:
     """The stem as the student typed it: "helper", for helper-1.py or "helper (2).py"."""
     return _COPY_MARKS.sub("", stem(path)).strip()
+
+
+def first_name(path: str) -> str:
+    """The name before an LMS numbered it: data.csv, for data-1.csv. None renames in folders."""
+    name, extension = os.path.splitext(path)
+    original = _COPY_MARKS.sub("", name).strip()
+    return original + extension if original and "/" not in path else path
 
 
 def likeness(path: str, wanted: str) -> NameMatch:

@@ -3,15 +3,27 @@
 import os
 import re
 import warnings
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from pathlib import Path
+from functools import partial
+from pathlib import Path, PurePosixPath
 
 from msgspec.structs import replace
 
+from tilegrade.intake.names import clean, is_clutter
+from tilegrade.intake.own_files import (
+    ASSIGNMENT_MARKER,
+    NOT_OWN_FOLDERS,
+    Folder,
+    Mentions,
+    with_files,
+)
 from tilegrade.model.errors import InputError
 from tilegrade.model.imports import imported_paths
+from tilegrade.model.settings import Assignment, Settings
 from tilegrade.model.source import Cell, Module, Source
+from tilegrade.model.submission import SubmittedFile
 from tilegrade.model.text import printable
 
 MEGABYTE = 2**20
@@ -20,6 +32,9 @@ MAX_MODULES = 50
 MAX_FILE_BYTES = 32 * MEGABYTE  # Notebooks carry their pictures and printed boards.
 MAX_CELLS = 5_000
 MAX_JSON_CONTAINERS = 500_000  # Each costs hundreds of bytes once it is parsed.
+MAX_WALKED = 5_000  # Once `check` has seen this many files and folders, it opens no further folder.
+_MAX_ROOTS = 10
+_CHANGES_PATH = re.compile(r"\bpath(\.(append|insert|extend)\b| *\+=)|\bsys\.path\b|addsitedir")
 
 _WESTERN = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _EDITOR_ENCODINGS = [*_WESTERN, "latin_1", "cp1251", "cp932", "gb18030", "cp949", "cp950"]
@@ -33,48 +48,118 @@ _COLAB_MARKER = "# Commented out IPython magic to ensure Python compatibility."
 _RUNS_PYTHON = re.compile(r"# %%(time|timeit|capture|prun|writefile +(-a +)?\S+\.py)(\s|$)")
 
 
-def read_source(path: Path) -> Source:
-    """The file, with those that it imports from its own folder."""
-    return with_modules_in(path.parent, decode_source(path.name, read_bytes(path)))
+def read_source(path: Path, assignment: Assignment | None = None) -> Source:
+    """The file, with the student's other files at or under its folder."""
+    return with_folder(path.parent, decode_source(path.name, read_bytes(path)), assignment)
 
 
-def with_modules_in(folder: Path, source: Source) -> Source:
+def with_folder(root: Path, source: Source, assignment: Assignment | None) -> Source:
     def read(path: str) -> bytes | None:
-        file = folder / path
+        file = root / path
         if path == source.name or not os.path.isfile(file):
             return None
         if file.name not in os.listdir(file.parent):  # Python minds case even if the disk does not.
             return None
-        if file.resolve() != folder.resolve() / path:
+        if file.resolve() != root.resolve() / path:
             raise InputError(link_problem(path))
         return read_bytes(file, name=path)
 
-    return with_modules(source, read)
+    folder = _walk(root, Mentions(source.text))
+    settings = assignment.settings if assignment else None
+    source = with_modules(source, read, folder, root.resolve().parts, settings)
+    if _holds_course_files(root.resolve()):
+        return source
+    return with_files(source, folder, [source.name, settings.file] if settings else [source.name])
 
 
-def with_modules(source: Source, read: Callable[[str], bytes | None]) -> Source:
-    """Adds the files that `source` imports, directly or through another.
+def _holds_course_files(folder: Path) -> bool:
+    """Whether it is an assignment's folder, or one that its settings name, such as tests/."""
+    for above in folder.parents:
+        with suppress(OSError):
+            settings = (above / ASSIGNMENT_MARKER).read_text(errors="replace")
+            if Mentions(settings).names(folder.relative_to(above).parts[0]):
+                return True
+    return (folder / ASSIGNMENT_MARKER).exists()
+
+
+def _walk(root: Path, mentions: Mentions) -> Folder:
+    """It may be a whole Downloads folder, so folders that the code does not mention come last."""
+    found = {}
+    pending, seen = deque([""]), 0
+    while pending and seen < MAX_WALKED:
+        prefix = pending.popleft()
+        with suppress(OSError), os.scandir(root / prefix) as scan:
+            for item in scan:
+                path = prefix + clean(item.name)
+                seen += 1
+                if is_clutter(item.name) or item.name in NOT_OWN_FOLDERS or item.is_symlink():
+                    continue
+                if item.is_file():
+                    read = partial(read_bytes, Path(item.path))
+                    found[path] = SubmittedFile(path, path, read, size=item.stat().st_size)
+                elif mentions.covers(path):
+                    pending.appendleft(f"{path}/")
+                else:
+                    pending.append(f"{path}/")
+    return found
+
+
+def with_modules(
+    source: Source,
+    read: Callable[[str], bytes | None],
+    folder: Folder,
+    home: Sequence[str],
+    settings: Settings | None,
+) -> Source:
+    """Adds the settings' `other_files`, and all that the code imports, directly or not.
 
     `read` takes a path such as "util/grid.py", and gives None if the student has no such file.
+    `home` is the path of the graded file's folder, as the names in it.
     """
-    size, pending = len(source.main_text), imported_paths(source.main_text)
-    seen = set(pending)
+    wanted = [*imported_paths(source.main_text), *(settings.other_files if settings else ())]
+    roots = ["", *_added_to_path(source.main_text, folder)]
+    size = len(source.main_text)
+    seen: set[str] = set()
     modules = []
-    for path in pending:
-        if (data := read(path)) is None:
-            continue
-        text = _tidy(Cell(_text(path, data))).text
-        modules.append(Module(path, text))
-        size += len(text)
-        if size > MAX_CODE_BYTES or len(modules) > MAX_MODULES:
-            raise InputError(
-                f"{source.name}: the files that this imports are over the limit of {MAX_MODULES} "
-                f"files, or {MAX_CODE_BYTES // MEGABYTE} MB of code in all. Import fewer."
-            )
-        further = [it for it in imported_paths(text, Path(path).parent.parts) if it not in seen]
-        seen.update(further)
-        pending += further
+    while pending := {root + path for root in roots for path in wanted} - seen:
+        seen |= pending
+        for path in sorted(pending):
+            if (data := _read_module(path, read, home)) is None:
+                continue
+            text = _tidy(Cell(_text(path, data))).text
+            modules.append(Module(path, text))
+            size += len(text)
+            if size > MAX_CODE_BYTES or len(modules) > MAX_MODULES:
+                raise InputError(
+                    f"{source.name}: the files that this imports are over the limit of "
+                    f"{MAX_MODULES} files, or {MAX_CODE_BYTES // MEGABYTE} MB of code in all. "
+                    "Import fewer."
+                )
+            wanted += imported_paths(text, Path(path).parent.parts)
+            roots = list(dict.fromkeys(roots + _added_to_path(text, folder)))[:_MAX_ROOTS]
     return replace(source, modules=tuple(sorted(modules, key=lambda module: module.path)))
+
+
+def _added_to_path(text: str, folder: Folder) -> list[str]:
+    """The folders of modules that this code may put on `sys.path`, such as "lib/"."""
+    if not _CHANGES_PATH.search(text):
+        return []
+    mentions = Mentions(text)
+    scripts = (PurePosixPath(path) for path in folder if path.endswith(".py"))
+    parents = {str(parent) for script in scripts for parent in script.parents[:-1]}
+    return [f"{parent}/" for parent in sorted(parents) if mentions.names(parent)][:_MAX_ROOTS]
+
+
+def _read_module(
+    path: str, read: Callable[[str], bytes | None], home: Sequence[str]
+) -> bytes | None:
+    """PyCharm imports from the project's top, so src/work.py knows its neighbour as src.utils."""
+    parts = tuple(path.split("/"))
+    data = read(path)
+    for depth in range(1, len(parts)):
+        if data is None and parts[:depth] == tuple(home[-depth:]):
+            data = read("/".join(parts[depth:]))
+    return data
 
 
 def link_problem(name: str) -> str:

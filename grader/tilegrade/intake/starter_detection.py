@@ -34,7 +34,8 @@ def effort_in(source: Source, assignment: Assignment) -> Effort:
         return Effort.NONE
     graded = set(assignment.graded_names)
     texts = [_CHECK_CELL.sub("", cell.text) for cell in source.cells]
-    effort = _effort(texts, graded)
+    asked = [module for module in source.modules if module.path in assignment.settings.other_files]
+    effort = _effort(texts + [module.text for module in asked], graded)
     if effort is Effort.EDITED and from_imports("\n".join(texts)) & {"*", *graded}:
         return max(effort, _effort([module.text for module in source.modules], graded))
     return effort

@@ -12,8 +12,12 @@ _IMPORT = re.compile(
     r"\b(?:from\b *(?P<package>[\w.]{1,200}) *)?\bimport\b *(?P<names>\([^()]*\)|[^;\n]*)"
 )
 _IMPORT_CALL = re.compile(r"""\b(?:import_module|__import__)\(\s*["']([\w.]{1,200})["']""")
+# The notebook command `%run utils.py`. The kit's checker is none of the student's code.
+_RUN_MAGIC = re.compile(
+    r"""(?m)^%run +(?:-\w +)*["']?(?:\./)?(?!check\b)([\w/]+)(?:\.py)?(?![\w./-])"""
+)
 # The student kit holds a copy of tilegrade, and a student may have installed the others beside it.
-_NEVER_OWN = ("tilegrade", "numpy", "matplotlib")
+NEVER_OWN = ("tilegrade", "numpy", "matplotlib")
 
 
 def without_comments_or_strings(text: str) -> str:
@@ -22,6 +26,12 @@ def without_comments_or_strings(text: str) -> str:
 
 def without_comments(text: str) -> str:
     return _COMMENT_OR_STRING.sub(lambda found: "" if found[0][0] == "#" else found[0], text)
+
+
+def short_strings(text: str) -> list[str]:
+    """What stands between the quotes of each string that fits on one line."""
+    found = (match.lstrip("rRuU") for match in _COMMENT_OR_STRING.findall(text))
+    return [string.strip("\"'") for string in found if string[0] != "#" and "\n" not in string]
 
 
 def from_imports(text: str) -> set[str]:
@@ -37,7 +47,7 @@ def imported_paths(text: str, folder: tuple[str, ...] = ()) -> list[str]:
         level = len(name) - len(name.lstrip("."))
         start = folder[: max(len(folder) + 1 - level, 0)] if level else ()
         parts = [*start, *filter(None, name.split("."))]
-        if parts and parts[0] not in _NEVER_OWN and all(map(str.isidentifier, parts)):
+        if parts and parts[0] not in NEVER_OWN and all(map(str.isidentifier, parts)):
             for depth in range(1, len(parts) + 1):
                 module = "/".join(parts[:depth])
                 paths += [f"{module}/__init__.py", f"{module}.py"]
@@ -56,6 +66,7 @@ def _dotted_names(text: str) -> Iterator[str]:
         for name, *_ in _listed(match):  # In `from util import grid`, grid may be a file.
             yield f"{package}.{name}" if package.strip(".") else package + name
     yield from _IMPORT_CALL.findall(text)
+    yield from (path.replace("/", ".") for path in _RUN_MAGIC.findall(text))
 
 
 def _listed(match: re.Match[str]) -> list[list[str]]:

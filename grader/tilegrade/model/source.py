@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 
 class Cell(Struct, frozen=True):
@@ -23,6 +24,8 @@ class Source(Struct, frozen=True, omit_defaults=True):
     name: str
     cells: tuple[Cell, ...]
     modules: tuple[Module, ...] = ()  # Sorted by path. A folder need not have an __init__.py.
+    files: dict[str, bytes] = {}  # All else that was handed in, by its path: "data/words.txt".
+    left_out: tuple[str, ...] = ()  # Paths that were handed in, but are over a limit or unreadable.
 
     @property
     def text(self) -> str:
@@ -53,7 +56,11 @@ class Source(Struct, frozen=True, omit_defaults=True):
         """A copy, with `rewrite` applied to each of `texts`."""
         cells = (Cell(rewrite(Place(1, it.number), it.text), it.number) for it in self.cells)
         modules = (Module(it.path, rewrite(Place(1, file=it.path), it.text)) for it in self.modules)
-        return Source(self.name, tuple(cells), tuple(modules))
+        return replace(self, cells=tuple(cells), modules=tuple(modules))
+
+    def without_files(self) -> "Source":
+        """Its code alone. A whole class's files could fill the memory."""
+        return replace(self, files={})
 
     def text_at(self, place: "Place") -> str:
         """The whole of the cell or file that holds this place."""

@@ -41,6 +41,8 @@ class SubmittedFile(Struct, frozen=True, eq=False):
     path: str  # Where the TA finds it in the download.
     read: Callable[[], bytes]  # Raises InputError.
     modified: datetime | None = None  # No evidence of when it came in, unless the TA says so.
+    size: int = 0  # In bytes, where that is known without reading it.
+    archive: "SubmittedFile | None" = None  # The student's archive that holds it.
 
 
 class Attachment(Struct, frozen=True, omit_defaults=True):

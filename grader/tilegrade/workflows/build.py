@@ -50,7 +50,7 @@ def build(assignment: Assignment, out: Path, references: Sequence[Path], own_fol
     """`own_folder` keeps this user's seed for the built-in assignment, whose folder is public."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: this is a file. Give --out a folder, which need not exist yet.")
-    sources = [read_source(path) for path in references]
+    sources = [read_source(path, assignment) for path in references]
     public = public_plan(assignment)
     check_judges(assignment, public)
     files = handout_files(assignment)

@@ -71,9 +71,9 @@ def check_tests(assignment: Assignment, references: Sequence[Source], public: Pl
     tested, folder = replace(assignment, parts=parts, starter={}), assignment.folder
     homes = dict.fromkeys([folder, *(part.code.parent for part in parts)])
     beside = filter(Path.is_file, (home / assignment.settings.file for home in homes))
-    solutions = references or [read_source(path) for path in beside]
+    solutions = references or [read_source(path, assignment) for path in beside]
     starter_path = next((folder / name for name in assignment.starter), None)
-    starter = read_source(starter_path) if starter_path else None
+    starter = read_source(starter_path, assignment) if starter_path else None
     with Sandbox(assignment.settings.limits) as sandbox:
         for solution in solutions:
             checks = check_source(solution, tested, public, sandbox).checks
@@ -115,7 +115,7 @@ def check_packed_tasks(assignment: Assignment, kit: Files, reference: Path, publ
     """An instructor's task is cut down for the kit and the bundle, and must still judge alike."""
     if not task_files(assignment):
         return
-    whole = check_source(read_source(reference), assignment, public)
+    whole = check_source(read_source(reference, assignment), assignment, public)
     hidden = {(part.name, it.id) for part in assignment.parts for it in part.checks if it.hidden}
     earning = [it.id for it in whole.checks if it.points and (it.part, it.id) not in hidden]
     if _earning_in_kit(assignment, kit, reference.resolve()) != earning:

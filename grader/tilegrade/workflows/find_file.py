@@ -68,7 +68,7 @@ def _candidates(folder: Path, assignment: Assignment) -> list[Path]:
 
 def _is_edited(file: Path, assignment: Assignment) -> bool:
     try:
-        return not is_untouched(read_source(file), assignment)
+        return not is_untouched(read_source(file, assignment), assignment)
     except InputError:
         return True  # Checking it says what is wrong with it.
 

@@ -23,6 +23,7 @@ from tilegrade.examine.loading import Loader
 from tilegrade.gradebook.records import digest, encode, text_digest
 from tilegrade.intake.download import folder_attempt
 from tilegrade.intake.file_choice import load_source, pick_file
+from tilegrade.intake.own_files import data_digest
 from tilegrade.intake.starter_detection import is_untouched
 from tilegrade.model.calls import Call, CallFailed
 from tilegrade.model.errors import GraderError, InputError
@@ -135,7 +136,7 @@ def _results(root: Path, assignment: Assignment) -> bytes:
     _log(staff_text(secret))  # Not as a hidden test, which would hide the student's total.
     lateness = Lateness()
     if metadata.created_at:  # The same work, handed in again, keeps its time.
-        text = digest(text_digest(source) + encode(source.modules))
+        text = digest(text_digest(source) + encode(source.modules) + data_digest(source))
         lateness = lateness_at(times.setdefault(text, metadata.created_at), dates)
     graded = apply_late_rule(secret, assignment, lateness, dates)
     is_work = graded.status is not Status.TOO_LATE and not is_untouched(source, assignment)
@@ -163,7 +164,7 @@ def _upload(root: Path, assignment: Assignment) -> Source | tuple[Status, str]:
     if pick.file is None:
         return pick.status, pick.reason.removesuffix(f" Ask for {assignment.settings.file}.")
     try:
-        return load_source(pick.file, attempt)
+        return load_source(pick.file, attempt, assignment)
     except InputError as error:
         return Status.UNREADABLE, str(error)
 

@@ -58,5 +58,5 @@ def _latest(submission: Submission, assignment: Assignment) -> Source | None:
     for attempt in reversed(submission.attempts):
         if file := pick_file(attempt, assignment).file:
             with suppress(InputError):
-                return load_source(file, attempt)
+                return load_source(file, attempt, assignment).without_files()
     return None

@@ -37,7 +37,7 @@ class Checks:
     @cached_property
     def _result(self) -> Result:
         try:
-            source = read_source(find_file(self._folder, self._assignment))
+            source = read_source(find_file(self._folder, self._assignment), self._assignment)
             return check_source(source, self._assignment, find_lines=True)
         except (InputError, GraderError) as error:
             pytest.exit(printable(str(error)), 2 if isinstance(error, InputError) else 3)

@@ -1,4 +1,4 @@
-"""Parses a cell, leaving out the lines that only a notebook understands.
+"""Parses a cell, leaving out the lines that only a notebook understands. `%run` becomes an import.
 
 A line is touched only once Python has refused it, so strings and `%` operators are safe, and
 every node keeps its line and column.
@@ -13,6 +13,8 @@ from . import versions
 _CELL_MAGIC = r"\A(?:[ \t]*(?:#.*)?\n)*[ \t]*(%%(\w+).*)"
 _HOLDS_PYTHON = ("time", "timeit", "capture", "prun", "writefile", "file", "python", "python3")
 _TIMED = r"%time\s+(?=\w)"
+# `%run utils.py`, as in model/imports.py. The kit's checker is none of the student's code.
+_RUN = r"""%run +(?:-\w +)*["']?(?:\./)?(?!check\b)((?!\d)\w+(?:/(?!\d)\w+)*)(?:\.py)?(?![\w./-])"""
 _MAGIC = (
     r"(?:[\w, ]+=\s*)?(?:%%?[A-Za-z]|!(?!=))"  # %matplotlib, !ls, files = !ls
     r"|\?\??[\w.*]+\s*$|[\w.*]+\?\??\s*$"  # len?
@@ -47,8 +49,13 @@ def parse_cell(text: str, filename: str, in_notebook: bool) -> tuple[ast.Module,
             number = _refused_magic(lines, error.lineno or 0, left_out)
             if not number or len(left_out) >= MAX_MAGICS:
                 raise
-        left_out.append(number)
-        _replace_magic(lines, number - 1)
+        if run := re.match(_RUN, lines[number - 1]):
+            # The line is never made shorter, so that the statement still starts in column 0.
+            start = f"from {run[1].replace('/', '.')} import "
+            lines[number - 1] = start.ljust(len(lines[number - 1])) + "*"
+        else:
+            left_out.append(number)
+            _replace_magic(lines, number - 1)
         text = "\n".join(lines)
 
 

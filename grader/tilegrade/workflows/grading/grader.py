@@ -184,5 +184,6 @@ class Grader:
 def without_code(result: Result) -> Result:
     """A class's code and output could fill the memory, so little goes further than the page."""
     stub = Source(result.source.name, ()) if result.source else None
-    kept = result.source if result.repairs else stub  # Only short files are searched.
+    # Only short files are searched for repairs.
+    kept = result.source.without_files() if result.source and result.repairs else stub
     return replace(result, source=kept, output="", staff_output=cut_output(result.staff_output))

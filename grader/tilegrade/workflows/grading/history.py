@@ -6,7 +6,7 @@ No attempt is ever dropped, and the files outlast the download.
 import hashlib
 import os
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import datetime, timezone
 from functools import partial
@@ -28,6 +28,7 @@ from tilegrade.intake.attachments import attachments_in
 from tilegrade.intake.file_choice import load_source, pick_file, pick_named
 from tilegrade.intake.listing import open_archives
 from tilegrade.intake.names import base_name, clean, may_hold_code
+from tilegrade.intake.own_files import data_digest, used_files
 from tilegrade.intake.source import read_bytes
 from tilegrade.intake.starter_detection import is_untouched
 from tilegrade.model.errors import InputError
@@ -61,7 +62,7 @@ class FileStore:
             file=self._file(pick.file, opened) if pick.file else None,
             status=pick.status,
             reason=pick.reason,
-            others=tuple(self._file(file, opened) for file in others.values()),
+            others=tuple(self._file(file, opened, file not in asked) for file in others.values()),
             submitted=attempt.submitted,
             is_mtime=times_from_mtime and attempt.submitted in times,
             marked_late=attempt.marked_late,
@@ -79,43 +80,52 @@ class FileStore:
         return replace(self._student, copies=copies)
 
     def _repaired_copy(self, path: Path, number: int) -> StoredFile:
-        """The copy takes the place of that attempt's graded file, and may import its others."""
-        files = self._student.attempt(number).files
-        folder = files[0].name.removesuffix(base_name(files[0].name)) if files else ""
-        beside = tuple(
-            SubmittedFile(it.name.removeprefix(folder), it.path, partial(self._code, it))
-            for it in files
-            if it.source
-        )
+        """The copy takes the place of that attempt's graded file, and may use its others."""
         copy = SubmittedFile(clean(path.name), clean(str(path)), partial(read_bytes, path))
-        stored = self._file(copy, Attempt(beside))
+        stored = self._file(copy, self._folder_of(self._student.attempt(number).files))
         if stored.problem:
             raise InputError(f"{stored.problem} The adjustments name this file: {stored.path}")
         return stored
 
-    def _code(self, file: StoredFile) -> bytes:
-        return self._book.source(file.source).main_text.encode()
+    def _folder_of(self, files: Sequence[StoredFile]) -> Attempt:
+        """What was kept of the folder that holds the first of them."""
+        folder = files[0].name.removesuffix(base_name(files[0].name)) if files else ""
+        readers: dict[str, Callable[[], bytes]] = {}
+        for file in (file for file in files if file.source):
+            source = self._book.source(file.source)
+            if file is files[0]:
+                readers |= dict.fromkeys(source.left_out, _not_kept)
+                readers |= {name: partial(bytes, data) for name, data in source.files.items()}
+                readers |= {module.path: module.text.encode for module in source.modules}
+            readers[file.name.removeprefix(folder)] = source.main_text.encode
+        return Attempt(tuple(SubmittedFile(name, name, read) for name, read in readers.items()))
 
-    def _file(self, handed: SubmittedFile, attempt: Attempt) -> StoredFile:
+    def _file(self, handed: SubmittedFile, attempt: Attempt, is_spare: bool = False) -> StoredFile:
+        """A spare file, which nobody has asked to grade, keeps only the files that it mentions."""
         try:
-            # A file that came alone imports no other, so a regrade need not decode it again.
+            # A file that came alone uses no other, so a regrade need not decode it again.
             is_alone = all(it is handed for it in attempt.files)
             checksum = self._checksum(handed.name, handed.read()) if is_alone else ""
             if checksum and (known := self._known.get(checksum)) and self._is_intact(known):
-                return replace(known, path=handed.path)
-            source = load_source(handed, attempt)
+                return replace(known, path=handed.path, data="")
+            source = load_source(handed, attempt, self._assignment)
         except InputError as error:
             return StoredFile(handed.name, handed.path, problem=str(error))
-        key = self._book.add_source(source)
+        data = data_digest(source)
+        files = used_files(source) if is_spare else source.files
+        # A whole class may hand the given files back, and their copies are never used.
+        own = {path: files[path] for path in files if path not in self._assignment.given}
+        key = self._book.add_source(replace(source, files=own))
         checksum = checksum or self._checksum("", key.encode())
         if known := self._known.get(checksum):
-            return replace(known, path=handed.path)
+            return replace(known, path=handed.path, data=data)
         return StoredFile(
             handed.name,
             handed.path,
             source=key,
             text=text_digest(source),
             modules=digest(encode(source.modules)) if source.modules else "",
+            data=data,
             is_untouched=is_untouched(source, self._assignment),
             checksum=checksum,
         )
@@ -129,6 +139,10 @@ class FileStore:
         with suppress(sqlite3.DatabaseError):
             return bool(self._book.text(file.source))
         return False
+
+
+def _not_kept() -> bytes:
+    raise InputError("This file was left out of the gradebook.")
 
 
 def with_download(
@@ -158,8 +172,30 @@ def with_download(
         elif not (is_plain and _is_untimed_copy(new, attempts)):
             attempts.append(new)
             held.append(len(attempts))
+    attempts = _with_twins_updated(student.attempts, attempts)
     downloads = {**student.downloads, download: tuple(held)}
     return replace(student, attempts=tuple(attempts), downloads=downloads)
+
+
+def _with_twins_updated(
+    before: Sequence[StoredAttempt], attempts: Sequence[StoredAttempt]
+) -> list[StoredAttempt]:
+    """Attempts that were one piece of work before data files were kept stay one, with its marks.
+
+    Only some of them may be in this download, so the rest take the files that those now have.
+    """
+    read_again = {
+        old.code: new.file
+        for old, new in zip(before, attempts, strict=False)
+        if old.file and old.file.data is None
+        if new.file and new.file.data is not None and new.file.text == old.file.text
+    }
+    updated = list(attempts)
+    for index, attempt in enumerate(attempts):
+        if attempt.file and attempt.file.data is None and (twin := read_again.get(attempt.code)):
+            file = replace(twin, name=attempt.file.name, path=attempt.file.path)
+            updated[index] = replace(attempt, file=file)
+    return updated
 
 
 def lacks_latest_work(student: Student, download: str) -> bool:
@@ -191,6 +227,8 @@ def _is_same(old: StoredAttempt, new: StoredAttempt) -> bool:
         return False
     if None not in (old.attachments, new.attachments) and old.written != new.written:
         return False
+    if _has_other_data(old, new):
+        return False
     if old.code == new.code:
         # Canvas numbers each upload in its file's name.
         return bool(new.stated_time or not old.file or _upload(old) == _upload(new))
@@ -198,6 +236,13 @@ def _is_same(old: StoredAttempt, new: StoredAttempt) -> bool:
     before, now = ({(file.name, file.text) for file in it.files} for it in (old, new))
     is_unchanged = before <= now and not any(may_hold_code(name) for name, _ in now - before)
     return is_unchanged and old.stated_time == new.stated_time
+
+
+def _has_other_data(old: StoredAttempt, new: StoredAttempt) -> bool:
+    """Whether the graded file is as it was, but a data file that it uses is not."""
+    if not (old.file and new.file) or old.file.data is None:
+        return False
+    return old.file.text == new.file.text and old.file.data != new.file.data
 
 
 def _upload(attempt: StoredAttempt) -> str:
