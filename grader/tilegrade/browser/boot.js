@@ -26,6 +26,7 @@ async function unpack(element) {
   const packed = document.querySelectorAll("script[data-name]");
   const files = Object.fromEntries(Array.from(packed, (it) => [it.dataset.name, unpack(it)]));
   const json = async (name) => JSON.parse(new TextDecoder().decode(await files[name]));
+  // deno-lint-ignore no-unused-vars
   const { editor, pyodide, own, wasm, ...forWorker } = files;
   const manifest = JSON.parse(document.getElementById("manifest").textContent);
   const runtime = (async () => {
