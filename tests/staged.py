@@ -19,7 +19,7 @@ CAUSE = Finding(
     f"total([7]) returned 0, not {STAFF_ONLY}-problem.",
     f"See {STAFF_ONLY}-hint.",
     frames=(
-        Frame(Place(2), "total", "return sum(numbers)", (("numbers", f"{STAFF_ONLY}-frame"),)),
+        Frame("total", Place(2), "return sum(numbers)", (("numbers", f"{STAFF_ONLY}-frame"),)),
     ),
 )
 GENERIC = Finding("A hidden test failed.")

@@ -33,7 +33,7 @@ def test_an_unconfirmed_pass_leaves_no_score_until_the_table_settles_it(course):
     assert graded.scores == {"ada": None, "bo": None, "cy": 60}
     assert checks(graded, "ada") == [("passed", 60, True, None), ("passed", 0, False, None)]
     assert checks(graded, "cy")[1] == ("failed", 0, None, None)
-    assert "ada: unconfirmed. The pass of long could not be confirmed." in graded.said
+    assert "ada: unconfirmed. Passed, but not confirmed: long." in graded.said
     row = next(csv.DictReader((course.out / "grades.csv").read_text().splitlines()))
     assert (row["score"], row["sums.short"], row["sums.long"]) == ("", "60", "")
     assert "The course staff must look at this" in course.page("ada")

@@ -5,6 +5,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from course import RIGHT, SIXTY
+from staged import BOTH_DOUBTED, DOUBTED, stage
 
 HOSTILE = "</textarea></script><script>alert(1)</script><img src=x onerror=alert(2)>\"'{{7*7}}"
 SVG = '<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9" onload="alert(3)"></svg>'
@@ -147,9 +148,36 @@ def test_hostile_text_stays_text(course, serve, arrive):
 
     for place in ("#code li", ".prose", ".remark"):
         assert HOSTILE in kim.page.inner_text(place)
-    assert kim.page.locator("script").count() == kim.page.locator("img").count() == 1
+    assert (kim.page.locator("script").count(), kim.page.locator("img").count()) == (2, 1)
     assert kim.page.evaluate("document.querySelector('img').naturalWidth") == 9
     with kim.page.expect_download():
         kim.page.evaluate("location = document.querySelector('img').src")
     kim.move("v")
     assert HOSTILE in kim.page.inner_text("#remarks")
+
+
+def test_unconfirmed_passes_are_settled_by_key_and_by_mouse(course, serve, arrive, monkeypatch):
+    stage(monkeypatch)
+    code = {"a.py": BOTH_DOUBTED, "b.py": BOTH_DOUBTED, "c.py": DOUBTED, "d.py": DOUBTED}
+    marks = "student,proof.basis,proof.step\na,0,0\nb,0,0\nc,0,0\nd,0,0\n"
+    course.adjust(course.download(code), marks)
+    kim = arrive(serve()[1], "Kim")
+    assert kim.move("Enter") == "a"
+    assert "The second run got <b>0</b>" in kim.page.inner_text("#result")
+
+    kim.fill("p", "f", "Enter")
+    assert scores(course) == {"a": "0", "b": None, "c": None, "d": None}
+    assert kim.move("n") == "b"
+    kim.fill("p", "k", "Tab", "ArrowDown", "Enter")  # The first test alone.
+    assert kim.page.inner_text("#status") == "unconfirmed"
+
+    kim.page.click("#flags button")
+    kim.page.select_option("[name=ruling]", label="Keep the pass")
+    kim.page.select_option("[name=scope]", label="All 3 students: Long lists")
+    kim.page.click("#confirm .primary")
+    kim.told("Given to 3 students")
+    assert scores(course) == {"a": "0", "b": "100", "c": "100", "d": "100"}
+    assert "confirm sums.long yes" in kim.page.inner_text("#history")
+    kim.press("u")
+    kim.told("Undone for 3 students")
+    assert scores(course) == {"a": "0", "b": None, "c": None, "d": None}

@@ -16,7 +16,7 @@ from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
 from tilegrade.reports.pages import Explanation, Pages, explain
-from tilegrade.reports.summary import NEED_A_PERSON, OUTCOME_WORDS, amount
+from tilegrade.reports.summary import NEED_A_PERSON, OUTCOME_WORDS, amount, outcome_word
 from tilegrade.reports.templates import render
 
 BANDS = 10
@@ -116,6 +116,12 @@ def class_values(
         "unguarded": sum(not result.guarded for result in results),
         "concerns": concerns,
         "concerned": len({student.id for concern in concerns for student, _ in concern.entries}),
+        "staff_findings": _staff_findings(results, students),
+        "staff_outputs": [
+            (students[result.student], result.staff_output)
+            for result in results
+            if result.staff_output.strip() and not result.passed
+        ],
         "resubmitted": [
             (students[it.student], it.other_attempts) for it in results if it.other_attempts
         ],
@@ -183,6 +189,8 @@ def _changes(result: Result, assignment: Assignment) -> Iterator[str]:
         yield f"adjusted {'+' if points > 0 else '−'}{amount(abs(points))}"
     if any(check.override is not None for check in result.checks):
         yield "adjusted: check overridden"
+    if any(check.ruling is not None for check in result.checks):
+        yield "adjusted: ruling on a pass"
     if result.due and result.due.timestamp() > assignment.settings.dates.due.timestamp():
         yield "extension"
 
@@ -230,6 +238,18 @@ def _concerns(results: Sequence[Result], students: dict[str, Student]) -> list[C
         Concern(Status.MISSING.value, by_status[Status.MISSING]),
     ]
     return [concern for concern in concerns if concern.entries]
+
+
+def _staff_findings(results: Sequence[Result], students: dict[str, Student]) -> list[Concern]:
+    """What students are not told, by check. Those that wait for a ruling come first."""
+    groups: dict[tuple[bool, str, str], list[tuple[Student, str]]] = defaultdict(list)
+    for result in results:
+        for check in result.checks:
+            if check.for_staff:
+                title = f"{outcome_word(check)}: {check.title}"
+                entry = students[result.student], check.for_staff.text
+                groups[not check.is_held, check.column, title].append(entry)
+    return [Concern(title, entries) for (_, _, title), entries in sorted(groups.items())]
 
 
 def _bands(scores: list[Decimal], max_score: Decimal) -> list[Band]:

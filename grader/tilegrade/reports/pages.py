@@ -27,9 +27,7 @@ from tilegrade.reports.summary import (
     caveats,
     cut_output,
     lead_in,
-    outcome_word,
     part_results,
-    points_shown,
     shown_lines,
     unnamed_call,
 )
@@ -78,8 +76,6 @@ class Pages:
             settings=assignment.settings,
             diagnosis_titles=assignment.diagnosis_titles,
             words=OUTCOME_WORDS,
-            outcome_word=outcome_word,
-            points_shown=points_shown,
             further_cases=FURTHER_CASES,
         )
         self._for_status = cache(self._environment_for)
@@ -179,7 +175,9 @@ def _feedback_values(result: Result, assignment: Assignment) -> dict[str, object
 def explain(
     check: CheckResult, source: Source | None = None, *, illustrated: bool = True
 ) -> Explanation:
-    explanation = _explain(check.finding or Finding(""), unnamed_call(check), illustrated)
+    """It gives the staff's finding, unless the check is from `Result.for_student`."""
+    finding = check.for_staff or check.finding or Finding("")
+    explanation = _explain(finding, unnamed_call(check), illustrated)
     lines = shown_lines(check, source) if illustrated else ()
     return replace(explanation, mistake=shorten(check.mistake, MAX_MESSAGE_CHARACTERS), lines=lines)
 

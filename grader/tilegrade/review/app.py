@@ -1,5 +1,6 @@
 """The app's routes: its pages, the attachments, and the changes that a page can send."""
 
+from base64 import b64encode
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from io import BytesIO
@@ -17,6 +18,7 @@ from tilegrade.gradebook.records import AdjustmentEntry
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.names import base_name, clean
 from tilegrade.model.errors import GraderError, InputError
+from tilegrade.model.result import CONFIRM
 from tilegrade.model.source import Place
 from tilegrade.reports.class_page import class_values
 from tilegrade.reports.similar_page import SIMILAR_PAGE
@@ -50,6 +52,7 @@ class Fields(AuthoredRequest):
     work: str
     values: dict[str, str]
     seen: dict[str, str] = {}
+    for_class: bool = False  # Its rulings also go to all who wait on the same checks.
 
 
 class Comment(AuthoredRequest):
@@ -100,7 +103,7 @@ class Routes:
         self._presence = Presence()
         # Its templates build on the built-in pages, whatever a course has made of its own.
         self._environment = template_environment(Path(__file__).parent)
-        self._environment.globals.update(url_for=url_for)
+        self._environment.globals.update(url_for=url_for, modules=_modules())
 
     def overview(self) -> Reply:
         with self._marking.reading():
@@ -164,9 +167,7 @@ class Routes:
 
     def set_fields(self, key: str) -> Reply:
         sent = _body(Fields)
-        return self._save(
-            key, sent, lambda book: self._editor(key, sent, book).set_fields(sent.values, sent.seen)
-        )
+        return self._save(key, sent, lambda book: self._fields(key, sent, book))
 
     def comment(self, key: str) -> Reply:
         sent = _body(Comment)
@@ -183,6 +184,21 @@ class Routes:
             return {"problem": str(error)}, status
         template = self._environment.get_template("problem.html")
         return template.render(problem=str(error), will_pass=status == 503), status
+
+    def _fields(self, key: str, sent: Fields, book: Gradebook) -> Iterator[AdjustmentEntry]:
+        marking, own = self._marking, self._editor(key, sent, book)
+        yield from own.set_fields(sent.values, sent.seen)
+        if not sent.for_class:
+            return
+        for field, ruling in sent.values.items():
+            if not field.startswith(CONFIRM):
+                raise InputError("Only a ruling on a pass can be given to the whole class.")
+            for id in self._view().waiting_on(field.removeprefix(CONFIRM)):
+                if id != own.student.id:
+                    other = StudentEditor(
+                        marking.students[id], marking.results[id], marking.assignment
+                    )
+                    yield from other.set_fields({field: ruling}, {})
 
     def _remarks(self, key: str, sent: Comment, book: Gradebook) -> Iterator[AdjustmentEntry]:
         """For the others of a group, a comment on a line goes on their own line at fault."""
@@ -251,6 +267,15 @@ class Routes:
 
     def _find(self, key: str) -> str:
         return self._view().find(key) or abort(404, "These results have no such student.")
+
+
+def _modules() -> dict[str, str]:
+    """The pages' import map. With each module in the page, no key is lost while one is fetched."""
+    modules = {}
+    for path in Path(__file__).parent.glob("templates/*.js"):
+        text = b64encode(path.read_bytes()).decode()
+        modules[f"review/{path.name}"] = f"data:text/javascript;base64,{text}"
+    return modules
 
 
 def _body(kind: type[Body]) -> Body:

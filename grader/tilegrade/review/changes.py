@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tilegrade.gradebook.records import REVIEW, AdjustmentEntry, Student, cell_text, digest, encode
 from tilegrade.intake.adjustments import UnclearCell, parse_cell
 from tilegrade.model.errors import InputError
-from tilegrade.model.result import REMARK, Remark, Result
+from tilegrade.model.result import CONFIRM, REMARK, Remark, Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Place, Source
 from tilegrade.model.submission import ADJUSTMENT_COLUMNS
@@ -84,6 +84,8 @@ class StudentEditor:
         limits = {it.column: it.max_points for it in self.result.checks}
         if field.startswith(REMARK) and (check := field.removeprefix(REMARK)) in limits:
             return encode(Remark(_comment(text), check=check))
+        if field in (CONFIRM + check.column for check in self.result.unconfirmed):
+            field = "confirm"  # It takes the same values.
         limits |= {it.column: it.max_points for it in self.result.marks}
         if field not in (*ADJUSTMENT_COLUMNS, *limits):
             raise InputError(f"There is nothing called {brief(field, 60)} to set. Reload the page.")

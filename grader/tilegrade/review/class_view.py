@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from tilegrade.gradebook.records import Student
 from tilegrade.model.evidence import Outcome
-from tilegrade.model.result import Result, Status
+from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Place
 from tilegrade.model.text import as_title
@@ -21,7 +21,7 @@ from tilegrade.reports.class_page import EXAMINED, cause_of, edit_of, first_fail
 from tilegrade.reports.summary import OUTCOME_WORDS
 from tilegrade.workflows.marking import Marking
 
-TO_DO = (Status.UNMARKED, Status.AMBIGUOUS, Status.NEEDS_TIME)
+TO_DO = (Status.UNMARKED, Status.UNCONFIRMED, Status.AMBIGUOUS, Status.NEEDS_TIME)
 MASK = "▒▒▒"
 FORGOTTEN_AFTER_SECONDS = 90  # Browsers let a tab in the background report once a minute.
 
@@ -95,11 +95,22 @@ class ClassView:
             student=self.key(id),
             name="",
             reason="" if result.status is Status.UNMARKED else mask(result.reason),
+            checks=tuple(masked(check, mask) for check in result.checks),
+            staff_output=mask(result.staff_output),
             notes=tuple(
                 replace(it, message=mask(it.message)) for it in result.notes if it.for_staff
             ),
             other_attempts=tuple(replace(it, file="") for it in result.other_attempts),
         )
+
+    def waiting_on(self, column: str) -> list[str]:
+        """Those whose score waits for a ruling on this check, across all sections."""
+        return [id for id, columns in self._held.items() if column in columns]
+
+    @cached_property
+    def _held(self) -> dict[str, set[str]]:
+        waiting = (result for result in self.marking.results.values() if result.status in TO_DO)
+        return {result.student: {check.column for check in result.held} for result in waiting}
 
     def groups_of(self, id: str) -> list[Group]:
         """Those who share the student's mistake or need the same edit, across all sections."""
@@ -110,6 +121,13 @@ class ClassView:
                 if key in groups:
                     groups[key].members[other] = place
         return [group for group in groups.values() if len(group.members) > 1]
+
+
+def masked(check: CheckResult, mask: Callable[[str], str]) -> CheckResult:
+    """The staff's finding may quote what the student's code returned or printed."""
+    if not (finding := check.for_staff):
+        return check
+    return replace(check, for_staff=replace(finding, problem=mask(finding.problem)))
 
 
 def _section(student: Student) -> str:

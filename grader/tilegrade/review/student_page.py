@@ -13,9 +13,9 @@ from tilegrade.model.result import REMARK, Remark, Result
 from tilegrade.model.settings import Dates
 from tilegrade.reports.class_page import first_failures, needed_repairs
 from tilegrade.reports.pages import explain
-from tilegrade.reports.summary import OUTCOME_WORDS, part_results
+from tilegrade.reports.summary import cut_output, part_results
 from tilegrade.review.changes import StudentEditor
-from tilegrade.review.class_view import ClassView
+from tilegrade.review.class_view import ClassView, masked
 from tilegrade.review.work import listings, shown_attachment
 from tilegrade.scoring.adjustments import described
 from tilegrade.scoring.lateness import clock
@@ -60,12 +60,17 @@ def student_values(id: str, view: ClassView, book: Gradebook) -> dict[str, objec
         "other_attachments": list(elsewhere.values()),
         "earlier_marks": {it.field: it.value for it in student.adjustments if it.field in lacking},
         "parts": part_results(result, marking.assignment),
-        "failures": [(check, explain(check)) for check in first_failures(result)],
+        "failures": [explain(check) for check in first_failures(result) if not check.for_staff],
+        "staff_findings": [
+            (check, explain(masked(check, mask)))
+            for check in sorted(result.checks, key=lambda check: not check.is_held)
+            if check.for_staff
+        ],
+        "staff_output": mask(cut_output(result.staff_output)),
         "repairs": needed_repairs(result),
         "groups": view.groups_of(id),
         "reusable": _reusable(marking),
         "history": list(_history(student, dates)),
-        "words": OUTCOME_WORDS,
     }
 
 

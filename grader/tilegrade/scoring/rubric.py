@@ -74,8 +74,8 @@ def totalled(result: Result, assignment: Assignment) -> Result:
     if not result.held:
         return replace(result, status=Status.GRADED, reason="", raw_score=total, score=total)
     reason = (
-        f"The pass of {listed([check.id for check in result.held], _NAMED_CHECKS)} could not be "
-        "confirmed. Read why, and settle it, in `tilegrade review`. Or fill in the `confirm` "
+        f"Passed, but not confirmed: {listed([check.id for check in result.held], _NAMED_CHECKS)}. "
+        "Read why, and settle it, in `tilegrade review`. Or fill in the `confirm` "
         "column of the adjustments: `yes` keeps the pass, and `no` fails it."
     )
     return replace(result, status=Status.UNCONFIRMED, reason=reason, raw_score=total, score=None)

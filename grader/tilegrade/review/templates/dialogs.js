@@ -1,4 +1,10 @@
 // The forms. Each stays open until its change is saved, and shows why if it is refused.
+
+import { focusOn, openFirstEmpty } from "review/marks.js";
+import { $, $$, tell } from "review/page.js";
+import { save } from "review/saving.js";
+import { known, setFields, student, work } from "review/student.js";
+
 const form = (name) => $(`#${name} form`).elements;
 const isText = (field) => field.name && field.type !== "checkbox";
 let shownValues = {}; // What the open form began with, by field.
@@ -96,7 +102,26 @@ function saveOverride() {
   return setFields({ [check.value]: points, [`remark:${check.value}`]: points && reason.value });
 }
 
-const forms = { comment: [fillComment, saveComment], override: [fillOverride, saveOverride] };
+const rulingFields = (option) => JSON.parse(option.dataset.checks).map((check) => `confirm:${check}`);
+
+function fillRuling() {
+  const { ruling, scope } = form("confirm");
+  scope.selectedIndex = 0;
+  ruling.value = known[rulingFields(scope.options[0])[0]] ?? "";
+}
+
+function saveRuling() {
+  const { ruling, scope } = form("confirm");
+  const [option] = scope.selectedOptions;
+  const values = Object.fromEntries(rulingFields(option).map((field) => [field, ruling.value]));
+  return setFields(values, "forClass" in option.dataset);
+}
+
+const forms = {
+  comment: [fillComment, saveComment],
+  override: [fillOverride, saveOverride],
+  confirm: [fillRuling, saveRuling],
+};
 
 function openDialog(name, line) {
   const dialog = $(`#${name}`);
@@ -128,7 +153,7 @@ for (const dialog of $$("dialog")) {
     event.preventDefault();
     const empty = { line: "text", check: "given", given: "reason" }[event.target.name];
     const next = empty && event.target.value && event.target.form.elements[empty];
-    if (next || event.target.name === "line") open(next || form("comment").text);
+    if (next || event.target.name === "line") focusOn(next || form("comment").text);
     else event.target.form?.requestSubmit();
   });
   dialog.addEventListener("submit", async (event) => {

@@ -1,8 +1,16 @@
 // A key presses the control that names it in data-key, or calls its function here.
-const keys = {};
+
+import { $, $$ } from "review/page.js";
+import { go, tab } from "review/saving.js";
+
+export const keys = {};
 let mayLeave = () => true;
 
-const isTyping = (target) =>
+export function guardLeaving(guard) {
+  mayLeave = guard;
+}
+
+export const isTyping = (target) =>
   target.closest("dialog, textarea, select, input") && !target.closest(".mark");
 
 addEventListener("keydown", (event) => {

@@ -1,4 +1,9 @@
 // The boxes for marks. One that no further digit could follow is saved, and the next one opens.
+
+import { guardLeaving, isTyping, keys } from "review/keys.js";
+import { $, $$, tell } from "review/page.js";
+import { known, onStored, setFields } from "review/student.js";
+
 const boxes = $$(".mark input");
 const typed = (box) => box.value.trim().replace(",", ".");
 const isMark = (box) =>
@@ -22,13 +27,13 @@ function commit(box) {
   return isGood;
 }
 
-function open(target) {
+export function focusOn(target) {
   target.focus({ preventScroll: true });
   target.select?.();
 }
 
-const openAfter = (box) => open(boxes[boxes.indexOf(box) + 1] ?? $("#next"));
-const openFirstEmpty = () => open(boxes.find((box) => !box.value) ?? $("#next"));
+const openAfter = (box) => focusOn(boxes[boxes.indexOf(box) + 1] ?? $("#next"));
+export const openFirstEmpty = () => focusOn(boxes.find((box) => !box.value) ?? $("#next"));
 
 function give(box, value) {
   box.value = value;
@@ -90,7 +95,7 @@ $("#marks").addEventListener("keydown", (event) => {
 
 function move(step) {
   const stops = [...boxes, $("#next")];
-  open(stops[(stops.indexOf(document.activeElement) + step + stops.length) % stops.length]);
+  focusOn(stops[(stops.indexOf(document.activeElement) + step + stops.length) % stops.length]);
 }
 
 keys.ArrowDown = () => move(1);
@@ -108,11 +113,11 @@ document.addEventListener("click", ({ target }) => {
 });
 $("#who").addEventListener("keydown", ({ key }) => key === "Enter" && setTimeout(openFirstEmpty));
 
-mayLeave = () => boxes.map(commit).every(Boolean);
+guardLeaving(() => boxes.map(commit).every(Boolean));
 onStored.push((fields) => {
   const stale = boxes.filter((box) => fields.includes(box.name) && !edited.has(box));
   const moved = stale.filter((box) => (typed(box) && String(Number(typed(box)))) !== known[box.name]);
   for (const box of moved) box.value = known[box.name];
-  if (moved.length && !$("dialog[open]")) open(moved[0]);
+  if (moved.length && !$("dialog[open]")) focusOn(moved[0]);
 });
 openFirstEmpty();

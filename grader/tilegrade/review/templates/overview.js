@@ -1,3 +1,9 @@
+// The keys of the class page.
+
+import { keys } from "review/keys.js";
+import { $ } from "review/page.js";
+import { go, refusals, sending } from "review/saving.js";
+
 keys["/"] = () => $("#search").focus();
 $("#search").addEventListener("keydown", (event) => {
   if (event.key === "Enter") $("tbody a")?.click();

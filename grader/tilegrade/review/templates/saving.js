@@ -1,25 +1,25 @@
 // Sends changes one at a time, in order. Each is kept in the tab's storage until the server has it,
 // so neither a reload nor a restart of the server loses one.
-const $ = (selector, root = document) => root.querySelector(selector);
-const $$ = (selector, root = document) => [...root.querySelectorAll(selector)];
+
+import { $, tell } from "review/page.js";
+
 const kept = (name, otherwise) => JSON.parse(sessionStorage.getItem(name)) ?? otherwise;
-const keep = (name, value) => sessionStorage.setItem(name, JSON.stringify(value));
+export const keep = (name, value) => sessionStorage.setItem(name, JSON.stringify(value));
 const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-const tab = kept("tab", crypto.randomUUID());
+export const tab = kept("tab", crypto.randomUUID());
 keep("tab", tab);
-const unsent = kept("unsent", []);
-const awaited = new Map(); // From a change to the function that takes its reply.
-let onReply = (change, reply) => reply.problem && tell(reply.problem, "bad");
-let sending = null;
-let refusals = 0;
+export const unsent = kept("unsent", []);
+export const awaited = new Map(); // From a change to the function that takes its reply.
+let onReply = (_change, reply) => reply.problem && tell(reply.problem, "bad");
+export let sending = null;
+export let refusals = 0;
 
-function tell(text, tone = "good") {
-  const message = $("#message");
-  Object.assign(message, { textContent: text, className: tone, hidden: !text });
+export function handleReplies(handler) {
+  onReply = handler;
 }
 
-function post(student, action, body) {
+export function post(student, action, body) {
   return fetch(`/students/${student}/${action}${location.search}`, {
     method: "POST",
     keepalive: action === "visit",
@@ -28,7 +28,7 @@ function post(student, action, body) {
   });
 }
 
-function save(student, action, body) {
+export function save(student, action, body) {
   const change = { student, action, body: { who: $("#who").value, ...body } };
   unsent.push(change);
   keep("unsent", unsent);
@@ -69,7 +69,7 @@ async function deliver({ student, action, body }) {
 }
 
 // Leaves once all is saved. A change that is refused keeps the TA here, to see why.
-async function go(address) {
+export async function go(address) {
   const before = refusals;
   document.body.dataset.leaving = "";
   await sending;
@@ -77,7 +77,7 @@ async function go(address) {
   else delete document.body.dataset.leaving;
 }
 
-async function undo(student, time) {
+export async function undo(student, time) {
   await sending;
   const made = kept("made", []);
   time ??= made.at(-1);

@@ -1,16 +1,21 @@
 // Keeps the marking page in step with the server.
-const { student, work } = document.body.dataset;
-// The stored values as this page has shown them. The server refuses to replace any other.
-const known = JSON.parse(document.body.dataset.values);
-const onStored = []; // Each is called with the fields that the server has just had its say on.
 
-function setFields(values) {
+import { keys } from "review/keys.js";
+import { $, $$, tell } from "review/page.js";
+import { awaited, go, handleReplies, keep, post, save, tab, undo, unsent } from "review/saving.js";
+
+export const { student, work } = document.body.dataset;
+// The stored values as this page has shown them. The server refuses to replace any other.
+export const known = JSON.parse(document.body.dataset.values);
+export const onStored = []; // Each is called with the fields that the server has just had its say on.
+
+export function setFields(values, forClass = false) {
   const seen = Object.fromEntries(Object.keys(values).map((field) => [field, known[field] ?? ""]));
   Object.assign(known, values);
-  return save(student, "set_fields", { work, values, seen });
+  return save(student, "set_fields", { work, values, seen, for_class: forClass });
 }
 
-onReply = (change, reply) => {
+handleReplies((change, reply) => {
   const isShownInForm = $("dialog[open]") && awaited.has(change) && $("dialog[open] form[data-busy]");
   if (reply.problem && !isShownInForm) tell(reply.problem, "bad");
   if (change.student !== student) return;
@@ -38,7 +43,7 @@ onReply = (change, reply) => {
     .filter((field) => !unsent.some(({ body }) => field in (body.values ?? {})));
   for (const field of fields) known[field] = stored[field] ?? "";
   onStored.forEach((listener) => listener(fields));
-};
+});
 
 document.addEventListener("click", ({ target }) => {
   const { remove, undo: time } = target.closest("button")?.dataset ?? {};

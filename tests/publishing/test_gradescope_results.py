@@ -1,0 +1,70 @@
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from course import Course
+from staged import DOUBTED, FAILS_HIDDEN, STAFF_ONLY, stage
+from tilegrade.assignment.folder import load_assignment
+from tilegrade.cases.drawing import draw_plan
+from tilegrade.cases.storage import encode_plan
+from tilegrade.reports.gradescope import SECRET_PLAN_FILE
+from tilegrade.sandbox.runner import Sandbox
+from tilegrade.workflows import gradescope
+from tilegrade.workflows.check import check_source
+
+SEED = 987_654
+
+
+@pytest.fixture
+def upload(tmp_path, monkeypatch):
+    """Gives the results.json for a file. Whatever it prints in the secret run is marked."""
+    assignment = load_assignment(Course(tmp_path).folder)
+    (tmp_path / SECRET_PLAN_FILE).write_bytes(encode_plan(draw_plan(assignment, SEED)))
+
+    def marking_output(source, assignment, plan, *arguments, **options):
+        result = check_source(source, assignment, plan, *arguments, **options)
+        return replace(result, output=STAFF_ONLY) if plan.seed == SEED else result
+
+    stage(monkeypatch)
+    monkeypatch.setattr(gradescope, "BUILT_IN", tmp_path)
+    monkeypatch.setattr(gradescope, "check_source", marking_output)
+    monkeypatch.setattr(gradescope, "_sandbox", lambda _: Sandbox(assignment.settings.limits))
+
+    def upload(text, time="2028-11-02T20:00:00-06:00"):
+        for folder in ("submission", "results"):
+            (tmp_path / folder).mkdir()
+        (tmp_path / "submission" / "PA2.py").write_text(text)
+        (tmp_path / "submission_metadata.json").write_text(json.dumps({"created_at": time}))
+        gradescope.grade(tmp_path, assignment)
+        return json.loads((tmp_path / "results" / "results.json").read_text())
+
+    return upload
+
+
+def seen_by_student(results):
+    tests = [test for test in results["tests"] if test["visibility"] != "hidden"]
+    return json.dumps({**results, "tests": tests})
+
+
+@pytest.mark.parametrize(
+    ("time", "score"), [("2028-11-02T20:00:00-06:00", 60), ("2028-11-03T08:00:00-06:00", 48)]
+)
+def test_an_unconfirmed_result_is_provisional_without_the_points_that_wait(upload, time, score):
+    results = upload(DOUBTED, time)
+    tests = {test["name"]: test for test in results["tests"]}
+    assert results["score"] == sum(test.get("score", 0) for test in tests.values()) == score
+    assert results["output"].startswith("This result is provisional.")
+    assert results["extra_data"]["status"] == "unconfirmed"
+    assert "wait for the course staff: 40." in tests["Provisional score"]["output"]
+    assert "STAFFONLY-doubt" in tests["For staff"]["output"]
+    assert STAFF_ONLY not in seen_by_student(results)
+
+
+def test_only_the_staffs_log_says_why_a_hidden_test_failed(upload, capsys):
+    results, log = upload(FAILS_HIDDEN), capsys.readouterr().out
+    assert (results["score"], results["stdout_visibility"]) == (60, "hidden")
+    assert "provisional" not in json.dumps(results).lower()
+    assert STAFF_ONLY not in json.dumps(results)
+    for part in ("problem", "hint", "frame", "output"):
+        assert f"{STAFF_ONLY}-{part}" in log
