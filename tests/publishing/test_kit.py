@@ -1,14 +1,18 @@
 import json
 import os
+import re
 import shutil
 import sys
 
 import nbformat
 import pytest
+from msgspec.structs import replace
 from nbclient import NotebookClient
 
 from building import REFERENCE, check_in_kit, extract, members, run
 from support import PLAIN, SUBMISSIONS
+from tilegrade.cases.drawing import public_plan
+from tilegrade.publishing import checker
 
 
 @pytest.fixture
@@ -51,6 +55,26 @@ def test_the_kit_holds_none_of_the_staffs_tools(kit):
     assert not folders & {"audit", "gradebook", "publishing", "review", "similarity"}
     assert (replay.returncode, replay.stdout) == (2, "")
     assert "--results is for TAs" in replay.stderr
+
+
+def test_the_kit_offers_only_the_students_commands(kit):
+    usage = run(sys.executable, "-m", "tilegrade", "--help", cwd=kit).stdout
+
+    assert re.findall(r"(?m)^  (\w+)", usage.partition("Commands:")[2]) == ["check", "show"]
+
+
+def test_a_module_that_nothing_imports_is_packed_unless_it_is_a_solver(
+    built_in, monkeypatch, tmp_path
+):
+    for name in ("new/room.py", "sandbox/child/new.py", "mathematics/new.py", "tasks/new/solve.py"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    monkeypatch.setattr(checker, "PACKAGE", tmp_path)
+
+    files = checker.checker_files(replace(built_in, parts=()), public_plan(built_in))
+
+    modules = {name for name in files if name.endswith(".py")}
+    assert modules == {"tilegrade/new/room.py", "tilegrade/sandbox/child/new.py"}
 
 
 def test_an_editors_console_gets_the_feedback_and_the_page(kit, tmp_path):

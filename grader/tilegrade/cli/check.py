@@ -63,9 +63,9 @@ def command(
         raise click.UsageError("Give either --sandbox or --no-sandbox.")
     if results:
         try:
-            from tilegrade.intake.download import read_among_classmates  # Not packed for students.
-            from tilegrade.workflows.stored import open_results  # Not packed for students.
-        except ModuleNotFoundError:
+            from tilegrade.intake.download import read_among_classmates
+            from tilegrade.workflows.stored import open_results
+        except ModuleNotFoundError:  # The student kit has no gradebook.
             raise InputError("--results is for TAs, and needs the whole of tilegrade.") from None
 
         keep = click.get_current_context().with_resource(ExitStack())

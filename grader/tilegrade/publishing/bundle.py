@@ -1,11 +1,5 @@
 """gradescope.zip: the checker, both plans, and the two scripts that Gradescope runs."""
 
-from contextlib import suppress
-from importlib import metadata
-
-from packaging.requirements import Requirement
-from packaging.version import Version
-
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.cases.storage import encode_plan
 from tilegrade.model.files import Files
@@ -18,6 +12,7 @@ from tilegrade.publishing.checker import (
     packed_settings,
     requirements,
 )
+from tilegrade.publishing.constraints import constraints
 from tilegrade.reports.gradescope import SECRET_PLAN_FILE, unfinished_json
 
 _GUARDS = ("landlockpy", "pyseccomp")
@@ -34,10 +29,10 @@ def gradescope_bundle(assignment: Assignment, public: Plan, secret: Plan) -> Fil
         SECRET_PLAN_FILE: encode_plan(plan),
     }
     files = {
-        **checker_files(assignment, public, "workflows/gradescope.py"),
+        **checker_files(assignment, public, for_staff=True),
         **in_assignment_folder(staff_only),
         "requirements.txt": required,
-        "constraints.txt": _constraints(required),
+        "constraints.txt": constraints(required),
         "python-version.txt": f"{assignment.settings.python or THIS_PYTHON}\n".encode(),
         "unfinished.json": unfinished_json(),
     }
@@ -45,17 +40,3 @@ def gradescope_bundle(assignment: Assignment, public: Plan, secret: Plan) -> Fil
         # Read as text, since a checkout on Windows may have given them line ends that Bash refuses.
         files[name] = (SCRIPTS / name).read_text(encoding="utf-8").encode()
     return files
-
-
-def _constraints(required: bytes) -> bytes:
-    """Nothing newer than this machine has, so that a later release changes no grade.
-
-    An exact pin would fail where the other machine's Python is too old for that release.
-    """
-    lines = []
-    for requirement in map(Requirement, required.decode().splitlines()):
-        with suppress(metadata.PackageNotFoundError):  # It is for another platform or Python.
-            version = Version(metadata.version(requirement.name)).public
-            if requirement.specifier.contains(version):
-                lines.append(f"{requirement.name}<={version}\n")
-    return "".join(lines).encode()

@@ -45,7 +45,7 @@ def check_page(assignment: Assignment, public: Plan) -> bytes:
     parts = tuple(part for part in assignment.parts if part not in left_out)
     if all(part.extra for part in parts):
         raise RuntimeUnavailable(" ".join(left_out.values()))
-    code = checker_files(replace(assignment, parts=parts), public, "browser/*.py")
+    code = checker_files(replace(assignment, parts=parts), public)
     code |= page_templates(assignment)
     own = {path: code[path] for path in code if path.startswith(_OF_THE_ASSIGNMENT)}
     engine = {path: code[path] for path in code if path not in own}

@@ -1,13 +1,11 @@
 """Gathers the checker that the kit, check.html and the bundle each hold, and its requirements."""
 
-import fnmatch
-import re
 import sys
 from collections.abc import Iterable
 from datetime import datetime
+from fnmatch import fnmatchcase
 from functools import cache
 from importlib import metadata
-from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -43,22 +41,37 @@ _PACKAGES = (
     "tomli",
     "tzdata",
 )
-# Much in these folders is started or loaded by name, where no import shows it.
-_LOADED_BY_NAME = ("assignment/*", "sandbox/*", "tasks/__init__.py")
-# These hold solvers, so they are packed only as `public_task` cuts them, whoever imports them.
-_SOLVERS = re.compile(r"mathematics/|tasks/\w+/")
-_IMPORT = re.compile(r"from tilegrade\.?([\w.]*) import (\([^)]*\)|.*)")
-_NOT_PACKED = "# Not packed for students."  # Ends an import that is not to be followed.
+# These hold solvers, so they are packed only as `public_task` cuts them.
+_SOLVERS = ("mathematics/*", "tasks/*/*")
+# Students have no use for these, and check.html loads sooner without them.
+_STAFF_TOOLS = (
+    "cli/audit.py",
+    "cli/count.py",
+    "cli/doctor.py",
+    "cli/grade.py",
+    "cli/publish.py",
+    "cli/results.py",
+    "cli/shapes.py",
+    "cli/tris*",
+    "gradebook/*",
+    "intake/lms/*",
+    "publishing/*",
+    "reports/gradescope.py",
+    "review/*",
+    "similarity/*",
+    "workflows/gradescope.py",
+    "workflows/grading/*",
+)
 _providers = cache(package_providers)  # Each call reads every installed distribution.
 
 
-def checker_files(assignment: Assignment, public: Plan, *entry_points: str) -> Files:
-    """The package as these modules need it, with the assignment. Nothing here is secret."""
+def checker_files(assignment: Assignment, public: Plan, *, for_staff: bool = False) -> Files:
+    """The package without its solvers, and the assignment. Nothing here is secret."""
     code: dict[Path, bytes] = {}
     for part in assignment.parts:
         code |= {path: text.encode() for path, text in public_task(part).files.items()}
     return {
-        **_package_files(*entry_points),
+        **_package_files(_SOLVERS if for_staff else _SOLVERS + _STAFF_TOOLS),
         **in_assignment_folder(public_files(assignment) | assignment.starter),
         **{_packed_name(path, assignment): data for path, data in code.items()},
         f"{ASSIGNMENT_FOLDER}/{SETTINGS_FILE}": packed_settings(assignment),
@@ -66,36 +79,13 @@ def checker_files(assignment: Assignment, public: Plan, *entry_points: str) -> F
     }
 
 
-def _package_files(*entry_points: str) -> Files:
-    """The modules that match these patterns, and all that they import, even lazily."""
-    modules = _modules()
-    matches = [fnmatch.filter(modules, pattern) for pattern in (*entry_points, *_LOADED_BY_NAME)]
-    assert all(matches), f"One of {entry_points} has been moved."
-    needed = list(chain(*matches))
-    files: Files = {}
-    for name in needed:  # Grows as it goes.
-        if name in modules and name not in files:
-            files[name] = modules[name]
-            needed += _imported_files(name)
-    return {f"tilegrade/{name}": files[name] for name in sorted(files)}
-
-
-@cache
-def _modules() -> Files:
+def _package_files(left_out: tuple[str, ...]) -> Files:
     paths = {path.relative_to(PACKAGE).as_posix(): path for path in PACKAGE.rglob("*.py")}
-    return {name: path.read_bytes() for name, path in paths.items() if not _SOLVERS.match(name)}
-
-
-@cache
-def _imported_files(name: str) -> list[str]:
-    """Every file that its imports could mean. Parsing the modules would slow `build` by half."""
-    files = [str(folder / "__init__.py") for folder in PurePosixPath(name).parents]
-    for package, names in _IMPORT.findall(_modules()[name].decode()):
-        if _NOT_PACKED not in names:
-            for module in (package, *(f"{package}.{it}" for it in re.findall(r"\w+", names))):
-                path = module.strip(".").replace(".", "/")
-                files += (f"{path}.py", f"{path}/__init__.py")
-    return files
+    return {
+        f"tilegrade/{name}": paths[name].read_bytes()
+        for name in sorted(paths)
+        if not any(fnmatchcase(name, pattern) for pattern in left_out)
+    }
 
 
 def in_assignment_folder(files: Files) -> Files:

@@ -16,20 +16,13 @@ from tilegrade.publishing.checker import (
     page_templates,
     requirements,
 )
+from tilegrade.publishing.constraints import constraints
 from tilegrade.publishing.public_code import public_files
 from tilegrade.publishing.starter import starter_text
 
 STUDENT_TEMPLATE = DATA / "student_template"
 _TEMPLATE_NAME = "PA2"  # The template's files speak of the built-in assignment's file.
 
-# What a student can start: two commands, the kit's pytest file and the calls for a notebook.
-_ENTRY_POINTS = (
-    "__main__.py",
-    "cli/check.py",
-    "cli/show.py",
-    "workflows/student_tests.py",
-    "notebook.py",
-)
 _PYTEST_SETTINGS = """[pytest]
 testpaths = {paths}
 norecursedirs = tilegrade .*
@@ -55,7 +48,7 @@ def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> Files:
         problem = "the kit's checker has that name, or imports a module that has. Choose another."
         raise mistake(assignment.folder / SETTINGS_FILE, "file", problem)
     files = {
-        **checker_files(assignment, public, *_ENTRY_POINTS),
+        **checker_files(assignment, public),
         **page_templates(assignment),
         **handouts,
         **_pytest_files(assignment, course_files),
@@ -64,6 +57,7 @@ def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> Files:
         "check.py": (SCRIPTS / "check.py").read_bytes(),
         "tilegrade/kit_packages.py": (SCRIPTS / "kit_packages.py").read_bytes(),
         "tilegrade/requirements.txt": required,
+        "tilegrade/constraints.txt": constraints(required),
     }
     files["tilegrade/__init__.py"] += _ACTIVATE
     used = {name.casefold() for name in (*files, *(f"{module}.py" for module in taken))}
