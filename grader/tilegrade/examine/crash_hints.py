@@ -3,9 +3,12 @@
 import re
 import sys
 
+from tilegrade.examine.file_hints import file_hint
 from tilegrade.examine.loading import Loader
 from tilegrade.model.calls import CallFailure, Function
-from tilegrade.sandbox.replies import SyntaxFault
+from tilegrade.model.evidence import SuspectLine
+from tilegrade.model.source import Source, Span
+from tilegrade.sandbox.replies import StatementReport, SyntaxFault
 
 _PYTHON_2_NAMES = {"xrange": "range", "raw_input": "input", "unicode": "str", "long": "int"}
 _PYTHON_2_METHODS = {"iteritems": "items", "iterkeys": "keys", "itervalues": "values"}
@@ -33,21 +36,10 @@ _HINTS = (
         "Give it one first, or declare it global or nonlocal if you mean the one outside.",
     ),
     (
-        "NotAllowed",
-        "",
-        "Do without that import. If it is a file of your own, hand it in beside this one.",
-    ),
-    (
         "PermissionError",
         "",
         "Graded code may not use the network, other processes, signals, shared memory, or files "
         "outside its own folder. Take that out, or name the file by a relative path.",
-    ),
-    (
-        "OSError",
-        r"\[Errno 9\]",
-        "The files of graded code are kept in memory, where C code such as mmap or numpy's "
-        "tofile cannot reach them. Read and write them with open().",
     ),
     (
         "IndexError",
@@ -70,7 +62,11 @@ def crash_hint(stop: CallFailure, loader: Loader) -> tuple[str, str | None]:
     if hint := _python_2(stop, undefined[1] if undefined else ""):
         return hint, "python-2"
     if stop.error == "NameError" and undefined:
+        if cause := _failed_definition(stop, loader):
+            return _left_undefined(undefined[1], cause, loader)
         return _why_undefined(undefined[1], stop, loader), None
+    if found := file_hint(stop, loader):
+        return found
     for error, message, hint in _HINTS:
         if re.fullmatch(error, stop.error) and re.match(message, stop.message):
             return hint, None
@@ -122,14 +118,60 @@ def _binding(name: str) -> str:
     return rf"(?m)^(?:(?:from|import)\b.*\b{name}\b|{assigning}|(?:def|class) {name}\b)"
 
 
+def _failed_definition(stop: CallFailure, loader: Loader) -> StatementReport | None:
+    """The top-level statement that would have defined the missing name, had it not stopped.
+
+    If that stopped for want of another such name, it is the statement that stopped first.
+    """
+    stopped = {remark.statement.span: remark for remark in loader.remarks if remark.stop}
+    cause = None
+    while undefined := re.match(_UNDEFINED, stop.message):
+        name, line = undefined[1], stop.frames[-1].code if stop.frames else ""
+        patterns = [rf"{_binding(name)}|\bas {name}\b"]
+        if not (unreadable_cell(stop, loader) or _missing_import(name, line)):
+            patterns.append(r"^%run |\bimport +\*")  # These may define anything.
+        spans = [
+            span
+            for pattern in patterns
+            for span in stopped
+            if re.search(pattern, _unindented(span, loader.source))
+        ]
+        if not spans:
+            break
+        cause = stopped.pop(spans[0])
+        assert cause.stop
+        stop = loader.stop(cause.stop)
+    return cause
+
+
+def _unindented(span: Span, source: Source) -> str:
+    lines = source.text_at(span.place).split("\n")[span.place.line - 1 : span.end_line]
+    return "\n".join(map(str.strip, lines))
+
+
+def cause_lines(stop: CallFailure, loader: Loader) -> tuple[SuspectLine, ...]:
+    """The line that kept a name from being defined, if it is not the line that crashed."""
+    if fault := unreadable_cell(stop, loader):
+        return (SuspectLine(fault.place, "crash", "Python cannot read this line."),)
+    cause = _failed_definition(stop, loader)
+    if cause and cause.stop and file_hint(loader.stop(cause.stop), loader):
+        place = cause.stop.frames[-1].place if cause.stop.frames else cause.statement.place
+        return (SuspectLine(place, "crash", "This line crashed when the file was loaded."),)
+    return ()
+
+
+def _left_undefined(name: str, cause: StatementReport, loader: Loader) -> tuple[str, str | None]:
+    place = cause.statement.place
+    if cause.stop and (found := file_hint(loader.stop(cause.stop), loader)):
+        hint, diagnosis = found
+        return (
+            f"{name} has no value, and {place} crashed when the file was loaded. {hint}",
+            diagnosis,
+        )
+    return f"{name} comes from {place}, which was left out. The notes say why.", None
+
+
 def _why_undefined(name: str, stop: CallFailure, loader: Loader) -> str:
-    binds = _binding(name)
-    for remark in loader.remarks:
-        place = remark.statement.place
-        if remark.stop and re.match(binds, loader.line_at(place)):
-            if remark.stop.error == "NotAllowed":
-                return f"{name} comes from {place}, but {remark.stop.message}. Do without it."
-            return f"{name} comes from {place}, which was left out. The notes say why."
     if fault := unreadable_cell(stop, loader):
         return (
             f"{name} comes from cell {fault.cell}, which never ran, because Python cannot read "

@@ -1,10 +1,10 @@
 """Explains a call that gave no value, with the diagnoses that hold for any task."""
 
-from tilegrade.examine.crash_hints import crash_hint, unreadable_cell
+from tilegrade.examine.crash_hints import cause_lines, crash_hint
 from tilegrade.examine.loading import Loader
 from tilegrade.model.calls import Call, CallFailure, FailureKind, Function
 from tilegrade.model.errors import nearest
-from tilegrade.model.evidence import Finding, Outcome, SuspectLine
+from tilegrade.model.evidence import Finding, Outcome
 from tilegrade.model.settings import Part
 from tilegrade.sandbox.child.syntax import bare_signature
 
@@ -180,6 +180,5 @@ def _exception(call: Call, stop: CallFailure, loader: Loader) -> Finding:
             frames=stop.frames,
         )
     problem = f"{call} crashed{at} with {said}."
-    cause = unreadable_cell(stop, loader)
-    lines = (SuspectLine(cause.place, "crash", "Python cannot read this line."),) if cause else ()
+    lines = cause_lines(stop, loader)
     return Finding(problem, *crash_hint(stop, loader), frames=stop.frames, lines=lines)

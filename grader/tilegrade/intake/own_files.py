@@ -18,6 +18,10 @@ from tilegrade.model.submission import SubmittedFile
 MAX_FILES = 500
 MAX_TOTAL_BYTES = 16 * 2**20
 MAX_UNMENTIONED_BYTES = 256 * 2**10  # A larger file is taken only if the code mentions it.
+LIMITS = (
+    f"Beside the code there is room for {MAX_FILES} files and {MAX_TOTAL_BYTES >> 20} MB, but for "
+    f"no link. A file over {MAX_UNMENTIONED_BYTES >> 10} kB is kept only if the code names it."
+)
 _MAX_NAME_BYTES = 255  # What a file system can hold.
 
 Folder = Mapping[str, SubmittedFile]  # By the path from the graded file's folder.

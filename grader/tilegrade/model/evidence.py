@@ -24,6 +24,9 @@ class Outcome(Enum):
 RAN_AND_FAILED = (Outcome.FAILED, Outcome.CRASHED, Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY)
 NOT_FAILURES = (Outcome.PASSED, Outcome.SKIPPED, Outcome.NOT_ATTEMPTED)
 MAX_SUSPECT_LINES = 3  # For one check.
+# Diagnoses of a crash that no change to the code's logic would mend.
+WRONG_PATH, FILE_LEFT_OUT, MISSING_MODULE = "wrong-path", "file-left-out", "missing-module"
+FILE_FAULTS = (WRONG_PATH, FILE_LEFT_OUT, MISSING_MODULE)
 
 
 class SuspectLine(Struct, frozen=True):

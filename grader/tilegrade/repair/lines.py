@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.static_checks import FORBIDDEN
 from tilegrade.model.errors import GraderError
-from tilegrade.model.evidence import RAN_AND_FAILED, Evidence, Search
+from tilegrade.model.evidence import FILE_FAULTS, RAN_AND_FAILED, Evidence, Search
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Source
 from tilegrade.sandbox.runner import Sandbox
 
-_NEVER_RAN = ("missing-function", "syntax-error", FORBIDDEN)
+_NEVER_RAN = ("missing-function", "syntax-error", FORBIDDEN, *FILE_FAULTS)
 
 
 def wants_lines(assignment: Assignment, evidence: Sequence[Evidence]) -> bool:

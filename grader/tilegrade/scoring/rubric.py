@@ -6,6 +6,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from msgspec.structs import replace
 
 from tilegrade.model.evidence import (
+    FILE_FAULTS,
     MAX_SUSPECT_LINES,
     Evidence,
     Finding,
@@ -21,6 +22,7 @@ from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
 from tilegrade.model.task import Check
 from tilegrade.model.text import listed
+from tilegrade.scoring.file_notes import file_notes
 
 _CAVEAT = 'Some of these calls were wrong. That mistake costs points under "{}", and not here.'
 _NOT_RUN = Finding("The grader did not finish this check.")
@@ -49,6 +51,7 @@ def score_evidence(
     )
     notes = [note for seen in used for note in seen.notes]
     notes += _unscored_failures((verdict for _, _, verdict in judged), checks)
+    notes += file_notes(checks, source)
     fault = next((v for _, _, v in judged if v.outcome is Outcome.GRADER_ERROR), None)
     result = Result(
         student=student,
@@ -136,6 +139,8 @@ def _check_result(part: Part, check: Check, verdict: Verdict, search: Search) ->
         agree = {it.place for it in search.lines} & {it.place for it in trace.lines}
         traced = trace.lines[: 1 if agree else MAX_SUSPECT_LINES - len(crash)]
         lines = search.lines + finding.lines + traced + crash
+        if finding.diagnosis in FILE_FAULTS:
+            lines = finding.lines or crash
     charged = next((it.title for it in part.checks if it.id == verdict.charged_to), "")
     share = verdict.share
     if share is not None:
