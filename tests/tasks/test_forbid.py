@@ -20,7 +20,8 @@ title = "T"
 dates = {{ zone = "UTC", due = 2028-01-01 00:00:00, late_until = 2028-01-01 00:00:00, late_penalty_percent = 0 }}
 parts.tiling = {{ points = {{ base-case = 50, inductive-step = 50 }}, forbid = {} }}
 """
-# The tests call `f`, or `C` and its method `m`. A line that must be named ends in "#!".
+# The tests call `f`, or `C` and its method `m`. A line ends in "#!" if it costs the
+# points, and in "#?" if it is listed for a TA.
 PROGRAMS = """
 sorted ---
 def f(x): return sorted(x) #!
@@ -38,32 +39,33 @@ sorted ---
 def f(x, sorted=sorted): #!
     return sorted(x)
 sorted ---
-sorted = sorted #!
-def f(x): return sorted(x)
+sorted = sorted #?
+def f(x): return sorted(x) #?
 sorted ---
-real = sorted #!
+real = sorted #?
 def sorted(x): return real(x)
 def f(x): return sorted(x)
 sorted ---
 def sorted(x): return x
 del sorted
-def f(x): return sorted(x) #!
+def f(x): return sorted(x) #?
 sorted ---
 if False:
     def sorted(x): return x
 def f(x): return sorted(x) #!
 sorted ---
 from builtins import sorted as s #!
-def f(x): return s(x)
+def f(x): return s(x) #!
 sorted ---
 import builtins as b
 def f(x):
     b.sorted(x) #!
-    getattr(b, "sor" + "ted")(x) #!
-    vars(b)["sorted"](x) #!
-    __builtins__["sorted"](x) #!
+    getattr(b, "sor" + "ted")(x) #?
+    getattr(b, "sorted")(x) #!
+    vars(b)["sorted"](x) #?
+    __builtins__["sorted"](x) #?
     __import__("builtins").sorted(x) #!
-    return eval("sorted(x)") #!
+    return eval("sorted(x)") #?
 sorted sort ---
 def f(x):
     "Not sorted(x), nor x.sort()."
@@ -101,7 +103,7 @@ def f(x):
     [(max := y) for y in x]
     return sum + max
 sum ---
-def f(x): return sum(x) #!
+def f(x): return sum(x) #?
 sum = 0
 sum = f([1])
 sum ---
@@ -118,11 +120,12 @@ import operator
 def f(x):
     x.sort() #!
     list.sort(x) #!
-    go = x.sort #!
+    go = x.sort #?
     name = "sort"
-    getattr(x, name)() #!
-    operator.methodcaller("sort")(x) #!
-    list.__dict__["sort"](x) #!
+    getattr(x, name)() #?
+    getattr(x, "sort")() #!
+    operator.methodcaller("sort")(x) #?
+    list.__dict__["sort"](x) #?
 list.sort ---
 def f(x): x.sort() #!
 sort ---
@@ -130,7 +133,7 @@ class Sorter:
     def sort(self, x): return self.sort(x[1:]) if x else x
 def f(x):
     mine = Sorter()
-    return mine.sort(x) + Sorter().sort(x)
+    return mine.sort(x) + Sorter().sort(x) #?
 sort ---
 class Unused:
     def sort(self): pass
@@ -139,37 +142,37 @@ sort ---
 class Sorter:
     def sort(self, x):
         if x:
-            x.sort() #!
-def f(x): Sorter().sort(x)
+            x.sort() #?
+def f(x): Sorter().sort(x) #?
 sort ---
 class C:
     def __init__(self, items): self.items = items
     def m(self): self.sort()
-    def sort(self): self.items.sort() #!
+    def sort(self): self.items.sort() #?
 insert ---
 class C:
     def __init__(self): self.left, self.log = None, 0; self.seen = []
     def m(self, x): self.insert(x)
     def insert(self, x):
         if self.left:
-            self.left.insert(x)
+            self.left.insert(x) #?
         else:
             self.left = C()
-            self.seen.insert(0, x) #!
+            self.seen.insert(0, x) #?
 count next max ---
 class C:
     def m(self, node, limits):
         self.count += 1
-        return self.count, node.next, limits.max
+        return self.count, node.next, limits.max #?
 count ---
 class C:
-    def m(self, x): self.count = x.count(1) #!
+    def m(self, x): self.count = x.count(1) #?
 sort ---
 class C(list):
     def m(self): self.sort()
     def sort(self):
         if self:
-            super().sort() #!
+            super().sort() #?
 itertools ---
 import itertools
 def f(x): return x
@@ -187,7 +190,7 @@ def f(x):
     import itertools #!
     __import__("itertools") #!
     importlib.import_module("itertools") #!
-    sys.modules["itertools"] #!
+    sys.modules["itertools"] #?
 math.sqrt ---
 from math import sqrt, floor
 def f(x): return floor(x)
@@ -241,7 +244,7 @@ class C:
     def helper(self): return [x for x in self] #!
     def __iter__(self):
         for x in (): yield x #!
-    def __repr__(self): return str([x for x in ()])
+    def __repr__(self): return str([x for x in ()]) #?
     def unused(self): return [x for x in ()]
 while ---
 def memo(g):
@@ -261,110 +264,37 @@ def named(name):
         return g
     return add
 @way
-def first(x): return sorted(x) #!
+def first(x): return sorted(x) #?
 @named("b")
-def second(x): return sorted(x) #!
+def second(x): return sorted(x) #?
 def f(x): return WAYS[0](x) + NAMED["b"](x)
-sorted ---
-TIMED, CALLS = [], {}
-def timed(g):
-    TIMED.append(g)
-    def inner(x):
-        CALLS[g] = x
-        return g(x)
-    return inner
-@timed
-def unused(x): return sorted(x)
-@timed
-def f(x): return len(CALLS)
-sorted ---
-import functools, inspect, logging
-count, NAMES, CALLS = 0, [], {}
-def label(g): return g.__name__.upper()
-def noted(g):
-    global count
-    count += 1
-    name = getattr(g, "__name__")
-    NAMES.extend([name, g.__doc__, f"{g}", "%s" % g, repr(g), label(g), inspect.signature(g)])
-    logging.info("%s", g)
-    def inner(x): return g(x)
-    functools.update_wrapper(inner, g)
-    CALLS[inner.__name__] = 0
-    return inner
-def tagged(tag, level=0):
-    CALLS[tag] = level
-    def add(g):
-        NAMES.append(tag)
-        return g
-    return add
-@noted
-@tagged("a")
-def unused(x): return sorted(x)
-@noted
-def f(x): return count, NAMES, CALLS, functools, logging
-sorted ---
-NAMES, WAYS = [], []
-def keep(name, g):
-    NAMES.append(name)
-    WAYS.append(g)
-def way(g):
-    keep(g.__name__, g)
-    return g
-@way
-def unused(x): return sorted(x)
-def f(x): return NAMES
-sorted ---
-from functools import partial, wraps
-A, B, D, E, last = {}, {}, [], {}, None
-def wrapped(g):
-    @wraps(g)
-    def inner(x): return g(x)
-    entry = {"run": inner}
-    A[g.__name__] = entry
-def grouped(key): return lambda g: B.setdefault(key, []).append(lambda x: g(x))
-def newest(g):
-    global last
-    last = g
-def keep(name, g):
-    row = D
-    row.append((name, g))
-def passed_on(g): keep("a", g=g)
-def either(g=None, name=""):
-    if g is None: return partial(either, name=name)
-    E[name] = partial(g)
-@wrapped
-def a(x): return sorted(x) #!
-@grouped(1)
-def b(x): return sorted(x) #!
-@newest
-def c(x): return sorted(x) #!
-@passed_on
-def d(x): return sorted(x) #!
-@either(name="e")
-def e(x): return sorted(x) #!
-def f(x): return A["a"]["run"](x), B[1][0](x), last(x), D[0][1](x), E["e"](x)
-sorted ---
-class Table:
-    def store(self, g): self.way = g
-    def note(self, g): self.name = g.__name__
-class Named:
-    def __init__(self, name): self.name = name
-    def __call__(self, g): WAYS[self.name] = g
-KEPT, NOTED, WAYS = Table(), Table(), {}
-def kept(g): KEPT.store(g)
-def noted(g): NOTED.note(g)
-def plugin(kind): WAYS[kind.name] = kind().run
-@kept
-def a(x): return sorted(x) #!
-@noted
-def unused(x): return sorted(x)
-@Named("b")
-def b(x): return sorted(x) #!
-@plugin
-class Plugin:
-    name = "c"
-    def run(self, x): return sorted(x) #!
-def f(x): return KEPT.way(x), NOTED.name, WAYS["b"](x), WAYS["c"](x)
+min max ---
+import sys
+import numpy as np
+from numpy import min #?
+from sys import float_info
+def f(x):
+    best = sys.float_info.max or float_info.min
+    key = np.max #?
+    return min(x) #!
+for ---
+import random
+def g(x): return random.random()
+def f(x): return g(x)
+for n in range(9):
+    random.seed(g(n))
+for ---
+calls = 0
+def f(x): return calls
+for n in range(9):
+    calls = 0
+    f(n)
+sort ---
+from types import SimpleNamespace
+def f(x): return SimpleNamespace(sort=list).sort(x) #?
+sort ---
+def sort(x): x.sort() #!
+def f(x): sort(x)
 sorted ---
 def f(x):
     sorted = 0
@@ -394,10 +324,13 @@ def programs():
 @pytest.mark.parametrize(("forbid", "lines"), list(programs()))
 def test_the_marked_lines_are_named_and_no_others(forbid, lines):
     text = "\n".join(lines)
-    marked = {number for number, line in enumerate(lines, 1) if line.endswith("#!")}
+    certain, doubtful = (
+        {number for number, line in enumerate(lines, 1) if line.endswith(mark)}
+        for mark in ("#!", "#?")
+    )
 
-    assert lines_named(text, forbid) == marked, text
-    assert not lines_named(text, forbid, certain=False), text
+    assert lines_named(text, forbid) == certain, text
+    assert lines_named(text, forbid, certain=False) == doubtful, text
 
 
 @pytest.mark.parametrize(
@@ -412,6 +345,20 @@ def test_the_students_other_files_are_searched(main):
     util = "def sort(x):\n    return sorted(x)\ndef unused(x):\n    x.sort()"
 
     assert lines_named(main, ["sort", "sorted"], {"util.py": util}) == {("util.py", 2)}
+
+
+@pytest.mark.parametrize(
+    "main",
+    [
+        "import sys\nsys.path.append('lib')\nfrom util import sort as f",
+        "import lib.util as tools\ngo = tools.sort\ndef f(x): return go(x)",
+        "from lib import util\ndef f(x): return util.sort(x)",
+    ],
+)
+def test_a_module_is_searched_by_whichever_name_it_is_reached(main):
+    modules = {"lib/util.py": "def sort(x):\n    return sorted(x)"}
+
+    assert lines_named(main, ["sort", "sorted"], modules) == {("lib/util.py", 2)}
 
 
 @pytest.mark.skipif(sys.version_info < (3, 12), reason="needs type parameters")

@@ -161,14 +161,12 @@ def cause_lines(stop: CallFailure, loader: Loader) -> tuple[SuspectLine, ...]:
 
 
 def _left_undefined(name: str, cause: StatementReport, loader: Loader) -> tuple[str, str | None]:
-    place = cause.statement.place
-    if cause.stop and (found := file_hint(loader.stop(cause.stop), loader)):
-        hint, diagnosis = found
-        return (
-            f"{name} has no value, and {place} crashed when the file was loaded. {hint}",
-            diagnosis,
-        )
-    return f"{name} comes from {place}, which was left out. The notes say why.", None
+    origin, stop = f"{name} comes from {cause.statement.place}", cause.stop
+    if not (stop and (found := file_hint(loader.stop(stop), loader))):
+        return f"{origin}, which was left out. The notes say why.", None
+    hint, diagnosis = found
+    said = stop.message if stop.error == "NotAllowed" else f"that ended in a {stop.error}"
+    return f"{origin}, but {said}. {hint}", diagnosis
 
 
 def _why_undefined(name: str, stop: CallFailure, loader: Loader) -> str:

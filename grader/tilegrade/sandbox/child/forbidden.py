@@ -1,25 +1,26 @@
 """Finds forbidden built-ins, methods, modules and loops in the code that a part's calls can reach.
 
-It reads the text and runs none of it, so a student's code cannot change the answer.
+It reads the text and runs none of it. What the text leaves open is reported as uncertain.
 """
 
 import ast
 import builtins
-from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
 from .program import MAX_LISTED, CellId, Program
-from .reachability import FOR_LOOPS, IMPORTERS, MAX_ALIASES, CodeGraph
-from .syntax import COMPREHENSIONS, FUNCTIONS, last_name
+from .reachability import IMPORTERS, CodeGraph, looked_up, text_of
+from .syntax import COMPREHENSIONS, last_name
 
 Use = tuple[int, CellId, str, bool]  # Line, cell, the forbidden name, and whether it is certain.
 
-_TYPES = (list, dict, set, frozenset, tuple, str, bytes, int, float, deque)
-_TYPE_NAMES = {kind.__name__ for kind in _TYPES}
-_METHODS = {name for kind in _TYPES for name in dir(kind)}
-_LITERALS = ast.List | ast.Dict | ast.Set | ast.Tuple | ast.JoinedStr | ast.BinOp | COMPREHENSIONS
+_TYPES = ("list", "dict", "set", "frozenset", "tuple", "str", "bytes", "int", "float", "deque")
+_LOOPS = {"for": ast.For | ast.AsyncFor | COMPREHENSIONS, "while": ast.While}
+# These can reach a thing whose name is not in the text as a name.
+_INDIRECT = {"eval", "exec", "getattr", "globals", "vars", "methodcaller", "attrgetter", *IMPORTERS}
+_INDIRECT |= {"__builtins__", "__dict__", "__getattribute__", "modules"}
 
 
 def find_uses(program: Program, modules: Mapping[str, str], rule: Mapping[str, Any]) -> list[Use]:
@@ -29,155 +30,90 @@ def find_uses(program: Program, modules: Mapping[str, str], rule: Mapping[str, A
         if path.endswith(".py") and path != program.filename:
             with suppress(SyntaxError, ValueError):  # Then it cannot be imported either.
                 files[path] = program.compile_module(path, text)
-    by_name = {path.removesuffix(".py").replace("/", "."): it for path, it in files.items()}
-    return _Search(CodeGraph(by_name, rule["runs_as_script"]), rule).uses()[:MAX_LISTED]
+    by_name = {path.removesuffix(".py").replace("/", "."): files[path] for path in files}
+    graph = CodeGraph(by_name, script=next(iter(by_name)) if rule["runs_as_script"] else None)
+    named, possible = graph.reached(rule["entries"], rule["attributes"])
+    search, uses = _Search(graph, possible), []
+    nodes = [node for node, piece in graph.piece.items() if piece in possible]
+    for node in sorted(nodes, key=lambda node: node in graph.imports):  # An import is named last.
+        is_named = graph.piece[node] in named
+        for name in rule["forbid"]:
+            for is_certain in search.uses_at(node, name):
+                line = (graph.parent[node] if node in graph.imports else node).lineno
+                uses.append((line, graph.cell[node], name, is_certain and is_named))
+    return sorted(dict.fromkeys(uses), key=lambda use: not use[3])[:MAX_LISTED]
 
 
 class _Search:
-    def __init__(self, graph: CodeGraph, rule: Mapping[str, Any]) -> None:
+    def __init__(self, graph: CodeGraph, reached: set[Any]) -> None:
         self._graph = graph
-        self._reached = graph.reached(rule["entries"], rule["attributes"])
-        self._called_by_part = {name for names in rule["entries"].values() for name in names}
-        self._own_packages = {name.partition(".")[0] for name in graph.modules}
-        # "list.sort" means the method, on whatever it is called.
-        self._forbidden = {
-            name.partition(".")[2] if name.rpartition(".")[0] in _TYPE_NAMES else name: name
-            for name in rule["forbid"]
-        }
+        classes = {node for node in reached if isinstance(node, ast.ClassDef)}
+        # The student's own methods and fields.
+        self._members = {name for scope, name in graph.bindings if scope.node in classes}
+        for node in graph.piece:
+            match node:
+                case ast.Attribute(attr=name, ctx=ast.Store()) | ast.keyword(arg=str(name)):
+                    self._members.add(name)
 
-    def uses(self) -> list[Use]:
-        """In the order of the text, but with a module's uses before its import."""
-        sites, imports = self._graph.sites, self._graph.imports
-        nodes = [it for it in (*self._graph.mentions, *imports) if sites[it].piece in self._reached]
-        nodes.sort(key=lambda node: (node in imports, sites[node].order))
-        found = []
-        for node in nodes:
-            for name, is_certain in self._used_at(node):
-                line = (sites[node].parent if node in imports else node).lineno
-                found.append((line, sites[node].cell, self._forbidden[name], is_certain))
-        return list(dict.fromkeys(found))
+    def uses_at(self, node: ast.AST, forbidden: str) -> Iterator[bool]:
+        """Yields True for a certain use, and False for a possible one."""
+        graph, parent = self._graph, self._graph.parent.get(node)
+        kind, _, method = forbidden.rpartition(".")
+        name = method if kind in _TYPES else forbidden  # "list.sort" means the method, on anything.
+        is_called = getattr(parent, "func", None) is node
+        owner, member = looked_up(node)
+        imported = [graph.imports[node]] if node in graph.imports else graph.dotted(node)
+        libraries = [dotted for dotted in imported if not self._is_own(dotted)]
+        if isinstance(getattr(node, "ctx", None), ast.Store | ast.Del):
+            return
+        if name in _LOOPS:
+            if isinstance(node, _LOOPS[name]):
+                yield True
+        elif isinstance(node, ast.Name) and self._may_be_built_in(node, libraries):
+            if node.id == name:
+                yield from self._built_in_uses(node, is_called)
+        elif libraries:
+            is_sure = len(imported) == 1  # Several `import *` could each have brought it.
+            for dotted in libraries:
+                if dotted == f"builtins.{name}" or f"{dotted}.".startswith(f"{name}."):
+                    yield is_sure
+                elif dotted.endswith(f".{name}") and (is_called or dotted.count(".") == 1):
+                    yield is_sure and is_called  # `numpy.max`, but not `sys.float_info.max`.
+        elif member == name and not any(map(graph.own_module, graph.dotted(owner))):
+            if name not in self._members:  # If it is only read, it may be a field: `limits.max`.
+                yield is_called or isinstance(parent, ast.Expr)
+            elif is_called and last_name(owner) not in ("self", "cls"):
+                yield False
+        if last_name(node) in _INDIRECT and not _is_spelt_out(parent):
+            yield False
 
-    def _used_at(self, node: ast.AST) -> Iterator[tuple[str, bool]]:
+    def _is_own(self, dotted: str) -> bool:
+        prefixes = accumulate(dotted.split("."), "{}.{}".format)
+        return any(map(self._graph.own_module, prefixes))
+
+    def _may_be_built_in(self, node: ast.Name, libraries: list[str]) -> bool:
+        is_imported_by_name = libraries and self._graph.variable(node) in self._graph.bindings
+        return node.id in vars(builtins) and not is_imported_by_name
+
+    def _built_in_uses(self, node: ast.Name, is_called: bool) -> Iterator[bool]:
+        """Nothing where the name is the student's own function or variable."""
         graph = self._graph
-        match node:
-            case ast.alias():
-                yield from self._forbidden_in(graph.imports[node])
-            case ast.While() if "while" in self._forbidden:
-                yield "while", True
-            case _ if "for" in self._forbidden and isinstance(node, FOR_LOOPS):
-                yield "for", True
-            case ast.Name(name, ast.Load()) if name in self._forbidden and self._is_built_in(node):
-                yield name, True
-            case ast.Name(name, ast.Load()) if graph.bindings(node) or name not in vars(builtins):
-                imported = (it for it in graph.dotted(node) if not it.startswith("builtins"))
-                yield from self._forbidden_in(*imported)
-            case ast.Call() | ast.Subscript() | ast.Attribute():
-                yield from self._looked_up_at(node)
-
-    def _forbidden_in(self, *dotted_names: str) -> Iterator[tuple[str, bool]]:
-        for dotted in (it for it in dotted_names if it.partition(".")[0] not in self._own_packages):
-            yield from ((name, True) for name in self._forbidden if f".{name}." in f".{dotted}.")
-
-    def _looked_up_at(self, node: ast.AST) -> Iterator[tuple[str, bool]]:
-        inner, name = self._graph.lookup(node)
-        dotted = self._graph.dotted(node)
-        if dotted and not dotted[0].startswith("builtins."):
-            yield from self._forbidden_in(*dotted)
-        elif name and name in self._forbidden:
-            is_use = True if dotted else self._is_foreign_method(node, inner, name)
-            if is_use is not False:
-                yield name, bool(is_use)
-        elif isinstance(node, ast.Call) and self._hides_its_target(node, name):
-            yield from ((name, False) for name in list(self._forbidden)[:1])
-
-    def _hides_its_target(self, call: ast.Call, looked_up: str | None) -> bool:
-        """Whether it looks up or runs something whose name is only known when it runs."""
-        if self._graph.runs_text(call) or (last_name(call.func) in IMPORTERS and call.args):
-            return self._graph.text(call.args[0]) is None
-        is_lookup = last_name(call.func) == "getattr" and len(call.args) > 1
-        return is_lookup and looked_up is None and last_name(call.args[0]) != "self"
-
-    def _call_of(self, node: ast.AST) -> ast.Call | None:
-        parent = self._graph.sites[node].parent
-        return parent if isinstance(parent, ast.Call) and parent.func is node else None
-
-    def _is_built_in(self, node: ast.Name) -> bool:
-        """Whether a name is the built-in, and not the student's own function or variable."""
-        graph, name = self._graph, node.id
-        owner, bindings = graph.scopes[node].owner(name), graph.bindings(node)
-        if name not in vars(builtins) or isinstance(owner.node, FUNCTIONS | ast.Lambda):
-            return False
+        scope, name = graph.variable(node)
+        bindings = graph.bindings.get((scope, name), [])
+        if scope.parent:
+            return
         if not bindings:
-            own_files = (it for it in graph.star_imports[owner] if it in graph.modules)
-            return not any(graph.exports(module, name) for module in own_files)
-        if owner is graph.scopes[node] and not isinstance(owner.node, COMPREHENSIONS):
-            bindings = [it for it in bindings if graph.sites[it].order < graph.sites[node].order]
-        values = [graph.value(it) for it in bindings]
-        if self._call_of(node) and not owner.parent:  # A demo's `sum = 0` is left out.
-            values = [it for it in values if self._may_be_called(it)]
-        return all(it == f"builtins.{name}" for it in values)
-
-    def _may_be_called(self, value: ast.AST | str | None) -> bool:
-        if isinstance(value, ast.Call):
-            return last_name(value.func) not in {*self._called_by_part, *vars(builtins)}
-        return value is not None and not isinstance(value, ast.Constant | _LITERALS)
-
-    def _is_foreign_method(self, node: ast.AST, inner: ast.AST | None, name: str) -> bool | None:
-        """Whether `inner.name` is not the student's own method or field. None if that is open."""
-        graph, call = self._graph, self._call_of(node)
-        bindings = graph.attributes[name]
-        own = [it for it in bindings if graph.sites[graph.sites[it].parent].piece in self._reached]
-        if not own:
-            return bool(call) or name in _METHODS or not isinstance(node, ast.Attribute)
-        kinds = self._kinds(inner)
-        if kinds == {"built-in"}:
-            return True
-        if not call or "own" in kinds:
-            return False
-        methods = [it for it in own if isinstance(it, FUNCTIONS)]
-        if not any(_accepts(method, call) for method in methods):
-            return True
-        # A method that did nothing but call itself would never end.
-        if methods == [graph.scopes[node].node] and not any(map(_is_branch, ast.walk(*methods))):
-            return True
-        return None
-
-    def _kinds(self, node: ast.AST | str | None, depth: int = 0) -> set[str]:
-        """Whether a value is seen to be of the student's "own" classes, "built-in", or both."""
-        graph, bindings = self._graph, []
-        match node:
-            case ast.ClassDef() | ast.Name(id="self" | "cls"):
-                return {"own"}
-            case ast.Call(func=ast.Name(id="super")) if around := graph.scopes[node].parent:
-                bases = getattr(around.node, "bases", ())
-                return {kind for base in bases for kind in self._kinds(base, depth + 4)}
-            case ast.Name(id=name) if name in _TYPE_NAMES and not graph.bindings(node):
-                return {"built-in"}
-            case ast.Call(func=ast.Name()):
-                return self._kinds(node.func, depth + 1)
-            case ast.Subscript(slice=ast.Slice()) | ast.Constant(value=str()):
-                return {"built-in"}
-            case ast.Name():
-                bindings = graph.bindings(node)
-            case ast.Attribute(attr=name):
-                bindings = graph.attributes[name]
-        if isinstance(node, _LITERALS):
-            return {"built-in"}
-        further = bindings[:8] if depth < MAX_ALIASES else []
-        return {kind for it in further for kind in self._kinds(graph.value(it), depth + 5)}
+            starred = (graph.own_module(dotted.rpartition(".")[0]) for dotted in graph.dotted(node))
+            if not any((module, name) in graph.bindings for module in starred):
+                yield True
+        elif is_called and isinstance(bindings[-1], ast.Name):
+            yield False  # If a demo says `sum = 0`, that is left out, and the built-in is called.
+        elif graph.scope[node] is scope and isinstance(graph.parent[node], ast.Assign):
+            yield False  # As in `real = sorted`, above the student's own `sorted`.
 
 
-def _accepts(method: Any, call: ast.Call) -> bool:
-    """Whether the call gives about as many arguments as the method takes, besides `self`."""
-    parameters = method.args
-    if parameters.vararg or parameters.kwarg or any(type(it) is ast.Starred for it in call.args):
-        return True
-    count = len(parameters.posonlyargs + parameters.args)
-    count -= "staticmethod" not in map(last_name, method.decorator_list)
-    given = len(call.args) + len(call.keywords)
-    return bool(count - len(parameters.defaults) <= given <= count + len(parameters.kwonlyargs))
-
-
-def _is_branch(node: ast.AST) -> bool:
-    branches = ast.If | ast.IfExp | ast.BoolOp | ast.While | ast.Try | ast.Match
-    return isinstance(node, branches | FOR_LOOPS)
+def _is_spelt_out(call: ast.AST | None) -> bool:
+    """As `getattr(x, "sort")` and `__import__("heapq")` are."""
+    if isinstance(call, ast.Call) and last_name(call.func) in IMPORTERS and call.args:
+        return text_of(call.args[0]) is not None
+    return isinstance(call, ast.Call) and looked_up(call)[1] is not None
