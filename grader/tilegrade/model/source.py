@@ -27,6 +27,9 @@ class Source(Struct, frozen=True, omit_defaults=True):
     files: dict[str, bytes] = {}  # All else that was handed in, by its path: "data/words.txt".
     left_out: tuple[str, ...] = ()  # Paths that were handed in, but are over a limit or unreadable.
 
+    def __hash__(self) -> int:
+        return hash((self.name, self.cells, self.modules))  # `files` cannot be hashed.
+
     @property
     def text(self) -> str:
         """All of its code."""
