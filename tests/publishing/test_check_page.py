@@ -119,6 +119,16 @@ def test_a_notebook_and_the_file_that_it_imports(page):
     expect(page.locator("#detail")).to_contain_text("PA2.docx: this is not Python text")
 
 
+def test_a_data_file_is_there_when_the_work_is_checked_again(page):
+    files = {"PA2.py": plain_with("open('sizes.csv').close()"), "sizes.csv": "1,2"}
+    assert give(page, files) == "100 of 100"
+
+    page.click("#check")
+
+    expect(page.locator("#headline")).to_have_text("100 of 100")
+    expect(page.locator("#work")).to_have_text("PA2.py, with sizes.csv")
+
+
 def test_an_endless_loop_in_c_costs_only_its_own_check(page, quick_check):
     loop = "if n == 4: sum(__import__('itertools').repeat(0))"
     in_python = quick_check(plain_with("while n == 4: pass"))

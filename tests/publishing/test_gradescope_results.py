@@ -61,6 +61,21 @@ def test_an_unconfirmed_result_is_provisional_without_the_points_that_wait(uploa
     assert STAFF_ONLY not in seen_by_student(results)
 
 
+def test_a_late_change_to_a_data_file_does_not_keep_the_earlier_time(upload, tmp_path):
+    results = upload("def total(numbers):\n    return sum(numbers) + int(open('zero.csv').read())")
+    scores = []
+    for text, time in [("0", "02T20"), ("0", "03T20"), ("00", "03T20")]:
+        earlier = {"submission_time": "2028-11-02T20:00:00-06:00", "results": results}
+        metadata = {"created_at": f"2028-11-{time}:00:00-06:00", "previous_submissions": [earlier]}
+        (tmp_path / "submission_metadata.json").write_text(json.dumps(metadata))
+        (tmp_path / "submission" / "zero.csv").write_text(text)
+        gradescope.grade(tmp_path, load_assignment(tmp_path / "assignment"))
+        results = json.loads((tmp_path / "results" / "results.json").read_text())
+        scores.append(results["score"])
+
+    assert scores == [100, 100, 80]
+
+
 def test_only_the_staffs_log_says_why_a_hidden_test_failed(upload, capsys):
     results, log = upload(FAILS_HIDDEN), capsys.readouterr().out
     assert (results["score"], results["stdout_visibility"]) == (60, "hidden")

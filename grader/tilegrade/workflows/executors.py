@@ -1,5 +1,6 @@
 """Examines many submissions at once, in worker processes that each have a sandbox."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -43,6 +44,8 @@ Done = tuple[str, tuple[Evidence, ...]]
 
 def run_job(job: Job, assignment: Assignment, plan: Plan, sandbox: Sandbox) -> tuple[Evidence, ...]:
     """A failure that this machine's older Python may have caused gives no score, not a low one."""
+    if job.source.files:
+        gc.collect(0)  # The collector counts objects, and is blind to earlier students' files.
     if job.evidence:
         return with_lines(job.source, assignment, plan, sandbox, job.evidence)
     parts = {part.name: part for part in assignment.parts}
