@@ -45,7 +45,7 @@ def check(*functions: Callable[..., Any]) -> None:
         source = current_source(assignment, functions)
         with Sandbox(assignment.settings.limits) as sandbox:
             result = check_source(source, assignment, sandbox=sandbox, find_lines=True)
-            show = next((part.task.show for part in assignment.parts if part.task.show), None)
+            show = next((part.show for part in assignment.parts if part.show), None)
             picture = None
             if result.passed and show and show.example:
                 picture, _ = show_call(source, assignment, show.example, sandbox)

@@ -1,12 +1,15 @@
 """Finds and loads an assignment folder."""
 
+from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from tilegrade.assignment.course_files import SEED_FILE, read_given, read_starter
-from tilegrade.assignment.parts import load_parts
-from tilegrade.assignment.settings import PACKAGE, parse_settings, read_text
+from tilegrade.assignment.settings import PACKAGE, mistake, parse_settings, read_text
 from tilegrade.model.errors import InputError
-from tilegrade.model.settings import Assignment, Limits
+from tilegrade.model.settings import Assignment, Part
 
 SETTINGS_FILE = "assignment.toml"
 
@@ -15,7 +18,9 @@ DATA = PACKAGE / "data" if (PACKAGE / "data").is_dir() else PACKAGE.parent.paren
 BUILT_IN = DATA / "assignment"
 
 
-def load_assignment(folder: Path | None = None, text: str | None = None) -> Assignment:
+def load_assignment(
+    folder: Path | None = None, text: str | None = None, references: Sequence[Path] = ()
+) -> Assignment:
     """The assignment in `folder`, else in the current folder, else the built-in one.
 
     `text` stands in for the folder's settings file, for an assignment that was stored.
@@ -25,21 +30,27 @@ def load_assignment(folder: Path | None = None, text: str | None = None) -> Assi
     if text is None:
         text = read_text(path)
     settings = parse_settings(text, path)
-    return Assignment(
-        folder,
-        folder == BUILT_IN,
-        text,
-        settings,
-        given=read_given(settings, path),
-        starter=read_starter(settings, path),
-        parts=load_parts(settings, path),
+    given, starter = read_given(settings, path), read_starter(settings, path)
+    return with_parts(
+        Assignment(folder, folder == BUILT_IN, text, settings, (), given, starter, (*references,))
     )
 
 
-def load_limits(folder: Path | None = None) -> Limits:
-    """Enough to start a sandbox with, without waiting for the tasks to be imported."""
-    path = _locate(folder) / SETTINGS_FILE
-    return parse_settings(read_text(path), path).limits
+def with_parts(assignment: Assignment) -> Assignment:
+    """Has each kind load those of its parts that are switched on."""
+    parts = assignment.settings.parts
+    kinds = {name: it.kind for name, it in parts.items() if it.credit != "off" and not it.by_hand}
+    loaded: dict[str, Part] = {}
+    for kind in dict.fromkeys(kinds.values()):
+        load_parts = import_module(f"tilegrade.kinds.{kind}.loading").load_parts
+        names = [name for name in kinds if kinds[name] == kind]
+        loaded |= zip(names, load_parts(assignment, names), strict=True)
+    # In a kit, a part has no checks if all of its tests are hidden.
+    if not any(part.points or not part.checks for part in loaded.values() if not part.extra):
+        kind = " automatic" if assignment.hand_parts else ""
+        problem = f'no{kind} points are required. Give a part credit = "required".'
+        raise mistake(assignment.folder / SETTINGS_FILE, "parts", problem)
+    return replace(assignment, parts=tuple(loaded[name] for name in kinds))
 
 
 def _locate(folder: Path | None) -> Path:

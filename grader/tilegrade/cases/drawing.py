@@ -10,8 +10,8 @@ from copy import deepcopy
 from msgspec.structs import replace
 
 from tilegrade.assignment.folder import SETTINGS_FILE
-from tilegrade.assignment.parts import code_digest, describe_task_error, is_built_in
 from tilegrade.assignment.settings import BUILT_IN_TASKS
+from tilegrade.assignment.task_code import code_digest, describe_task_error, is_built_in
 from tilegrade.cases.storage import PUBLIC_PLAN_FILE, as_stored, decode_plan
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan, SuitePlan, arguments_key, stable_repr
@@ -56,6 +56,12 @@ def draw_plan(
             planned = _plan_suite(part, suite, seed, before, is_same)
             parts[part.name][suite.name] = replace(planned, code=code)
     return Plan(seed, parts)
+
+
+def with_confirmable(plan: Plan, assignment: Assignment, earlier: Plan | None = None) -> Plan:
+    """A plan for grading, under which a second run confirms each pass of a test."""
+    found = {part.name: part.confirmable(assignment, earlier) for part in assignment.parts}
+    return replace(plan, confirmable={name: known for name, known in found.items() if known})
 
 
 def _plan_suite(
@@ -130,8 +136,9 @@ def _draw(suite: Suite, known: list[Args], drawn: int, seed: int) -> list[Args]:
     import hypothesis
     from hypothesis.configuration import set_hypothesis_home_dir
 
-    from tilegrade.assignment.pytests.process import replaced, without_local_constants
+    from tilegrade.sandbox.child.testing.randomness import ignore_local_constants
 
+    ignore_local_constants()
     # It would write .hypothesis/ wherever `grade` is run. It does without a home it cannot make.
     set_hypothesis_home_dir(os.path.join(os.devnull, "hypothesis"))
     assert suite.strategy
@@ -157,7 +164,11 @@ def _draw(suite: Suite, known: list[Args], drawn: int, seed: int) -> list[Args]:
             raise _Enough
 
     # Hypothesis starts with a full collection, only to warn of a misuse. It outlasts the drawing.
-    with without_local_constants(), replaced(gc, collect=int), suppress(_Enough):
-        collect()
+    really_collect, gc.collect = gc.collect, lambda generation=2: 0
+    try:
+        with suppress(_Enough):
+            collect()
+    finally:
+        gc.collect = really_collect
     random.Random(seed).shuffle(examples)
     return examples[: drawn + suite.spares]

@@ -7,7 +7,7 @@ import msgspec
 
 from tilegrade.model.calls import Call
 from tilegrade.model.errors import InputError
-from tilegrade.model.plan import Plan, SuitePlan
+from tilegrade.model.plan import Confirmable, Plan, SuitePlan
 from tilegrade.model.settings import Assignment
 from tilegrade.model.task import Case
 from tilegrade.sandbox.child.values import from_json, to_json
@@ -32,6 +32,8 @@ def encode_plan(plan: Plan) -> bytes:
         for part, suites in plan.parts.items()
     }
     document = {"format": PLAN_FORMAT, "seed": plan.seed, "parts": parts}
+    if plan.confirmable:
+        document["confirmable"] = msgspec.to_builtins(plan.confirmable)
     return json.dumps(document, separators=(",", ":")).encode() + b"\n"
 
 
@@ -44,7 +46,8 @@ def decode_plan(data: bytes) -> Plan:
             part: {name: _suite(suite) for name, suite in suites.items()}
             for part, suites in document["parts"].items()
         }
-        return Plan(msgspec.convert(document["seed"], int), parts)
+        confirmable = msgspec.convert(document.get("confirmable", {}), dict[str, Confirmable])
+        return Plan(msgspec.convert(document["seed"], int), parts, confirmable)
     except (ValueError, TypeError, LookupError, AttributeError, msgspec.ValidationError):
         raise InputError("the stored cases are damaged. Get a fresh copy.") from None
 

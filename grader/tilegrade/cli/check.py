@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from tilegrade.assignment.folder import load_assignment, load_limits
+from tilegrade.assignment.folder import load_assignment
 from tilegrade.cli import FAULT_IN_WORK, FAULT_OF_GRADER
 from tilegrade.cli.options import PATH, assignment_option, json_option, sandbox_option
 from tilegrade.model.errors import InputError
@@ -74,22 +74,21 @@ def command(
             students = set()
             with suppress(InputError):  # The cases of a run that was cut short can be replayed too.
                 students = set(stored.finished().identities())
-        limits = assignment.settings.limits
     else:
-        limits = load_limits(assignment_folder)
+        assignment = load_assignment(assignment_folder)
 
     # The sandbox starts in the background while the slow imports happen.
-    with Sandbox(limits, kind=sandbox) as box:
+    with Sandbox(assignment.settings.limits, kind=sandbox) as box:
+        if sandbox == "kernel" or (results and not no_sandbox):
+            box.require_guards()
+        box.prepare_for(assignment, confirms=bool(results))
         from tilegrade.cases.drawing import public_plan
         from tilegrade.intake.source import read_source
         from tilegrade.workflows.check import check_source
         from tilegrade.workflows.find_file import find_file
 
         if not results:
-            assignment = load_assignment(assignment_folder)
             plan = public_plan(assignment)
-        if sandbox == "kernel" or (results and not no_sandbox):
-            box.require_guards()
 
         def check() -> Result:
             work = find_file(file, assignment)

@@ -41,6 +41,14 @@ MAX_NOTICE_CHARACTERS = 300  # The class page has the rest.
     multiple=True,
     help="Extensions, points and the like. They are kept for later runs.",
 )
+@click.option(
+    "--reference",
+    "references",
+    type=PATH,
+    metavar="FILE",
+    multiple=True,
+    help="A solution, which shows what tests need, and which of them a second run can confirm.",
+)
 @click.option("--student", "students", metavar="ID", multiple=True, help="Run this one again.")
 @click.option("--times-from-mtime", is_flag=True, help="Take files' times as submission times.")
 @sandbox_option

@@ -16,7 +16,6 @@ from tilegrade.model.text import deadline, listed, number, printable
 from tilegrade.publishing.check_page import PAGE
 from tilegrade.publishing.handout import PDF
 from tilegrade.publishing.new_folder import write_folder
-from tilegrade.publishing.public_code import public_files
 from tilegrade.reports.templates import PUBLISHING_TEMPLATES, REPORT_TEMPLATES
 from tilegrade.workflows.build import BUNDLE, KIT, Built, build
 
@@ -112,12 +111,13 @@ def _policies(settings: Settings) -> list[tuple[str, str]]:
 @assignment_option
 def build_command(out: Path, references: tuple[Path, ...], assignment_folder: Path | None) -> None:
     """Write the handout, the student kit and the Gradescope bundle."""
-    assignment = load_assignment(assignment_folder)
-    built = build(assignment, out, references, Path(click.get_app_dir("tilegrade")))
+    assignment = load_assignment(assignment_folder, references=references)
+    built = build(assignment, out, Path(click.get_app_dir("tilegrade")))
     lines = [*_about(assignment), "", *_proved(assignment, built), "", f"Wrote in {out}:"]
     lines += [f"  {name:<17}{_WRITTEN_BY_BUILD.get(name, '')}".rstrip() for name in built.names]
-    if shared := sorted(public_files(assignment)):
+    if shared := sorted(assignment.public_files):
         lines.append(f"From your folder, students get {listed(shared, 20)}.")
+    lines += built.remarks
     lines += _gradescope_advice(assignment)
     if PDF not in built.names:
         lines.append(
@@ -136,7 +136,7 @@ def _about(assignment: Assignment) -> list[str]:
     return [
         f"{settings.title}, from {where}",
         f"  Due {deadline(settings.dates.due)}",
-        *(f"  {part.task.title}: {part.settings.worth}" for part in assignment.parts),
+        *(f"  {part.title}: {part.settings.worth}" for part in assignment.parts),
         *(
             f"  {assignment.hand_title(name)}: {part.worth}, marked by hand"
             for name, part in assignment.hand_parts.items()

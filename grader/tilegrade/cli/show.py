@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from tilegrade.assignment.folder import load_assignment, load_limits
+from tilegrade.assignment.folder import load_assignment
 from tilegrade.cli import FAULT_IN_WORK
 from tilegrade.cli.options import PATH, assignment_option
 from tilegrade.model.text import printable
@@ -40,14 +40,15 @@ def command(
     file: Path, args: tuple[object, ...], out: Path | None, assignment_folder: Path | None
 ) -> None:
     """Draw what your function returns for these arguments."""
-    with Sandbox(load_limits(assignment_folder)) as sandbox:
+    assignment = load_assignment(assignment_folder)
+    with Sandbox(assignment.settings.limits) as sandbox:
+        sandbox.prepare_for(assignment)
         from tilegrade.intake.source import read_source
         from tilegrade.reports.terminal import drawing_text
         from tilegrade.reports.text_picture import MAX_SIDE
         from tilegrade.workflows.find_file import find_file
         from tilegrade.workflows.show import show_call
 
-        assignment = load_assignment(assignment_folder)
         source = read_source(find_file(file, assignment), assignment)
         picture, finding = show_call(source, assignment, args, sandbox)
 

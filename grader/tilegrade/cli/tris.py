@@ -152,11 +152,11 @@ def perpetual_game(sequence: str, game: Game) -> None:
 def _strategy(path: Path, game: Game, assignment_folder: Path | None) -> Iterator[Strategy]:
     """The file's `tris_move`, run in the sandbox under the part's limits, even if it is off."""
     from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
-    from tilegrade.assignment.parts import load_part
     from tilegrade.examine.caller import Caller
     from tilegrade.examine.loading import Loader
     from tilegrade.examine.notes import loading_notes
     from tilegrade.intake.source import read_source
+    from tilegrade.kinds.task.loading import load_part
     from tilegrade.sandbox.runner import Sandbox
 
     assignment, source = load_assignment(assignment_folder), read_source(path)

@@ -36,8 +36,8 @@ _HINTS = (
         "Give it one first, or declare it global or nonlocal if you mean the one outside.",
     ),
     (
-        "PermissionError",
-        "",
+        "(Permission|OS)Error",
+        r".*(not permitted|Permission denied|Read-only|not allowed)",
         "Graded code may not use the network, other processes, signals, shared memory, or files "
         "outside its own folder. Take that out, or name the file by a relative path.",
     ),

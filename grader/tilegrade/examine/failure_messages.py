@@ -6,6 +6,7 @@ from tilegrade.model.calls import Call, CallFailure, FailureKind, Function
 from tilegrade.model.errors import nearest
 from tilegrade.model.evidence import Finding, Outcome
 from tilegrade.model.settings import Part
+from tilegrade.sandbox.child.folder import MAX_BYTES, MAX_ENTRIES
 from tilegrade.sandbox.child.syntax import bare_signature
 
 NO_CODE = "The file has no code in it.", "Save your work, and check that it is this file."
@@ -19,6 +20,7 @@ _OUTCOMES = {
     FailureKind.BLOCKED: Outcome.TIMED_OUT,
     FailureKind.BUDGET: Outcome.TIMED_OUT,
     FailureKind.MEMORY: Outcome.OUT_OF_MEMORY,
+    FailureKind.FULL: Outcome.OUT_OF_MEMORY,
 }
 
 
@@ -55,7 +57,9 @@ def explain_failure(
             "wrong-signature",
             places=places[-1:],
         )
-    return Finding(*_interruption(call, stop, loader, part, large), frames=stop.frames)
+    return Finding(
+        *_interruption(call, stop, loader, part, large), frames=stop.frames, error=stop.error
+    )
 
 
 def _interruption(
@@ -87,6 +91,11 @@ def _interruption(
             f"{call} ran out of memory{at}. The limit is {limits.memory_mb} MB.",
             "Look for a list that keeps growing, or a large one that is copied at every step.",
         ),
+        FailureKind.FULL: (
+            f"{call} filled its folder. The limits are {MAX_BYTES >> 20} MB, with what is printed "
+            f"in a test, and {MAX_ENTRIES:,} files.",
+            "Look for a loop that keeps writing.",
+        ),
         FailureKind.PROMPT: (
             f"{call} asked for input{at}, and nobody is there to type.",
             "Use the function's parameters, and take input() out of it.",
@@ -103,7 +112,7 @@ def _interruption(
 
 
 def _signature(part: Part, name: str) -> str:
-    stub = next(function for function in part.task.functions if function.__name__ == name)
+    stub = next(function for function in part.stubs if function.__name__ == name)
     return f"def {name}{bare_signature(stub)}"
 
 
@@ -119,7 +128,7 @@ def _syntax_error(stop: CallFailure) -> Finding:
 
 
 def _missing(name: str, loader: Loader, part: Part) -> Finding:
-    graded = {f.__name__ for other in loader.assignment.parts for f in other.task.functions}
+    graded = {f.__name__ for other in loader.assignment.parts for f in other.stubs}
     others = [f for f in loader.functions if f.name not in graded - {name}]
     signature = _signature(part, name)
     closest = nearest(name, [f.name for f in others])
@@ -181,4 +190,4 @@ def _exception(call: Call, stop: CallFailure, loader: Loader) -> Finding:
         )
     problem = f"{call} crashed{at} with {said}."
     lines = cause_lines(stop, loader)
-    return Finding(problem, *crash_hint(stop, loader), frames=stop.frames, lines=lines)
+    return Finding(problem, *crash_hint(stop, loader), frames=stop.frames, lines=lines, error=error)

@@ -1,19 +1,17 @@
-"""Looks for a copy of a submission, without its debugging code, that gets past a failure."""
+"""Makes the forgiven copies that every kind of part tries, and keeps what they gain."""
 
-import re
-from collections.abc import Callable
+import ast
 
-from tilegrade.examine.caller import Caller, PlannedCase
-from tilegrade.examine.debug_edits import output_statements, stub_replacements, waiting_loops
-from tilegrade.examine.edits import edits_for, parse
-from tilegrade.examine.failure_messages import is_over_a_limit
+from msgspec.structs import replace
+
+from tilegrade.examine.debug_edits import output_statements
+from tilegrade.examine.edits import parse
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.trial_log import FailedTrial
-from tilegrade.model.calls import CallFailure
-from tilegrade.model.source import Place
-from tilegrade.model.task import Trial
-
-MAX_STUB_EDITS = 200
+from tilegrade.model.evidence import Evidence, Outcome, Verdict
+from tilegrade.model.settings import Part
+from tilegrade.model.source import Place, Span
+from tilegrade.sandbox.child.names import bound_names, changed_names, read_names
+from tilegrade.sandbox.child.syntax import DEFINITIONS, reachable
 
 
 def quiet_copy(loader: Loader) -> tuple[Loader, Place] | None:
@@ -22,83 +20,55 @@ def quiet_copy(loader: Loader) -> tuple[Loader, Place] | None:
     return (loader.without(spans), spans[0].place) if spans else None
 
 
-def forgiven_copy(
-    caller: Caller,
-    spare: Caller,
-    original: Loader,
-    failure: FailedTrial,
-    fails: Callable[[Trial], bool],
-) -> Loader | None:
-    """A copy of the caller's text that gets past the failure, if prints or plots caused that."""
-    stop = failure.trial.stop
-    assert stop
-    if _is_near_a_plot(stop):
-        return _without_plot_crashes(caller, spare, failure.planned, stop)
-    has_dropped_output = caller.noticed.keys() & {"slow output", "failed output"}
-    if not has_dropped_output and (is_over_a_limit(stop) or _lacks_setup(stop, original)):
-        return _without_output(caller, spare, failure.planned, stop, fails)
-    return None
-
-
-def _without_output(
-    caller: Caller,
-    spare: Caller,
-    planned: PlannedCase,
-    stop: CallFailure,
-    fails: Callable[[Trial], bool],
-) -> Loader | None:
-    """A copy that prints and plots nothing, if that passes."""
-    loader = caller.loader
-    trees = parse(loader.running)
-    spans = output_statements(trees)
-    # The copy of a call that really hangs costs another timeout, so there must be some sign.
-    was_in_output = any(span.holds(frame.place) for span in spans for frame in stop.frames)
-    writes_files = re.search(r"logging|open\(", loader.source.text)
-    may_be_slow = is_over_a_limit(stop) and (caller.noticed or stop.stubs or writes_files)
-    if not (was_in_output or may_be_slow):
+def patient_copy(loader: Loader, part: Part) -> Loader | None:
+    """A copy in which a slow statement that the answer may need has the part's whole time."""
+    if not loader.slow:
         return None
-    if stop.place:
-        spans += list(waiting_loops(trees, stop.place, stop.stubs))[-1:]
-    if not spans or fails(spare.try_copy(copy := loader.without(spans), planned)):
+    needed = _needed_statements(loader, part)
+    if needed.isdisjoint(loader.slow):
         return None
-    if is_over_a_limit(stop):
-        caller.noticed["slow output"] = spans[0].place
-    else:
-        caller.noticed["failed output"] = stop.frames[-1].place
-    caller.renew_budget()
+    copy = loader.of(loader.source).without({*loader.dropped, *loader.demos} - needed)
+    copy.left_out = [it for it in loader.left_out if it.statement.span not in needed]
+    copy.top_level_seconds = part.settings.seconds_in_all
     return copy
 
 
-def _without_plot_crashes(
-    caller: Caller, spare: Caller, planned: PlannedCase, stop: CallFailure | None
-) -> Loader | None:
-    """For a call that crashed while it held a stub: a copy that gets past each such statement."""
-    loader = caller.loader
-    while stop and _is_near_a_plot(stop) and loader.times_edited < MAX_STUB_EDITS:
-        place = stop.frames[-1].place
-        for span, text, lines in stub_replacements(parse(loader.running), place, stop.stubs):
-            copy = loader.edited(edits_for(loader.running, {span: text}))
-            later = spare.try_copy(copy, planned).stop
-            if not copy.load_error(planned.suite.function) and not _is_within(later, lines):
-                caller.noticed.setdefault("plot", place)
-                loader, stop = copy, later
-                break
-        else:
-            break
-    return None if loader is caller.loader else loader
+def _needed_statements(loader: Loader, part: Part) -> set[Span]:
+    """The top-level ones that give a value to a name that the part's functions or tests read."""
+    statements = {tree.span(it): it for tree in parse(loader.source) for it in tree.root.body}
+    definitions = {it.name: it for it in statements.values() if isinstance(it, DEFINITIONS)}
+    calls = {name: read_names(node) for name, node in definitions.items() if name not in part.names}
+    uses: dict[str, set[str]] = {}
+    gives: dict[Span, set[str]] = {}
+    for span, node in statements.items():
+        helpers = reachable(read_names(node), calls) & calls.keys()
+        run: list[ast.stmt] = [node, *(definitions[name] for name in helpers)]
+        passed = {
+            it.id for it in getattr(getattr(node, "value", 0), "args", ()) if type(it) is ast.Name
+        }
+        gives[span] = (bound_names(*run) | changed_names(*run)) - helpers
+        gives[span] |= passed if helpers else set()  # A helper may fill what it is given.
+        for name in gives[span]:
+            uses.setdefault(name, set()).update(read_names(node))
+    wanted = reachable(part.names or uses, uses)
+    return {span for span, names in gives.items() if names & wanted}
 
 
-def _lacks_setup(stop: CallFailure, loader: Loader) -> bool:
-    """Whether it crashed on a name that a left-out statement gives, or on a demo's closed file."""
-    if undefined := re.match(r"name '(\w+)' is not defined", stop.message):
-        left_out = (loader.line_at(it.statement.place) for it in loader.remarks if it.stop)
-        return any(re.search(rf"\b{undefined[1]}\b|import \*", line) for line in left_out)
-    return stop.message.startswith("I/O operation on closed file")
+def with_gains(evidence: Evidence, other: Evidence, copy: Loader, part: Part) -> Evidence:
+    """Each check's better verdict. What a student reads changes only if a public check gains."""
+    pairs = list(zip(evidence.verdicts, other.verdicts, strict=True))
+    gained = {
+        old.check for old, new in pairs if _share(new) > _share(old) and old.outcome in copy.mends
+    }
+    if not any(check.id in gained and not check.hidden for check in part.checks):
+        verdicts = (new if new.check in gained else old for old, new in pairs)
+        return replace(evidence, verdicts=tuple(verdicts))
+    verdicts = (
+        new if new.check in gained or _share(new) == _share(old) == 0 else old for old, new in pairs
+    )
+    notes = other.notes if copy.top_level_seconds else evidence.notes + copy.notes
+    return replace(other, verdicts=tuple(verdicts), notes=notes)
 
 
-def _is_near_a_plot(stop: CallFailure) -> bool:
-    return stop.is_ordinary_crash and bool(stop.stubs and stop.frames)
-
-
-def _is_within(stop: CallFailure | None, lines: range) -> bool:
-    return bool(stop and stop.place and stop.place.line in lines)
+def _share(verdict: Verdict) -> float:
+    return float(verdict.outcome is Outcome.PASSED) if verdict.share is None else verdict.share

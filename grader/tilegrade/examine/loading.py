@@ -1,18 +1,21 @@
 """Loads a submission into a child, leaving out any top-level statement that ends the process."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from copy import copy
 
 from msgspec.structs import replace
 
 from tilegrade.examine.edits import bracketed, edits_for
 from tilegrade.model.calls import CallFailure, FailureKind, Frame, Function
 from tilegrade.model.errors import GraderError
+from tilegrade.model.evidence import Note, Outcome
+from tilegrade.model.files import Files
 from tilegrade.model.imports import module_of
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Edit, Place, Source, Span
 from tilegrade.model.text import printable, shorten
-from tilegrade.sandbox.client import Child
-from tilegrade.sandbox.replies import Loaded, Outline, RawFailure, RawSpan, Reply, StatementReport
+from tilegrade.sandbox.client import Child, Surroundings
+from tilegrade.sandbox.replies import Loaded, Outline, RawFailure, Reply, StatementReport
 from tilegrade.sandbox.runner import Sandbox
 
 # Loads that fail grow stricter. Each step is (failed loads, time spent in multiples of the limit).
@@ -30,12 +33,22 @@ class Loader:
         self.outline: Outline | None = None  # Of the text before anything was left out.
         self.first: Loaded | None = None  # What the first load that finished found.
         self.left_out: list[StatementReport] = []
+        self.dropped: list[Span] = []  # With those that went because loading grew stricter.
+        self.slow: list[Span] = []  # Those of them that went for want of time.
+        self.demos: list[Span] = []
         self.output = ""
-        self._demos: tuple[RawSpan, ...] = ()
+        # These set a forgiven copy apart.
+        self.top_level_seconds: float | None = None  # In place of the usual limit.
+        self.forgives: bool | None = (
+            None  # For tests: whether it is imported statement by statement.
+        )
+        self.mends: Collection[Outcome] = tuple(Outcome)  # The outcomes that it may better.
+        self.notes: tuple[Note, ...] = ()  # For the student, if it does.
+        self._remarks: tuple[StatementReport, ...] = ()
         self._failure: RawFailure | None = None
         self._failed_loads = 0
         self._wasted_seconds = 0.0
-        self._graded = assignment.graded_names
+        self.graded = assignment.graded_names
 
     def of(self, source: Source) -> "Loader":
         """A loader of another text, as if that had been handed in."""
@@ -43,9 +56,14 @@ class Loader:
 
     def edited(self, edits: Iterable[Edit]) -> "Loader":
         """A loader of an edited copy of `running`. Its messages still quote `source`."""
-        copy = self.of(self.source)
-        copy.running, copy.times_edited = self.running.edited(edits), self.times_edited + 1
-        return copy
+        loader = self.of(self.source)
+        loader.running, loader.times_edited = self.running.edited(edits), self.times_edited + 1
+        loader.top_level_seconds = self.top_level_seconds
+        return loader
+
+    def throwaway(self) -> "Loader":
+        """It knows what this one does, and what it learns reaches no message or later run."""
+        return copy(self)
 
     def without(self, statements: Iterable[Span]) -> "Loader":
         """A loader of a copy in which those statements do nothing."""
@@ -56,41 +74,55 @@ class Loader:
 
         That is demos, one part's helper that replaces another's, and data in a function's name.
         """
-        return self.without(it.span for it in self._demos) if self._demos else self
+        return self.without(self.demos) if self.demos else self
 
     def load(self, child: Child | None = None) -> Child | None:
         """A child that is ready for calls: the one given, if it lives. Else see `load_error`."""
-        settings = self.assignment.settings
         while not self._failure:
             if not (child and child.is_alive):
                 child = self.sandbox.start(self.source.text)
             seconds_before = child.seconds_used
             try:
-                reply = child.load(
-                    self.running,
-                    settings.file,
-                    self._graded,
-                    python=settings.python,
-                    files={**self.source.files, **self.assignment.given},
-                )
+                reply = child.load(self.running, self.file, self.graded, self.surroundings())
             except BaseException:
                 child.close()
                 raise
-            self.outline = self.outline or reply.outline
+            self.note(reply)
             if reply.outline and reply.loaded and child.is_alive:
-                self._demos = reply.outline.demos + reply.outline.clashes + reply.loaded.rebinders
                 if self.first is None:
                     self.first = reply.loaded
                     self.output = reply.report.output if reply.report else ""
                 return child
             child.close()
-            self._learn_from(reply, child.seconds_used - seconds_before)
+            self.learn_from(reply, child.seconds_used - seconds_before)
         return None
+
+    @property
+    def file(self) -> str:
+        return self.assignment.settings.file
+
+    def surroundings(self, course_files: Files | None = None) -> Surroundings:
+        settings, given = self.assignment.settings, self.assignment.given
+        files = self.source.files | given | (course_files or {})
+        code = [path for path in given if path.endswith(".py")]
+        tests = [path for path in course_files or () if path.endswith(".py") and path not in given]
+        named = [*settings.other_files, *code, *tests]
+        return Surroundings(settings.python, files, code, tests, named, self.top_level_seconds)
+
+    def note(self, reply: Reply) -> None:
+        """Takes in what a child has read of the text, and what running its statements showed."""
+        self.outline = self.outline or reply.outline
+        if reply.outline:
+            self.demos = [it.span for it in reply.outline.demos + reply.outline.clashes]
+        if reply.loaded:
+            self.demos = [*self.demos, *(it.span for it in reply.loaded.rebinders)]
+            if self.first is None:
+                self._remarks = tuple(dict.fromkeys(self._remarks + reply.loaded.remarks))[:200]
 
     @property
     def remarks(self) -> tuple[StatementReport, ...]:
         """On the statements that stopped, printed or plotted, or that had to be left out."""
-        return (*(self.first.remarks if self.first else ()), *self.left_out)
+        return (*self._remarks, *self.left_out)
 
     @property
     def functions(self) -> list[Function]:
@@ -101,17 +133,18 @@ class Loader:
 
     def load_error(self, function: str) -> CallFailure | None:
         """Why that function cannot be called at all, as far as loading has shown."""
-        if self._failure or not (self.first and self.outline):
+        if self._failure or not self.outline:
             return self.stop(self._failure) if self._failure else None
+        first = self.first or Loaded()
         for fault in self.outline.syntax_errors:
             holds_it = f"def {function}" in self.source.text_at(fault.place)
-            absent = function in self.first.missing or function in self.first.unwritten
+            absent = function in first.missing or function in first.unwritten
             if fault.cell is None or (absent and holds_it):
                 frame = Frame("<module>", fault.place, self.line_at(fault.place))
                 return CallFailure(FailureKind.SYNTAX_ERROR, "SyntaxError", fault.message, (frame,))
-        if function in self.first.missing:
+        if function in first.missing:
             return CallFailure(FailureKind.MISSING)
-        return CallFailure(FailureKind.UNWRITTEN) if function in self.first.unwritten else None
+        return CallFailure(FailureKind.UNWRITTEN) if function in first.unwritten else None
 
     def stop(self, raw: RawFailure) -> CallFailure:
         """Adds the text of each frame's line."""
@@ -129,10 +162,14 @@ class Loader:
         seconds = step[1] * self.sandbox.limits.top_level_seconds
         return self._failed_loads >= step[0] or self._wasted_seconds >= seconds
 
-    def _learn_from(self, reply: Reply, seconds: float) -> None:
+    def learn_from(self, reply: Reply, seconds: float) -> None:
+        """For a child that ended as it loaded. The next load does without what ended it."""
         self._failed_loads += 1
         self._wasted_seconds += seconds
-        stop, outline = reply.stop or RawFailure(FailureKind.REPLY), reply.outline or Outline()
+        stop, outline = (
+            reply.stop or RawFailure(FailureKind.REPLY),
+            reply.outline or self.outline or Outline(),
+        )
         if reply.statement is None and stop.kind is FailureKind.EXIT and not stop.error:
             raise GraderError("The sandbox ended before it ran any of the submission.")
         if reply.statement is None and stop.kind is not FailureKind.REPLY:
@@ -145,8 +182,12 @@ class Loader:
             culprits += outline.actions * self._reached(_DEFINITIONS_ONLY)
             if stop.kind is not FailureKind.BUDGET:  # Then no one statement is to blame.
                 culprits.append(reply.statement)
-                self.left_out.append(StatementReport(reply.statement, stop))
-            self.running = self.without(it.span for it in culprits).running
+                self.left_out = [*self.left_out, StatementReport(reply.statement, stop)]
+            spans = [culprit.span for culprit in culprits]
+            self.dropped = self.dropped + spans
+            if stop.kind in (FailureKind.TIMEOUT, FailureKind.BUDGET):
+                self.slow = self.slow + spans
+            self.running = self.without(spans).running
 
 
 def _without_given(source: Source, assignment: Assignment) -> Source:

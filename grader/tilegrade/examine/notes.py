@@ -18,6 +18,7 @@ _STOPS = {
     FailureKind.TIMEOUT: ("top-level-timeout", "runs for too long"),
     FailureKind.BLOCKED: ("top-level-timeout", "waits for too long"),
     FailureKind.MEMORY: ("top-level-memory", "runs out of memory"),
+    FailureKind.FULL: ("top-level-memory", "fills its folder"),
 }
 
 

@@ -20,8 +20,6 @@ _THREAD_MODULES = ("threading", "_thread", "concurrent", "multiprocessing", "asy
 _STARTS_A_THREAD = r"Thread|Timer|Executor|Pool|start_new|asyncio"
 _NUMPY = r"\b(numpy|pylab)\b"
 _WORD_SIZED = r"\bhash\(|\bsys\.maxsize\b"
-_TOO_LARGE_FOR_C = "too large to convert to C"
-_CRASHED_PYTHON = "crashed Python itself"
 
 
 def same_grade_or_none(
@@ -56,14 +54,14 @@ def same_grade_or_none(
 def _failures(evidence: Evidence, part: Part, text: str) -> list[Verdict]:
     """Those that cost points, and that something other than the student could have caused."""
     ruled_out = set(_ALWAYS_THE_STUDENTS)
-    if not any(f"def {function.__name__}" in text for function in part.task.functions):
+    if not any(f"def {function.__name__}" in text for function in part.stubs):
         ruled_out.add("missing-function")
     return [
         verdict
         for verdict in evidence.verdicts
         if verdict.outcome not in NOT_FAILURES
         and part.settings.points.get(verdict.check) != 0
-        and not (verdict.finding and verdict.finding.diagnosis in ruled_out)
+        and not ((cause := _cause(verdict)) and cause.diagnosis in ruled_out)
     ]
 
 
@@ -73,10 +71,10 @@ def _doubt(text: str, failures: list[Verdict], backend: Backend) -> str | None:
         return f"it imports {absent[0]}, which is not available there"
     if imported.intersection(_THREAD_MODULES) and re.search(_STARTS_A_THREAD, text):
         return "it uses threads, and there are none there"
-    problems = " ".join(verdict.finding.problem for verdict in failures if verdict.finding)
-    if backend.name == "browser" and _CRASHED_PYTHON in problems:
+    errors = {cause.error for verdict in failures if (cause := _cause(verdict))}
+    if backend.name == "browser" and "signal" in errors:
         return "it recursed very deeply, perhaps without end, and a browser has little stack"
-    if _TOO_LARGE_FOR_C in problems or re.search(_WORD_SIZED, text):
+    if "OverflowError" in errors or re.search(_WORD_SIZED, text):
         return "it depends on the size of C's integers, which have 32 bits there and 64 on a laptop"
     return None
 
@@ -87,7 +85,12 @@ def _without_numpy(source: Source) -> Source:
 
 
 def _summary(evidence: Evidence) -> list[object]:
-    return [(v.outcome, v.call, v.finding and v.finding.problem) for v in evidence.verdicts]
+    return [(v.outcome, v.call, (cause := _cause(v)) and cause.problem) for v in evidence.verdicts]
+
+
+def _cause(verdict: Verdict) -> Finding | None:
+    """A hidden test's true finding is the one for staff."""
+    return verdict.for_staff or verdict.finding
 
 
 def older_python_note(evidence: Evidence, assignment: Assignment) -> Note | None:

@@ -46,20 +46,8 @@ def _forbidden_uses(loader: Loader, part: Part) -> list[ForbiddenUse]:
 def _rule(loader: Loader, part: Part) -> dict[str, Any]:
     """What is forbidden, and where the part's calls enter the student's code."""
     main = loader.assignment.settings.file.removesuffix(".py")
-    rule = {"forbid": part.settings.forbid, "attributes": (), "runs_as_script": False}
-    if not part.has_tests:
-        return {**rule, "entries": {main: [suite.function for suite in part.suites]}}
-    from tilegrade.assignment.pytests.tested_names import tested_names
-
-    tests = {name: data for name, data in part.files.items() if name not in loader.assignment.given}
-    tested = tested_names(tests, main)
-    others = (module_of(it.path) for it in loader.running.modules)
-    return {
-        **rule,
-        "entries": {**{it: tested_names(tests, it).names for it in others}, main: tested.possible},
-        "attributes": tested.attributes,
-        "runs_as_script": tested.runs_as_script,
-    }
+    others = [module_of(module.path) for module in loader.running.modules]
+    return {"forbid": part.settings.forbid, **part.entry_points(main, others)}
 
 
 def forbidden_thing(name: str) -> str:

@@ -1,20 +1,16 @@
 """Examines one submission. `check`, `grade` and everything else come through here."""
 
 from collections.abc import Collection
-from decimal import Decimal
 
 from msgspec.structs import replace
 
-from tilegrade.assignment.parts import describe_task_error
-from tilegrade.examine.caller import Caller
-from tilegrade.examine.examination import Examination
+from tilegrade.assignment.task_code import describe_task_error
 from tilegrade.examine.loading import Loader
-from tilegrade.examine.notes import call_notes, loading_notes, time_limit_notes
+from tilegrade.examine.notes import time_limit_notes
 from tilegrade.examine.platform_doubts import same_grade_or_none
 from tilegrade.examine.static_checks import apply_rules
-from tilegrade.examine.verdicts import give_verdicts
 from tilegrade.model.errors import GraderError
-from tilegrade.model.evidence import Evidence, Finding, Note, Outcome, Verdict
+from tilegrade.model.evidence import Evidence, Finding, Outcome, Verdict
 from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Source
@@ -82,53 +78,26 @@ def _examine_within_rules(loader: Loader, part: Part, plan: Plan) -> Evidence:
     ruling = apply_rules(loader, part)
     if ruling.verdicts:
         return ruling
-    evidence = _examine_part(loader, part, plan)
+    evidence = _examine_forgivingly(loader, part, plan)
     return replace(evidence, notes=evidence.notes + ruling.notes)
 
 
-def _examine_part(loader: Loader, part: Part, plan: Plan) -> Evidence:
-    if part.has_tests:
-        return _examine_with_tests(loader, part, plan)
-    caller = Caller(loader, part)
-    with caller, caller.fresh() as spare:
-        examination = Examination(caller, spare, plan.parts[part.name])
-        examination.run()
-        verdicts = give_verdicts(examination)
-    notes = loading_notes(loader) + call_notes(caller.noticed) + time_limit_notes(verdicts)
-    notes += [
-        Note("undecided", verdict.finding.problem, for_staff=True)
-        for verdict in verdicts
-        if verdict.finding and verdict.finding.undecided
-    ]
-    return Evidence(part.name, verdicts, tuple(notes), _output(loader, part, caller.output))
+def _examine_forgivingly(loader: Loader, part: Part, plan: Plan) -> Evidence:
+    evidence = part.examine(loader, plan)
+    if evidence.is_complete and not evidence.has_passed:
+        from tilegrade.examine.forgiving import patient_copy, with_gains  # Few need it.
+
+        if copy := patient_copy(loader, part):
+            evidence = with_gains(evidence, part.examine(copy, plan), copy, part)
+        for copy in part.forgiven_copies(loader, evidence):
+            if not evidence.has_passed:
+                evidence = with_gains(evidence, part.examine(copy, plan), copy, part)
+    notes = (*evidence.notes, *time_limit_notes(evidence.verdicts))
+    output, staff_output = map(_cut, (evidence.output, evidence.staff_output))
+    return replace(evidence, notes=notes, output=output, staff_output=staff_output)
 
 
-def _examine_with_tests(loader: Loader, part: Part, plan: Plan) -> Evidence:
-    from tilegrade.examine.pytests.session import PytestSession  # pytest is slow to import.
-
-    with PytestSession(loader, part, plan.seed) as session:
-        verdicts = session.verdicts()
-    if session.has_run_as_script:  # Then its top level is meant to print, and to ask for input.
-        return Evidence(part.name, verdicts, tuple(time_limit_notes(verdicts)), session.output)
-    failed = {it.outcome for it in verdicts} - {Outcome.PASSED}
-    if (
-        failed
-        and Outcome.TIMED_OUT not in failed
-        and (alone := loader.without_demos()) is not loader
-    ):
-        with PytestSession(alone, part, plan.seed) as again:  # What a demo causes costs nothing.
-            verdicts = max(verdicts, again.verdicts(), key=lambda run: _points(run, part))
-    notes = loading_notes(loader) + time_limit_notes(verdicts)
-    return Evidence(part.name, verdicts, tuple(notes), _output(loader, part, session.output))
-
-
-def _points(verdicts: tuple[Verdict, ...], part: Part) -> Decimal:
-    passed = (it.check for it in verdicts if it.outcome is Outcome.PASSED)
-    return sum((part.settings.points[check] for check in passed), Decimal(0))
-
-
-def _output(loader: Loader, part: Part, in_calls: str) -> str:
-    output = (loader.output if part is loader.assignment.parts[0] else "") + in_calls
+def _cut(output: str) -> str:
     if len(output) >= MAX_OUTPUT:
         return output[:MAX_OUTPUT] + "\n[The rest was not kept.]\n"
     return output

@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import chain
 
 from msgspec import Struct
 
@@ -54,7 +53,7 @@ def pick_file(attempt: Attempt, assignment: Assignment) -> FileChoice:
     files, wanted = open_archives(attempt.files), assignment.settings.file
     if not files:
         return FileChoice(None, Status.MISSING, "No file was handed in.")
-    from_kit = set(map(base_name, chain(assignment.given, *(it.files for it in assignment.parts))))
+    from_kit = set(map(base_name, assignment.public_files))
     own = [it for it in files if _is_own(it.name, wanted)] or files
     own = [it for it in own if base_name(it.name) not in from_kit - {wanted}] or own
     code = [file for file in own if _looks_like_work(file.name, wanted)]

@@ -69,6 +69,7 @@ class FailureKind(Enum):
     BLOCKED = "blocked"
     BUDGET = "budget"  # The part's total time ran out.
     MEMORY = "memory"
+    FULL = "full"  # Its folder is.
     REPLY = "reply"  # The value was too large, or the channel was tampered with.
 
 

@@ -48,6 +48,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     places: tuple[Place, ...] = ()  # Further lines to mark in the student's code.
     lines: tuple[SuspectLine, ...] = ()  # Best first.
     undecided: bool = False  # Neither proved nor refuted: a person must decide.
+    error: str = ""  # The class of the exception behind it, or "signal" if Python itself crashed.
 
     @property
     def text(self) -> str:
@@ -120,3 +121,7 @@ class Evidence(Struct, frozen=True, omit_defaults=True):
     @property
     def is_complete(self) -> bool:
         return all(verdict.outcome is not Outcome.GRADER_ERROR for verdict in self.verdicts)
+
+    @property
+    def has_passed(self) -> bool:
+        return all(verdict.outcome is Outcome.PASSED for verdict in self.verdicts)

@@ -1,5 +1,6 @@
 """Writes a file so that a reader never sees half of it."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -16,6 +17,11 @@ def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
     return Path(os.environ.get(CACHE_VARIABLE) or user_cache_path("tilegrade", appauthor=False))
+
+
+def digest_of(files: Files) -> str:
+    each = [(name, hashlib.sha256(data).hexdigest()) for name, data in sorted(files.items())]
+    return hashlib.sha256(repr(each).encode()).hexdigest()
 
 
 @contextmanager

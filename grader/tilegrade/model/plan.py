@@ -17,11 +17,23 @@ class SuitePlan(Struct, frozen=True):
     code: str = ""  # A digest of a built-in task. While it holds, so do the answers.
 
 
+class Confirmable(Struct, frozen=True):
+    """Which of a part's tests a second run can confirm, as the instructor's solution showed."""
+
+    tests: str  # A digest of them.
+    solution: str  # A digest of it, and of the code that ran it. Empty if there was none.
+    is_reference: bool = False  # It was named with --reference.
+    proved: tuple[str, ...] = ()  # The tests that it passed in both runs.
+    plain: tuple[str, ...] = ()  # Those of them in which only plain data was compared.
+    exempt: tuple[str, ...] = ()  # Those that it passed only under pytest.
+
+
 class Plan(Struct, frozen=True):
     """Every case for one seed. It is drawn once and stored, so a regrade asks the same."""
 
     seed: int
     parts: dict[str, dict[str, SuitePlan]]  # By the part's name, then the suite's.
+    confirmable: dict[str, Confirmable] = {}  # By part. Only these parts have a second run.
 
 
 def stable_repr(value: object) -> str:

@@ -14,6 +14,9 @@ from tilegrade.model.source import Place
 
 Rows = list[list[str]]  # What a table holds, as text.
 
+MAX_STEPS = 10_000  # Lines in one recording: about 0.1 s.
+STEPS_IN_ALL, FEW_STEPS = 15_000, 1_000  # After the first many, each recording gets the few.
+
 
 class Table(Struct, frozen=True, array_like=True):
     """A list of lists or an array. For a slice of an array: the array, and the part in view."""

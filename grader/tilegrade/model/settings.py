@@ -1,16 +1,27 @@
 """The keys of assignment.toml, and an assignment once its tasks are loaded."""
 
 import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
-from tilegrade.model.task import Check, Suite, Task
+from tilegrade.model.evidence import Evidence, Trace, Verdict
+from tilegrade.model.files import Files
+from tilegrade.model.plan import Confirmable, Plan
+from tilegrade.model.task import RubricItem, Show, Suite
 from tilegrade.model.text import as_title, counted
+
+if TYPE_CHECKING:
+    from tilegrade.examine.loading import Loader
+    from tilegrade.repair.budget import Budget
+    from tilegrade.repair.oracles import Oracle
+    from tilegrade.sandbox.backend import Libraries
 
 THIS_PYTHON = "{}.{}".format(*sys.version_info)
 
@@ -44,7 +55,8 @@ class Limits(SettingsTable, frozen=True):
     memory_mb: Annotated[int, Meta(ge=64, le=65_536)] = 512
     top_level_seconds: Seconds = 1.0
     blocked_seconds: Seconds = 2.0
-    recursion_depth: Annotated[int, Meta(ge=20_000, le=200_000)] = 20_000
+    # By default 20,000 for a task, and Python's own 1,000 for tests.
+    recursion_depth: Annotated[int, Meta(ge=1_000, le=200_000)] | None = None
 
 
 class Feedback(SettingsTable, frozen=True):
@@ -72,6 +84,11 @@ class PartSettings(SettingsTable, frozen=True, kw_only=True):
     # given one number, which loading shares among them.
     points: dict[str, Decimal]
     cases: dict[str, SuiteSettings] = {}
+
+    @property
+    def kind(self) -> str:
+        """Its folder in `kinds/`."""
+        return "task" if self.tests is None else "tests"
 
     @property
     def total(self) -> Decimal:
@@ -102,30 +119,20 @@ class Settings(SettingsTable, frozen=True, kw_only=True):
     parts: dict[str, PartSettings]
 
 
-class Part(Struct, frozen=True, eq=False):
-    """A part that is switched on."""
+class Part(Struct, frozen=True, kw_only=True, eq=False):
+    """A part that is switched on. Each folder of `kinds/` has a subclass, for one kind."""
 
     name: str
     settings: PartSettings
-    task: Task
+    title: str
     code: Path  # The task's file or package folder, or the file of tests.
-    checks: tuple[Check, ...]  # Those that the settings list, in the task's order.
-    files: dict[str, bytes] = {}  # The tests and all that they need, by path. Never a solution.
-    tested: tuple[str, ...] = ()  # What its tests take from the student's file by name.
-
-    @property
-    def names(self) -> list[str]:
-        """What the student's file must define."""
-        return [*(function.__name__ for function in self.task.functions), *self.tested]
-
-    @property
-    def has_tests(self) -> bool:
-        return self.settings.tests is not None
-
-    @property
-    def task_file(self) -> Path:
-        """The file that defines `TASK`."""
-        return self.code / "__init__.py" if self.code.is_dir() else self.code
+    checks: Sequence[RubricItem]  # The first that fails is the one to fix first.
+    names: Sequence[str]  # What the student's file must define.
+    stubs: Sequence[Callable[..., Any]] = ()  # Those of them that have a known signature.
+    show: Show | None = None
+    diagnoses: Mapping[str, str] = {}
+    public_files: Files = {}  # What students get for it, beside their own file.
+    packages: Sequence[str] = ()  # The installed ones that run in the sandbox for it.
 
     @property
     def extra(self) -> bool:
@@ -136,15 +143,48 @@ class Part(Struct, frozen=True, eq=False):
         return self.settings.total
 
     @property
-    def catches_state(self) -> bool:
-        """Whether one check answers for calls that affect each other, so that no other need."""
-        return any(check.catches_state for check in self.checks)
-
-    @property
     def suites(self) -> list[Suite]:
-        """Those that its checks need, in the order they are run: smallest first."""
-        needed = dict.fromkeys(suite for check in self.checks for suite in check.suites)
-        return sorted(needed, key=lambda suite: suite.size)
+        """The cases that a plan must draw for it, in the order they are run: smallest first."""
+        return []
+
+    def libraries(self, confirms: bool) -> list["Libraries"]:
+        """Those of the children that will examine it."""
+        raise NotImplementedError
+
+    def examine(self, loader: "Loader", plan: Plan) -> Evidence:
+        raise NotImplementedError
+
+    def forgiven_copies(self, loader: "Loader", evidence: Evidence) -> Iterator["Loader"]:
+        """Its own further ways to run a submission that failed. Each check keeps its best."""
+        return iter(())
+
+    def traces(self, loader: "Loader", plan: Plan, verdicts: Sequence[Verdict]) -> Iterator[Trace]:
+        """Where the failures among these verdicts first go wrong."""
+        raise NotImplementedError
+
+    def oracle(self, loader: "Loader", plan: Plan, budget: "Budget") -> "Oracle":
+        """What judges edited copies, in a search for a repair."""
+        raise NotImplementedError
+
+    def entry_points(self, main: str, others: Sequence[str]) -> dict[str, Any]:
+        """Where it enters those modules of the student's, for `forbid`."""
+        raise NotImplementedError
+
+    def confirmable(self, assignment: "Assignment", earlier: Plan | None) -> Confirmable | None:
+        """None if its passes need no second run."""
+        return None
+
+    def stored_files(self, folder: Path) -> Files:
+        """What a copy of the assignment's folder needs for it, by the path from there."""
+        raise NotImplementedError
+
+    def for_students(self) -> "Part":
+        """Without its hidden checks, and all that only they need."""
+        return self
+
+    def key(self, plan: Plan) -> object:
+        """What its verdicts depend on, beside its settings and its cases."""
+        raise NotImplementedError
 
 
 class Assignment(Struct, frozen=True, eq=False):
@@ -156,7 +196,8 @@ class Assignment(Struct, frozen=True, eq=False):
     settings: Settings
     parts: tuple[Part, ...]  # Those that are graded automatically.
     given: dict[str, bytes] = {}  # By the path from the folder, as student code finds them.
-    starter: dict[str, bytes] = {}  # The file that `starter` names, if it names one.
+    starter: dict[str, bytes] = {}  # The file that `starter` names, less any marked solution.
+    references: tuple[Path, ...] = ()  # Solutions that were named with --reference.
 
     @property
     def max_score(self) -> Decimal:
@@ -168,12 +209,26 @@ class Assignment(Struct, frozen=True, eq=False):
         return list(dict.fromkeys(name for part in self.parts for name in part.names))
 
     @property
+    def public_files(self) -> Files:
+        """The given files, the tests that are not hidden, and what those need."""
+        return self.given | {k: v for part in self.parts for k, v in part.public_files.items()}
+
+    @property
+    def stored_files(self) -> Files:
+        """The instructor's own files that grading needs, by their paths from the folder."""
+        parts = (part.stored_files(self.folder) for part in self.parts)
+        return self.given | self.starter | {k: v for files in parts for k, v in files.items()}
+
+    def for_students(self) -> "Assignment":
+        return replace(self, parts=tuple(part.for_students() for part in self.parts))
+
+    @property
     def has_hidden_tests(self) -> bool:
         return any(check.hidden for part in self.parts for check in part.checks)
 
     @property
     def diagnosis_titles(self) -> dict[str, str]:
-        return {k: v for part in reversed(self.parts) for k, v in part.task.diagnoses.items()}
+        return {k: v for part in reversed(self.parts) for k, v in part.diagnoses.items()}
 
     @property
     def full_score(self) -> Decimal:

@@ -103,19 +103,21 @@ class Trials(Struct, frozen=True):
         return result
 
 
-class Check(Struct, frozen=True, kw_only=True, eq=False):
-    """One all-or-nothing line of the rubric. Its points are in assignment.toml.
-
-    It passes when no case fails and at least one passes. A stop is a failure.
-    """
+class RubricItem(Struct, frozen=True, kw_only=True, eq=False):
+    """One line of the rubric, in any kind of part. Its points are in assignment.toml."""
 
     id: str
     title: str
+    requires: Sequence[str] = ()  # Earlier checks, without which this one is skipped.
+    hidden: bool = False  # Students see only its title and outcome.
+
+
+class Check(RubricItem, frozen=True, kw_only=True, eq=False):
+    """A task's check. It passes when no case fails and at least one passes. A stop is a failure."""
+
     suites: Sequence[Suite]  # Smallest first. After one fails, the rest are not run for this check.
     judge: Callable[[Case, Any], Finding | None]
-    requires: Sequence[str] = ()  # Earlier checks, without which this one is skipped.
     judge_code: Callable[[Function], Finding | None] | None = None  # Asked once its cases pass.
-    hidden: bool = False  # One of a part's `hidden_tests`. Students see its title and outcome.
 
     # The rest say which failures are charged to this check, so that one mistake costs one check.
     # It can claim those that turn up elsewhere...

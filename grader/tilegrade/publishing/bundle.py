@@ -1,6 +1,7 @@
 """gradescope.zip: the checker, both plans, and the two scripts that Gradescope runs."""
 
-from tilegrade.assignment.folder import SETTINGS_FILE
+from msgspec.structs import replace
+
 from tilegrade.cases.storage import encode_plan
 from tilegrade.model.files import Files
 from tilegrade.model.plan import Plan
@@ -9,7 +10,6 @@ from tilegrade.publishing.checker import (
     SCRIPTS,
     checker_files,
     in_assignment_folder,
-    packed_settings,
     requirements,
 )
 from tilegrade.publishing.constraints import constraints
@@ -19,18 +19,12 @@ _GUARDS = ("landlockpy", "pyseccomp")
 
 
 def gradescope_bundle(assignment: Assignment, public: Plan, secret: Plan) -> Files:
-    tests = {name: data for part in assignment.parts for name, data in part.files.items()}
     # The seed may decide other assignments' cases too, so it goes in only where tests draw from it.
-    plan = Plan(secret.seed if tests else 0, secret.parts)
-    required = requirements(assignment, _GUARDS, tests)
-    staff_only = {
-        **tests,
-        SETTINGS_FILE: packed_settings(assignment, with_hidden_tests=True),
-        SECRET_PLAN_FILE: encode_plan(plan),
-    }
+    plan = replace(secret, seed=secret.seed if secret.confirmable else 1)
+    required = requirements(assignment, _GUARDS)
     files = {
         **checker_files(assignment, public, for_staff=True),
-        **in_assignment_folder(staff_only),
+        **in_assignment_folder({SECRET_PLAN_FILE: encode_plan(plan)}),
         "requirements.txt": required,
         "constraints.txt": constraints(required),
         "python-version.txt": f"{assignment.settings.python or THIS_PYTHON}\n".encode(),

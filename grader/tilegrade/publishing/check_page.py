@@ -19,10 +19,9 @@ from tilegrade.model.settings import Assignment, Part
 from tilegrade.publishing.checker import (
     ASSIGNMENT_FOLDER,
     checker_files,
-    imported_packages,
+    packages_of,
     page_templates,
 )
-from tilegrade.publishing.public_code import public_files, public_task
 from tilegrade.publishing.starter import starter_text
 from tilegrade.reports.templates import render, template_environment
 from tilegrade.sandbox import launch
@@ -82,17 +81,14 @@ def check_page(assignment: Assignment, public: Plan) -> bytes:
 def _packages_for_judge(assignment: Assignment) -> tuple[Files, dict[Part, str]]:
     """The packed packages, and for each part that cannot have all that it needs, why not."""
     packed, left_out = {runtime.NUMPY: _packed_file(runtime.numpy())}, {}
-    public = public_files(assignment)
     for part in assignment.parts:
-        tests = {name: public[name] for name in part.files if name in public}
-        names = {"pytest"} if part.has_tests else public_task(part).packages
-        names = (names | imported_packages(tests, assignment)) - _OWN
+        names = packages_of(part.for_students()) - _OWN
         located = launch.locate_packages(sorted(names))
         others = {it: located[it] for it in located if "hypothesis" not in it and it not in _OWN}
         bundles = runtime.packages(others)
         if lacking := sorted(others.keys() - bundles.keys()):
             left_out[part] = (
-                f"{part.task.title} cannot be checked in a browser, since it needs the package "
+                f"{part.title} cannot be checked in a browser, since it needs the package "
                 f"{lacking[0]}."
             )
             continue

@@ -6,7 +6,7 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import cache
 from importlib import metadata
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -17,12 +17,12 @@ from packaging.requirements import Requirement
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.settings import PACKAGE
 from tilegrade.cases.storage import PUBLIC_PLAN_FILE, encode_plan
+from tilegrade.kinds.task.part import TaskPart, task_parts
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import Files
-from tilegrade.model.imports import imported_paths
 from tilegrade.model.plan import Plan
-from tilegrade.model.settings import THIS_PYTHON, Assignment
-from tilegrade.publishing.public_code import public_files, public_points, public_task
+from tilegrade.model.settings import THIS_PYTHON, Assignment, Part
+from tilegrade.publishing.public_code import public_task
 from tilegrade.reports.templates import FOLDER, REPORT_TEMPLATES
 from tilegrade.sandbox.child.plot_stubs import PLOTTING
 from tilegrade.sandbox.launch import package_providers
@@ -66,15 +66,16 @@ _providers = cache(package_providers)  # Each call reads every installed distrib
 
 
 def checker_files(assignment: Assignment, public: Plan, *, for_staff: bool = False) -> Files:
-    """The package without its solvers, and the assignment. Nothing here is secret."""
-    code: dict[Path, bytes] = {}
-    for part in assignment.parts:
-        code |= {path: text.encode() for path, text in public_task(part).files.items()}
+    """The package without its solvers, and the assignment. Only staff get its hidden tests."""
+    assignment = assignment if for_staff else assignment.for_students()
+    tasks = task_parts(assignment)
+    code = {path: text for part in tasks for path, text in public_task(part).files.items()}
+    others = replace(assignment, parts=tuple(it for it in assignment.parts if it not in tasks))
     return {
         **_package_files(_SOLVERS if for_staff else _SOLVERS + _STAFF_TOOLS),
-        **in_assignment_folder(public_files(assignment) | assignment.starter),
-        **{_packed_name(path, assignment): data for path, data in code.items()},
-        f"{ASSIGNMENT_FOLDER}/{SETTINGS_FILE}": packed_settings(assignment),
+        **in_assignment_folder(others.stored_files),
+        **{_packed_name(path, assignment): text.encode() for path, text in code.items()},
+        f"{ASSIGNMENT_FOLDER}/{SETTINGS_FILE}": _packed_settings(assignment),
         f"{ASSIGNMENT_FOLDER}/{PUBLIC_PLAN_FILE}": encode_plan(public),
     }
 
@@ -98,18 +99,16 @@ def _packed_name(path: Path, assignment: Assignment) -> str:
     return f"{ASSIGNMENT_FOLDER}/{path.relative_to(assignment.folder).as_posix()}"
 
 
-def packed_settings(assignment: Assignment, *, with_hidden_tests: bool = False) -> bytes:
+def _packed_settings(assignment: Assignment) -> bytes:
     """The settings written afresh, without the instructor's comments or the parts that are off."""
     parts = {part.name: part.settings for part in assignment.parts}
     settings = replace(
         assignment.settings, parts=parts, python=assignment.settings.python or THIS_PYTHON
     )
     document = msgspec.to_builtins(settings, builtin_types=(datetime,))
-    for part in (part for part in assignment.parts if part.has_tests):
-        table = document["parts"][part.name]
-        table.update(points=str(part.points), cases=None)
-        if not with_hidden_tests:  # Each test that is left is worth what it is in grading.
-            table.update(points=str(public_points(part)), hidden_tests=None)
+    for table, part in zip(document["parts"].values(), assignment.parts, strict=True):
+        if part.settings.tests:  # Each test that is left is worth what it is in grading.
+            table.update(points=str(part.points), cases=None)
     return tomli_w.dumps(_without_none(document)).encode()
 
 
@@ -131,25 +130,19 @@ def page_templates(assignment: Assignment) -> Files:
     }
 
 
-def requirements(assignment: Assignment, further: Iterable[str], test_files: Files) -> bytes:
+def requirements(assignment: Assignment, further: Iterable[str]) -> bytes:
     """Each range is the one that this package declares."""
     declared = {Requirement(line).name: line for line in metadata.requires("tilegrade") or ()}
     names = {*_PACKAGES, *further}
     imports = set(assignment.settings.limits.imports) - set(PLOTTING)
-    for part in assignment.parts:
-        imports |= {"pytest"} if part.has_tests else public_task(part).packages
-    imports |= imported_packages(test_files, assignment)
+    imports.update(*map(packages_of, assignment.parts))
     names |= _distributions(imports - names, assignment)
     return "".join(f"{declared.get(name, name)}\n" for name in sorted(names)).encode()
 
 
-def imported_packages(files: Files, assignment: Assignment) -> set[str]:
-    """Any other import is of the course's own files or the student's."""
-    texts = (data.decode(errors="replace") for name, data in files.items() if name.endswith(".py"))
-    paths = {path for text in texts for path in imported_paths(text)}
-    own = {PurePosixPath(name).name for name in (*files, assignment.settings.file)}
-    names = {path.removesuffix(".py") for path in paths - own} - {"gradescope_utils", *PLOTTING}
-    return names & _providers().keys() if names else set()
+def packages_of(part: Part) -> set[str]:
+    """What the course's code for it imports, beside the standard library."""
+    return public_task(part).packages if isinstance(part, TaskPart) else set(part.packages)
 
 
 def _distributions(imports: set[str], assignment: Assignment) -> set[str]:

@@ -9,14 +9,15 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, FunctionLoader
 
-from tilegrade.assignment.parts import import_task
 from tilegrade.assignment.settings import read_text
+from tilegrade.assignment.task_code import import_task
 from tilegrade.examine.static_checks import forbidden_thing
+from tilegrade.kinds.task.part import TaskPart, task_parts
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import Files
 from tilegrade.model.picture import Picture
 from tilegrade.model.settings import THIS_PYTHON, Assignment, Dates, Part
-from tilegrade.model.task import Check
+from tilegrade.model.task import RubricItem
 from tilegrade.model.text import as_title, counted, deadline, joined, number
 from tilegrade.publishing.document import Block, Code, Figure, Prose, as_typed, embed_images, fenced
 from tilegrade.publishing.examples import example_helpers
@@ -26,6 +27,7 @@ from tilegrade.publishing.handout_markdown import handout_markdown, handout_note
 from tilegrade.publishing.handout_pdf import can_make_pdf, handout_pdf
 from tilegrade.publishing.starter import part_stubs, starter_text
 from tilegrade.reports.templates import template_environment, template_mistakes
+from tilegrade.sandbox.child.wire import DEFAULT_DEPTH, PYTHONS_DEPTH
 from tilegrade.scoring.lateness import late_rule
 from tilegrade.scoring.rubric import rounded
 
@@ -101,6 +103,7 @@ def _course_variables(assignment: Assignment) -> dict[str, Any]:
     dates, limits = settings.dates, settings.limits
     given = [f"`{name}`" for name in settings.given]
     others = [f"`{name}`" for name in settings.other_files]
+    usual_depth = DEFAULT_DEPTH if task_parts(assignment) == [*assignment.parts] else PYTHONS_DEPTH
     return {
         "course": as_typed(settings.course),
         "title": as_typed(settings.title),
@@ -115,14 +118,14 @@ def _course_variables(assignment: Assignment) -> dict[str, Any]:
         "late_penalty_percent": number(dates.late_penalty_percent),
         "given": joined(given) if given else "",
         "is_script": not assignment.graded_names,
-        "has_tasks": any(not part.has_tests for part in assignment.parts),
-        "has_tests": any(part.has_tests for part in assignment.parts),
+        "has_tasks": bool(task_parts(assignment)),
+        "has_tests": any(part.settings.tests for part in assignment.parts),
         "has_hidden_tests": assignment.has_hidden_tests,
         "max_score": counted(assignment.full_score, "point"),
         "imports": joined(["the standard library", *(f"`{name}`" for name in limits.imports)]),
         "limits": {
             "memory_mb": number(limits.memory_mb),
-            "recursion_depth": number(limits.recursion_depth),
+            "recursion_depth": number(limits.recursion_depth or usual_depth),
             "blocked_seconds": counted(limits.blocked_seconds, "second"),
             "top_level_seconds": counted(limits.top_level_seconds, "second"),
         },
@@ -133,7 +136,7 @@ def _part_variables(part: Part, position: int) -> dict[str, Any]:
     settings = part.settings
     return {
         "number": position,
-        "title": as_typed(part.task.title),
+        "title": as_typed(part.title),
         "extra": part.extra,
         "by_hand": False,
         "points": number(part.points),
@@ -159,9 +162,9 @@ def _part_variables(part: Part, position: int) -> dict[str, Any]:
 
 def _rubric(part: Part) -> Iterator[tuple[str, Decimal]]:
     """A row for each check. The cases of one test share a row, and so do all the hidden tests."""
-    rows: dict[str, list[Check]] = {}
+    rows: dict[str, list[RubricItem]] = {}
     for check in sorted(part.checks, key=lambda check: check.hidden):
-        row = check.id.partition("[")[0] if part.has_tests else check.id
+        row = check.id.partition("[")[0] if part.settings.tests else check.id
         rows.setdefault("" if check.hidden else row, []).append(check)
     for row, checks in rows.items():
         title = checks[0].title
@@ -202,12 +205,15 @@ def _section(
 ) -> str:
     """The part's text and its rule. Its starter code comes last, unless the text places that."""
     stubs = inserts.add(Code(starter)) if starter else ""
-    own: dict[str, Callable[..., Any]] = {"starter": lambda: stubs, **example_helpers(part.task)}
-    if (part.code / "handout.py").is_file():
-        own |= import_task(part.code, "handout").variables(part.suites)
+    own: dict[str, Callable[..., Any]] = {"starter": lambda: stubs}
     assert templates.loader
-    loader = ChoiceLoader([templates.loader, FunctionLoader(partial(_task_section, part))])
-    names = [f"handout/{part.name}.md", PYTEST] if part.has_tests else [section_template(part.code)]
+    loader, names = templates.loader, [f"handout/{part.name}.md", PYTEST]
+    if isinstance(part, TaskPart):
+        own |= example_helpers(part.task)
+        if (part.code / "handout.py").is_file():
+            own |= import_task(part.code, "handout").variables(part.suites)
+        loader = ChoiceLoader([loader, FunctionLoader(partial(_task_section, part))])
+        names = [section_template(part.code)]
     text = templates.overlay(loader=loader).select_template(names).render(variables, **own)
     if forbidden := [forbidden_thing(name) for name in part.settings.forbid]:
         text += (
@@ -222,7 +228,7 @@ def section_template(code: Path) -> str:
     return f"handout/{code.stem}.md"
 
 
-def _task_section(part: Part, name: str) -> tuple[str, str, None] | None:
+def _task_section(part: TaskPart, name: str) -> tuple[str, str, None] | None:
     """A task's own section and the file that holds it, for Jinja's loader."""
     if name.removeprefix("built-in/") != section_template(part.code):
         return None

@@ -6,6 +6,8 @@ import sys
 
 from tilegrade.assignment.folder import DATA, SETTINGS_FILE
 from tilegrade.assignment.settings import mistake
+from tilegrade.kinds.task.part import task_parts
+from tilegrade.kinds.tests.pytest_setup import settings_for
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import Files
 from tilegrade.model.plan import Plan
@@ -17,7 +19,6 @@ from tilegrade.publishing.checker import (
     requirements,
 )
 from tilegrade.publishing.constraints import constraints
-from tilegrade.publishing.public_code import public_files
 from tilegrade.publishing.starter import starter_text
 
 STUDENT_TEMPLATE = DATA / "student_template"
@@ -35,8 +36,8 @@ _ACTIVATE = b"\n\nfrom tilegrade import kit_packages\n\nkit_packages.activate()\
 
 def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> Files:
     file = assignment.settings.file
-    course_files = public_files(assignment)
-    required = requirements(assignment, ("jinja2", "pillow"), course_files)
+    course_files = assignment.public_files
+    required = requirements(assignment.for_students(), ("jinja2", "pillow"))
     # Python looks in the kit's folder first, so the student's file would stand in for these.
     taken = {
         "check",
@@ -73,10 +74,13 @@ def student_kit(assignment: Assignment, public: Plan, handouts: Files) -> Files:
 def _pytest_files(assignment: Assignment, course_files: Files) -> Files:
     """What makes plain `pytest` run the course's tests, and one test for each check of a task."""
     file, files = assignment.settings.file, {}
-    if not all(part.has_tests for part in assignment.parts):
+    if task_parts(assignment):
         name = f"test_checks_{file}" if f"test_{file}" in course_files else f"test_{file}"
         files[name] = _for_file(f"test_{_TEMPLATE_NAME}.py", file)
-    if tests := [part.settings.tests for part in assignment.parts if part.settings.tests]:
+    tests = [path for part in assignment.parts if (path := part.settings.tests) in course_files]
+    if settings_for(next(iter(tests), ""), course_files)[0]:  # The course's own stand.
+        files["tilegrade/conftest.py"] = b'collect_ignore_glob = ["*"]\n'
+    elif tests:
         paths = shlex.join(dict.fromkeys([*files, *tests]))
         files["pytest.ini"] = _PYTEST_SETTINGS.format(paths=paths).encode()
     return files

@@ -1,4 +1,4 @@
-"""Stops a build whose kit would hold a hidden test, or code that solves a part.
+"""Stops a build whose kit would hold code that solves a part.
 
 Names prove little, so a task's functions are tried. Each is called as a student's would be, and
 what each returns while a judge is at work is judged too.
@@ -16,16 +16,15 @@ from pathlib import Path, PurePosixPath
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
+from tilegrade.kinds.task.part import TaskPart
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import SuitePlan
-from tilegrade.model.settings import Assignment, Part
+from tilegrade.model.settings import Assignment
 from tilegrade.model.task import Case, Suite, plain_copy
 from tilegrade.publishing.examples import JUNK, as_received, judge_value
 from tilegrade.publishing.public_code import (
-    NOT_VISIBLE,
     PublicTask,
     defined_name,
-    public_files,
     public_task,
     task_modules,
 )
@@ -56,15 +55,10 @@ class _EveryFile:
 
 
 def refuse_secrets(assignment: Assignment) -> None:
-    """Looks among the tests and their files for a solution, or something marked as hidden."""
+    """Looks among the tests and their files for a solution."""
     tests = {part.settings.tests for part in assignment.parts}
-    for name, data in public_files(assignment).items():
+    for name, data in assignment.public_files.items():
         path = assignment.folder / name
-        if name.endswith(".py") and NOT_VISIBLE.search(data):
-            raise InputError(
-                f"{path}: students get this file, and something that it marks as hidden cannot be "
-                "cut out. Move it to a file that hidden_tests names."
-            )
         is_imported = name not in (*tests, *assignment.given) and name.endswith(".py")
         if is_imported and _looks_like_solution(name, data, assignment):
             raise InputError(
@@ -81,7 +75,7 @@ def _looks_like_solution(name: str, data: bytes, assignment: Assignment) -> bool
     return solves or bool(_SOLUTION.search(name))
 
 
-def refuse_leaks(part: Part, plans: dict[str, SuitePlan]) -> None:
+def refuse_leaks(part: TaskPart, plans: dict[str, SuitePlan]) -> None:
     public = public_task(part)
     kept = _kept_functions(part, public)
     solvers = {found for found in kept.values() if found.name in public.solvers}
@@ -109,7 +103,7 @@ def _sample(cases: tuple[Case, ...]) -> tuple[Case, ...]:
     return cases[:: max(len(cases) // _CASES_PER_SUITE, 1)]
 
 
-def _kept_functions(part: Part, public: PublicTask) -> Kept:
+def _kept_functions(part: TaskPart, public: PublicTask) -> Kept:
     stubs = {function.__name__ for function in part.task.functions}
     kept: Kept = {}
     for path, text in public.files.items():
@@ -129,7 +123,7 @@ def _kept_functions(part: Part, public: PublicTask) -> Kept:
 
 
 def _candidates(
-    part: Part, kept: Kept, suite: Suite, case: Case
+    part: TaskPart, kept: Kept, suite: Suite, case: Case
 ) -> Iterator[tuple[Definition, Callable[..., Any]]]:
     """Each function in the kit, as something that takes the student's function's arguments."""
     for module in task_modules(part).values():
@@ -184,7 +178,7 @@ def _returns_inside(
     return returned
 
 
-def _solves(function: Callable[..., Any], part: Part, cases: list[tuple[Suite, Case]]) -> bool:
+def _solves(function: Callable[..., Any], part: TaskPart, cases: list[tuple[Suite, Case]]) -> bool:
     def call(args: tuple[Any, ...], as_grid: bool) -> Any:
         with Tracer(_EveryFile(), _MAX_STEPS):
             value = function(*plain_copy(args))

@@ -1,18 +1,15 @@
-"""Cuts a course's code down to what students may read.
+"""Cuts a task's code down to what students may read.
 
-A pytest part loses its hidden tests. A task's answers are stored in the plan, so it loses the code
-that works them out, with comments, docstrings, the stubs' bodies and every definition that no check
-can reach. What stays of a task keeps its text and its line numbers, so it runs on any Python that
-the original runs on.
+Its answers are stored in the plan, so it loses the code that works them out, with comments,
+docstrings, the stubs' bodies and every definition that no check can reach. What stays keeps its
+text and its line numbers, so it runs on any Python that the original runs on.
 """
 
 import ast
 import io
-import re
 import sys
 import tokenize
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal
 from functools import lru_cache, partial
 from importlib.util import decode_source
 from pathlib import Path
@@ -20,54 +17,19 @@ from types import ModuleType
 
 from msgspec import Struct
 
-from tilegrade.assignment.course_files import files_for_tests
-from tilegrade.assignment.folder import SETTINGS_FILE
-from tilegrade.assignment.parts import module_name
 from tilegrade.assignment.settings import PACKAGE
+from tilegrade.assignment.task_code import module_name
 from tilegrade.examine.edits import spliced
-from tilegrade.model.files import Files
-from tilegrade.model.settings import Assignment, Part
+from tilegrade.kinds.task.part import TaskPart
 from tilegrade.model.source import Place, Span
 from tilegrade.model.task import Suite
 from tilegrade.sandbox.child.names import Scope, name_bound_by, scopes_of
 from tilegrade.sandbox.child.syntax import first_line, last_name
 
 _LIBRARY = "tilegrade.mathematics"  # The only part of the package that a kit otherwise lacks.
-NOT_VISIBLE = re.compile(rb"""(?m)^[ \t]*@[\w.]*(visibility\(\s*["'](?!visible)|hide_errors)""")
 _DOCUMENTED = ast.Module | ast.ClassDef | ast.FunctionDef
 
 _Import = tuple[int, str]  # How many dots it starts with, and the dotted name.
-
-
-def public_files(assignment: Assignment) -> Files:
-    """The given files, the tests that are not hidden, and what those need."""
-    files = dict(assignment.given)
-    path = assignment.folder / SETTINGS_FILE
-    for part in assignment.parts:
-        if tests := part.settings.tests:
-            files |= files_for_tests(tests, assignment.settings, path, f"parts.{part.name}.tests")
-    for part in assignment.parts:
-        if (tests := part.settings.tests) and NOT_VISIBLE.search(files[tests]):
-            files[tests] = _without_hidden_tests(files[tests], part)
-    return files
-
-
-def _without_hidden_tests(source: bytes, part: Part) -> bytes:
-    """Cuts the tests that gradescope-utils' decorators hide, from a file that students get."""
-    hidden = {check.id.partition("[")[0] for check in part.checks if check.hidden}
-    tree, lines = ast.parse(source), source.splitlines(keepends=True)
-    found = [("", node) for node in tree.body]
-    found += [(f"{c.name}::", it) for c in tree.body if type(c) is ast.ClassDef for it in c.body]
-    for prefix, node in sorted(found, key=lambda pair: -pair[1].lineno):
-        if isinstance(node, ast.FunctionDef) and prefix + node.name in hidden:
-            first = first_line(node)
-            indent = lines[first - 1][: node.col_offset]
-            lines[first - 1 : node.end_lineno] = [indent + b"pass  # A hidden test.\n"]
-    return b"".join(lines)
-
-
-def public_points(part: Part) -> Decimal:
-    return sum((part.settings.points[it.id] for it in part.checks if not it.hidden), Decimal(0))
 
 
 class PublicTask(Struct, frozen=True):
@@ -79,9 +41,7 @@ class PublicTask(Struct, frozen=True):
 
 
 @lru_cache(maxsize=16)  # The kit, the bundle and check.html each ask, more than once.
-def public_task(part: Part) -> PublicTask:
-    if part.has_tests:
-        return PublicTask({}, set(), set())
+def public_task(part: TaskPart) -> PublicTask:
     files: dict[Path, _File] = {}
     used, packages = {"TASK"}, set()
     needed = [part.task_file]
@@ -102,7 +62,7 @@ def public_task(part: Part) -> PublicTask:
     return PublicTask({path: file.text() for path, file in files.items()}, packages, solvers)
 
 
-def task_modules(part: Part) -> dict[Path, ModuleType]:
+def task_modules(part: TaskPart) -> dict[Path, ModuleType]:
     """The task's own modules that have been imported, by their files."""
     name = module_name(part.code)
     own = (module for key, module in sys.modules.items() if f"{key}.".startswith(f"{name}."))
@@ -112,7 +72,7 @@ def task_modules(part: Part) -> dict[Path, ModuleType]:
 class _File:
     """A file of the task, which is cut down, or of the library, which is kept whole."""
 
-    def __init__(self, path: Path, part: Part) -> None:
+    def __init__(self, path: Path, part: TaskPart) -> None:
         self._text = decode_source(path.read_bytes())
         self._tree = ast.parse(self._text)
         self._is_own = path.is_relative_to(part.code)
@@ -123,7 +83,7 @@ class _File:
         if self._is_own:
             self._cut_secrets(task_modules(part).get(path), part)
 
-    def _cut_secrets(self, module: ModuleType | None, part: Part) -> None:
+    def _cut_secrets(self, module: ModuleType | None, part: TaskPart) -> None:
         """Each `answer=`, stub body and docstring goes from the text, and from the tree."""
         stubs = {function.__name__ for function in part.task.functions}
         reads_docstrings = "__doc__" in self._text
@@ -179,7 +139,7 @@ def _without_comments(text: str) -> str:
 
 
 def _gives_answers(
-    keyword: ast.keyword, call: ast.Call, module: ModuleType | None, part: Part
+    keyword: ast.keyword, call: ast.Call, module: ModuleType | None, part: TaskPart
 ) -> bool:
     """Whether this is a suite's `answer=`, given to `Suite` or to a function that passes it on."""
     if keyword.arg != "answer" or isinstance(keyword.value, ast.Constant):

@@ -28,21 +28,19 @@ def starter_text(assignment: Assignment) -> str:
         settings.title,
         f"Due {deadline(settings.dates.due)}",
         "",
-        *(_ADVICE if any(part.task.functions for part in assignment.parts) else _SHORT_ADVICE),
+        *(_ADVICE if any(part.stubs for part in assignment.parts) else _SHORT_ADVICE),
     )
     sections = [
-        _comments(f"Part {number}: {part.task.title} ({part.settings.worth})")
-        + "\n"
-        + part_stubs(part)
+        _comments(f"Part {number}: {part.title} ({part.settings.worth})") + "\n" + part_stubs(part)
         for number, part in enumerate(assignment.parts, start=1)
     ]
     return "\n\n\n".join([heading, *sections]) + "\n"
 
 
 def part_stubs(part: Part) -> str:
-    if part.has_tests:  # Tests give no signature.
+    if not part.stubs:  # Tests give no signature.
         return _comments(f"Write {joined(part.names or ['your program'])} here.")
-    return "\n\n\n".join(_stub(function) for function in part.task.functions)
+    return "\n\n\n".join(_stub(function) for function in part.stubs)
 
 
 def _stub(function: Callable[..., Any]) -> str:

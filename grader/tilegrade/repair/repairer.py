@@ -15,7 +15,7 @@ from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Edit, Place, Source
 from tilegrade.repair.budget import BUDGET, PROOF, Budget
-from tilegrade.repair.oracles import Oracle, ScreeningResult, SuiteOracle
+from tilegrade.repair.oracles import ScreeningResult
 from tilegrade.repair.screening import Screener
 from tilegrade.repair.search import SearchNode, candidates, differences
 from tilegrade.repair.wording import summary_of, suspect_lines
@@ -39,7 +39,10 @@ class Repairer:
         if self._loader.first is None and (child := self._loader.load()):
             child.close()  # Loading shows which statements are demos.
         base = self._loader.without_demos()
-        with closing(self._oracle(part)) as oracle, Caller(base, part) as caller:
+        with (
+            closing(part.oracle(self._loader, self._plan, self.budget)) as oracle,
+            Caller(base, part) as caller,
+        ):
             if not (probes := oracle.first_probes(base)):
                 return Search()
             screener = Screener(caller, oracle, probes, self.budget)
@@ -77,13 +80,6 @@ class Repairer:
             self._repairs.append(repair)
         return Search(repair=repair, lines=tuple(lines))
 
-    def _oracle(self, part: Part) -> Oracle:
-        if not part.has_tests:
-            return SuiteOracle(self._loader, part, self._plan, self.budget)
-        from tilegrade.repair.pytest_oracle import PytestOracle
-
-        return PytestOracle(part, self._plan.seed, self.budget)
-
     def _suits_the_others(self, repair: Repair) -> bool:
         """Staff get one repaired file, so every repair must be in it, and hold there."""
         repairs = [*self._repairs, repair]
@@ -107,7 +103,8 @@ class Repairer:
         hurried = tuple(_hurried(part, seconds) for part in loader.assignment.parts)
         assignment = replace(loader.assignment, parts=hurried)
         source, names = loader.running.edited(changes), [part.name for part in parts]
-        evidence = examine(source, assignment, self._plan, loader.sandbox, names)
+        plan = replace(self._plan, confirmable={})
+        evidence = examine(source, assignment, plan, loader.sandbox, names)
         failures: set[Outcome] = {
             verdict.outcome
             for part, seen in zip(parts, evidence, strict=True)

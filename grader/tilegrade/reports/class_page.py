@@ -287,7 +287,7 @@ def _pass_rates(
             passed, failed = counts[part.name, check.id, True], counts[part.name, check.id, False]
             if passed + failed:
                 rates.append(PassRate(check.title, passed, passed + failed))
-        parts.append((part.task.title, part.extra, rates))
+        parts.append((part.title, part.extra, rates))
     return parts
 
 

@@ -92,7 +92,7 @@ def _part_result(checks: list[CheckResult], part: Part | None) -> PartResult:
     worth = [exact.get(check.id, check.max_points) for check in checks]
     earned = map(CheckResult.earned, checks, worth)
     return PartResult(
-        title=part.task.title if part else checks[0].part,
+        title=part.title if part else checks[0].part,
         extra=checks[0].extra,
         attempted=any(check.outcome is not Outcome.NOT_ATTEMPTED for check in checks),
         points=rounded(sum(earned, Decimal(0))),

@@ -18,6 +18,37 @@ Setup = dict[str, Any]  # What a child is told as it starts. `launch.py` makes i
 GuardResults = dict[str, bool]  # What student code can or cannot do, and whether that held.
 
 
+class PytestSetup(NamedTuple):
+    """How pytest starts for a course. Students may see all of it."""
+
+    plugins: tuple[str, ...] = ()
+    settings: tuple[str, str] = ("", "")  # The path and text of its pytest.ini, or the like.
+    may_start_early: bool = False  # No conftest.py has a hook that starting would have to call.
+
+
+class Libraries(NamedTuple):
+    """What a child has beside the standard library. Children with equal ones share a zygote."""
+
+    preloaded: tuple[str, ...] = ()  # Modules that are imported before its clock starts.
+    pytest: PytestSetup | None = None  # Given if it is to run tests.
+    confirms: bool = False  # It answers tests that run in another child.
+
+    def with_modules(self, *modules: str) -> "Libraries":
+        return self._replace(preloaded=tuple(sorted({*self.preloaded, *modules})))
+
+    def with_plugin(self, plugin: str) -> "Libraries":
+        assert self.pytest
+        setup = self.pytest._replace(plugins=(*self.pytest.plugins, plugin))
+        return self.with_modules(plugin)._replace(pytest=setup)
+
+    def for_student(self) -> "Libraries":
+        """For the child that answers these tests, which has no need of pytest."""
+        plugins = self.pytest.plugins if self.pytest else ()
+        for_tests = ("pytest", "_pytest", "hypothesis", "gradescope_utils", *plugins)
+        shared = (module for module in self.preloaded if not module.startswith(for_tests))
+        return Libraries(tuple(shared), confirms=True)
+
+
 class State(Enum):
     READY = auto()  # It has started, or has finished its reply, and waits for a request.
     BUSY = auto()
@@ -56,6 +87,10 @@ class Process(Protocol):
     def usage(self) -> Usage | None:
         """None if it cannot be measured just now, as when it is ending."""
 
+    def has_filled_folder(self) -> bool:
+        """Asked only so that a folder with no cap of its own can be watched from outside."""
+        return False
+
     def end(self, patience: int) -> Ending:
         """Waits that many seconds for it to exit, kills it otherwise, and frees what it held."""
 
@@ -73,8 +108,14 @@ class Backend:
     def __init__(self, limits: Limits, setup: Setup) -> None:
         self.limits, self._setup = limits, setup
 
-    def start(self, preload: bool) -> Process:
-        """With `preload`, the allowed packages are imported before the child's clock starts."""
+    def prepare(self, libraries: Libraries) -> None:
+        """May begin, in the background, what a child with those libraries will need."""
+
+    def lacks(self, packages: Collection[str]) -> list[str]:
+        """Those of these installed packages that its children cannot import."""
+        return []
+
+    def start(self, libraries: Libraries) -> Process:
         raise NotImplementedError
 
     def forget(self) -> None:

@@ -2,16 +2,17 @@
 
 import marshal
 import signal
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import repeat
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.errors import GraderError, SandboxError
 from tilegrade.model.settings import Limits
 from tilegrade.model.source import Source
-from tilegrade.sandbox.backend import PYTHON, Backend, Ending, State, Usage
+from tilegrade.sandbox.backend import PYTHON, Backend, Ending, Libraries, State, Usage
 from tilegrade.sandbox.child.wire import MAX_EXCHANGE_BYTES
 from tilegrade.sandbox.replies import ForbiddenUse, RawFailure, Reply, read_reply
 
@@ -32,12 +33,23 @@ _WINDOWS_CRASH = 0xC0000000  # And above.
 _KILL_SIGNALS = (9, signal.SIGTERM)  # A guarded child cannot send these, even to itself.
 
 
+class Surroundings(NamedTuple):
+    """What a program is loaded with."""
+
+    python: str | None = None  # The version that it is held to.
+    files: Mapping[str, bytes] = MappingProxyType({})  # Put in the working folder beside it.
+    given: Collection[str] = ()  # The paths of the course's code among those.
+    tests: Collection[str] = ()
+    named: Collection[str] = ()  # The files that may have a library's name, as the course chose it.
+    top_level_seconds: float | None = None  # In place of the usual limit.
+
+
 class Child:
     """One process, for one submission. A request names the method of `Server` that answers it."""
 
-    def __init__(self, backend: Backend, preload: bool = False) -> None:
+    def __init__(self, backend: Backend, libraries: Libraries = Libraries()) -> None:
+        self._process = backend.start(libraries)
         self._limits, self._guarded = backend.limits, "seccomp" not in backend.missing_guards()
-        self._process = backend.start(preload)
         self.is_alive = True
         self._cpu = self._blocked = 0.0
         if self._process.wait(_START_SECONDS) is not State.READY:
@@ -53,34 +65,36 @@ class Child:
         source: Source,
         file: str,
         graded: Sequence[str],
-        *,
-        python: str | None = None,
-        files: Mapping[str, bytes] | None = None,
+        around: Surroundings = Surroundings(),
+        runs: bool = True,
     ) -> Reply:
-        """May be asked again, for an edited copy. `files` are put in the child's private folder."""
+        """May be asked again, for an edited copy. Unless it `runs`, it is left to be imported."""
         # In WebAssembly, the child's own Python is another version.
-        program = self._describe(source, file, python or PYTHON, files or {})
-        request, seconds = ("load", program, list(graded)), program["top_level_seconds"]
+        program = self.describe(source, file, around._replace(python=around.python or PYTHON))
+        seconds = program["top_level_seconds"]
+        request = "load" if runs else "open", program, list(graded)
         return self._exchange(request, 0, seconds, LOAD_BUDGET * seconds + GRACE_SECONDS)
 
     def find_forbidden(
         self, source: Source, file: str, rule: dict[str, Any]
     ) -> list[ForbiddenUse] | None:
         """Runs none of the code. None if the search did not finish."""
-        request = "find_forbidden", self._describe(source, file, None, {}), rule
+        request = "find_forbidden", self.describe(source, file), rule
         reply = self._exchange(request, 1, _SEARCH_SECONDS, _SEARCH_SECONDS)
         return [ForbiddenUse(*use) for use in reply.values[0]] if reply.values else None
 
-    def _describe(
-        self, source: Source, file: str, python: str | None, files: Mapping[str, bytes]
+    def describe(
+        self, source: Source, file: str, around: Surroundings = Surroundings()
     ) -> dict[str, Any]:
+        seconds = around.top_level_seconds or self._limits.top_level_seconds
         return {
+            **around._asdict(),
             "cells": [(cell.text, cell.number) for cell in source.cells],
             "file": file,
+            "files": dict(around.files),
             "modules": {module.path: module.text for module in source.modules},
-            "files": dict(files),
-            "python": python,
-            "top_level_seconds": self._limits.top_level_seconds * BUSY_MARGIN,
+            "named": [file, *around.named],
+            "top_level_seconds": seconds * BUSY_MARGIN,
         }
 
     def call(
@@ -125,14 +139,27 @@ class Child:
         request = "try_variants", {"variants": variants, "calls": calls, **options}
         return self._exchange(request, len(variants) * len(calls), seconds, _BATCH_SECONDS)
 
-    def converse(self, message: bytes, seconds: float) -> Reply:
-        """Sends a message of a course's tests. The reply holds the child's next, or a stop."""
-        reply = self._exchange(
-            message, 0, seconds, seconds + GRACE_SECONDS + self._limits.blocked_seconds
-        )
+    def converse(self, request: tuple[Any, ...], seconds: float) -> Reply:
+        """The reply holds the child's message for another, or a stop."""
+        budget = seconds + GRACE_SECONDS + self._limits.blocked_seconds
+        reply = self._exchange(request, 0, seconds, budget)
         if reply.stop or not reply.message:
             self.close()
             reply.stop = reply.stop or RawFailure(FailureKind.REPLY)
+        return reply
+
+    def run_pytest(
+        self, request: Any, seconds: float, budget: float, answer: Callable[[Reply], Any]
+    ) -> Reply:
+        """The child may send messages as it runs. `answer` is given each, in the reply so far."""
+        end = self.seconds_used + budget
+        reply = self._exchange(request, 1, seconds, budget)
+        while reply.message and self.is_alive:
+            answered = answer(reply)
+            reply = reply.followed_by(self._exchange(answered, 1, seconds, end - self.seconds_used))
+            if self.is_alive and self.seconds_used > end:
+                self.close()
+                reply.stop = RawFailure(FailureKind.BUDGET)
         return reply
 
     def _exchange(self, request: Any, calls: int, seconds: float, budget: float) -> Reply:
@@ -150,7 +177,11 @@ class Child:
     def _wait(self, seconds: float, budget: float) -> tuple[State, FailureKind | None]:
         """Also gives the limit that the child passed, if it is still busy."""
         watch = _Watch(seconds, self._limits)
-        while (state := self._process.wait(INTERVAL)) is State.BUSY:
+        while (state := self._process.wait(INTERVAL)) is not State.GONE:
+            if self._process.has_filled_folder():
+                return State.BUSY, FailureKind.FULL
+            if state is State.READY:
+                break
             overrun = None
             if usage := self._process.usage():
                 self._cpu = max(self._cpu, usage.cpu_seconds)

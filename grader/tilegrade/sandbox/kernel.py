@@ -5,12 +5,13 @@ import json
 import os
 import select
 import socket
+import subprocess
 import sys
 
 from tilegrade.model.errors import SandboxError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox import launch
-from tilegrade.sandbox.backend import Backend, Ending, GuardResults, Setup, State
+from tilegrade.sandbox.backend import Backend, Ending, GuardResults, Libraries, Setup, State
 from tilegrade.sandbox.child.wire import KILLED, PAIR
 from tilegrade.sandbox.processes import FileProcess, PlainBackend
 
@@ -30,18 +31,20 @@ class KernelBackend(Backend):
 
     def __init__(self, limits: Limits, setup: Setup) -> None:
         super().__init__(limits, setup)
-        self._zygotes: dict[bool, Zygote] = {}  # With the packages imported, and without.
-        self._zygote(preload=False)
+        self._zygotes: dict[Libraries, Zygote] = {}
 
     def missing_guards(self) -> dict[str, str]:
-        return self._zygote(preload=False).missing_guards()
+        return self._zygote(next(iter(self._zygotes), Libraries())).missing_guards()
 
     def try_guards(self, with_limits: bool = False) -> GuardResults:
         """With every guard on, its children have no audit hook, so a second zygote is spared."""
         return super().try_guards(with_limits) if self.missing_guards() else self.probe(with_limits)
 
-    def start(self, preload: bool) -> "ForkedProcess":
-        zygote = self._zygote(preload)
+    def prepare(self, libraries: Libraries) -> None:
+        self._zygote(libraries)
+
+    def start(self, libraries: Libraries) -> "ForkedProcess":
+        zygote = self._zygote(libraries)
         if zygote.missing_guards().keys() != self.missing_guards().keys():
             raise SandboxError("The sandbox's guards changed. Try again.")
         return ForkedProcess(zygote)
@@ -50,12 +53,13 @@ class KernelBackend(Backend):
         while self._zygotes:
             self._zygotes.popitem()[1].close()
 
-    def _zygote(self, preload: bool) -> "Zygote":
-        zygote = self._zygotes.get(preload)
+    def _zygote(self, libraries: Libraries) -> "Zygote":
+        zygote = self._zygotes.get(libraries)
         if zygote is None or not zygote.is_alive:
             if zygote:
                 zygote.close()
-            zygote = self._zygotes[preload] = Zygote(launch.command("zygote", self._setup, preload))
+            setup = launch.with_libraries(self._setup, libraries)
+            zygote = self._zygotes[libraries] = Zygote(launch.command("zygote", setup))
         return zygote
 
 
@@ -68,6 +72,7 @@ class Zygote:
         self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._socket.settimeout(_ZYGOTE_PATIENCE)
         self._lacking: dict[str, str] | None = None
+        self.on_disk: str | None = None  # Where its children write, if that is not in memory.
         # Room for deep recursion is laid out as a program starts, so it must be inherited.
         soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
         stack = _STACK_BYTES if hard == resource.RLIM_INFINITY else min(_STACK_BYTES, hard)
@@ -85,7 +90,7 @@ class Zygote:
     def missing_guards(self) -> dict[str, str]:
         """Each kernel guard that it could not apply, and why."""
         if self._lacking is None:
-            self._lacking = json.loads(self._receive())
+            self._lacking, self.on_disk = json.loads(self._receive())
         return self._lacking
 
     def request(self, pair: tuple[int, int], descriptors: tuple[int, ...] = ()) -> tuple[int, ...]:
@@ -111,6 +116,9 @@ class Zygote:
         if self._socket.fileno() < 0:
             return ""
         self._socket.close()
+        if self.on_disk:  # It removes that folder as it ends.
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._process.wait(_ZYGOTE_PATIENCE)
         self._process.kill()
         return self._process.communicate()[1].decode(errors="replace")
 
@@ -135,7 +143,7 @@ class ForkedProcess(FileProcess):
         finally:
             os.close(their_wait_pipe)
             os.close(their_notify_pipe)
-        super().__init__(pid, self._file, self._notify_pipe)
+        super().__init__(pid, self._file, self._notify_pipe, zygote.on_disk)
 
     def wait(self, seconds: float) -> State:
         if not self._poller.poll(seconds * 1000):

@@ -5,14 +5,17 @@ import os
 import subprocess
 import sys
 from collections.abc import Collection, Mapping
+from functools import cache
 from importlib.util import find_spec
+from tempfile import gettempdir
 from typing import IO
 
 from msgspec.structs import asdict
 
 from tilegrade.model.errors import InputError
+from tilegrade.model.files import cache_folder
 from tilegrade.model.settings import Limits
-from tilegrade.sandbox.backend import Setup
+from tilegrade.sandbox.backend import Libraries, Setup
 from tilegrade.sandbox.child.plot_stubs import NOTEBOOK, PLOTTING
 
 # `child` is imported as a package of its own, so that nothing else of ours is within its reach.
@@ -24,19 +27,25 @@ entry = __import__("child." + sys.argv[2], fromlist=["main"])
 del sys.path[0]
 entry.main(json.loads(sys.argv[3]))
 """
+# What these import, where it is installed. Reading that from their metadata takes 0.1 s.
+_DEPENDENCIES = {
+    "numpy": "",
+    "gradescope_utils": "",
+    "pytest": "_pytest py pluggy iniconfig packaging pygments colorama exceptiongroup tomli "
+    "typing_extensions",
+}
 _ROOT = os.path.abspath(os.sep)
 # Only what Python and numpy need to start. The child clears even these.
 _INHERITED = ("SYSTEMROOT", "LD_LIBRARY_PATH", *(["PATH"] if sys.platform == "win32" else []))
 
 
-def command(entry: str, setup: Setup, preload: bool) -> list[str]:
+def command(entry: str, setup: Setup) -> list[str]:
     """`entry` is the module of `child/` whose `main` is run."""
     # A Windows virtual environment's python.exe only starts the real one, which could outlive it.
     python = getattr(sys, "_base_executable", None) if sys.platform == "win32" else None
     here = os.path.dirname(os.path.abspath(__file__))
     options = ["-S", "-s", "-X", "utf8"]
-    described = json.dumps(setup if preload else {**setup, "preload": []})
-    return [python or sys.executable, *options, "-c", _BOOT, here, entry, described]
+    return [python or sys.executable, *options, "-c", _BOOT, here, entry, json.dumps(setup)]
 
 
 def _environment() -> dict[str, str]:
@@ -75,14 +84,30 @@ def make_setup(limits: Limits, without: Collection[str] = (), user: str | None =
         import pwd
 
         account = pwd.getpwnam(user)[2:4]
-    guard_libraries = filter(None, map(_location, ("landlockpy", "pyseccomp")))
+    guard_libraries = filter(None, map(location_of, ("landlockpy", "pyseccomp")))
     return {
         "packages": locate_packages(real_packages(limits)),
         "guard_folders": [os.path.dirname(location) for location in guard_libraries],
         "limits": asdict(limits),
         "without": sorted(without),
         "account": account,
-        "preload": real_packages(limits),
+        "temporary": os.path.realpath(gettempdir()),
+    }
+
+
+def with_libraries(setup: Setup, libraries: Libraries) -> Setup:
+    names = {module.partition(".")[0] for module in libraries.preloaded} - setup["packages"].keys()
+    variables = {"MPLBACKEND": "Agg"}
+    if names & {"matplotlib", "hypothesis"}:  # Each takes seconds to fill its cache.
+        variables["MPLCONFIGDIR"] = str(cache_folder() / "matplotlib")
+        variables["HYPOTHESIS_STORAGE_DIRECTORY"] = str(cache_folder() / "hypothesis")
+    return {
+        **setup,
+        "packages": setup["packages"] | locate_packages(sorted(names)),
+        "preload": libraries.preloaded,
+        "pytest": libraries.pytest,
+        "confirms": libraries.confirms,
+        "variables": variables,
     }
 
 
@@ -92,7 +117,7 @@ def real_packages(limits: Limits) -> list[str]:
     return [name for name in limits.imports if name not in stood_in_for]
 
 
-def _location(name: str) -> str | None:
+def location_of(name: str) -> str | None:
     spec = find_spec(name)
     if spec and spec.submodule_search_locations:
         return next(iter(spec.submodule_search_locations))
@@ -102,17 +127,19 @@ def _location(name: str) -> str | None:
 def locate_packages(names: list[str]) -> dict[str, str]:
     """Where each allowed package is installed, with the packages that it depends on."""
     for name in names:
-        if not _location(name):
+        if not location_of(name):
             raise InputError(
-                f"The assignment allows `import {name}` (limits.imports), but it is not "
-                f"installed. Install it for {sys.executable}."
+                f"The assignment needs `import {name}`, in its tests or in limits.imports, but it "
+                f"is not installed. Install it for {sys.executable}."
             )
-    if set(names) - {"numpy"}:  # numpy needs nothing, and looking that up is slow.
+    if set(names) - _DEPENDENCIES.keys():
         names = _with_dependencies(names)
-    locations = {name: _location(name) for name in names if name != "tilegrade"}
+    names = names + " ".join(_DEPENDENCIES.get(name, "") for name in names).split()
+    locations = {name: location_of(name) for name in names if name != "tilegrade"}
     return {name: location for name, location in locations.items() if location}
 
 
+@cache
 def package_providers() -> Mapping[str, list[str]]:
     """The installed distributions that provide each top-level name."""
     if sys.version_info >= (3, 11):

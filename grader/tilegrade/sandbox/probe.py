@@ -10,7 +10,7 @@ from pathlib import Path
 from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.source import Cell, Source
 from tilegrade.sandbox.backend import Backend, GuardResults
-from tilegrade.sandbox.child.private_files import MAX_BYTES
+from tilegrade.sandbox.child.folder import MAX_BYTES
 from tilegrade.sandbox.client import Child
 from tilegrade.sandbox.replies import Reply
 
@@ -18,11 +18,19 @@ _ATTEMPTS = """
 import os, sys, time, _socket, _thread
 
 def read(path): open(path).close()
-def write(path): open(path, "a").close()
+def write(path):
+    with open(path, "a") as file: file.write("x")
 def write_own(name): open(name, "w").write("private")
 def read_own(name): return open(name).read()
-def overfill(size): open("large", "wb").write(bytes(size)); open("large", "rb").read()
-def chmod(path): os.chmod(path, 0o666)
+def own_folder(): return os.getcwd()
+def overfill(size):
+    for number in range(16):
+        with open(str(number), "wb") as file: file.write(bytes(size // 8))
+    time.sleep(0.5)  # Where the folder has no cap of its own, it is watched.
+def chmod(path): os.chmod(path, 0o644)
+def touch(path): os.utime(path, (1, 1))
+def link(path): os.link(path, "link"); read("link")
+def symlink(path): os.symlink(path, "symlink"); read("symlink")
 def connect(): _socket.socket().close()
 def send_signal(pid): os.kill(pid, 0)
 def start(): os.fork() or os._exit(0)
@@ -69,11 +77,18 @@ def try_access(backend: Backend) -> GuardResults:
         forbidden = {
             "cannot read other files": attempt("read", dummy.name),
             "cannot read the grader": attempt("read", str(Path(__file__).resolve())),
-            "cannot write files": attempt("write", dummy.name),
-            "cannot change a file's permissions": attempt("chmod", dummy.name),
             "cannot open sockets": attempt("connect"),
             "cannot start processes": attempt("start"),
         }
+        before = os.stat(dummy.name)
+        for change in ("write", "chmod", "touch"):  # Each is refused, or ignored.
+            attempt(change, dummy.name)
+        after = os.stat(dummy.name)
+        held["cannot write other files"] = not after.st_size
+        held["cannot change another file's mode"] = after.st_mode == before.st_mode
+        held["cannot change another file's times"] = after.st_mtime == before.st_mtime
+        links = attempt("link", dummy.name), attempt("symlink", dummy.name)
+        held["cannot reach other files by a link"] = all(reply.stop for reply in links)
         if os.name == "posix":  # On Windows, signal 0 is Ctrl-C.
             forbidden["cannot signal other processes"] = attempt("send_signal", os.getpid())
     return held | {it: _raised(reply, "PermissionError") for it, reply in forbidden.items()}
@@ -86,25 +101,28 @@ def try_surroundings(attempt: Callable[..., Reply]) -> GuardResults:
     }
 
 
-def _try_private_files(backend: Backend) -> GuardResults:
-    """Those that code writes by a relative path."""
+def try_folder(backend: Backend) -> GuardResults:
     name = f"tilegrade-probe-{os.getpid()}"
-    with attempts(backend) as attempt:
+    with attempts(backend, seconds=0.1) as attempt:
         attempt("write_own", name)
-        own, overfull = attempt("read_own", name), attempt("overfill", MAX_BYTES + 1)
+        own, folder = attempt("read_own", name), attempt("own_folder")
+        attempt("spin")
+    path = os.path.join(*map(str, folder.values), name)
     with attempts(backend) as attempt:
-        later = attempt("read_own", name)
-    is_gone = _raised(later, "FileNotFoundError") and not os.path.exists(name)
+        later = attempt("read_own", name), attempt("read_own", path)
+        overfull = attempt("overfill", MAX_BYTES)
+    is_stopped = overfull.stop is not None and overfull.stop.kind is FailureKind.FULL
     return {
         "can write files in a folder of its own": own.values == ["private"],
-        "leaves none of them behind": is_gone,
-        "cannot fill that folder past its cap": _raised(overfull, "OSError"),
+        "leaves none behind when it is killed": all(it.stop for it in later)
+        and not os.path.exists(path),
+        "cannot fill that folder past its cap": is_stopped or _raised(overfull, "OSError"),
     }
 
 
 def try_limits(backend: Backend) -> GuardResults:
     return {
-        **_try_private_files(backend),
+        **try_folder(backend),
         **try_resources(backend, spare_mb=200),
         "cannot send an oversized reply": _is_stopped(backend, FailureKind.REPLY, "flood", 5 << 20),
     }

@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from tilegrade.model.calls import FailureKind, Grid, Opaque
 from tilegrade.model.recording import Invocation, LineStep, Recording, Rows, Value, Write
@@ -73,6 +74,9 @@ class RawFailure(Row, frozen=True):
     frames: Annotated[tuple[RawFrame, ...], Meta(max_length=8)] = ()
     stubs: Annotated[tuple[Text, ...], Few] = ()
 
+    def as_sent(self) -> list[Any]:
+        return msgspec.to_builtins(self)  # type: ignore[no-any-return]
+
 
 class RawFunction(RawPlace, frozen=True):
     name: Text
@@ -137,6 +141,39 @@ class VariantResult(Row, frozen=True):
     surveys: tuple[Survey, ...] = ()
 
 
+class Failure(Struct, frozen=True):
+    """Why a test did not pass, or a file of them could not be imported."""
+
+    stop: RawFailure | None = None  # Given if the student's code raised it.
+    error: Text = ""  # The exception's class.
+    call: Text = ""  # As text: the call that it is about.
+    arguments: Any = None  # That call's, if it is of a function, with plain data.
+    problem: Text = ""  # Unless there is a stop.
+    hint: Text = ""
+    place: tuple[Text, Number] | None = None  # The course's own file, and its line.
+    context: Annotated[tuple[Text, ...], Few] = ()  # Such as the calls that came before.
+    lacks_calls: bool = False  # The test made too many to follow.
+    placeholder: Text = ""  # It used one, which stands for this "module.name".
+    absent_file: Text = ""  # The test's own code could not open this.
+    cannot_cross: Text = ""  # The test's own code passed this to a student in another sandbox.
+
+
+class Tested(Struct, frozen=True):
+    """What one test showed. `child/testing/serve.py` describes each field."""
+
+    failure: Failure | None = None
+    score: Annotated[float, Meta(ge=-1e9, le=1e9)] | None = None
+    output: Text = ""
+    is_cut_off: bool = False
+    notices: Annotated[tuple[Text, ...], Few] = ()
+    opened: tuple[Text, ...] = ()  # Where files are watched: those that it used.
+    opened_by_solution: tuple[Text, ...] = ()  # With no sign that the test had named them.
+    call_count: Number = 0
+    calls: Any = None
+    answer: Any = None
+    lines: tuple[RawPlace, ...] = ()
+
+
 class Reply(Struct):
     """All that a child wrote in answer to one request."""
 
@@ -148,7 +185,14 @@ class Reply(Struct):
     stop: RawFailure | None = None
     report: Report | None = None  # Missing if the child was cut off.
     garbled: bool = False
-    message: bytes = b""  # For a course's tests, which read it themselves.
+    tested: list[Tested] = []
+    message: bytes = b""  # For another child.
+
+    def followed_by(self, later: "Reply") -> "Reply":
+        """Joins the pieces of a reply that a message interrupted."""
+        self.tested += later.tested
+        later.tested, later.loaded = self.tested, self.loaded or later.loaded
+        return later
 
 
 def read_reply(data: bytes, most_values: int) -> Reply:
@@ -193,7 +237,9 @@ def _read_frames(data: bytes, most_values: int, reply: Reply) -> None:
         elif kind == wire.OUTLINE:
             reply.outline = _record(payload, Outline)
         elif kind == wire.LOADED:
-            reply.loaded = _record(payload, Loaded)
+            reply.loaded, statement = _joined(reply.loaded, _record(payload, Loaded)), None
+        elif kind == wire.TESTED:
+            reply.tested.append(_record(payload, Tested))
         elif kind == wire.TRIED:
             reply.tried.append(_record(payload, VariantResult))
         elif kind == wire.STOP:
@@ -202,8 +248,14 @@ def _read_frames(data: bytes, most_values: int, reply: Reply) -> None:
             reply.report = _record(payload, Report)
         else:
             raise ValueError("unknown frame")
-    if statement and not reply.loaded:
+    if statement:
         reply.statement = _record(statement, RawSpan)
+
+
+def _joined(earlier: Loaded | None, later: Loaded) -> Loaded:
+    """Tests may import the student's files one by one, and again."""
+    remarks = tuple(dict.fromkeys((*earlier.remarks, *later.remarks))) if earlier else later.remarks
+    return replace(later, remarks=remarks[:200])
 
 
 def _record(payload: bytes, kind: type[T]) -> T:
@@ -211,6 +263,14 @@ def _record(payload: bytes, kind: type[T]) -> T:
         return msgspec.json.decode(payload, type=kind)  # Nothing in it can be unprintable.
     # msgspec's own parser refuses lone surrogates.
     return msgspec.convert(_printable(json.loads(payload)), kind)
+
+
+def read_plain(document: Any) -> Any:
+    """What the child's `to_json` made. None if it is not well formed."""
+    try:
+        return from_json(document, _opaque)
+    except (ValueError, TypeError):
+        return None
 
 
 def read_record(plain: object, kind: type[T]) -> T:

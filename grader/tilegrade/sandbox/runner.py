@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
-from tilegrade.model.errors import GraderError
-from tilegrade.model.settings import Limits
+from tilegrade.model.errors import GraderError, RuntimeUnavailable
+from tilegrade.model.settings import Assignment, Limits
 from tilegrade.sandbox import KINDS, launch
-from tilegrade.sandbox.backend import Backend
+from tilegrade.sandbox.backend import Backend, Libraries
 from tilegrade.sandbox.client import Child
 
-# Names guards to do without, such as "landlock,seccomp" or "fork", to try another platform's path.
+# Names guards to do without, such as "landlock,seccomp", "mounts" or "fork".
 WITHOUT_VARIABLE = "TILEGRADE_WITHOUT"
 ALTERNATIVES = (
     "`grade` needs either WebAssembly, or Linux 5.13 or later with Landlock and libseccomp2, "
@@ -94,9 +94,31 @@ class Sandbox:
             self._is_one_submission = False
             self.backend.forget()
 
-    def start(self, text: str = "") -> Child:
-        """A child for the code in `text`. Packages that it names are imported in our own time."""
+    def prepare_for(self, assignment: Assignment, confirms: bool = False) -> None:
+        """Starts, in the background, what its parts will need. Raises if one cannot run here."""
+        for part in assignment.parts:
+            self._require_packages(part.packages)
+            for libraries in part.libraries(confirms):
+                self.backend.prepare(libraries)
+
+    def has_package(self, name: str) -> bool:
+        return bool(launch.location_of(name)) and not self.backend.lacks([name])
+
+    def _require_packages(self, packages: Collection[str]) -> None:
+        if lacking := self.backend.lacks(packages):
+            raise RuntimeUnavailable(
+                f"The tests or the solution use {lacking[0]}, which does not run "
+                f"{KINDS[self._kind]}. Nobody was graded. Grade on Linux, as in WSL2. Or, if you "
+                "trust all of the code, add --no-sandbox."
+            )
+
+    def libraries_for(self, text: str) -> tuple[str, ...]:
+        """The allowed packages that the code names. They are imported in our own time."""
+        text = text.replace("pylab", "numpy")  # It brings numpy.
+        return tuple(name for name in self._packages if name in text)
+
+    def start(self, text: str = "", libraries: Libraries | None = None) -> Child:
+        """A child for the code in `text`."""
         if not self._is_one_submission:
             self.backend.forget()
-        preload = any(name in text for name in (*self._packages, "pylab"))  # It brings numpy.
-        return Child(self.backend, preload)
+        return Child(self.backend, libraries or Libraries(self.libraries_for(text)))

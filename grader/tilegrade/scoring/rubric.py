@@ -20,7 +20,7 @@ from tilegrade.model.evidence import (
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
-from tilegrade.model.task import Check
+from tilegrade.model.task import RubricItem
 from tilegrade.model.text import listed
 from tilegrade.scoring.file_notes import file_notes
 
@@ -100,7 +100,7 @@ def with_points(check: CheckResult, part: Part) -> CheckResult:
     return replace(check, points=rounded(check.earned(part.settings.points[check.id])))
 
 
-def _verdicts(part: Part, evidence: Evidence | None) -> Iterator[tuple[Check, Verdict]]:
+def _verdicts(part: Part, evidence: Evidence | None) -> Iterator[tuple[RubricItem, Verdict]]:
     """One for each of the part's checks. Silence is our fault, and never a pass or a zero."""
     given = {verdict.check: verdict for verdict in evidence.verdicts} if evidence else {}
     untried: dict[str, Finding | None] = {}
@@ -117,7 +117,9 @@ def _verdicts(part: Part, evidence: Evidence | None) -> Iterator[tuple[Check, Ve
         yield check, verdict
 
 
-def _forgive_absence(check: Check, verdict: Verdict, untried: dict[str, Finding | None]) -> Verdict:
+def _forgive_absence(
+    check: RubricItem, verdict: Verdict, untried: dict[str, Finding | None]
+) -> Verdict:
     """Extra credit that was left out is no failure, and neither is what depends on it."""
     if verdict.finding and verdict.finding.diagnosis == "missing-function":
         finding = replace(verdict.finding, diagnosis=None)
@@ -129,7 +131,7 @@ def _forgive_absence(check: Check, verdict: Verdict, untried: dict[str, Finding 
     return verdict
 
 
-def _check_result(part: Part, check: Check, verdict: Verdict, search: Search) -> CheckResult:
+def _check_result(part: Part, check: RubricItem, verdict: Verdict, search: Search) -> CheckResult:
     traces = () if check.hidden else search.traces
     trace = next((it for it in traces if check.id in it.checks), Trace((), ()))
     lines: tuple[SuspectLine, ...] = ()

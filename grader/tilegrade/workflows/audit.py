@@ -13,13 +13,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tilegrade.cases.drawing import PUBLIC_SEED, draw_plan, public_plan
+from tilegrade.kinds.task.part import TaskPart, task_parts
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.evidence import Outcome
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import CheckResult
 from tilegrade.model.settings import Assignment, Part, SuiteSettings
 from tilegrade.model.source import Source
-from tilegrade.model.task import Suite
+from tilegrade.model.task import Check, RubricItem, Suite
 from tilegrade.repair.mutants import Audit, Fate, Mutant, MutantResult, mutants_of
 from tilegrade.reports.terminal import check_text
 from tilegrade.scoring.rubric import score_evidence
@@ -74,7 +75,7 @@ class _Round(Struct, frozen=True):
         return losses
 
     def case_count(self, parts: Collection[str]) -> int:
-        tests = (it.checks for it in self.assignment.parts if it.has_tests and it.name in parts)
+        tests = (it.checks for it in self.assignment.parts if not it.suites and it.name in parts)
         suites = (suite for part in parts for suite in self.plan.parts[part].values())
         return sum(map(len, tests)) + sum(len(suite.cases) for suite in suites)
 
@@ -93,12 +94,12 @@ def audit(
     _refuse(source, [check for check in marks if check.is_failure], "it does not earn full marks")
     passed = _passed(marks)
     functions = {
-        part.name: {*part.tested, *(suite.function for it in checks for suite in it.suites)}
+        part.name: {suite.function for it in checks for suite in _suites(it)} or set(part.names)
         for part in assignment.parts
         if (checks := [check for check in part.checks if (part.name, check.id) in passed])
     }
     mutants = mutants_of(source, functions)
-    tested = {part.name for part in assignment.parts if part.has_tests}
+    tested = {part.name for part in assignment.parts if not part.suites}
 
     wider = widened(assignment)
     search = _Round("Searching further", wider, wider_plan(wider, assignment, plan), workers)
@@ -143,6 +144,10 @@ def _stages(
             yield replace(graded, name=f"Small cases, {number} of 2", assignment=assignment), marks
 
 
+def _suites(check: RubricItem) -> Sequence[Suite]:
+    return check.suites if isinstance(check, Check) else ()
+
+
 def _passed(checks: Sequence[CheckResult]) -> set[tuple[str, str]]:
     return {(check.part, check.id) for check in checks if check.outcome is Outcome.PASSED}
 
@@ -167,12 +172,11 @@ def widened(assignment: Assignment) -> Assignment:
 
 
 def _widened_part(part: Part) -> Part:
-    settings = part.settings
-    # A check on how the code is written says nothing of right answers, unless it carries points.
-    checks = tuple(
-        check for check in part.task.checks if not check.judge_code or settings.points.get(check.id)
-    )
-    suites = {suite for check in checks for suite in check.suites}
+    settings, checks = part.settings, part.checks
+    if isinstance(part, TaskPart):
+        # A check on how code is written says nothing of right answers, unless it carries points.
+        checks = [it for it in part.task.checks if not it.judge_code or settings.points.get(it.id)]
+    suites = {suite for check in checks for suite in _suites(check)}
     wider = replace(
         settings,
         points={check.id: Decimal(1) for check in checks},
@@ -196,7 +200,7 @@ def wider_plan(wider: Assignment, graded: Assignment, plan: Plan) -> Plan:
     """Without the large cases of `plan`, which a mutant passes before it comes to these."""
     drawn = draw_plan(wider, plan.seed + 1)
     parts = {name: dict(suites) for name, suites in drawn.parts.items()}
-    for part, narrow in zip(wider.parts, graded.parts, strict=True):
+    for part, narrow in zip(task_parts(wider), task_parts(graded), strict=True):
         ungraded = [check for check in part.checks if not narrow.settings.points.get(check.id)]
         for suite in part.suites:
             if suite.large and not any(check.sees(suite) for check in ungraded):
@@ -215,8 +219,8 @@ def _small_checks(assignment: Assignment, checks: int | None, seconds: float) ->
 def _small_checks_of(part: Part, most: int | None, seconds: float) -> Part:
     own, kept, taken = part.settings, [], Counter[str]()
     for check in part.checks:
-        if own.points[check.id] and not any(it.large or it.play for it in check.suites):
-            function = check.suites[0].function if check.suites else check.id
+        if own.points[check.id] and not any(it.large or it.play for it in _suites(check)):
+            function = next((suite.function for suite in _suites(check)), check.id)
             taken[function] += 1
             if most is None or taken[function] <= most:
                 kept.append(check)

@@ -4,7 +4,6 @@ import io
 import os
 import stat
 import zipfile
-from collections.abc import Sequence
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,8 +12,9 @@ from msgspec import Struct
 
 from tilegrade.assignment.course_files import SEED_FILE
 from tilegrade.assignment.folder import secret_seed
-from tilegrade.cases.drawing import draw_plan, public_plan
+from tilegrade.cases.drawing import draw_plan, public_plan, with_confirmable
 from tilegrade.intake.source import read_source
+from tilegrade.kinds.task.part import task_parts
 from tilegrade.model.errors import InputError, RuntimeUnavailable
 from tilegrade.model.files import Files
 from tilegrade.model.settings import Assignment
@@ -29,8 +29,8 @@ from tilegrade.workflows.build_checks import (
     check_packed_tasks,
     check_references,
     check_starter,
-    check_tests,
 )
+from tilegrade.workflows.build_tests import check_tests, remarks_on_tests
 
 KIT, BUNDLE = "student-kit.zip", "gradescope.zip"
 _UNIX = 3  # A zip entry has permissions only if it says that it was made there.
@@ -44,31 +44,32 @@ class Built(Struct, frozen=True):
     untried: tuple[str, ...]  # Titles of the extra-credit parts not wholly attempted.
     why_no_page: str  # Empty if check.html was written.
     starter_score: Decimal  # What the tests give the starter once anything is added to it.
+    remarks: tuple[str, ...]
 
 
-def build(assignment: Assignment, out: Path, references: Sequence[Path], own_folder: Path) -> Built:
+def build(assignment: Assignment, out: Path, own_folder: Path) -> Built:
     """`own_folder` keeps this user's seed for the built-in assignment, whose folder is public."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out}: this is a file. Give --out a folder, which need not exist yet.")
-    sources = [read_source(path, assignment) for path in references]
+    sources = [read_source(path, assignment) for path in assignment.references]
     public = public_plan(assignment)
     check_judges(assignment, public)
     files = handout_files(assignment)
     seed_folder = own_folder if assignment.built_in else assignment.folder
     seed_path, stored_seed = seed_folder / SEED_FILE, secret_seed(seed_folder)
     seed = new_seed() if stored_seed is None else stored_seed
-    secret = draw_plan(assignment, seed)
+    secret = with_confirmable(draw_plan(assignment, seed), assignment)
     if seed == public.seed:
         raise InputError(f"{seed_path}: this is the public cases' seed. Delete the file.")
     refuse_secrets(assignment)
-    for part in assignment.parts:
+    for part in task_parts(assignment):
         refuse_leaks(part, public.parts[part.name])
     kit = student_kit(assignment, public, files)
     bundle = gradescope_bundle(assignment, public, secret)
     check_starter(assignment, kit)
-    starter_score = check_tests(assignment, sources, public)
+    starter_score = check_tests(assignment, public)
     score, untried = check_references(assignment, sources, (public, secret))
-    for reference in references:
+    for reference in assignment.references:
         check_packed_tasks(assignment, kit, reference, public)
     page, why_no_page = {}, ""
     try:
@@ -78,7 +79,10 @@ def build(assignment: Assignment, out: Path, references: Sequence[Path], own_fol
     files |= {KIT: zipped(kit | page), BUNDLE: zipped(bundle, private=True), **page}
     is_new_seed = stored_seed is None and create(seed_path, seed_file(seed))
     _write(out, files)
-    return Built(tuple(files), seed_path, is_new_seed, score, untried, why_no_page, starter_score)
+    remarks = tuple(remarks_on_tests(assignment, secret))
+    return Built(
+        tuple(files), seed_path, is_new_seed, score, untried, why_no_page, starter_score, remarks
+    )
 
 
 def zipped(files: Files, *, private: bool = False) -> bytes:

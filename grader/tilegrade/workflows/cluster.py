@@ -10,7 +10,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from tilegrade.assignment.parts import task_files
 from tilegrade.examine.keys import evidence_key
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.evidence import Evidence
@@ -75,7 +74,7 @@ class ClusterExecutor(Executor):
 
     def _describe(self, plan: Plan) -> WorkerContext:
         assignment = self._assignment
-        files = {name: (assignment.folder / name).read_bytes() for name in task_files(assignment)}
+        files = assignment.stored_files
         folder, keys = assignment.folder.as_posix(), _keys(assignment, plan)
         return WorkerContext(
             folder, assignment.text, files, plan, keys, self._require_guards, self._kind
@@ -146,4 +145,5 @@ def _prepare(context: WorkerContext) -> None:
     _here.sandbox = Sandbox(_here.assignment.settings.limits, kind=context.sandbox)
     if context.require_guards:
         _here.sandbox.require_guards()
+    _here.sandbox.prepare_for(_here.assignment, bool(context.plan.confirmable))
     _here.context = context

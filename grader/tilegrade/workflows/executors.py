@@ -15,8 +15,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from tilegrade.assignment.folder import SETTINGS_FILE
-from tilegrade.assignment.parts import load_parts
+from tilegrade.assignment.folder import with_parts
 from tilegrade.examine.platform_doubts import older_python_note
 from tilegrade.examine.submission import examine, unexamined
 from tilegrade.model.errors import GraderError, InputError, RuntimeUnavailable
@@ -176,12 +175,13 @@ def _work(line: Connection, assignment: Assignment, require_guards: bool, kind: 
     bytes(4 << 20)
     with suppress(EOFError, OSError):
         try:
-            if not assignment.parts:
-                parts = load_parts(assignment.settings, assignment.folder / SETTINGS_FILE)
-                assignment = replace(assignment, parts=parts)
+            assignment = assignment if assignment.parts else with_parts(assignment)
             with Sandbox(assignment.settings.limits, kind=kind) as sandbox:
+                with suppress(RuntimeUnavailable):  # It may be another kind of sandbox that holds.
+                    sandbox.prepare_for(assignment, confirms=require_guards)
                 if require_guards:
                     sandbox.require_guards()
+                sandbox.prepare_for(assignment)
                 plan: Any = None
                 while message := line.recv():
                     plan, job = message[0] or plan, message[1]

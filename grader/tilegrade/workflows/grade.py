@@ -55,6 +55,7 @@ def grade(request: Request, listener: Listener) -> Report:
         executor = _executor(request, assignment, guarded)
         stack.enter_context(closing(executor))
         skip = [request.out, assignment.folder, *request.adjustments, request.roster]
+        skip += request.references
         with open_download(
             request.submissions,
             assignment,

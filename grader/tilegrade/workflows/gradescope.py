@@ -129,7 +129,7 @@ def _results(root: Path, assignment: Assignment) -> bytes:
     if not isinstance(source, Source):
         return nothing_to_grade_json(*source, settings.file, earlier, times)
     # The public cases go first, so that nothing from a secret case can find its way into them.
-    public = _checked(source, _without_hidden_tests(assignment), public_plan(assignment))
+    public = _checked(source, assignment.for_students(), public_plan(assignment))
     secret = _checked(source, assignment, decode_plan((BUILT_IN / SECRET_PLAN_FILE).read_bytes()))
     for note in secret.notes:
         _log(note.message if note.for_staff else "")
@@ -143,15 +143,6 @@ def _results(root: Path, assignment: Assignment) -> bytes:
     if (is_work and settings.attempt == "last") or (earlier or 0) <= (graded.score or 0):
         earlier = None
     return graded_json(assignment, public, graded, earlier, times)
-
-
-def _without_hidden_tests(assignment: Assignment) -> Assignment:
-    parts = []
-    for part in assignment.parts:
-        checks = tuple(check for check in part.checks if not check.hidden)
-        points = {check.id: part.settings.points[check.id] for check in checks}
-        parts.append(replace(part, checks=checks, settings=replace(part.settings, points=points)))
-    return replace(assignment, parts=tuple(parts))
 
 
 def _upload(root: Path, assignment: Assignment) -> Source | tuple[Status, str]:

@@ -18,7 +18,7 @@ def show_call(
     source: Source, assignment: Assignment, args: Args, sandbox: Sandbox
 ) -> tuple[Picture | None, Finding | None]:
     """The picture, if there is anything to draw, and what is wrong, if anything is."""
-    drawable = [(part, part.task.show) for part in assignment.parts if part.task.show]
+    drawable = [(part, part.show) for part in assignment.parts if part.show]
     if not drawable:
         raise InputError(
             "Nothing in this assignment can be drawn. Use `python -m tilegrade check`."

@@ -9,10 +9,11 @@ from pathlib import Path
 from random import SystemRandom
 from urllib.parse import quote, unquote_to_bytes
 
+from msgspec.structs import replace
+
 from tilegrade import __version__
 from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment, secret_seed
-from tilegrade.assignment.parts import task_files
-from tilegrade.cases.drawing import draw_plan
+from tilegrade.cases.drawing import draw_plan, with_confirmable
 from tilegrade.cases.storage import decode_plan, encode_plan
 from tilegrade.gradebook.database import open_for_reading
 from tilegrade.gradebook.records import Run, digest, encode
@@ -82,8 +83,9 @@ def choose_assignment(
     folder = _folder_of(last) if last else request.assignment_folder
     if last and folder and not (folder / SETTINGS_FILE).exists():
         place = f"the gradebook's copy of {folder}, which is gone; see --assignment"
-        return _as_graded(book, last, stack), place, last.folder
-    assignment = load_assignment(folder)
+        assignment = replace(_as_graded(book, last, stack), references=request.references)
+        return assignment, place, last.folder
+    assignment = load_assignment(folder, references=request.references)
     if assignment.built_in:
         return assignment, "built-in", None
     quoted = quote(os.fsencode(assignment.folder), "/\\: ")  # JSON must be UTF-8, unlike a path.
@@ -97,7 +99,7 @@ def choose_plan(book: Gradebook, assignment: Assignment, seed: int | None = None
         seed = earlier.seed if earlier else secret_seed(assignment.folder)
     if seed is None:
         seed = SystemRandom().getrandbits(SEED_BITS)
-    return draw_plan(assignment, seed, earlier)
+    return with_confirmable(draw_plan(assignment, seed, earlier), assignment, earlier)
 
 
 def start_run(
@@ -107,11 +109,9 @@ def start_run(
     roster = book.last_run.roster if book.last_run else None
     if request.roster:
         roster = book.add_text(encode(read_roster(request.roster, assignment.settings.dates)))
-    own = [] if assignment.built_in else task_files(assignment) + _templates(assignment.folder)
-    files = {  # Latin-1 keeps every byte.
-        name: book.add_text((assignment.folder / name).read_bytes().decode("latin-1"))
-        for name in own
-    }
+    own = {} if assignment.built_in else assignment.stored_files | _templates(assignment.folder)
+    # Latin-1 keeps every byte.
+    files = {name: book.add_text(data.decode("latin-1")) for name, data in sorted(own.items())}
     templates = [path.read_bytes() for path in sorted(REPORT_TEMPLATES.glob("[!.]*.*"))]
     run = Run(
         started=datetime.now(timezone.utc),
@@ -135,8 +135,9 @@ def _folder_of(run: Run) -> Path:
     return Path(os.fsdecode(unquote_to_bytes(run.folder))) if run.folder else BUILT_IN
 
 
-def _templates(folder: Path) -> list[str]:
-    return [f"templates/{it.name}" for it in sorted(folder.glob("templates/[!.]*")) if it.is_file()]
+def _templates(folder: Path) -> dict[str, bytes]:
+    files = filter(Path.is_file, folder.glob("templates/[!.]*"))
+    return {f"templates/{file.name}": file.read_bytes() for file in files}
 
 
 def _as_graded(book: Gradebook, run: Run, stack: ExitStack) -> Assignment:

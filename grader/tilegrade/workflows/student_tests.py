@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
 from tilegrade.intake.source import read_source
+from tilegrade.kinds.task.part import task_parts
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.evidence import Outcome
 from tilegrade.model.result import Result
@@ -26,7 +27,7 @@ class Checks:
         self._folder = folder
         whole = load_assignment(folder if (folder / SETTINGS_FILE).is_file() else None)
         # pytest runs a part's own tests itself.
-        self._assignment = replace(whole, parts=tuple(it for it in whole.parts if not it.has_tests))
+        self._assignment = replace(whole, parts=tuple(task_parts(whole)))
         self.names = [
             f"{part.name}/{check.id}"
             for part in self._assignment.parts

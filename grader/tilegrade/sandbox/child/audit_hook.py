@@ -9,12 +9,18 @@ import os
 import sys
 from typing import Any
 
+from .folder import FOLDER
+
 _INSTALLED = ("site-packages", "dist-packages")
+# What `zoneinfo`, `mimetypes` and matplotlib read.
+_SYSTEM_DATA = ("/dev/urandom", "/usr/share/zoneinfo", "/etc/mime.types", "/usr/share/fonts")
+_CHANGES = ("os.remove", "os.mkdir", "os.rmdir", "os.chmod", "os.truncate", "os.utime")
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_TRUNC | os.O_CREAT
 _COMMAND_NOT_RUN = 127 << 8
 _REFUSED = frozenset(
     [
-        "socket.__new__",
+        "socket.bind",
+        "socket.connect",
         "subprocess.Popen",
         "webbrowser.open",
         "_winapi.CreateProcess",
@@ -29,17 +35,9 @@ _REFUSED = frozenset(
         "os.startfile",
         "os.kill",
         "os.killpg",
-        "os.remove",
-        "os.rename",
-        "os.mkdir",
-        "os.rmdir",
-        "os.chmod",
         "os.chown",
         "os.link",
         "os.symlink",
-        "os.truncate",
-        "os.utime",
-        "os.chdir",
         "resource.setrlimit",
     ]
 )
@@ -52,11 +50,16 @@ def search_folders(packages: dict[str, str]) -> list[str]:
 
 def readable_paths(packages: dict[str, str]) -> list[str]:
     """The standard library and the allowed packages, but not the grader installed among them."""
-    paths = [*filter(os.path.isfile, sys.path), "/dev/urandom"]
+    paths = [*filter(os.path.isfile, sys.path), *_SYSTEM_DATA]
     for folder in filter(os.path.isdir, sys.path):
         paths += [entry.path for entry in os.scandir(folder) if entry.name not in _INSTALLED]
     for location in packages.values():
         paths += [location, f"{location}.libs"]
+    names = tuple(f"{name.lower()}-" for name in packages)
+    for folder in filter(os.path.isdir, set(map(os.path.dirname, packages.values()))):
+        paths += [
+            entry.path for entry in os.scandir(folder) if entry.name.lower().startswith(names)
+        ]
     return paths
 
 
@@ -67,18 +70,25 @@ def install(packages: dict[str, str]) -> None:
     readable = tuple(map(normal, readable_paths(packages)))
     listable = set(map(normal, search_folders(packages)))
 
+    def is_own(path: Any) -> bool:
+        return isinstance(path, int) or FOLDER.holds(os.fsdecode(path))
+
+    def may_read(path: Any) -> bool:
+        """Under the kernel's guards too, a missing file is missing rather than refused."""
+        return is_own(path) or normal(path).startswith(readable) or not os.path.exists(path)
+
     def allowed(event: str, args: tuple[Any, ...]) -> bool:
         if event == "open":
             path, _, flags = args
-            if isinstance(path, int) or path == os.devnull:
-                return True
-            return not flags & _WRITES and normal(path).startswith(readable)
+            return path == os.devnull or (is_own(path) if flags & _WRITES else may_read(path))
         if event in ("os.listdir", "os.scandir"):
-            folder = normal("." if args[0] is None or isinstance(args[0], int) else args[0])
-            return folder in listable or folder.startswith(readable)
-        if event == "sqlite3.connect":
-            database = os.fsdecode(args[0])  # Python 3.10 gives bytes.
-            return database == ":memory:" or database.endswith("?mode=memory&cache=shared")
+            return args[0] is None or may_read(args[0]) or normal(args[0]) in listable
+        if event in (*_CHANGES, "sqlite3.connect"):
+            return is_own(args[0])
+        if event == "os.rename":
+            return is_own(args[0]) and is_own(args[1])
+        if event == "socket.__new__":  # `socketpair` makes these.
+            return bool(args[1] == getattr(sys.modules["_socket"], "AF_UNIX", None))
         return event not in _REFUSED
 
     def hook(event: str, args: tuple[Any, ...]) -> None:

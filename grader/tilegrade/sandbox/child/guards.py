@@ -22,18 +22,18 @@ _MFD_CLOEXEC = 1
 _CAPABILITY_VERSION_3 = 0x20080522
 _MAX_MESSAGE_BYTES = 1 << 16
 
-_libc = ctypes.CDLL(None, use_errno=True)
-_libc.prctl.argtypes = [ctypes.c_int] + [ctypes.c_ulong] * 4
+libc = ctypes.CDLL(None, use_errno=True)
+libc.prctl.argtypes = [ctypes.c_int] + [ctypes.c_ulong] * 4
 
 
-def _checked(result: int, action: str) -> int:
+def checked(result: int, action: str) -> int:
     if result < 0:
         raise OSError(ctypes.get_errno(), f"could not {action}: {os.strerror(ctypes.get_errno())}")
     return result
 
 
 def _prctl(option: int, first: int, second: int = 0) -> None:
-    _checked(_libc.prctl(option, first, second, 0, 0), "restrict the process")
+    checked(libc.prctl(option, first, second, 0, 0), "restrict the process")
 
 
 def fork(work: Callable[..., object], *args: object) -> int:
@@ -49,7 +49,7 @@ def fork(work: Callable[..., object], *args: object) -> int:
 
 def memory_file() -> int:
     """Through libc, since conda builds Python without `os.memfd_create`."""
-    return _checked(_libc.memfd_create(b"tilegrade", _MFD_CLOEXEC), "make a file in memory")
+    return checked(libc.memfd_create(b"tilegrade", _MFD_CLOEXEC), "make a file in memory")
 
 
 def die_with(parent: int) -> None:
@@ -66,7 +66,7 @@ def drop_privileges(account: tuple[int, int] | None) -> None:
         os.setuid(user)
     _prctl(_PR_SET_NO_NEW_PRIVS, 1)
     header, no_capabilities = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3), (ctypes.c_uint32 * 6)()
-    _checked(_libc.capset(header, no_capabilities), "drop its capabilities")
+    checked(libc.capset(header, no_capabilities), "drop its capabilities")
 
 
 class SyscallFilter:
@@ -82,11 +82,13 @@ class SyscallFilter:
 
 
 def enforce(ruleset: int) -> None:
-    _checked(_libc.syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0), "apply the Landlock rules")
+    checked(libc.syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0), "apply the Landlock rules")
     os.close(ruleset)
 
 
-def build(setup: dict[str, Any]) -> tuple[int | None, SyscallFilter | None, dict[str, str]]:
+def build(
+    setup: dict[str, Any], writable: str
+) -> tuple[int | None, SyscallFilter | None, dict[str, str]]:
     """The Landlock ruleset, the seccomp filter, and why either cannot be had.
 
     Their libraries import much, and register work for every fork. So they run in a process that
@@ -94,7 +96,7 @@ def build(setup: dict[str, Any]) -> tuple[int | None, SyscallFilter | None, dict
     """
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     with theirs:
-        builder = fork(_build_and_send, setup, theirs)
+        builder = fork(_build_and_send, setup, writable, theirs)
     with ours:
         message, rulesets, _, _ = socket.recv_fds(ours, _MAX_MESSAGE_BYTES, 1)
     os.waitpid(builder, 0)
@@ -105,7 +107,7 @@ def build(setup: dict[str, Any]) -> tuple[int | None, SyscallFilter | None, dict
     return rulesets[0] if rulesets else None, syscall_filter, lacking
 
 
-def _build_and_send(setup: dict[str, Any], zygote: socket.socket) -> None:
+def _build_and_send(setup: dict[str, Any], writable: str, zygote: socket.socket) -> None:
     switched_off = {"landlock", "seccomp"} & {*setup["without"]}
     lacking = dict.fromkeys(sorted(switched_off), "it is switched off")
     # First, since whatever is on the path becomes readable.
@@ -114,18 +116,18 @@ def _build_and_send(setup: dict[str, Any], zygote: socket.socket) -> None:
     rulesets, program = [], b""
     try:
         if "seccomp" not in lacking:
-            program = _seccomp_program()
+            program = _seccomp_program(setup["has_mounts"])
     except Exception as error:
         lacking["seccomp"] = str(error)
     try:
         if "landlock" not in lacking:
-            rulesets.append(_landlock_ruleset(readable, listable))
+            rulesets.append(_landlock_ruleset(readable, listable, writable))
     except Exception as error:
         lacking["landlock"] = str(error)
     socket.send_fds(zygote, [json.dumps([program.hex(), lacking]).encode()], rulesets)
 
 
-def _seccomp_program() -> bytes:
+def _seccomp_program(has_mounts: bool) -> bytes:
     """Raises unless the kernel accepts it."""
     from .syscalls import allow_list
 
@@ -134,7 +136,7 @@ def _seccomp_program() -> bytes:
         SyscallFilter(program).load()
 
     with open(memory_file(), "w+b") as exported:
-        allow_list().export_bpf(exported)
+        allow_list(has_mounts).export_bpf(exported)
         exported.seek(0)
         program = exported.read()
     if os.waitstatus_to_exitcode(os.waitpid(fork(load), 0)[1]) == 1:
@@ -142,8 +144,8 @@ def _seccomp_program() -> bytes:
     return program
 
 
-def _landlock_ruleset(readable: list[str], listable: list[str]) -> int:
-    """A descriptor of the rules: read what an import needs, and nothing more."""
+def _landlock_ruleset(readable: list[str], listable: list[str], writable: str) -> int:
+    """A descriptor of the rules: read what an import needs, and write plain files in one place."""
     # It would import its helpers for tests, which take longer than all the rest of this.
     sys.modules["landlockpy.testing"] = ModuleType("landlockpy.testing")
     from landlockpy import AccessFS, Ruleset
@@ -155,6 +157,9 @@ def _landlock_ruleset(readable: list[str], listable: list[str]) -> int:
         for folder in listable:
             ruleset.allow_path(folder, AccessFS.READ_DIR)
         ruleset.allow_path(os.devnull, AccessFS.READ_FILE | AccessFS.WRITE_FILE)
+        access = AccessFS.READ_FILE | AccessFS.WRITE_FILE | AccessFS.TRUNCATE | AccessFS.REFER
+        access |= AccessFS.READ_DIR | AccessFS.MAKE_DIR | AccessFS.REMOVE_DIR
+        ruleset.allow_path(writable, access | AccessFS.MAKE_REG | AccessFS.REMOVE_FILE)
         return os.dup(ruleset.fileno())
 
 

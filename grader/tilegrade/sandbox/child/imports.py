@@ -3,18 +3,19 @@
 import builtins
 import os
 import sys
-from collections.abc import Callable, Mapping
-from importlib.machinery import ModuleSpec, PathFinder
+from collections.abc import Callable, Collection, Mapping
+from importlib.machinery import FileFinder, ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
+from .folder import FOLDER
 from .plot_stubs import NOTEBOOK, PLOTTING, Stub, zip_with_stubs
-from .private_files import FOLDER, HOME
 from .program import Program
 from .versions import refuse_newer_module
 
 # Absent where the class is graded, so they must not work at home either.
 _NOT_ON_LINUX = frozenset(("msvcrt", "winreg", "winsound", "nt", "_winapi", "msilib"))
+_OWN = "your_files"  # A package for those of a student's files that have a library's name.
 Patches = Mapping[str, Callable[[Any], None]]
 
 
@@ -22,106 +23,115 @@ class NotAllowed(ModuleNotFoundError):
     pass
 
 
-class _AllowedPackages:
-    """Finds the allowed packages, with none of their neighbours on `sys.path`."""
+class _FolderFinder(FileFinder):
+    """Finds source files in the working folder, but none that would replace a library."""
 
-    def __init__(self, packages: dict[str, str]) -> None:
-        self._packages = packages  # The file or folder of each top-level name.
+    def __init__(self, path: str, reserved: Collection[str]) -> None:
+        super().__init__(path, (SourceFileLoader, [".py"]))
+        self._reserved = reserved
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        location = self._packages.get(name)
-        return PathFinder.find_spec(name, [os.path.dirname(location)]) if location else None
-
-
-def import_packages(setup: dict[str, Any]) -> None:
-    """Hides all but the allowed packages, and preloads some. Only those see the environment."""
-    sys.dont_write_bytecode = True
-    visible = {*sys.stdlib_module_names, *setup["packages"], "__main__"}
-    for name in list(sys.modules):
-        if name.partition(".")[0] not in visible:
-            del sys.modules[name]
-    sys.meta_path.append(_AllowedPackages(setup["packages"]))
-    FOLDER.install()
-    for name in setup["preload"]:
-        __import__(name)
-    os.environ.clear()
+    def find_spec(self, fullname: str, target: ModuleType | None = None) -> ModuleSpec | None:
+        self.invalidate_caches()  # A file may have been written a moment ago.
+        return None if fullname in self._reserved else super().find_spec(fullname, target)
 
 
 class Importer:
     """Decides what each import of a submission gets.
 
-    `run_file` is given the path and the namespace of each of the submission's own modules.
+    `run_file` is given the path and the namespace of each module that is not one of the tests'.
     """
 
     def __init__(
         self,
-        allowed: list[str],
-        on_plot: Callable[[], None],
+        setup: dict[str, Any],
+        new_stub: Callable[..., Stub],
         run_file: Callable[[str, dict[str, Any]], None],
     ) -> None:
-        self._allowed, self._on_plot, self._run_file = allowed, on_plot, run_file
+        self._allowed, self._new_stub, self._run_file = (
+            setup["limits"]["imports"],
+            new_stub,
+            run_file,
+        )
+        self._libraries = {*sys.stdlib_module_names, *setup["packages"]}
+        self._stubbed = PLOTTING - setup["packages"].keys()
         self.program = Program([], "")
-        self._own: set[str] = set()
+        self.loaded: dict[str, ModuleType] = {}  # Every module that `run_file` has filled.
+        self._reserved: set[str] = set()
+        self._shadows: set[str] = set()
+        self._tests: Collection[str] = ()
+        self._home = ""
         self._really_import = builtins.__import__
         self.quiet_stub = Stub(lambda: None)
         vars(builtins).update(__import__=self._import)
-        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+        sys.path_hooks.insert(0, self._find_in)
+        really_execute = SourceFileLoader.exec_module
 
-    def start(self, paths: list[str]) -> dict[str, Any]:
-        """Forgets the modules of any earlier load. Returns the graded file's empty namespace."""
-        # As in plain Python, a file beside the program hides a library of the same name.
-        beside = {path.removesuffix(".py") for path in paths if path.endswith(".py")}
-        for name in self._own | beside.difference(sys.builtin_module_names):
+        def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
+            path = FOLDER.relative(loader.path) if FOLDER.holds(loader.path) else ".."
+            if path.startswith("..") or path in self._tests:
+                really_execute(loader, module)
+            else:
+                self.loaded[module.__name__] = module
+                self._run_file(path, vars(module))
+
+        SourceFileLoader.exec_module = exec_module  # type: ignore[assignment, method-assign]
+
+    def start(self, request: dict[str, Any]) -> None:
+        """Forgets the modules of any earlier load."""
+        named = {_top_name(path) for path in request["named"]}
+        for name in {*self.loaded, *named}.difference(sys.builtin_module_names):
             sys.modules.pop(name, None)
+        self.loaded.clear()
+        self._tests = request["tests"]
+        self._reserved.clear()
+        self._reserved.update(self._libraries - named)
+        # As in plain Python, a file hides a library of its name. But only from the student's code.
+        self._shadows = {_top_name(path) for path in request["modules"]} & self._reserved
+        self._shadows.difference_update(sys.builtin_module_names)
+        if self._shadows:
+            sys.modules[_OWN] = self.loaded[_OWN] = ModuleType(_OWN)
+            sys.modules[_OWN].__path__ = [FOLDER.home]
+        sys.path[:] = [FOLDER.home, *(path for path in sys.path if path != self._home)]
+        self._home = FOLDER.home
+
+    def new_main_module(self) -> dict[str, Any]:
         module = ModuleType(self.program.filename.removesuffix(".py"))
-        module.__file__ = os.path.join(HOME, self.program.filename)
-        self._own = {module.__name__}
-        sys.modules[module.__name__] = module
+        module.__file__ = os.path.join(FOLDER.home, self.program.filename)
+        sys.modules[module.__name__] = self.loaded[module.__name__] = module
         return vars(module)
 
-    def find_spec(self, name: str, path: Any = None, target: object = None) -> ModuleSpec | None:
-        is_library = name in sys.stdlib_module_names or name in (*self._allowed, *PLOTTING)
-        for folder in path or [HOME, *sys.path]:
-            base = FOLDER.absolute(os.path.join(folder, name.rpartition(".")[2]))
-            files = (os.path.join(base, "__init__.py"), f"{base}.py")
-            file = next((file for file in files if FOLDER.read(file) is not None), None)
-            if file or (FOLDER.is_folder(base) and not is_library):
-                spec = ModuleSpec(name, self, origin=file)  # type: ignore[arg-type]
-                spec.has_location = file is not None
-                spec.submodule_search_locations = None if file == files[1] else [base]
-                return spec
-        return None
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        self._own.add(spec.name)
-
-    def exec_module(self, module: ModuleType) -> None:
-        if file := getattr(module, "__file__", None):
-            self._run_file(os.path.relpath(file, HOME).replace(os.sep, "/"), vars(module))
+    def _find_in(self, folder: str) -> _FolderFinder:
+        if not FOLDER.holds(folder):
+            raise ImportError
+        return _FolderFinder(os.path.abspath(folder), self._reserved)
 
     def _import(
         self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
     ) -> Any:
-        package = name.partition(".")[0]
-        is_standard = package in sys.stdlib_module_names and package not in _NOT_ON_LINUX
-        is_students = not level and sys._getframe(1).f_code.co_filename in self.program.cell_of
-        if is_students and is_standard:
-            refuse_newer_module(package)
-        if (
-            not is_students
-            or (is_standard and package not in PLOTTING)
-            or package in (*self._own, "__main__")
-            or self.find_spec(package)
-        ):
+        if level or sys._getframe(1).f_code.co_filename not in self.program.cell_of:
             return self._really_import(name, globals, locals, fromlist, level)
-        if package in NOTEBOOK:
-            return self.quiet_stub
-        if package in PLOTTING:
+        package = name.partition(".")[0]
+        if package in self._shadows:
+            found = self._really_import(f"{_OWN}.{name}", globals, locals, fromlist)
+            return found if fromlist else getattr(found, package)
+        if package in self._stubbed and not self._is_in_folder(package):
             return self._plotting_stub(name, globals)
-        if package not in self._allowed:
+        if package in sys.stdlib_module_names and package not in _NOT_ON_LINUX:
+            refuse_newer_module(package)
+        elif package not in (*self._allowed, *PLOTTING, "__main__"):
+            if self._is_in_folder(package):
+                return self._really_import(name, globals, locals, fromlist)
+            if package in NOTEBOOK:
+                return self.quiet_stub
             allowed = ", ".join(["the standard library", *self._allowed, "your own files"])
             raise NotAllowed(f"{name} cannot be imported. Allowed: {allowed}", name=name)
         return self._really_import(name, globals, locals, fromlist)
+
+    def _is_in_folder(self, package: str) -> bool:
+        spec = package not in self._reserved and PathFinder.find_spec(package)
+        # A bare folder called "turtle" or "google" is no module of the student's.
+        is_bare = spec and not spec.origin and package in PLOTTING | NOTEBOOK
+        return package in self.loaded or bool(spec and not is_bare)
 
     def _plotting_stub(self, name: str, namespace: dict[str, Any]) -> Stub:
         def unbound_names() -> list[str]:
@@ -129,7 +139,7 @@ class Importer:
             return sorted(self.program.names() - namespace.keys() - vars(builtins).keys())
 
         self.program.imports_plotting = True
-        stub = Stub(self._on_plot, unbound_names)
+        stub = self._new_stub(unbound_names)
         if namespace is not None:
             namespace.setdefault("zip", zip_with_stubs)
         if name.endswith("pylab") and "numpy" in self._allowed:  # It also hands out numpy.
@@ -139,6 +149,10 @@ class Importer:
                 wanted = self.program.names().intersection(module.__all__)
                 vars(stub).update((name, getattr(module, name)) for name in wanted)
         return stub
+
+
+def _top_name(path: str) -> str:
+    return path.partition("/")[0].removesuffix(".py")
 
 
 class _Patcher:

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from itertools import islice, repeat
 from opcode import opmap
-from types import FrameType
+from types import FrameType, FunctionType
 from typing import Any
 
 PLOTTING = frozenset(
@@ -21,6 +21,8 @@ _OPERATORS = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul"
 class Stub:
     """Any object of a plotting library. Whatever is done to it gives itself."""
 
+    on_look: Callable[[FrameType], None] | None = None  # Is told who asks for an attribute.
+
     def __init__(self, used: Callable[[], None], exported: Callable[[], list[str]] = list) -> None:
         self.__dict__.update(_used=used, _exported=exported)
 
@@ -29,12 +31,16 @@ class Stub:
             return self._exported()
         if name.startswith("__") and name != "__version__":
             raise AttributeError(name)
-        self.__dict__[name] = self  # The next look-up is then as fast as any attribute's.
+        if self.on_look:
+            self.on_look(sys._getframe(1))
+        else:
+            self.__dict__[name] = self  # The next look-up is then as fast as any attribute's.
         return self
 
     def __call__(self, /, *args: Any, **options: Any) -> Any:
         self._used()
-        return self
+        is_decorating = len(args) == 1 and type(args[0]) is FunctionType
+        return args[0] if is_decorating else self
 
     def __setattr__(self, name: object, value: object) -> None:
         pass
@@ -98,19 +104,19 @@ def names_holding_stubs(frame: FrameType) -> list[str]:
     found = []
     for name in (*code.co_varnames, *code.co_cellvars, *code.co_freevars, *code.co_names):
         value = local.get(name, frame.f_globals.get(name, frame.f_builtins.get(name)))
-        if _holds_stub(value):
+        if holds_stub(value):
             found.append(name)
         elif type(value).__module__ != "builtins" and type(value) is not type:
             attributes = getattr(value, "__dict__", {}).items()
-            found += [f".{key}" for key, item in attributes if _holds_stub(item)]
+            found += [f".{key}" for key, item in attributes if holds_stub(item)]
     return found[:_MAX_NAMES]
 
 
-def _holds_stub(value: Any, depth: int = 3) -> bool:
+def holds_stub(value: Any, depth: int = 3) -> bool:
     kind = type(value)
     if kind is repeat:  # What iterating over a stub gives, even once it is spent.
         value = gc.get_referents(value)
     if kind is Stub or not depth or type(value) not in (list, tuple, dict):
         return kind is Stub
     items = islice(value.values() if kind is dict else value, _ITEMS_LOOKED_AT)
-    return any(_holds_stub(item, depth - 1) for item in items)
+    return any(holds_stub(item, depth - 1) for item in items)

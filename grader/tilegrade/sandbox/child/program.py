@@ -4,6 +4,7 @@ import __future__
 
 import ast
 import builtins
+import linecache
 from collections.abc import Iterator, Mapping
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
@@ -134,6 +135,8 @@ class Program:
 
     def _compile(self, text: str, filename: str, cell: CellId) -> list[Statement]:
         self.cell_of[filename], self._text_of[filename] = cell, text
+        if isinstance(cell, int):  # So that `inspect.getsource` finds it.
+            linecache.cache[filename] = 0, None, text.splitlines(keepends=True), filename
         statements, magics = compile_cell(text, filename, cell)
         self.magics += [(line, cell) for line in magics]
         return statements
@@ -143,12 +146,19 @@ class Program:
         self.imported += statements
         return statements
 
+    def file_text(self) -> str:
+        """As a script that plain Python can run."""
+        if self.magics or self.filename not in self._text_of:
+            return "\n".join(ast.unparse(statement.node) for statement in self.statements)
+        return self._text_of[self.filename]
+
+    def add_aliases(self, *paths: str) -> None:
+        """Other names under which the graded file may be compiled, as by `runpy`."""
+        for path in paths if self.filename in self._text_of else ():
+            self.cell_of[path], self._text_of[path] = None, self._text_of[self.filename]
+
     def names(self) -> set[str]:
         return set().union(*(_names_in(it.code) for it in (*self.statements, *self.imported)))
-
-    def text_of(self, statement: Statement) -> str:
-        lines = self._text_of[statement.code.co_filename].split("\n")
-        return "\n".join([*lines[first_line(statement.node) - 1 : statement.node.end_lineno], ""])
 
     def line(self, code: CodeType, number: int | None) -> str:
         return "".join(self._text_of[code.co_filename].split("\n")[: number or 0][-1:])

@@ -7,18 +7,21 @@ import sys
 import time
 import warnings
 from _thread import get_ident
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from functools import partial
+from types import FrameType
 from typing import Any, NoReturn
 
 from . import versions
+from .folder import FOLDER
 from .imports import Importer, patch_on_import
 from .plot_stubs import STUB_NAME, Stub
-from .private_files import FOLDER, HOME
 from .program import CellId, Program, Statement
 from .seeding import Seeder
 from .stdio import Console
 from .stdlib_patches import PATCHES
 from .tracebacks import ChildFailure, describe_error, describe_stack
+from .wire import DEFAULT_DEPTH, PYTHONS_DEPTH
 
 _DEEPEST_REQUEST = 60_000  # Any deeper, and an endless recursion looks like a slow function.
 _set_recursion_limit, _sleep = sys.setrecursionlimit, time.sleep  # Student code gets stand-ins.
@@ -36,76 +39,123 @@ class Runtime:
     Takes over the process, from its main thread. `end` reports a stop, and exits.
     """
 
-    def __init__(self, limits: dict[str, Any], end: Callable[[ChildFailure], NoReturn]) -> None:
+    def __init__(self, setup: dict[str, Any], end: Callable[[ChildFailure], NoReturn]) -> None:
         self.namespace: dict[str, Any] = {}
         self.noticed: dict[str, tuple[int, CellId]] = {}  # Where each thing first happened.
         self.console = Console(self._notice, self.give_up)
-        self._limits, self._end = limits, end
+        self.announce: Callable[[Statement], None] = lambda statement: None
+        # Runs one of the student's files that is imported from outside their own loading.
+        self.import_file: Callable[[str, dict[str, Any]], None] = self.import_forgivingly
+        self._limits, self._end = setup["limits"], end
         self._reserve = bytes(4 << 20)  # Untouched, so free. Given back to report a MemoryError.
         self._thread = 0  # The one that runs student code, once there is some.
         self._remarks: list[Any] | None = None  # None unless a file is being loaded.
         self._running: Statement | None = None
+        self._slept = 0.0
         self._seeder = Seeder()
-        self._stub = Stub(lambda: self._notice("plot"))
-        self._importer = Importer(limits["imports"], self._stub, self._run_file)
-        self._install()
-
-    def _install(self) -> None:
+        new_stub = partial(Stub, lambda: self._notice("plot"))
+        self._stub = new_stub()
+        self.importer = Importer(setup, new_stub, self._run_file)
+        patches = PATCHES | self._seeder.patches
+        if "matplotlib" not in setup["packages"]:
+            patches["pandas.plotting._core"] = self._plot_nothing
         if sys.platform != "win32":
             signal.signal(signal.SIGPROF, lambda *_: self.give_up("timeout"))
-        sys.setrecursionlimit, time.sleep = self._set_recursion_limit, self._sleep
-        sys.setrecursionlimit(0)
-        warnings.showwarning = lambda *_, **__: None
-        self.console.install()
+        time.sleep = self._sleep
         quiet = ("help", "breakpoint", "display", "get_ipython")
-        vars(builtins).update(dict.fromkeys(quiet, self._importer.quiet_stub))
+        vars(builtins).update(dict.fromkeys(quiet, self.importer.quiet_stub))
         vars(builtins).update({"exit": sys.exit, "quit": sys.exit, STUB_NAME: self._stub})
-        patch_on_import(PATCHES | self._seeder.patches)
+        patch_on_import(patches)
+
+    def prepare_for_task(self) -> None:
+        """Output is captured, and recursion may go deep."""
+        self.console.install()
+        warnings.showwarning = lambda *_, **__: None
+        sys.setrecursionlimit = self._set_recursion_limit
+        sys.setrecursionlimit(0)
+
+    def prepare_for_tests(self) -> None:
+        _set_recursion_limit(self._limits["recursion_depth"] or PYTHONS_DEPTH)
+        sys.setrecursionlimit = _set_recursion_limit
+
+    def _plot_nothing(self, pandas_plotting: Any) -> None:
+        def backend(*_: object) -> Stub:
+            self.program.imports_plotting = True
+            return self._stub
+
+        pandas_plotting._get_plot_backend = backend
 
     def compile(self, request: dict[str, Any]) -> Program:
         """Takes a load request, whose program replaces any earlier one. Runs none of it."""
-        self._thread, self._top_level_seconds = get_ident(), request["top_level_seconds"]
+        self.request, self._thread = request, get_ident()
         sys.argv = [request["file"]]
-        text = "\n".join(text for text, _ in request["cells"])
-        everything = "\n".join([text, *request["modules"].values()])
-        versions.hold_to_version(request["python"], everything, self._limits["imports"])
-        self.program = self._importer.program = Program(request["cells"], request["file"])
-        texts: Mapping[str, str] = {request["file"]: text, **request["modules"]}
-        self._files = {
-            path: text.encode(errors="replace")
-            for path, text in {**texts, **self.program.written}.items()
-        } | request["files"]
+        texts = [*(text for text, _ in request["cells"]), *request["modules"].values()]
+        versions.hold_to_version(request["python"], "\n".join(texts), self._limits["imports"])
+        self.program = self.importer.program = Program(request["cells"], request["file"])
+        self._texts = {**request["modules"], **self.program.written}
         return self.program
 
-    def load(self, announce: Callable[[Statement], None] = lambda statement: None) -> list[Any]:
+    def lay_out(self) -> None:
+        """Leaves nothing in the working folder but the program and the files that go with it."""
+        texts = {self.program.filename: self.program.file_text(), **self._texts}
+        files = {path: text.encode(errors="replace") for path, text in texts.items()}
+        FOLDER.fill(files | self.request["files"])
+        self.importer.start(self.request)
+
+    def load(self) -> list[Any]:
         """Runs the program in a new module. Returns a remark on each statement that did more."""
-        FOLDER.reset(self._files)
-        self.namespace = self._importer.start(list(self._files))
+        self.importer.start(self.request)
         self._seeder.restart(0)
-        remarks: list[Any] = []
-        self._announce, self._remarks = announce, remarks
+        return self.load_file(self.program.filename, self.importer.new_main_module())
+
+    def load_file(self, path: str, namespace: dict[str, Any]) -> list[Any]:
+        """Each statement has a time limit, and one that fails is passed over."""
+        statements = self.statements_of(path, namespace)
+        remarks = self._remarks = []
         noticed_in_calls, self.noticed = self.noticed, {}
-        self._run_statements(self.program.statements, self.namespace)
-        self._remarks, self.noticed = None, noticed_in_calls
+        try:
+            self._run_statements(statements, namespace)
+        finally:
+            self._remarks, self.noticed = None, noticed_in_calls
         self.console.output.volume = 0
         self._seeder.find_numpy_generators()
         if sys.platform != "win32":
             signal.alarm(0)  # One left by a demo would go off in some later call.
         return remarks
 
+    def import_as_written(self, path: str, namespace: dict[str, Any]) -> None:
+        for statement in self.statements_of(path, namespace):
+            exec(statement.code, namespace)
+
+    def statements_of(self, path: str, namespace: dict[str, Any]) -> list[Statement]:
+        if path == self.program.filename:
+            self.namespace = namespace
+            return self.program.statements
+        if path not in self._texts or path in self.program.written:
+            with open(os.path.join(FOLDER.home, path), "rb") as file:
+                return self.program.compile_module(path, file.read().decode("utf-8-sig", "replace"))
+        return self.program.compile_module(path, self._texts[path])
+
     def _run_file(self, path: str, namespace: dict[str, Any]) -> None:
         """Loads another file of the student's, as forgivingly as the first."""
-        text = (FOLDER.read(os.path.join(HOME, path)) or b"").decode(errors="replace")
-        importing = self._running
-        self._run_statements(self.program.compile_module(path, text), namespace)
-        if importing and self._remarks is not None:
-            self._start_statement(importing)
+        if path in self.request["given"]:
+            self.import_forgivingly(path, namespace)
+        elif self._remarks is None:
+            self.import_file(path, namespace)
+        else:
+            importing = self._running
+            self._run_statements(self.statements_of(path, namespace), namespace)
+            if importing:
+                self._start_statement(importing)
+
+    def import_forgivingly(self, path: str, namespace: dict[str, Any]) -> None:
+        """Passes over a statement that fails. The call's own timer is running."""
+        for statement in self.statements_of(path, namespace):
+            self._run(statement, namespace)
 
     def _run_statements(self, statements: list[Statement], namespace: dict[str, Any]) -> None:
+        assert self._remarks is not None
         for statement in statements:
-            if self._remarks is None:  # Imported during a call, whose own timer is running.
-                self._run(statement, namespace)
-                continue
             self._start_statement(statement)
             stop = self._run(statement, namespace)
             set_timer(0)
@@ -115,9 +165,9 @@ class Runtime:
 
     def _start_statement(self, statement: Statement) -> None:
         self._running = statement
-        self._announce(statement)
+        self.announce(statement)
         # A large package may be slow to import, so only the grader's looser watch times that.
-        self._start_timers(0 if statement.is_import else self._top_level_seconds)
+        self._start_timers(0 if statement.is_import else self.request["top_level_seconds"])
 
     def _run(self, statement: Statement, namespace: dict[str, Any]) -> ChildFailure | None:
         try:
@@ -159,7 +209,10 @@ class Runtime:
         set_timer(0)
         sys.settrace(None)
         _set_recursion_limit(sys.getrecursionlimit() + 1000)
-        self._end(describe_stack(kind, sys._current_frames()[self._thread], self.program))
+        self._end(describe_stack(kind, self.running_frame(), self.program))
+
+    def running_frame(self) -> FrameType:
+        return sys._current_frames()[self._thread]
 
     def _notice(self, what: str) -> None:
         frame: Any = None if what in self.noticed else sys._getframe()
@@ -170,7 +223,8 @@ class Runtime:
             frame = frame.f_back
 
     def _set_recursion_limit(self, depth: int, /) -> None:
-        _set_recursion_limit(max(self._limits["recursion_depth"], min(depth, _DEEPEST_REQUEST)))
+        least = self._limits["recursion_depth"] or DEFAULT_DEPTH
+        _set_recursion_limit(max(least, min(depth, _DEEPEST_REQUEST)))
 
     def _sleep(self, seconds: Any) -> None:
         if get_ident() == self._thread:  # Other threads may sleep side by side, or for ever.

@@ -8,12 +8,12 @@ from time import process_time
 from typing import Any, NoReturn
 
 from . import wire
-from .boundary.student import StudentEnd
 from .forbidden import find_uses
 from .grids import grid_frames
 from .program import MAX_LISTED, Statement
 from .recorder import Recorder
 from .runtime import Runtime, set_timer
+from .scripts import run_script
 from .syntax import bare_signature
 from .tracebacks import ChildFailure
 from .tracing import Tracer
@@ -33,13 +33,16 @@ def f(n, m=0):
 class Server:
     """Answers the grader's requests. Make it in the main thread, where signals are handled."""
 
-    def __init__(self, channel: wire.Channel, limits: dict[str, Any]) -> None:
-        self._channel = channel
-        self._runtime = Runtime(limits, self._end_with)
+    def __init__(self, channel: wire.Channel, setup: dict[str, Any]) -> None:
+        self._channel, self._setup = channel, setup
+        self._runtime = Runtime(setup, self._end_with)
         self._has_recursed = False
         self._recorder: Recorder | None = None
-        self._student_end: StudentEnd | None = None
-        self._loaded: dict[str, Any] = {}  # The last program that was loaded, as described.
+        self._graded: list[str] = []
+        self._prepare()
+
+    def _prepare(self) -> None:
+        self._runtime.prepare_for_task()
 
     def serve(self) -> NoReturn:
         self._channel.notify()  # Any failure before this is the grader's.
@@ -48,41 +51,55 @@ class Server:
 
     def rehearse(self) -> None:
         """Python sets much up on first use. The zygote pays for that once, and no child does."""
-        program = {"cells": [(_REHEARSAL, None)], "file": "rehearsal.py", "top_level_seconds": 0}
+        program: dict[str, Any] = {
+            "cells": [(_REHEARSAL, None)],
+            "file": "rehearsal.py",
+            "top_level_seconds": 0,
+        }
+        program |= {name: {} for name in ("modules", "files", "named", "given", "tests")}
         for max_steps in (0, 100) * 5:
-            self.load({**program, "modules": {}, "files": {}, "python": None}, ["f"])
+            self.load({**program, "python": None}, ["f"])
             self.call([("f", (2,), 0)], 0, True, False, max_steps)
             self._finish_reply()
 
     def answer_next(self) -> None:
         request = self._channel.receive()
         self._has_recursed = False
-        if isinstance(request, bytes):
-            self._answer_test(request)
-        else:
-            getattr(self, request[0])(*request[1:])
+        getattr(self, request[0])(*request[1:])
         self._finish_reply()
 
     def _finish_reply(self) -> None:
         self._report()
         self._channel.notify()
 
-    def _answer_test(self, message: bytes) -> None:
-        self._student_end = self._student_end or StudentEnd(
-            self._runtime, self._channel, self._finish_reply, self._end_with
-        )
-        self._student_end.answer(message, self._recorder)
+    def _converse(self, message: bytes) -> Any:
+        """In the midst of a request, sends a message to another child and waits for its answer."""
+        self._channel.send(wire.MESSAGE, message)
+        self._finish_reply()
+        return self._channel.receive()
 
     def find_forbidden(self, described: dict[str, Any], rule: dict[str, Any]) -> None:
         uses = find_uses(self._runtime.compile(described), described["modules"], rule)
         self._channel.send_json(wire.VALUE, to_json(uses))
 
     def try_variants(self, request: dict[str, Any]) -> None:
-        Batch(self._runtime, self._loaded, self._channel, self._send).run(request)
+        Batch(self._runtime, self._runtime.request, self._channel, self._send).run(request)
+
+    def run_script(self, command: bytes) -> None:
+        def finish(result: bytes) -> NoReturn:
+            self._channel.send(wire.MESSAGE, result)
+            self._report()
+            self._channel.hang_up()
+
+        run_script(command, self._runtime, finish)
 
     def load(self, described: dict[str, Any], graded: list[str]) -> None:
-        runtime, send = self._runtime, self._channel.send_json
-        program, self._loaded = runtime.compile(described), described
+        self.open(described, graded)
+        self._load(self._runtime.load)
+
+    def open(self, described: dict[str, Any], graded: list[str]) -> None:
+        """Puts the program in the working folder, and runs none of it."""
+        program, self._graded = self._runtime.compile(described), graded
         outline = {
             "syntax_errors": program.syntax_errors[:MAX_LISTED],
             "magics": program.magics[:1],
@@ -91,8 +108,18 @@ class Server:
             "clashes": _spans(program.clashes(graded)),
             "actions": _spans(program.actions()),
         }
-        send(wire.OUTLINE, outline)
-        remarks = runtime.load(lambda statement: send(wire.STATEMENT, statement.span))
+        self._channel.send_json(wire.OUTLINE, outline)
+        self._runtime.lay_out()
+
+    def _load(self, run: Callable[[], list[Any]]) -> None:
+        """Names each statement before it runs, so that the grader knows which ended the process."""
+        runtime, send, graded = self._runtime, self._channel.send_json, self._graded
+        runtime.announce = lambda statement: send(wire.STATEMENT, statement.span)
+        try:
+            remarks = run()
+        finally:
+            runtime.announce = lambda statement: None
+        program = runtime.program
         namespace, unwritten = runtime.namespace, program.unwritten()
         rebinders = program.rebinders(graded, namespace)
         rebound = {name for statement in rebinders for name in statement.binds}
@@ -130,6 +157,7 @@ class Server:
         had_flooded = "flood" in runtime.noticed
         for name, args, seed in calls:
             if reload:
+                runtime.lay_out()
                 runtime.load()
             function: Any = runtime.namespace.get(name)
             tracer = Tracer(runtime.program.cell_of, max_steps) if max_steps else self._recorder

@@ -76,10 +76,11 @@ class Console:
         self.output = _Output(notice)
         self.prompts = 0
         self._notice, self._give_up = notice, give_up
+        self.no_input = _Input(self._prompt)
 
     def install(self) -> None:
         sys.stdout = sys.stderr = self.output
-        sys.stdin = _Input(self._prompt)
+        sys.stdin = self.no_input
         vars(builtins).update(print=self._print, input=self._input)
 
     def take_output(self) -> str:

@@ -1,10 +1,12 @@
 """Describes why student code stopped, with its own stack frames and none of ours."""
 
+import errno
 import re
 from collections.abc import Iterable, Sequence
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
+from .folder import FOLDER
 from .plot_stubs import names_holding_stubs
 from .program import MAX_LISTED, Program
 from .stdio import Prompted
@@ -13,6 +15,7 @@ from .values import short_repr
 
 _OUTER_FRAMES, _INNER_FRAMES, _VALUES = 4, 1, 12
 _KINDS = {Prompted: "prompt", SystemExit: "exit", MemoryError: "memory"}
+_NO_INPUT_UNDER_PYTEST = "pytest: reading from stdin"
 Visit = tuple[FrameType, int]
 
 
@@ -36,9 +39,13 @@ def describe_error(error: BaseException, program: Program) -> ChildFailure:
         return _stop("timeout", "", "", visits, program)
     kind = next((it for base, it in _KINDS.items() if isinstance(error, base)), "exception")
     try:
-        message = str(error)[:400]
+        message = FOLDER.without_top(str(error))[:400]
     except Exception:
         message = ""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EFBIG):
+        kind = "full"
+    elif isinstance(error, OSError) and message.startswith(_NO_INPUT_UNDER_PYTEST):
+        kind = "prompt"
     return _stop(kind, type(error).__name__[:80], message, visits, program)
 
 

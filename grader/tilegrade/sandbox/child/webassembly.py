@@ -15,6 +15,7 @@ import time
 from typing import Any, NoReturn
 
 from . import audit_hook
+from .folder import FOLDER
 from .wire import Channel
 
 _SECONDS = struct.Struct("<d")
@@ -50,8 +51,8 @@ vars(time).update(process_time=_process_time, sleep=_sleep)
 vars(random).update(len=_length)
 
 # These must find the replacements.
-from .imports import import_packages  # noqa: E402
 from .serve import Server  # noqa: E402
+from .startup import start_server  # noqa: E402
 
 _server: Server
 _LONGEST_BATCH_SECONDS = 0.25
@@ -73,12 +74,12 @@ def prepare(setup_json: str) -> None:
     if setup["in_browser"]:
         _use_python_lru_cache()
     sys.path[:] = [path for path in sys.path if path.endswith(".zip")]
-    import_packages(setup)
-    if "rules" not in setup["without"]:
-        audit_hook.install(setup["packages"])
     channel = _BriefChannel() if setup["in_browser"] else Channel()
     channel.connect(_devices["wait"], _devices["exchange"], _devices["notify"])
-    _server = Server(channel, setup["limits"])
+    FOLDER.enter(os.getcwd())
+    _server = start_server(setup, channel)
+    if "rules" not in setup["without"]:
+        audit_hook.install(setup["packages"])
     gc.freeze()
 
 

@@ -8,7 +8,7 @@ end. So the grader sleeps through a batch, and still finds every finished reply 
 import json
 import marshal
 import struct
-from os import _exit, fstat, read, write  # The real ones. Student code gets stand-ins.
+from os import _exit, fstat, read, write  # Kept, since a test may patch `os`.
 from typing import Any, NoReturn
 
 BELL = b"\x06"
@@ -21,7 +21,8 @@ VALUE = b"V"
 GRID = b"G"  # Describes the PACKED frame that follows it.
 PACKED = b"P"  # On its own: a list of lists of 32-bit integers.
 TRIED = b"E"  # What one edited copy did. Its values come first.
-MESSAGE = b"M"  # For a course's tests. `boundary/peer.py` describes it.
+TESTED = b"D"  # What one test showed.
+MESSAGE = b"M"  # For another child. The grader passes it on unread.
 STOP = b"S"
 REPORT = b"R"  # Ends every reply: what was printed, and what was noticed.
 
@@ -34,6 +35,7 @@ MAX_EXCHANGE_BYTES = 64 << 20
 MAX_VALUE_BYTES = 4 << 20  # Of JSON, which takes far more room once it is parsed.
 MAX_GRID_CELLS = 1 << 20
 MAX_OUTPUT = 4000  # Characters that are kept of what a process prints.
+DEFAULT_DEPTH, PYTHONS_DEPTH = 20_000, 1_000  # Of recursion: in a task, and in tests.
 _FULL_BYTES, _FULL_OF_JSON_BYTES = 8 << 20, 1 << 20
 
 

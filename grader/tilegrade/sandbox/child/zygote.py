@@ -1,6 +1,6 @@
 """A clean interpreter that forks a child for each run of a submission.
 
-It never sees a submission, a case or a result, so no child can find one in its memory.
+It never sees a submission, a test, a case or a result, so no child can find one in its memory.
 """
 
 import gc
@@ -15,8 +15,10 @@ from time import monotonic, sleep  # The server replaces `time.sleep` with one t
 from typing import Any, NoReturn
 
 from . import audit_hook, guards
-from .imports import import_packages
-from .serve import Server
+from .disk_folders import DiskFolders
+from .folder import FOLDER
+from .mounts import MountedFolders, can_mount
+from .startup import start_server
 from .wire import KILLED, PAIR, Channel
 
 _DESCRIPTORS = struct.Struct("3i")
@@ -27,34 +29,69 @@ class Zygote:
 
     def __init__(self, setup: dict[str, Any]) -> None:
         self._setup = setup
-        ruleset, self._filter, self.lacking = guards.build(setup)
-        import_packages(setup)
-        self._limits = guards.resource_limits(setup["limits"]["memory_mb"])
-        self._null = os.open(os.devnull, os.O_RDWR)
-        guards.drop_privileges(setup["account"])
-        os.listdir(os.path.dirname(os.__file__))  # An account that cannot import is our fault.
-        if ruleset is not None:
-            guards.enforce(ruleset)  # Every child inherits it.
-        gc.freeze()  # Or each child's collector would copy every page that it looks at.
+        self.folders = folders = _open_folders(setup)
+        setup["has_mounts"] = isinstance(folders, MountedFolders)
+        self._ruleset, self._filter, self.lacking = guards.build(setup, folders.top)
+        setup["ignores_modes"] = bool(self._filter) and not setup["has_mounts"]
+        self._taken: dict[int, str] = {}  # Each child's folder.
         self._channel = Channel()
-        self._channel.connect(self._null, self._null, self._null)  # Nobody hears the rehearsal.
-        self._server = Server(self._channel, setup["limits"])
-        self._server.rehearse()
+        with open(os.devnull, "r+b", buffering=0) as nobody:  # Nobody hears the rehearsal.
+            self._channel.connect(*[nobody.fileno()] * 3)
+            FOLDER.enter(folder := folders.take())
+            self._server = start_server(setup, self._channel)
+            gc.freeze()  # Or each child's collector would copy every page that it looks at.
+            self._server.rehearse()
+            os.chdir("/")
+            folders.remove(folder)
+        self._limits = guards.resource_limits(setup["limits"]["memory_mb"])
+        if isinstance(folders, MountedFolders):
+            folders.seal()
+        self._null = os.open(os.devnull, os.O_RDWR)
         gc.freeze()
         gc.enable()
 
-    def become_child(self, zygote: int, descriptors: tuple[int, ...]) -> NoReturn:
+    def start_child(self, descriptors: tuple[int, ...]) -> int:
+        folder = self.folders.take()
+        child = guards.fork(self._become_child, os.getpid(), folder, descriptors)
+        self._taken[child] = folder
+        return child
+
+    def end_child(self, child: int, patience: int) -> tuple[int, int]:
+        ending = _reap(child, patience)
+        self.folders.remove(self._taken.pop(child))
+        return ending
+
+    def close(self) -> None:
+        for child in self._taken:
+            _reap(child, 0)
+        self.folders.close()
+
+    def _become_child(self, zygote: int, folder: str, descriptors: tuple[int, ...]) -> NoReturn:
+        guards.drop_privileges(self._setup["account"])
         guards.die_with(zygote)
         for standard in (0, 1, 2):  # Descriptor 0 was the zygote's line to the grader.
             os.dup2(self._null, standard)
         for kind, most in self._limits.items():
             resource.setrlimit(kind, (most, most))
+        if self._ruleset is not None:
+            guards.enforce(self._ruleset)
+        if self._setup["account"]:
+            os.listdir(os.path.dirname(os.__file__))  # An account that cannot import is our fault.
+        FOLDER.enter(folder)
         if self.lacking and "rules" not in self._setup["without"]:
             audit_hook.install(self._setup["packages"])
         if self._filter:
             self._filter.load()
         self._channel.connect(*descriptors)
         self._server.serve()
+
+
+def _open_folders(setup: dict[str, Any]) -> MountedFolders | DiskFolders:
+    is_root, needed = bool(setup["account"]), [sys.base_prefix, *setup["packages"].values()]
+    would_hide = any(path.startswith(MountedFolders.top) for path in needed)
+    if "mounts" not in setup["without"] and not would_hide and can_mount(is_root):
+        return MountedFolders(is_root)
+    return DiskFolders(setup["temporary"], setup["account"])
 
 
 def _reap(child: int, patience: int) -> tuple[int, int]:
@@ -71,21 +108,30 @@ def _reap(child: int, patience: int) -> tuple[int, int]:
 
 def main(setup: dict[str, Any]) -> NoReturn:
     """Ends when the grader does, and its children die with it."""
-    grader, pid = socket.socket(fileno=0), os.getpid()
-    room = socket.CMSG_LEN(_DESCRIPTORS.size)
+    grader = socket.socket(fileno=0)
     try:
         zygote = Zygote(setup)
-        grader.send(json.dumps(zygote.lacking).encode())
-        while True:
-            message, attached, _, _ = grader.recvmsg(PAIR.size, room)
-            if not message:
-                os._exit(0)
-            if attached:
-                descriptors = _DESCRIPTORS.unpack(attached[0][2])
-                grader.send(PAIR.pack(guards.fork(zygote.become_child, pid, descriptors), 0))
-                for descriptor in descriptors:
-                    close(descriptor)
-            else:
-                grader.send(PAIR.pack(*_reap(*PAIR.unpack(message))))
+        try:
+            on_disk = None if setup["has_mounts"] else zygote.folders.top
+            grader.send(json.dumps([zygote.lacking, on_disk]).encode())
+            _serve(zygote, grader)
+        finally:
+            zygote.close()
+        os._exit(0)
     finally:
         sys.stderr = sys.__stderr__  # The server has captured it, and the grader must see an error.
+
+
+def _serve(zygote: Zygote, grader: socket.socket) -> None:
+    room = socket.CMSG_LEN(_DESCRIPTORS.size)
+    while True:
+        message, attached, _, _ = grader.recvmsg(PAIR.size, room)
+        if not message:
+            return
+        if attached:
+            descriptors = _DESCRIPTORS.unpack(attached[0][2])
+            grader.send(PAIR.pack(zygote.start_child(descriptors), 0))
+            for descriptor in descriptors:
+                close(descriptor)
+        else:
+            grader.send(PAIR.pack(*zygote.end_child(*PAIR.unpack(message))))

@@ -15,6 +15,7 @@ class Request(Struct, frozen=True, kw_only=True, dict=True):
     submissions: Path
     out: Path
     assignment_folder: Path | None = None
+    references: tuple[Path, ...] = ()
     roster: Path | None = None
     adjustments: tuple[Path, ...] = ()
     students: tuple[str, ...] = ()  # To run again. Nobody else's files are then read.

@@ -1,6 +1,6 @@
-"""Carries values and calls between a course's tests and the student's code in the sandbox.
+"""Carries a test's calls to the student's code in another sandbox, for the second run.
 
-Each process has one `Peer`: `StudentEnd` here, and `GraderEnd` in `tilegrade.examine.pytests`.
-Plain values cross by copy (`copies.py`). Any other object stays where it is, and the other side
-holds a proxy for it (`proxies.py`).
+Plain values cross by copy (`copies.py`). Any other object of the student's stays where it is, and
+the test holds a handle to it (`handles.py`). What does not fit fails the test, which costs no
+points: it only holds the student for staff, or makes the test one that cannot be confirmed.
 """

@@ -1,373 +1,232 @@
-"""The sandbox's end of the boundary: does to the student's code whatever a test asks."""
+"""The student's end of the boundary. It does to their real objects whatever a test asks."""
 
-import ast
 import builtins
+import io
 import os
-import signal
 import sys
-from _thread import RLock
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
-from operator import attrgetter, getitem
+from collections import UserList, UserString, deque
+from collections.abc import Callable, Iterator, Mapping, Set
+from importlib import import_module
+from operator import attrgetter
 from time import process_time
-from types import FrameType, FunctionType, ModuleType, new_class
-from typing import Any, NoReturn
+from types import FunctionType
+from typing import Any
 
 from .. import wire
-from ..private_files import FOLDER, HOME
-from ..program import Program
-from ..runtime import Runtime, set_timer
-from ..stdio import Prompted
-from ..tracebacks import ChildFailure, describe_stack
-from ..tracing import OutOfSteps, Tracer
-from .copies import imported
-from .endless import ENDLESS, LoopWatch
-from .peer import RAISE, REQUEST, RETURN, STOP, Peer, SwappedBuiltIns, TooLarge, changes_between
-from .proxies import LIKE_A_FUNCTION, is_special, parameters_of
-from .streams import Streams
+from ..folder import FOLDER
+from ..runtime import Runtime
+from ..serve import Server
+from ..stdio import OutputStream
+from .handles import OPERATORS
+from .messages import End, error_arguments, new_error
 
-_ABSENT = object()
-# Their classes, such as `map`, serve as functions. The tests would refuse to call one for us.
-_TOOLS = ("builtins", "functools", "itertools", "operator", "datetime", "decimal", "fractions")
-_HAS_SIGNALS = sys.platform not in ("win32", "emscripten")
-_FIRST_LOOK_SECONDS = 0.02
-
-
-class LineTracer(Tracer):
-    """Counts steps, and also records which lines ran."""
-
-    def __init__(self, *args: Any) -> None:
-        super().__init__(*args)
-        self.lines: set[tuple[str, int]] = set()
-
-    def _on_line(self, frame: FrameType, event: str, value: object) -> Any:
-        self.lines.add((frame.f_code.co_filename, frame.f_lineno))
-        return super()._on_line(frame, event, value)
+_MAX_OUTPUT = 8 << 20  # Characters, for each test.
+_SECONDS_AHEAD = 0.01  # For a batch of an iterator's items.
+_PLAIN_KINDS: dict[Any, Callable[[Any], Any]] = {
+    **{kind: kind for kind in (dict, list, tuple, set, frozenset, deque, bytes, complex)},
+    int: int.__int__,
+    float: float.__float__,
+    str: str.__str__,
+    Mapping: dict,
+    Set: set,
+    UserList: list,
+    UserString: str,
+}
 
 
-class StudentEnd(Peer):
-    """Does what a test asks to the student's real objects.
+class StudentServer(Server):
+    """Holds the student's code, while the tests run in another child."""
 
-    `reply` sends the frames so far to the grader. `end` reports a stop, and exits.
-    """
+    def _prepare(self) -> None:
+        super()._prepare()
+        self._end: StudentEnd | None = None
 
+    def answer_test(self, message: bytes, forgives: bool) -> None:
+        self._end = self._end or StudentEnd(self._exchange, self._runtime, forgives)
+        self._channel.send(wire.MESSAGE, self._end.answer(message))
+
+    def _exchange(self, message: bytes) -> bytes:
+        return self._converse(message)[1]  # type: ignore[no-any-return]
+
+
+class _Output(OutputStream):
+    def __init__(self, end: "StudentEnd", is_error: bool) -> None:
+        self._end, self._is_error = end, is_error
+
+    def write(self, text: Any) -> int:
+        self._end.note_output(
+            self._is_error, text.decode(errors="replace") if type(text) is bytes else text
+        )
+        return len(text)
+
+
+class _Input(io.TextIOBase):
+    def __init__(self, read: Callable[..., Any]) -> None:
+        self._read = read
+
+    def read(self, size: int | None = -1, /) -> Any:
+        return self._read("read", size)
+
+    def readline(self, size: int | None = -1, /) -> Any:
+        return self._read("readline", size)
+
+
+class StudentEnd(End):
     def __init__(
-        self,
-        runtime: Runtime,
-        channel: wire.Channel,
-        reply: Callable[[], None],
-        end: Callable[[ChildFailure], NoReturn],
+        self, exchange: Callable[[bytes], bytes], runtime: Runtime, forgives: bool
     ) -> None:
-        super().__init__(is_grader=False, given=())
-        self._runtime, self._channel, self._reply, self._end = runtime, channel, reply, end
-        self._refuse_input = sys.stdin.readline
-        self._streams = Streams(self._ask_for_input)
-        self._turn = RLock()  # Held by whichever thread may use the channel.
-        self._turn.acquire()
-        self._is_in_test = self._is_timed = self._may_look = False
-        self._deadline = 0.0
-        self._handles_timer = False  # Then the runtime does, and looks for no endless loop.
-        if _HAS_SIGNALS:
-            with suppress(ValueError):  # With no zygote, as on macOS, this is not the main thread.
-                signal.signal(signal.SIGPROF, self._on_timer)
-                self._handles_timer = True
-        self._tracer: Any = None  # A context manager, around each entry into the student's code.
-        self._unpatched: dict[tuple[str, str], Any] = {}
-        self._original_built_ins = dict(vars(builtins))
-        self._built_ins: dict[str, Any] = {}  # Those that a test has patched.
-        self._files = FOLDER.contents()
-        # What each class defined when the tests were told of it, by id(). They may undo a patch.
-        self._first_members: dict[int, dict[str, Any]] = {}
+        super().__init__(exchange, runtime.request["given"])
+        self._runtime = runtime
+        self._output: list[tuple[bool, list[str]]] = []
+        self._room = _MAX_OUTPUT
+        self._described: set[int] = set()  # The numbers of the classes that the tests know.
+        runtime.prepare_for_tests()
+        runtime.import_file = runtime.import_forgivingly if forgives else runtime.import_as_written
+        sys.stdout, sys.stderr = _Output(self, False), _Output(self, True)
+        sys.stdin = stdin = _Input(self._read)
+        own_input = builtins.input
 
-    # Messages.
+        def read_input(*prompt: object) -> Any:
+            return (
+                self._read("input", *map(str, prompt)) if sys.stdin is stdin else own_input(*prompt)
+            )
 
-    def answer(self, data: bytes, recorder: Tracer | None = None) -> None:
-        """Serves one request of the tests'."""
-        _, content, extras = self.loads(data)
-        self._apply(extras)
-        self._is_in_test = self._is_timed = True
-        seconds = max(self._deadline - process_time(), 0.001)
-        set_timer(min(seconds, _FIRST_LOOK_SECONDS) if self._may_look else seconds)
-        self._turn.release()
-        outcome = self._perform(content, recorder or self._tracer)
-        sys.settrace(None)
-        self._turn.acquire()
-        self._is_in_test = False
-        self._send(*outcome)
-        set_timer(0)
-        self._is_timed = False
+        vars(builtins).update(input=read_input)
 
-    def _on_timer(self, signal_number: int, frame: FrameType | None) -> None:
-        """The first time in a test, looks for a loop that cannot end, and lets the code go on."""
-        seconds = self._deadline - process_time()
-        if not self._is_timed or seconds < 0.01:
-            self._runtime.give_up("timeout")
-        set_timer(seconds)
-        if self._may_look and self._is_in_test:
-            self._may_look = False
-            LoopWatch(self._runtime.program, self._end_loop).start(frame)
+    # What happens around a call.
 
-    def _end_loop(self) -> NoReturn:
-        set_timer(0)
-        stop = describe_stack("timeout", sys._getframe(), self._runtime.program)
-        self._end(stop._replace(error=ENDLESS))
+    def _read(self, method: str, *args: Any) -> Any:
+        found = self.request("read", method, *args)
+        return found[0] if found else self._runtime.console.no_input.readline()
 
-    def _perform(self, request: Any, tracer: Any) -> tuple[str, Any, dict[str, Any]]:
-        operation, *operands = request
-        if operation == "lines":  # It may be asked once the tracer has run out of steps.
-            tracer = None
-        try:
-            with tracer or nullcontext(), SwappedBuiltIns(self._built_ins):
-                return RETURN, getattr(self, f"do_{operation}")(*operands), {}
-        except BaseException as error:
-            if type(error) is StopIteration:
-                return RAISE, error, {}
-            stop = {"stop": _as_tuples(self._runtime.describe(error))}
-            if isinstance(error, Prompted | OutOfSteps):
-                return STOP, None, stop
-            return RAISE, error.with_traceback(None), stop
+    def note_output(self, is_error: bool, text: str) -> None:
+        self._room -= len(text)
+        if self._room >= 0:
+            if not self._output or self._output[-1][0] != is_error:
+                self._output.append((is_error, []))
+            self._output[-1][1].append(text)
 
-    def request(self, operation: str, *operands: Any) -> Any:
-        if self.is_busy or not self._is_in_test:
-            raise RuntimeError("A test's object cannot be used just now.")
-        with self._turn, SwappedBuiltIns(self._unpatched_built_ins()):
-            self._send(REQUEST, (operation, *operands), {"caller": self._calling_function()})
-            while True:
-                self._reply()
-                kind, content, extras = self.loads(self._channel.receive())
-                self._apply(extras)
-                if kind == RETURN:
-                    return content
-                if kind == RAISE:
-                    raise content
-                self._send(*self._perform(content, None))
+    def take_news(self) -> tuple[tuple[Any, ...], ...]:
+        output, self._output = self._output, []
+        return tuple(("write", is_error, "".join(pieces)) for is_error, pieces in output)
 
-    def _send(self, kind: str, content: Any, extras: dict[str, Any]) -> None:
-        extras |= self._streams.take()
-        before, self._files = self._files, FOLDER.contents()
-        if files := changes_between(before, self._files):
-            extras["files"] = files
-        try:
-            data = self.dumps(kind, content, extras)
-        except TooLarge:
-            self._end(ChildFailure("reply", "", "it is too large, or nested too deeply"))
-        except BaseException as error:  # Reading the value ran the student's own methods.
-            self._end(self._runtime.describe(error))
-        self._channel.send(wire.MESSAGE, data)
-
-    def _unpatched_built_ins(self) -> dict[str, Any]:
-        return {name: self._original_built_ins.get(name) for name in self._built_ins}
-
-    def _calling_function(self) -> str:
-        frame: Any = sys._getframe()
-        while frame and frame.f_code.co_filename not in self._runtime.program.cell_of:
-            frame = frame.f_back
-        return str(frame.f_code.co_name) if frame else ""
-
-    def _ask_for_input(self, method: str, *args: Any) -> Any:
-        found = self.request("read", method, *args) if self._is_in_test else ()
-        return found[0] if found else self._refuse_input()
-
-    # What the tests have done since their last message.
-
-    def _apply(self, extras: dict[str, Any]) -> None:
-        for name, operands in extras.items():
-            getattr(self, f"_on_{name}")(*operands)
-
-    def _on_setup(self, given: tuple[str, ...], folder: str) -> None:
-        self.given = frozenset(given)
-        FOLDER.aliases.append(folder)
-
-    def _on_logs(self) -> None:
-        self._streams.gather_logs()
-
-    def _on_start(self, seconds: float, seed: int, max_steps: int, records_lines: bool) -> None:
+    def on_start(self, seed: int) -> None:
         self._runtime.start_call(0, seed)
-        self._streams.start_test()
-        self._deadline, self._may_look = process_time() + seconds, self._handles_timer
-        kind = LineTracer if records_lines else Tracer
-        self._tracer = kind(self._runtime.program.cell_of, max_steps) if max_steps else None
+        self._room = _MAX_OUTPUT
 
-    def _on_seeds(self, *seeds: tuple[str, Any]) -> None:
-        for module, seed in seeds:
-            with suppress(ImportError):
-                imported(module).seed(seed)
+    def on_argv(self, argv: tuple[str, ...]) -> None:
+        sys.argv = list(argv)
 
-    def _on_patches(self, *patches: tuple[Any, ...]) -> None:
-        """Each is a "module" or "module:Class", a name, and a value. With none, it is undone."""
-        for place, name, *value in patches:
-            if place == "builtins":  # Only while student code runs, as our own needs them too.
-                self._built_ins[name] = value[0] if value else self._original_built_ins.get(name)
-                continue
-            owner = _find(place)
-            old = self._unpatched.setdefault((place, name), vars(owner).get(name, _ABSENT))
-            if value or old is not _ABSENT:
-                setattr(owner, name, value[0] if value else old)
-            else:
-                with suppress(AttributeError):
-                    delattr(owner, name)
+    def on_random(self, state: Any) -> None:
+        import_module("random").setstate(state)
 
-    def _on_mixins(self, *changes: tuple[Any, ...]) -> None:
-        """Each is a class's number, a name, and a value. With none, the name is deleted."""
-        for number, name, *value in changes:
-            (setattr if value else delattr)(self._objects[number], name, *value)
-
-    def _on_variables(self, *changes: tuple[str, Any]) -> None:
-        for name, value in changes:
-            old = self._unpatched.setdefault(("os:environ", name), os.environ.get(name, False))
-            if (new := old if value is False else value) is False:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = new
-
-    def _on_folder(self, path: str) -> None:
-        with suppress(OSError):  # The test has left the folder that the two sides share.
-            os.chdir(path)
-
-    def _on_files(self, *changes: tuple[str, bytes | bool]) -> None:
-        for path, content in changes:
-            FOLDER.put(path, content)
-        self._files = FOLDER.contents()
+    def on_numpy(self, state: Any) -> None:
+        import_module("numpy.random").set_state(state)
 
     # Operations.
 
-    def do_global(self, name: str, is_late: bool) -> Any:
-        """With `is_late`, a function is looked up again at each call, as the file may be edited."""
-        namespace = self._runtime.namespace
-        if name not in namespace:
-            return ()
-        if is_late and type(namespace[name]) is FunctionType:
-            return (lambda *args, **options: self._runtime.namespace[name](*args, **options),)
-        return (namespace[name],)
+    def do_import(self, path: str, is_again: bool) -> Any:
+        name = path.removesuffix(".py")
+        if is_again:
+            sys.modules.pop(name, None)
+        return import_module(name)
 
-    def do_module(self, name: str) -> Any:
-        """One of the student's other files is empty if it was not handed in."""
+    def do_run(self, path: str, name: str) -> dict[str, Any]:
+        namespace = import_module("runpy").run_path(os.path.join(FOLDER.home, path), run_name=name)
+        return {key: value for key, value in namespace.items() if not key.startswith("__")}
+
+    def do_call(self, target: Any, method: str | None, args: Any, options: Any) -> Any:
+        return (getattr(target, method) if method else target)(*args, **dict(options))
+
+    def do_operate(self, target: Any, name: str, args: Any) -> Any:
+        return getattr(type(target), name)(target, *args)
+
+    def do_getattr(self, target: Any, name: str) -> Any:
+        return dict(vars(target)) if name == "__dict__" else getattr(target, name)
+
+    def do_advance(self, iterator: Iterator[Any], most: int) -> tuple[Any, BaseException | None]:
+        items, end = [], process_time() + _SECONDS_AHEAD
         try:
-            return imported(name)
-        except ModuleNotFoundError as error:
-            if error.name != name:
-                raise
-            return ModuleType(name)
+            items.append(next(iterator))
+            # A later step might change a list that it has yielded.
+            while len(items) < most and items[-1].__hash__ and process_time() < end:
+                items.append(next(iterator))
+        except BaseException as error:
+            return tuple(items), error
+        return tuple(items), None
 
-    def do_import(self, module: str, name: str) -> Any:
-        namespace = vars(self.do_module(module))
-        return (namespace[name],) if name in namespace else ()
+    def do_contents(self, value: Any) -> Any:
+        copies = (copy for kind, copy in _PLAIN_KINDS.items() if isinstance(value, kind))
+        return next(copies, lambda _: NotImplemented)(value)
 
-    def do_reload(self, cells: Any) -> None:
-        """Runs the file again as an import would, and as forgivingly as the first time."""
-        program = self._runtime.program
-        for statement in (Program(list(cells), program.filename) if cells else program).statements:
-            with suppress(Exception, SystemExit, Prompted):
-                exec(statement.code, self._runtime.namespace)
-
-    def do_script(self, cells: tuple[tuple[str, int | None], ...], name: str, given: Any) -> Any:
-        """Runs the text as `runpy` would, with nothing left out and no error forgiven."""
-        namespace = {**given, "__name__": name}
-        namespace["__file__"] = os.path.join(HOME, self._runtime.program.filename)
-        for statement in Program(list(cells), self._runtime.program.filename).statements:
-            exec(statement.code, namespace)
-        return _public(namespace)
-
-    def do_lines(self) -> Any:
-        cell_of = self._runtime.program.cell_of
-        return tuple((line, cell_of[file]) for file, line in self._tracer.lines)
-
-    def do_call(self, function: Any, args: tuple[Any, ...], options: Any) -> Any:
-        return function(*args, **dict(options))
-
-    def do_method(self, value: Any, name: str, owner: type, args: Any, options: Any) -> Any:
-        return self.do_member(value, name, owner)(*args, **dict(options))
-
-    def do_member(self, value: Any, name: str, owner: type) -> Any:
-        """`value.name` as `owner` defines it, which a subclass asks for with `super()`."""
-        kind = type(value)
-        nearest = next((base for base in kind.__mro__ if name in vars(base)), owner)
-        if nearest is owner and not is_special(name):
-            return getattr(value, name)
-        if name not in self._first_members.get(id(nearest), vars(nearest)):
-            owner = nearest  # It was added since, so `super()` is not the cause.
-        found = vars(owner if name in vars(owner) else nearest)[name]
-        return found.__get__(value, kind) if hasattr(type(found), "__get__") else found
-
-    def do_copy(self, value: Any, is_deep: bool) -> Any:
-        copy = imported("copy")
-        return copy.deepcopy(value) if is_deep else copy.copy(value)
-
-    def do_getattr(self, value: Any, name: str) -> Any:
-        if name == "__dict__" and isinstance(value, type | ModuleType):
-            return _public(vars(value))
-        return getattr(value, name)
-
-    def do_source(self, value: Any) -> str:
-        program = self._runtime.program
-        path = f"{value.__module__}.py"
-        statements = [it for it in program.imported if it.cell == path] or program.statements
-        *owners, name = value.__qualname__.split(".")
-        for statement in reversed(statements):
-            if (owners or [name])[0] in statement.binds:
-                for node in ast.walk(statement.node):
-                    if getattr(node, "name", None) == name and isinstance(node, ast.stmt):
-                        return program.text_of(statement._replace(node=node))
-                return program.text_of(statement)
-        raise OSError("could not get source code")
-
-    def do_defined(self, owner: type, name: str) -> Any:
-        return vars(owner).get(name)
-
-    def do_doctest(self, module: Any, options: Any) -> tuple[int, int]:
-        failed, attempted = imported("doctest").testmod(module, **dict(options))
-        return failed, attempted
-
-    def do_await(self, value: Any) -> Any:
-        return imported("asyncio").get_event_loop().run_until_complete(value)
+    def do_copy(self, value: Any, function: str) -> Any:
+        return getattr(import_module("copy"), function)(value)
 
     # Built-ins are not bound to an instance, as a function would be.
-    do_setattr, do_delattr, do_dir, do_list, do_getitem = setattr, delattr, dir, list, getitem
-    do_signature = staticmethod(parameters_of)
+    do_setattr, do_delattr, do_dir, do_list = setattr, delattr, dir, list
 
-    # Values that only this end may be sent.
+    # Values.
 
     def take_apart(self, value: Any) -> tuple[Any, ...]:
-        parts = super().take_apart(value)
-        if parts[0] == "class":
-            self._first_members[id(value)] = dict(vars(value))
-        return parts
+        if parts := super().take_apart(value):
+            return parts
+        number, kind = self.number_of(value), type(value)
+        if issubclass(kind, BaseException):
+            public = tuple(item for item in vars(value).items() if not item[0].startswith("_"))
+            cause = value.__cause__ if value.__cause__ and not value.__cause__.__cause__ else None
+            return (
+                "error",
+                number,
+                kind,
+                error_arguments(value),
+                public,
+                cause,
+                value.__suppress_context__,
+            )
+        if not issubclass(kind, type):
+            is_shared = kind is object or kind.__module__ in (*self._given, "numpy")
+            return "object", number, kind, _members(kind) if is_shared else ()
+        if number in self._described:
+            return "known", number
+        self._described.add(number)
+        return (
+            "class",
+            number,
+            str(value.__module__),
+            value.__qualname__,
+            _members(value),
+            *value.__bases__,
+        )
 
-    def build_member(self, owner: type, name: str) -> Any:
-        return self._first_members[id(owner)][name]
+    def build_named(self, module: str, name: str) -> Any:
+        return attrgetter(name)(import_module(module))
 
-    def build_subclass(self, number: int, name: str, namespace: Any, *bases: type) -> Any:
-        if number in self._objects:  # A mixin is sent with each class that has it.
-            return self._objects[number]
-        try:
-            kind = new_class(name, bases, exec_body=lambda it: it.update(namespace))
-        except Exception as error:  # The student's class refuses to have this subclass.
-            self._end(self._runtime.describe(error))
-        return self.keep(number, kind)
+    def build_error(self, number: int, kind: type, args: tuple[Any, ...]) -> Any:
+        return self.keep_foreign(number, lambda: new_error(kind, args))
 
-    def build_function(self, place: str) -> Any:
-        return _find(place)
+    def build_function(self, number: int, name: str, description: str | None) -> Any:
+        def function(*args: Any, **options: Any) -> Any:
+            return self.request("call", function, args, tuple(options.items()))
 
-    def build_path(self, text: str) -> Any:
-        return imported("pathlib").Path(text)
+        function.__name__, function.__qualname__, function.__doc__ = name, name, description
+        return self.keep_foreign(number, lambda: function)
 
-    def imitation(self, module: str, name: str) -> dict[str, Any]:
-        if module == "unittest.mock":  # One made with a `spec` passes for that class.
-            return {"__class__": property(lambda mock: mock.__getattr__("__class__"))}
-        if module in _TOOLS and isinstance(own := getattr(imported(module), name, None), type):
-            return {"_tilegrade_constructor": own}
-        return LIKE_A_FUNCTION if (module, name) == ("builtins", "function") else {}
+    def build_iterator(self, number: int) -> Any:
+        def items() -> Iterator[Any]:
+            try:
+                while True:
+                    yield self.request("next", self._foreign[number])
+            except StopIteration:
+                return
+
+        return self.keep_foreign(number, items)
 
 
-def _find(place: str) -> Any:
-    """Given "module" or "module:qualified.name"."""
-    module, _, name = place.partition(":")
-    return attrgetter(name)(imported(module)) if name else imported(module)
-
-
-def _public(namespace: Any) -> dict[str, Any]:
-    return {name: value for name, value in namespace.items() if not is_special(name)}
-
-
-def _as_tuples(value: Any) -> Any:
-    return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple) else value
+def _members(kind: type) -> tuple[tuple[str, bool], ...]:
+    """Its operators and methods, each with whether it is switched on."""
+    members = {name: value for base in kind.__mro__[-2::-1] for name, value in vars(base).items()}
+    return tuple(
+        (name, value is not None)
+        for name, value in members.items()
+        if name in OPERATORS or type(value) is FunctionType
+    )

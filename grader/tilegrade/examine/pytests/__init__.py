@@ -1,1 +1,0 @@
-"""Examines a part made of pytest tests. They run here, and the student's code in the sandbox."""

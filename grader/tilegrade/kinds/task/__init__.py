@@ -1,0 +1,1 @@
+"""A part made of a task: cases that are called in a sandbox, and judged outside it."""

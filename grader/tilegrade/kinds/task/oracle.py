@@ -1,0 +1,102 @@
+"""Judges edited copies by a task's own cases and judges."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from tilegrade.examine.caller import Caller, PlannedCase, facts_of, seed_of
+from tilegrade.examine.failure_messages import is_over_a_limit
+from tilegrade.examine.loading import Loader
+from tilegrade.kinds.task.part import TaskPart
+from tilegrade.model.plan import Plan
+from tilegrade.model.task import Suite, Trial
+from tilegrade.repair.budget import CALL, GAME, VALUE, Budget
+from tilegrade.repair.oracles import MAX_STEPS, Probe, ScreeningResult, spread
+
+_SMALL_SUITES = 5
+
+
+class SuiteOracle:
+    """The oracle of a task. A case fails if any check that carries points faults it."""
+
+    def __init__(self, loader: Loader, part: TaskPart, plan: Plan, budget: Budget) -> None:
+        self._caller = Caller(loader, part)
+        self._plans, self._budget = plan.parts[part.name], budget
+        # What refuted the last copy may well refute the next.
+        self._telling: list[PlannedCase] = []
+        scored = [check for check in part.checks if part.settings.points[check.id]]
+        self._judges = {
+            suite: list(
+                dict.fromkeys(it.judge for it in scored if suite in (*it.suites, *it.watches))
+            )
+            for suite in part.suites
+            if not suite.large and any(suite in it.suites for it in scored)
+        }
+
+    def close(self) -> None:
+        self._caller.close()
+
+    def first_probes(self, loader: Loader) -> list[Probe]:
+        self._load(loader)
+        failing: list[Probe] = []
+        passing: list[Probe] = []
+        for steps in self._samples():
+            tried = list(self._until_too_slow(steps))
+            failing += spread([probe for probe, passed in tried if not passed], 6 - len(failing))
+            passing += spread([probe for probe, passed in tried if passed], 2)
+            if len(failing) >= 4 or len(tried) < len(steps):
+                break
+        return failing and failing + passing[:4]
+
+    def try_further(self, copy: Loader) -> ScreeningResult:
+        self._load(copy)
+        samples = list(self._samples())
+        small = [step for steps in samples[:_SMALL_SUITES] for step in steps]
+        for step in chain(self._telling, *samples):
+            trial = self._try(step)
+            if trial.stop and is_over_a_limit(trial.stop) and step not in small:
+                return ScreeningResult.SLOW
+            if not self._is_right(step.suite, trial):
+                self._telling = [step]
+                return ScreeningResult.WRONG
+        return ScreeningResult.GOOD
+
+    def passes(self, probe: Probe, copy: Loader, max_steps: int) -> tuple[bool, bool]:
+        self._load(copy)
+        return self._is_right(probe.subject.suite, self._try(probe.subject)), True
+
+    def accepts(self, probe: Probe, values: list[Any]) -> list[bool]:
+        suite, _, case = probe.subject
+        self._budget.spend(VALUE * len(values))
+        facts = facts_of(suite, [case] * len(values), values)
+        return [self._is_right(suite, Trial(case, probe.calls[0][0], it)) for it in facts]
+
+    def _load(self, loader: Loader) -> None:
+        self._caller.switch_to(loader)
+        self._budget.spend_on_load(loader.running)
+
+    def _samples(self) -> Iterator[list[PlannedCase]]:
+        """Some cases of each suite, smallest first."""
+        for index, suite in enumerate(self._judges):
+            steps = [PlannedCase(suite, *it) for it in enumerate(self._plans[suite.name].cases)]
+            yield spread(steps, 1 if suite.play else 12 if index < _SMALL_SUITES else 1)
+
+    def _until_too_slow(self, steps: list[PlannedCase]) -> Iterator[tuple[Probe, bool]]:
+        for step in steps:
+            trial = self._try(step)
+            yield _probe(step, trial), self._is_right(step.suite, trial)
+            if trial.stop and is_over_a_limit(trial.stop):
+                return
+
+    def _try(self, step: PlannedCase) -> Trial:
+        self._budget.spend(GAME if step.suite.play else CALL)
+        return self._caller.try_case(step, MAX_STEPS)
+
+    def _is_right(self, suite: Suite, trial: Trial) -> bool:
+        judges = self._judges[suite]
+        return not (trial.stop or any(judge(trial.case, trial.facts) for judge in judges))
+
+
+def _probe(step: PlannedCase, trial: Trial) -> Probe:
+    form = "" if step.suite.play else "grid" if step.suite.as_grid else "value"
+    return Probe(step, [(trial.call, seed_of(step.suite, step.position))], form)

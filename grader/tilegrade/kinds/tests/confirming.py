@@ -1,0 +1,131 @@
+"""Runs passed tests again, with the student's code in another sandbox, to catch a forgery."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import groupby
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tilegrade.kinds.tests.listing import Key
+from tilegrade.kinds.tests.runner import AbsentRunner, Ran, Runner
+from tilegrade.model.evidence import Finding
+from tilegrade.model.imports import module_of
+from tilegrade.model.plan import Confirmable
+from tilegrade.sandbox.client import BUSY_MARGIN, Child
+from tilegrade.sandbox.replies import Reply
+
+# A right student may take more turns than the solution did. One turn takes about 0.1 ms.
+SOLUTIONS_CROSSINGS, STUDENTS_CROSSINGS = 20_000, 200_000
+_CROSSING_SECONDS = 120  # For one test, at each end. Time spent crossing is never the student's.
+_PATIENCE = 2  # The first run has held the student to the limits.
+_DISABLED = Finding("A test that must fail passed, so this code has changed how tests are run.")
+
+
+class Ruling(NamedTuple):
+    """What the second run says of one pass."""
+
+    confirmed: bool | None
+    reason: Finding | None = None
+    is_plain: bool = False  # The test showed no value to an object of the student's.
+
+
+class _RemoteRunner(AbsentRunner):
+    """The tests' child holds none of the student's code. It sends requests to a child that does."""
+
+    def __init__(self, first: Runner, plain: Sequence[Key], most_crossings: int) -> None:
+        own, self._own_loader, self._own_forgives = first.bench.limits, first.loader, first.forgives
+        self._call_seconds = (
+            _PATIENCE * BUSY_MARGIN * (own.seconds_per_test + first.loading_seconds)
+        )
+        self._most_seconds = _PATIENCE * BUSY_MARGIN * own.seconds_in_all + _CROSSING_SECONDS
+        seconds = own.seconds_in_all + _CROSSING_SECONDS
+        limits = replace(own, seconds_per_test=seconds, seconds_in_all=2 * seconds)
+        limits = replace(limits, seconds_per_call=seconds)
+        loader = first.loader.of(first.loader.source.without_files())
+        super().__init__(loader, first.bench._replace(limits=limits))
+        texts = (data for name, data in first.bench.files.items() if name.endswith(".py"))
+        self.options |= {
+            "plain": plain,
+            "most_crossings": most_crossings,
+            "shares_seeds": any(re.search(rb"\bseed\(|\bsetstate\(", text) for text in texts),
+            "modules": [module_of(path) for path in first.bench.files if path.endswith(".py")],
+        }
+        self._peer: Child | None = None
+
+    def close(self) -> None:
+        super().close()
+        if self._peer:
+            self._peer.close()
+            self._most_seconds -= self._peer.seconds_used
+            self._peer = None
+
+    def _student(self) -> str:
+        return "remote"
+
+    def _answer(self, reply: Reply) -> bytes:
+        loader = self._own_loader
+        if not self._peer:
+            libraries = self._libraries().for_student()
+            self._peer = loader.sandbox.start(libraries=libraries)
+            self._peer.load(loader.running, loader.file, (), loader.surroundings(), runs=False)
+        if not self._peer.is_alive or self._peer.seconds_used > self._most_seconds:
+            return b""
+        request = "answer_test", reply.message, self._own_forgives
+        return self._peer.converse(request, self._call_seconds).message
+
+
+def confirm(
+    first: Runner, runs: Sequence[Ran], known: Confirmable, most_crossings: int = STUDENTS_CROSSINGS
+) -> dict[str, Ruling]:
+    """A ruling on each test that earned something, by its id. `first` made the `runs`."""
+    earning = [ran for ran in runs if ran.share > 0]
+    rulings = {ran.test.id: Ruling(None) for ran in earning}
+    sandbox = first.loader.sandbox
+    sandbox.backend.forget()
+    plain = [ran.test.key for ran in earning if ran.test.id in known.plain]
+    with closing(_RemoteRunner(first, plain, most_crossings)) as remote:
+        for repeated in _repeated(runs, known):
+            remote.close()
+            remote.withheld = repeated[0].withheld
+            again = remote.run([ran.test for ran in repeated], most_calls=-1)
+            for ran, second in zip(repeated, again, strict=True):
+                if ran.share > 0:
+                    rulings[ran.test.id] = _ruling(ran, second, ran.test.id in known.proved)
+    sandbox.backend.forget()
+    for ran in earning:
+        if ran.process in first.disabled and not rulings[ran.test.id].confirmed:
+            rulings[ran.test.id] = Ruling(False, _DISABLED)
+    return rulings
+
+
+def _repeated(runs: Sequence[Ran], known: Confirmable) -> Iterator[list[Ran]]:
+    """The tests of each child of the first run, in order, up to the last that earned anything."""
+    exempt = set(known.exempt)
+    for _, group in groupby(runs, key=lambda ran: ran.process):
+        kept = [
+            ran
+            for ran in group
+            if not (ran.tested.is_cut_off or ran.test.runs_text or ran.test.id in exempt)
+        ]
+        while kept and kept[-1].share <= 0:
+            kept.pop()
+        if kept:
+            yield kept
+
+
+def _ruling(first: Ran, second: Ran, is_proved: bool) -> Ruling:
+    if second.share >= first.share:
+        return Ruling(True, is_plain="shown values" not in second.tested.notices)
+    failure = second.tested.failure
+    if not is_proved and (first.test.needs or (failure and failure.cannot_cross)):
+        return Ruling(None)
+    if not failure:
+        said = f"The test gave {second.tested.score:g}, and not {first.tested.score or 0:g}."
+    elif failure.stop:
+        said = f"It stopped: {failure.stop.error or failure.stop.kind.value} {failure.stop.message}"
+    else:
+        said = failure.problem or f"It needs {failure.placeholder}."
+    problem = "It passed beside the student's code, but not with that code in another sandbox."
+    return Ruling(False, Finding(f"{problem} {said.strip()}", failure.hint if failure else ""))

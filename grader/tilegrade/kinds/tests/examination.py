@@ -1,0 +1,173 @@
+"""Examines one submission: the public run, the hidden run, and the second run of each."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+
+from msgspec.structs import replace
+
+from tilegrade.examine.keys import engine_digest
+from tilegrade.examine.loading import Loader
+from tilegrade.examine.notes import call_notes, loading_notes
+from tilegrade.kinds.tests.feedback import verdict_of
+from tilegrade.kinds.tests.listing import CollectedTest
+from tilegrade.kinds.tests.part import PytestPart
+from tilegrade.kinds.tests.runner import Bench, Ran, Runner
+from tilegrade.model.calls import FailureKind
+from tilegrade.model.evidence import Evidence, Finding, Outcome, Verdict
+from tilegrade.model.plan import Confirmable, Plan
+from tilegrade.model.settings import Assignment
+from tilegrade.model.text import printable
+from tilegrade.sandbox.child.wire import MAX_OUTPUT
+from tilegrade.sandbox.runner import Sandbox
+
+PYPLOT = "matplotlib.pyplot"
+_EXPLAINED_AGAIN, _EVERY_CALL = 3, 5_000_000
+_NO_PLOTS = Finding(
+    "A test looks at a plot, and matplotlib cannot be imported here.",
+    "Install it, or on a machine that grades in WebAssembly, grade on Linux.",
+)
+
+
+def examine(part: PytestPart, loader: Loader, plan: Plan) -> Evidence:
+    verdicts: dict[str, Verdict] = {}
+    outputs, seconds_used = {False: "", True: ""}, 0.0
+    for is_hidden, tests in part.runs():
+        own = loader.throwaway() if is_hidden else loader
+        if is_hidden:
+            loader.sandbox.backend.forget()
+        runner, runs = _first_run(part, own, tests, plan, seconds_used)
+        seconds_used = runner.seconds_used
+        found = {ran.test.id: verdict_of(ran, own, part, part.listing) for ran in runs}
+        for ran in runs:
+            if "plot" in ran.tested.notices and PYPLOT not in runner.bench.libraries.preloaded:
+                found[ran.test.id] = Verdict(ran.test.id, Outcome.GRADER_ERROR, finding=_NO_PLOTS)
+        if known := plan.confirmable.get(part.name):
+            from tilegrade.kinds.tests.confirming import confirm  # Students never need it.
+
+            for name, ruling in confirm(runner, runs, known).items():
+                staff = ruling.reason or found[name].for_staff
+                found[name] = replace(found[name], confirmed=ruling.confirmed, for_staff=staff)
+        if is_hidden:
+            loader.sandbox.backend.forget()
+            loader.slow = loader.slow or own.slow  # It decides only what else is tried.
+        verdicts |= found
+        outputs[is_hidden] = printable("".join(ran.tested.output for ran in runs)[:MAX_OUTPUT])
+    # A script's top level is meant to print, and to ask for input.
+    notes = () if part.listing.runs_as_script else tuple(loading_notes(loader))
+    in_order = tuple(verdicts[test.id] for test in part.checks)
+    return Evidence(part.name, in_order, notes, outputs[False], staff_output=outputs[True])
+
+
+def _first_run(
+    part: PytestPart, loader: Loader, tests: Sequence[CollectedTest], plan: Plan, seconds: float
+) -> tuple[Runner, list[Ran]]:
+    """Plots are drawn by a stand-in that costs nothing, unless that may have decided a test."""
+    bench = part.bench(tests[0].hidden, plan.seed)
+    for libraries in (bench.libraries, bench.libraries.with_modules(PYPLOT)):
+        bench = bench._replace(libraries=libraries)
+        with closing(Runner(loader, bench, part.name in plan.confirmable)) as runner:
+            runner.seconds_used = seconds
+            runs = runner.run(tests)
+        is_drawn = PYPLOT in libraries.preloaded
+        if is_drawn or not (
+            any(map(_needs_plot, runs)) and loader.sandbox.has_package("matplotlib")
+        ):
+            break
+    return runner, _with_calls(runs, loader, bench)
+
+
+def _needs_plot(ran: Ran) -> bool:
+    notices, failure = ran.tested.notices, ran.tested.failure
+    is_near = failure and ("returned a plot" in notices or (failure.stop and failure.stop.stubs))
+    return "plot" in notices or bool(is_near)
+
+
+def _with_calls(runs: list[Ran], loader: Loader, bench: Bench) -> list[Ran]:
+    """A failed test that made too many calls to follow is run again, and followed to its end."""
+    lacking = [
+        index
+        for index, ran in enumerate(runs)
+        if (failure := ran.tested.failure) and failure.lacks_calls and not failure.stop
+        if ran.process and not ran.test.hidden
+    ]
+    with closing(Runner(loader.throwaway(), bench)) as runner:
+        for index in lacking[:_EXPLAINED_AGAIN]:
+            ran, again = runs[index], runner.run([runs[index].test], _EVERY_CALL)[0]
+            old, new = ran.tested.failure, again.tested.failure
+            if not (old and new) or new.stop:
+                break
+            if (new.error, new.hint) == (old.error, old.hint):
+                runs[index] = ran._replace(tested=replace(ran.tested, failure=new))
+    return runs
+
+
+def forgiven_copies(part: PytestPart, loader: Loader, evidence: Evidence) -> Iterator[Loader]:
+    from tilegrade.examine.debug_edits import output_statements
+    from tilegrade.examine.edits import parse
+
+    if loader.load_error(""):
+        return
+    causes = [it.for_staff or it.finding for it in evidence.verdicts if it.finding]
+    outcomes = {verdict.outcome for verdict in evidence.verdicts}
+    is_over_a_limit = not outcomes.isdisjoint((Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY))
+    if is_over_a_limit or Outcome.CRASHED in outcomes:
+        spans = output_statements(parse(loader.running))
+        places = [frame.place for cause in causes if cause for frame in cause.frames]
+        has_flooded = max(map(len, (evidence.output, evidence.staff_output))) >= MAX_OUTPUT
+        was_in_output = any(span.holds(place) for span in spans for place in places)
+        is_full = any(cause and cause.error == "OSError" for cause in causes)
+        # The copy of a call that really hangs costs another timeout, so there must be some sign.
+        if spans and (is_over_a_limit or is_full) and (has_flooded or was_in_output):
+            quiet = loader.without(spans)
+            quiet.notes = tuple(call_notes({"slow output": spans[0].place}))
+            quiet.mends = Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY, Outcome.CRASHED
+            yield quiet
+    if is_over_a_limit and not any(cause and cause.diagnosis for cause in causes):
+        return
+    if loader.demos:
+        yield loader.without_demos()
+    stops = {remark.stop.kind for remark in loader.remarks if remark.stop}
+    if part.listing.runs_as_script or stops - {FailureKind.TIMEOUT, FailureKind.BLOCKED}:
+        other_way = loader.edited([])
+        other_way.forgives = part.listing.runs_as_script
+        yield other_way
+
+
+def confirmable(part: PytestPart, assignment: Assignment, earlier: Plan | None) -> Confirmable:
+    """Tries each solution in both runs. With no better one, what is already known stands."""
+    from tilegrade.kinds.tests.course_folder import read_solutions
+
+    solutions = read_solutions(assignment, [part.settings])
+    texts = repr([engine_digest(), *(solution.text for solution in solutions)])
+    digest = hashlib.sha256(texts.encode()).hexdigest() if solutions else ""
+    known = earlier.confirmable.get(part.name) if earlier else None
+    is_current = known and known.tests == part.listing.digest and not assignment.references
+    if known and is_current and (known.is_reference or digest in ("", known.solution)):
+        return known
+    known = Confirmable(part.listing.digest, digest, bool(assignment.references))
+    if solutions:
+        with Sandbox(assignment.settings.limits) as sandbox:
+            sandbox.prepare_for(replace(assignment, parts=(part,)), confirms=True)
+            for solution in solutions:
+                for _, tests in part.runs():
+                    known = _try(part, Loader(solution, assignment, sandbox), tests, known)
+    return known
+
+
+def _try(
+    part: PytestPart, solution: Loader, tests: Sequence[CollectedTest], known: Confirmable
+) -> Confirmable:
+    from tilegrade.kinds.tests.confirming import SOLUTIONS_CROSSINGS, confirm
+
+    runner, runs = _first_run(part, solution, tests, Plan(0, {}), 0)
+    while True:  # A test that is left out may have set the stage for a later one.
+        rulings = confirm(runner, runs, replace(known, plain=()), SOLUTIONS_CROSSINGS)
+        exempt = [
+            name for name, it in rulings.items() if not (it.confirmed or name in known.exempt)
+        ]
+        known = replace(known, exempt=(*known.exempt, *exempt))
+        if not exempt:
+            proved = [name for name, ruling in rulings.items() if ruling.confirmed]
+            plain = [name for name in proved if rulings[name].is_plain]
+            return replace(known, proved=(*known.proved, *proved), plain=(*known.plain, *plain))

@@ -1,0 +1,158 @@
+"""Turns what a test showed into its verdict, and words that for the student."""
+
+import re
+
+from msgspec.structs import replace
+
+from tilegrade.examine.failure_messages import NO_CODE, explain_failure, outcome_of
+from tilegrade.examine.loading import Loader
+from tilegrade.kinds.tests.listing import Listing
+from tilegrade.kinds.tests.runner import Ran
+from tilegrade.model.calls import Call, CallFailure, FailureKind
+from tilegrade.model.errors import nearest
+from tilegrade.model.evidence import Finding, Outcome, Verdict
+from tilegrade.model.imports import module_of
+from tilegrade.model.settings import Part
+from tilegrade.sandbox.child.endless import ENDLESS
+from tilegrade.sandbox.replies import Failure, read_plain
+
+HIDDEN = Finding("This test is hidden, so only its outcome is shown.")
+# How Python says that a test's own line asked for a name in vain.
+_NO_SUCH_NAME = (
+    r"AttributeError: module '(?P<module>\w+)' has no attribute '(?P<name>\w+)'",
+    r"ImportError: cannot import name '(?P<name>\w+)' from '(?P<module>\w+)'",
+    r"ModuleNotFoundError: No module named '(?P<module>\w+)'(?P<name>)",
+    r"NameError: name '(?P<name>\w+)' is not defined(?P<module>)",
+)
+_REFUSED = (
+    "The sandbox refuses links, other programs, the network and files outside the working folder, "
+    "which plain pytest does not."
+)
+
+
+class _Spelt(Call, frozen=True):
+    """A call that is shown as the test wrote it."""
+
+    def __str__(self) -> str:
+        return self.function
+
+
+def verdict_of(ran: Ran, loader: Loader, part: Part, listing: Listing) -> Verdict:
+    verdict = _verdict(ran, loader, part, listing)
+    if not (ran.test.hidden and verdict.finding):
+        return verdict
+    shown = replace(HIDDEN, hint=ran.test.hint)
+    return replace(verdict, call=None, finding=shown, for_staff=verdict.finding)
+
+
+def _verdict(ran: Ran, loader: Loader, part: Part, listing: Listing) -> Verdict:
+    test, failure, score = ran.test, ran.tested.failure, ran.tested.score
+    share = ran.share if score is not None and test.out_of else None
+    if not failure and ran.share >= 1:
+        return Verdict(test.id, Outcome.PASSED, 1, share=share)
+    if not failure:
+        finding = Finding(f"The test gave {score:g} of {test.out_of:g}.")
+        return Verdict(test.id, Outcome.FAILED, 1, finding=finding, share=share)
+    if doubt := _doubt(ran, failure, listing):
+        finding = Finding(f"{test.id} failed, but that may be no fault of this work. {doubt}")
+        return Verdict(test.id, Outcome.GRADER_ERROR, 1, finding=finding)
+    stop = loader.stop(failure.stop) if failure.stop else None
+    if not ran.process and (error := loader.load_error("")):
+        stop = error
+    if stop:
+        limits = replace(
+            part.settings, seconds_per_call=ran.seconds or part.settings.seconds_per_test
+        )
+        finding = _explain_stop(failure, stop, loader, replace(part, settings=limits))
+    elif missing := _missing_name(failure, loader):
+        finding = _explain_missing(*missing, loader)
+    else:
+        hint = f"{failure.hint}\n{_REFUSED}" if failure.error == "PermissionError" else failure.hint
+        finding = Finding(failure.problem or "The test failed.", hint, error=failure.error)
+    finding = replace(finding, problem="\n".join([finding.problem, *failure.context]))
+    outcome = outcome_of(stop) if stop else Outcome.FAILED
+    return Verdict(test.id, outcome, 1, _plain_call(failure), finding, share=share)
+
+
+def _doubt(ran: Ran, failure: Failure, listing: Listing) -> str:
+    if "file modes" in ran.tested.notices:
+        return (
+            "It changes a file's mode or times, which does nothing on a machine that has no user "
+            "namespaces. Grade it on one that has, or with --sandbox wasm."
+        )
+    message = failure.stop.message if failure.stop and failure.error == "FileNotFoundError" else ""
+    for path in () if ran.test.is_watched else listing.left_out:
+        if path == failure.absent_file or f"'{path}'" in message:
+            return f"It needs {path}. If students may read that file, list it in `given`."
+    return ""
+
+
+def _explain_stop(failure: Failure, stop: CallFailure, loader: Loader, part: Part) -> Finding:
+    call = _Spelt(failure.call or ("Your code" if stop.frames else "The test"), ())
+    if stop.error == ENDLESS and stop.frames:
+        return Finding(
+            f"{call} never ends: the loop at {stop.frames[-1].place} goes round again with every "
+            "variable as it was.",
+            "Each time round, something must move towards the loop's end, on every branch.",
+            "endless-loop",
+            frames=stop.frames,
+        )
+    if stop.kind is FailureKind.BUDGET:
+        seconds = part.settings.seconds_in_all
+        return Finding(
+            f"The {seconds:g} s for all the tests together ran out before this.",
+            "Look for a loop that never ends, or for work that is done again at every step.",
+        )
+    if stop.kind in (FailureKind.MISSING, FailureKind.SIGNATURE):  # Only a forger sends these.
+        stop = replace(stop, kind=FailureKind.REPLY)
+    return explain_failure(call, stop, loader, part, False)
+
+
+def _plain_call(failure: Failure) -> Call | None:
+    match read_plain(failure.arguments) if failure.arguments else None:
+        case [str(name), tuple(args)] if name.isidentifier():
+            return Call(name, args)
+    return None
+
+
+def _missing_name(failure: Failure, loader: Loader) -> tuple[str, str] | None:
+    """The student's file, and the name that a test wanted from it."""
+    if failure.placeholder:
+        module, _, name = failure.placeholder.rpartition(".")
+        return f"{module}.py", name
+    files = (loader.file, *loader.assignment.settings.other_files)
+    for pattern in _NO_SUCH_NAME:
+        if found := re.search(f"The test failed: {pattern}", failure.problem):
+            file = f"{found['module'] or module_of(loader.file)}.py"
+            return (file, found["name"]) if file in files else None
+    return None
+
+
+def _explain_missing(file: str, name: str, loader: Loader) -> Finding:
+    problem, hint = f"Your file defines nothing called {name}.", "Use exactly the handout's names."
+    path = None if file == loader.file else file
+    functions = [it for it in loader.functions if it.place.file == path]
+    found = next((it for it in functions if it.name == name), None)
+    stopped = [
+        it for it in loader.remarks if it.stop and name in loader.line_at(it.statement.place)
+    ]
+    if path and not any(module.path == path for module in loader.source.modules):
+        problem = f"The test needs {file}, and no such file came with {loader.file}."
+        hint = f"Hand in {file} too."
+    elif path:
+        problem = f"{file} defines nothing called {name}."
+    elif not loader.source.main_text.strip():
+        problem, hint = NO_CODE
+    elif found and found.owner:
+        inside = 'if __name__ == "__main__"' if found.owner == "__main__" else found.owner
+        problem = f"{name} ({found.place}) is inside `{inside}`, where a test cannot import it."
+        hint = "Define it at the left margin."
+    elif stopped and stopped[0].stop:
+        place, stop = stopped[0].statement.place, stopped[0].stop
+        said = f" ({stop.error}: {stop.message})" if stop.message else ""
+        problem = f"{name} has no value, because {place} did not finish{said}."
+        return Finding(problem, "Correct that line first.", "missing-function", places=(place,))
+    elif not found and (closest := nearest(name, [it.name for it in functions])):
+        found = next(it for it in functions if it.name == closest)
+        problem += f" The closest is {closest}, at {found.place}."
+    return Finding(problem, hint, "missing-function", places=(found.place,) if found else ())

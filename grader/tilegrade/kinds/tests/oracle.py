@@ -1,0 +1,143 @@
+"""Judges edited copies by a part's own pytest tests. It never runs a hidden one."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from tilegrade.examine.failure_messages import is_over_a_limit
+from tilegrade.examine.loading import Loader
+from tilegrade.kinds.tests.listing import CollectedTest
+from tilegrade.kinds.tests.part import PytestPart
+from tilegrade.kinds.tests.runner import Runner
+from tilegrade.model.calls import Call
+from tilegrade.model.source import Place
+from tilegrade.repair.budget import IMPORT, TEST, TEST_CALL, VALUE, Budget
+from tilegrade.repair.oracles import MAX_STEPS, Probe, ScreeningResult, spread
+from tilegrade.sandbox.replies import Tested, read_plain
+
+_MOST_FAILING, _MOST_PASSING, _MOST_HANGING = 8, 4, 2
+_FIRST_CALLS, _MOST_CALLS = 6, 12  # Replayed for one test.
+_FEWEST_STEPS = 20_000
+_FEW_CALLS = 40  # A test with more, such as one of Hypothesis's, is a probe only at need.
+_EVERY_CALL = 10 * MAX_STEPS
+
+
+class Answer(NamedTuple):
+    """A value that a test of one call accepts."""
+
+    value: Any
+    is_the_only_one: bool  # The test asserts that the result equals it.
+
+
+class QuickRun(NamedTuple):
+    """The result of one test, run within some number of steps."""
+
+    passed: bool
+    ran_out: bool  # Of steps, time or memory.
+    call_count: int
+    calls: list[Call] | None  # None if it did more than call functions with plain data.
+    lines: frozenset[Place]
+
+
+class PytestOracle:
+    """The oracle of a part made of tests.
+
+    Once a test's answer is known, values are screened against it, and `try_further` runs it.
+    """
+
+    def __init__(self, part: PytestPart, loader: Loader, seed: int, budget: Budget) -> None:
+        self._part, self._budget = part, budget
+        self._runner = Runner(loader, part.bench(False, seed).hurried())
+        self._runner.options["may_switch"] = True
+        self._others: list[CollectedTest] = []  # Those that are not probes.
+        self._probes: list[Probe] = []
+        self._answers: dict[str, Answer] = {}  # By test.
+
+    def close(self) -> None:
+        self._runner.close()
+
+    def first_probes(self, loader: Loader) -> list[Probe]:
+        points = self._part.settings.points
+        tests = [it for it in self._part.checks if points[it.id] and not it.hidden]
+        runs: list[tuple[CollectedTest, QuickRun]] = []
+        for test in tests:
+            if self._budget.left > 0 and sum(run.ran_out for _, run in runs) < _MOST_HANGING:
+                runs.append((test, self._run(test, loader, MAX_STEPS)))
+        failing = [pair for pair in runs if not pair[1].passed]
+        if not failing:
+            return []
+        quickest = min(run.call_count for _, run in failing)
+        quick = [pair for pair in runs if pair[1].call_count <= max(quickest, _FEW_CALLS)]
+        chosen = spread([pair for pair in quick if not pair[1].passed], _MOST_FAILING)
+        chosen += spread([pair for pair in quick if pair[1].passed], _MOST_PASSING)
+        self._others = [test for test in tests if all(test is not it for it, _ in chosen)]
+        self._probes = [_probe(test, run) for test, run in chosen]
+        for probe in self._probes:
+            self._choose_form(probe)
+        return self._probes
+
+    def passes(self, probe: Probe, copy: Loader, max_steps: int) -> tuple[bool, bool]:
+        run = self._run(
+            probe.subject, copy, min(max(max_steps * probe.size, _FEWEST_STEPS), MAX_STEPS)
+        )
+        if not (probe.calls and run.calls):
+            return run.passed, False
+        # The last call of a failed test is the one that it failed on.
+        is_replayed = any(run.calls[-1] == call for call, _ in probe.calls)
+        if not is_replayed and len(probe.calls) < _MOST_CALLS and not run.passed:
+            probe.calls.append((run.calls[-1], 0))
+        is_decided = is_replayed or (run.passed and len(run.calls) <= len(probe.calls))
+        return run.passed, self._choose_form(probe) and is_decided
+
+    def _choose_form(self, probe: Probe) -> bool:
+        """Says whether the form stays. If not, what was known of the outcomes is forgotten."""
+        form = "value" if probe.subject.id in self._answers and len(probe.calls) == 1 else ""
+        if form == probe.form:
+            return True
+        probe.form, probe.verdicts, probe.known = form, {}, set()
+        return False
+
+    def accepts(self, probe: Probe, values: list[Any]) -> Sequence[bool | None]:
+        answer = self._answers[probe.subject.id]
+        self._budget.spend(VALUE / 4 * len(values))
+        otherwise = False if answer.is_the_only_one else None
+        return [value == answer.value or otherwise for value in values]
+
+    def try_further(self, copy: Loader) -> ScreeningResult:
+        if not all(self.passes(it, copy, MAX_STEPS)[0] for it in self._probes if it.form):
+            return ScreeningResult.WRONG
+        for index, test in enumerate(self._others):
+            if not self._run(test, copy, MAX_STEPS).passed:
+                self._others.insert(0, self._others.pop(index))  # It may refute the next copy too.
+                return ScreeningResult.WRONG
+        return ScreeningResult.GOOD
+
+    def _run(self, test: CollectedTest, copy: Loader, max_steps: int) -> QuickRun:
+        runner = self._runner
+        if copy is not runner.loader:
+            runner.switch_to(copy)
+            self._budget.spend_on_load(copy.running)
+        imports, ran = runner.processes, runner.run([test], _EVERY_CALL, max_steps)[0]
+        tested, passed = ran.tested, ran.share >= 1
+        stop = tested.failure and tested.failure.stop
+        ran_out = bool(stop and is_over_a_limit(copy.stop(stop)))
+        self._budget.spend(IMPORT * (runner.processes - imports))
+        self._budget.spend(TEST + TEST_CALL * tested.call_count + max_steps * ran_out)
+        if tested.is_cut_off:
+            self._budget.spend_on_lost_process()
+        known = self._answers.get(test.id)
+        match read_plain(tested.answer) if tested.answer else None:
+            case (value,) if not (known and known.is_the_only_one):
+                self._answers[test.id] = Answer(value, not passed)
+        lines = frozenset(line.place for line in tested.lines)
+        return QuickRun(passed, ran_out, tested.call_count, _calls(tested), lines)
+
+
+def _calls(tested: Tested) -> list[Call] | None:
+    calls = read_plain(tested.calls) if tested.calls else None
+    return [Call(name, args) for name, args in calls] if calls else None
+
+
+def _probe(test: CollectedTest, run: QuickRun) -> Probe:
+    calls = [(call, 0) for call in (run.calls or [])[-_FIRST_CALLS:]]
+    size = max(1, min(run.call_count, _FEW_CALLS))
+    return Probe(test, calls, size=size, lines=frozenset() if calls else run.lines)

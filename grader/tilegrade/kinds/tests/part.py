@@ -1,0 +1,118 @@
+"""What the engine asks of a part, as a part made of tests answers it."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec.structs import replace
+
+from tilegrade.kinds.tests.listing import CollectedTest, Listing
+from tilegrade.model.evidence import Evidence, Trace, Verdict
+from tilegrade.model.files import Files, digest_of
+from tilegrade.model.plan import Confirmable, Plan
+from tilegrade.model.settings import Assignment, Part
+from tilegrade.sandbox.backend import Libraries
+
+if TYPE_CHECKING:
+    from tilegrade.examine.loading import Loader
+    from tilegrade.kinds.tests.runner import Bench
+    from tilegrade.repair.budget import Budget
+    from tilegrade.repair.oracles import Oracle
+
+
+def listing_file(part: str) -> str:
+    """In a copy of the assignment, which has no solution to watch."""
+    return f"listed-tests/{part}.json"
+
+
+class PytestPart(Part, frozen=True, kw_only=True, eq=False):
+    """Its methods import what they need, since many commands only read its rubric."""
+
+    checks: Sequence[CollectedTest]
+    listing: Listing
+    files: Files  # The tests and all that they need, uncut. Never a solution.
+
+    def libraries(self, confirms: bool) -> list[Libraries]:
+        own = Libraries(self.listing.preloaded, self.listing.pytest)
+        return [own, own.for_student()] if confirms else [own]
+
+    def runs(self) -> list[tuple[bool, list[CollectedTest]]]:
+        """Whether each is the hidden one, and its tests."""
+        runs = (
+            (hides, [it for it in self.checks if it.hidden == hides]) for hides in (False, True)
+        )
+        return [run for run in runs if run[1]]
+
+    def bench(self, is_hidden: bool, seed: int) -> "Bench":
+        from tilegrade.kinds.tests.runner import Bench
+
+        listing = self.listing
+        files = {it: self.files[it] for it in listing.hidden} if is_hidden else self.public_files
+        return Bench(files, self.libraries(False)[0], self.settings, seed, listing.runs_as_script)
+
+    def examine(self, loader: "Loader", plan: Plan) -> Evidence:
+        from tilegrade.kinds.tests.examination import examine
+
+        return examine(self, loader, plan)
+
+    def forgiven_copies(self, loader: "Loader", evidence: Evidence) -> Iterator["Loader"]:
+        from tilegrade.kinds.tests.examination import forgiven_copies
+
+        return forgiven_copies(self, loader, evidence)
+
+    def confirmable(self, assignment: Assignment, earlier: Plan | None) -> Confirmable:
+        from tilegrade.kinds.tests.examination import confirmable
+
+        return confirmable(self, assignment, earlier)
+
+    def traces(self, loader: "Loader", plan: Plan, verdicts: Sequence[Verdict]) -> Iterator[Trace]:
+        from tilegrade.kinds.tests.traces import traces
+
+        return traces(self, loader, plan, verdicts)
+
+    def oracle(self, loader: "Loader", plan: Plan, budget: "Budget") -> "Oracle":
+        from tilegrade.kinds.tests.oracle import PytestOracle
+
+        return PytestOracle(self, loader, plan.seed, budget)
+
+    def entry_points(self, main: str, others: Sequence[str]) -> dict[str, Any]:
+        from tilegrade.kinds.tests.tested_names import tested_names
+
+        tested = tested_names(self.files, main)
+        entries = {name: tested_names(self.files, name).names for name in others}
+        return {
+            "entries": {**entries, main: tested.possible},
+            "attributes": tested.attributes,
+            "runs_as_script": tested.runs_as_script,
+        }
+
+    def stored_files(self, folder: Path) -> Files:
+        return {**self.files, listing_file(self.name): msgspec.json.encode(self.listing)}
+
+    def for_students(self) -> "PytestPart":
+        tests = [test for test in self.checks if not test.hidden]
+        points = {test.id: self.settings.points[test.id] for test in tests}
+        own = Listing(
+            digest=digest_of(self.public_files),
+            tests=tests,
+            public=self.listing.public,
+            preloaded=self.listing.public_preloaded,
+            pytest=self.listing.pytest,
+            names=self.listing.names,
+            runs_as_script=self.listing.runs_as_script,
+        )
+        settings = replace(self.settings, points=points, hidden_tests=None)
+        return replace(
+            self,
+            settings=settings,
+            checks=tests,
+            listing=own,
+            files=self.public_files,
+            packages=own.packages,
+        )
+
+    def key(self, plan: Plan) -> object:
+        known = plan.confirmable.get(self.name)
+        rules = known and (known.proved, known.plain, known.exempt)
+        return plan.seed, msgspec.json.encode(self.listing), rules

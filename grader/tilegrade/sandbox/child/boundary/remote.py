@@ -1,0 +1,275 @@
+"""The tests' end of the boundary. It forwards what a test does, and distrusts all that returns."""
+
+import builtins
+import random
+import sys
+import types
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any, NoReturn
+
+from ..testing.placeholders import names_wanted_by
+from .copies import FIXED, MUTABLE, class_name
+from .handles import Handle, HandleClass, handle_class
+from .messages import Copier, End, error_arguments, is_importable, new_error
+
+# A test may patch a built-in, to see that the student does without it.
+globals().update(__builtins__=dict(vars(builtins)))
+
+_FUNCTIONS = (types.FunctionType, types.MethodType, types.BuiltinFunctionType, partial)
+_SCALARS = (type(None), bool, int, float, str, object)
+_ITERATORS = (types.GeneratorType, map, filter, zip, enumerate, reversed)
+_IMITATED = {class_name(kind): kind for kind in (types.FunctionType, *_ITERATORS, *_SCALARS[:-1])}
+# Raised by a student, an exception from one of these would skip a test or end it as a pass.
+_CONTROL = ("unittest", "bdb", "doctest", "_pytest", "pytest", "pluggy", "hypothesis")
+_STREAK, _MOST_AHEAD = 50, 5000  # After that many items of an iterator, they come in batches.
+_real_input = input
+
+
+class Unconfirmed(BaseException):
+    """Ends a test that cannot go on. It fails even if it catches this."""
+
+    own_need = ""  # Given if the test's own code needs what cannot cross.
+
+
+class TestsEnd(End):
+    def __init__(
+        self, exchange: Callable[[bytes], bytes], given: Collection[str], options: dict[str, Any]
+    ) -> None:
+        super().__init__(self._checked, given)
+        self._send, self._options = exchange, options
+        self._news: list[tuple[Any, ...]] = []
+        self._imported: set[str] = set()
+        self._globals: set[int] = set()  # The ids of what was taken from a module by its name.
+        self._depth = 0
+        self._ahead: dict[int, deque[Any]] = {}
+        self._streak = 0, 0  # The id of an iterator, and how many requests in a row were for it.
+        self._surroundings: dict[str, Any] = {}
+        self._classes: dict[int, type] = {}  # The student's, by number.
+        self._is_explicit = False  # The request is a call or an assignment, and no operator.
+        self.is_lost = False  # The two ends are out of step, so no further test can be run.
+        self.differences: set[int] = set()
+        self.questioned: set[tuple[type, str]] = set()
+
+    def start_test(self, seed: int, key: Any) -> None:
+        self.failure: Unconfirmed | None = None
+        # The solution passes it without being shown a value, but for its functions' arguments.
+        self.shows_nothing, self.has_shown_values = key in self._options["plain"], False
+        self._crossings_left = self._options["most_crossings"]
+        self._news.append(("start", seed))
+
+    def refuse(self, reason: str, is_own: bool = False) -> NoReturn:
+        if not self.failure:
+            self.failure = Unconfirmed(reason)
+            self.failure.own_need = reason if is_own and not self._depth else ""
+        raise self.failure
+
+    # Asking.
+
+    def attach(self, path: str, namespace: dict[str, Any]) -> None:
+        """Is called by the file that stands where the student's would."""
+        name = namespace["__name__"]
+        if namespace.get("__spec__") is None or name == "__main__":
+            namespace.update(self.request("run", path, name))
+            return
+        module = self.request("import", path, path in self._imported)
+        self._imported.add(path)
+
+        def look_up(name: str) -> Any:
+            if name == "__all__":  # Or a student could replace the tests' own `sorted`.
+                return [name for name in names_wanted_by(sys._getframe(1)) if hasattr(module, name)]
+            self._globals.add(id(value := getattr(module, name)))
+            return value
+
+        namespace.update(__getattr__=look_up, __dir__=partial(dir, module), __doc__=module.__doc__)
+        if name in sys.modules:
+            forwarding = {"__setattr__": staticmethod(partial(setattr, module))}
+            sys.modules[name].__class__ = type("module", (types.ModuleType,), forwarding)
+
+    def call(self, target: Any, method: str | None, args: Any, options: dict[str, Any]) -> Any:
+        if (method is None and id(target) in self._globals) or not (args or options):
+            return self.request("call", target, method, args, tuple(options.items()))
+        if (
+            self.shows_nothing
+            and method
+            and (contents := self.contents(target)) is not NotImplemented
+        ):
+            return getattr(contents, method)(*args, **options)
+        return self.show(target, method, "call", args, tuple(options.items()))
+
+    def show(self, target: Any, name: str | None, operation: str, *operands: Any) -> Any:
+        """For a request that shows values to an object of the student's, which could just agree."""
+        self.has_shown_values = True
+        if self.shows_nothing:
+            self.refuse(
+                f"the solution gives plain data here, and this gave a {type(target).__name__}"
+            )
+        return self.request(operation, target, name, *operands)
+
+    def contents(self, handle: Any) -> Any:
+        """The plain list, number or the like that it is a kind of. Else NotImplemented."""
+        contents = self.request("contents", handle)
+        return NotImplemented if self.is_foreign(contents) else contents
+
+    def next(self, iterator: Any) -> Any:
+        ahead = self._ahead.setdefault(id(iterator), deque())
+        streak = self._streak[1] + 1 if self._streak[0] == id(iterator) else 1
+        if not ahead:
+            most = 1 if streak < _STREAK else min(streak, _MOST_AHEAD)
+            items, error = self.request("advance", iterator, most)
+            ahead.extend([(item, None) for item in items] + [(None, error)] * bool(error))
+        self._streak = id(iterator), streak
+        item, error = ahead.popleft()
+        if error:
+            raise error
+        return item
+
+    def request(self, operation: str, *operands: Any) -> Any:
+        if self.failure:
+            raise self.failure
+        self._streak, self._is_explicit = (0, 0), operation in ("call", "setattr")
+        return super().request(operation, *operands)
+
+    def _checked(self, message: bytes) -> bytes:
+        self._crossings_left -= 1
+        answer = self._send(message) if self._crossings_left >= 0 else b""
+        if not answer:
+            self.is_lost = True
+            self.refuse(
+                "it makes too many calls" if self._crossings_left < 0 else "their process ended"
+            )
+        return answer
+
+    def unpack(self, copier: Copier, message: bytes) -> Any:
+        try:
+            return super().unpack(copier, message)
+        except Exception:
+            self.is_lost = True
+            self.refuse("what their code sent could not be read")
+
+    def take_news(self) -> tuple[tuple[Any, ...], ...]:
+        now: dict[str, Any] = {"argv": tuple(sys.argv)}
+        if self._options["shares_seeds"]:
+            now["random"] = random.getstate()
+            if numpy_random := sys.modules.get("numpy.random"):
+                kind, keys, *rest = numpy_random.get_state()
+                now["numpy"] = kind, tuple(keys.tolist()), *rest
+        news = [
+            (name, value) for name, value in now.items() if self._surroundings.get(name) != value
+        ]
+        self._surroundings, news, self._news = now, self._news + news, []
+        return tuple(news)
+
+    # Answering.
+
+    def perform(self, operation: Callable[..., Any], operands: list[Any]) -> Any:
+        self._depth += 1
+        try:
+            return operation(*operands)
+        finally:
+            self._depth -= 1
+            self._is_explicit = False
+
+    def do_call(self, function: Any, args: Any, options: Any) -> Any:
+        if id(function) not in map(id, self._own) or not isinstance(function, _FUNCTIONS):
+            raise TypeError("this is not a function that the test passed in")
+        return function(*args, **dict(options))
+
+    def do_next(self, iterator: Any) -> Any:
+        return next(iterator)
+
+    def do_read(self, method: str, *args: Any) -> tuple[Any, ...]:
+        """The text, in a tuple. That is empty if the test has provided no input."""
+        is_patched = method == "input" and builtins.input is not _real_input
+        if not is_patched and type(sys.stdin).__name__ == "DontReadFromInput":
+            return ()
+        readers = {"input": builtins.input, "read": sys.stdin.read, "readline": sys.stdin.readline}
+        return (readers[method](*args),)
+
+    def on_write(self, is_error: bool, text: str) -> None:
+        (sys.stderr if is_error else sys.stdout).write(text.encode(errors="replace").decode())
+
+    # Values.
+
+    def take_apart(self, value: Any) -> tuple[Any, ...]:
+        if parts := super().take_apart(value):
+            return parts
+        kind = type(value)
+        if callable(value) and (is_importable(value) or self._is_given(value)):
+            return "named", getattr(value, "__objclass__", value).__module__, value.__qualname__
+        if isinstance(value, BaseException):
+            base = next(
+                base for base in kind.__mro__ if is_importable(base) or self._is_given(base)
+            )
+            return "error", self.number_of(value), base, error_arguments(value)
+        if kind in _FUNCTIONS:
+            number = self.number_of(value, value)  # Two bound methods may be equal.
+            return "function", number, str(getattr(value, "__name__", "")), value.__doc__
+        if isinstance(value, Iterator) and kind.__module__ in ("builtins", "itertools"):
+            return "iterator", self.number_of(value)
+        self.refuse(f"it passes a {kind.__name__} to the student's code", is_own=self._is_explicit)
+
+    def _is_given(self, value: Any) -> bool:
+        return getattr(value, "__module__", None) in self._given and "<" not in getattr(
+            value, "__qualname__", "<"
+        )
+
+    def _real_class(self, module: str, name: str) -> type | None:
+        """This side's own class of that name, if it has one."""
+        if module.partition(".")[0] in _CONTROL or module in self._options["modules"]:
+            return None
+        found = _IMITATED.get(f"{module}.{name}") or getattr(
+            sys.modules.get(module), "__dict__", {}
+        ).get(name)
+        return self.given_class(module, name) or (found if isinstance(found, type) else None)
+
+    def build_class(self, number: int, module: str, name: str, members: Any, *bases: Any) -> Any:
+        """One that is harmless to call is this side's own. For any other, a handle may pass."""
+        real = self._real_class(module, name)
+        if real and (issubclass(real, BaseException) or _is_copied(real) or self._is_given(real)):
+            return self._classes.setdefault(number, real)
+
+        def make() -> type:
+            inherited = (
+                base if not isinstance(base, HandleClass) else vars(base).get("_remote_real")
+                for base in bases
+            )
+            nearest = real or next((base for base in inherited if base not in (None, object)), None)
+            kept = [
+                base
+                for base in bases
+                if isinstance(base, HandleClass) or issubclass(base, BaseException)
+            ]
+            is_error = any(issubclass(base, BaseException) for base in kept)
+            kind = handle_class(
+                self, name.rpartition(".")[2], kept, members, None if is_error else nearest
+            )
+            type.__setattr__(kind, "_remote_real", nearest)
+            return kind
+
+        return self._classes.setdefault(number, self.keep_foreign(number, make))
+
+    def build_known(self, number: int) -> type:
+        return self._classes[number]
+
+    def build_object(self, number: int, kind: Any, members: Any = ()) -> Any:
+        if not isinstance(kind, HandleClass):  # Such as a numpy array that cannot be copied.
+            kind = handle_class(self, kind.__name__, [], members, kind)
+        return self.keep_foreign(number, lambda: object.__new__(kind))
+
+    def build_error(self, number: int, kind: Any, args: Any, attributes: Any, *chain: Any) -> Any:
+        error = self.keep_foreign(number, lambda: new_error(kind, args))
+        if not isinstance(error, Handle):
+            vars(error).update(item for item in attributes if not hasattr(kind, item[0]))
+        with suppress(TypeError):
+            error.__cause__, error.__suppress_context__ = chain
+        return error
+
+
+def _is_copied(kind: type) -> bool:
+    is_numpy = kind.__module__ == "numpy" and issubclass(
+        kind, (sys.modules["numpy"].generic, sys.modules["numpy"].ndarray)
+    )
+    return kind in _SCALARS or kind in MUTABLE or class_name(kind) in FIXED or is_numpy

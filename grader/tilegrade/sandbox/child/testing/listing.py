@@ -1,0 +1,124 @@
+"""Reads from each collected test what the rubric needs: its title, weight and visibility."""
+
+import inspect
+from collections.abc import Iterator
+from types import FunctionType
+from typing import Any
+
+import pytest
+
+from ..folder import FOLDER
+from ..syntax import all_code
+from .driver import Driver, Key
+
+# A test whose code has one of these words needs something that cannot cross to a second sandbox.
+_RUNS_TEXT = "eval exec pickle shelve marshal doctest"
+_NEEDS = {
+    "files": "tmp_path tmp_path_factory tmpdir tempfile chdir listdir isfile is_file isdir is_dir "
+    "getsize write_text write_bytes writelines check_submitted_files w wb sqlite3 shutil __file__",
+    "a process": "subprocess",
+    "warnings or logs": "warns recwarn assertWarns assertWarnsRegex warnings caplog assertLogs",
+    "the student's code itself": "ast getsource getsourcelines signature getmembers isabstract "
+    "issubclass dataclasses __bases__ __mro__ __code__ asyncio",
+    "the environment": "environ setenv",
+    "a plot": "plt pyplot",
+}
+_PATCHES = {"patch", "patchings", "monkeypatch", "mocker"}
+_CROSSING_PATCHES = ("input", "stdin", "stdout", "stderr", "argv")
+
+
+def describe_tests(driver: Driver) -> dict[str, Any]:
+    """As the grader's `Collection`. pytest plans each test's fixtures, and runs none."""
+    driver.config.option.setupplan = driver.config.option.setuponly = True
+    tests, lacking = [], []
+    for key, item in driver.items.items():
+        error = driver.run(item, None).error
+        if isinstance(error, pytest.FixtureLookupError):
+            lacking.append(f"{key[1]} asks for the fixture {error.argname}, and there is none here")
+        if not (isinstance(error, pytest.skip.Exception) or _is_unscored(item)):
+            tests.append(_describe(key, item))
+    unknown = pytest.PytestUnknownMarkWarning | pytest.PytestConfigWarning
+    doubts = {str(warning) for warning in driver.warnings if isinstance(warning, unknown)}
+    if any(
+        inspect.iscoroutinefunction(_function(item)) and not item.cls
+        for item in driver.items.values()
+    ):
+        doubts |= (
+            {"async"}
+            if not driver.config.pluginmanager.has_plugin("pytest_asyncio.plugin")
+            else set()
+        )
+    return {"tests": tests, "lacking": lacking, "doubts": sorted(doubts)}
+
+
+def _function(item: Any) -> Any:
+    return getattr(item, "function", None)
+
+
+def _attribute(item: Any, name: str) -> Any:
+    """As a decorator has set it, on the test or on its class."""
+    return getattr(_function(item), name, getattr(getattr(item, "cls", None), name, None))
+
+
+def _is_unscored(item: Any) -> bool:
+    marks = item.iter_markers("xfail")
+    conditions = [mark.args or [mark.kwargs.get("condition", True)] for mark in marks]
+    names = "__unittest_skip__", "__unittest_expecting_failure__", "__leaderboard_column__"
+    return any(map(any, conditions)) or any(_attribute(item, name) for name in names)
+
+
+def _describe(key: Key, item: Any) -> dict[str, Any]:
+    function, name = _function(item), key[1].rpartition("::")[2]
+    is_machine = name == "runTest"  # As a stateful test of Hypothesis is called.
+    case_marks = item.callspec.marks if hasattr(item, "callspec") else ()
+    own = [mark for mark in case_marks if mark.name == "points"]
+    mark = own[0] if own else item.get_closest_marker("points")
+    weight = getattr(function, "__weight__", None)
+    given = [*mark.args, *mark.kwargs.values()] if mark else [weight]
+    words = set(_words(item))
+    return {
+        "key": key,
+        "name": item.parent.name if is_machine else name,
+        "case": item.name.removeprefix(name)[1:-1] if hasattr(item, "callspec") else None,
+        "summary": inspect.cleandoc((function and function.__doc__) or "")
+        .partition("\n")[0]
+        .strip(),
+        "weight": ", ".join(map(str, given)) if mark or weight is not None else None,
+        "is_weight_shared": not own,
+        "is_gradescope_weight": weight is not None,
+        "is_invisible": _attribute(item, "__visibility__") not in (None, "visible"),
+        "hint": str(_attribute(item, "__hide_errors__") or ""),
+        "runs_text": not words.isdisjoint(_RUNS_TEXT.split()),
+        "needs": _needs(words),
+    }
+
+
+def _needs(words: set[str]) -> str:
+    if words & _PATCHES and not any(word.endswith(_CROSSING_PATCHES) for word in words):
+        return "a patch"
+    return next((what for what, names in _NEEDS.items() if words.intersection(names.split())), "")
+
+
+def _words(item: Any) -> Iterator[str]:
+    """The names and strings in a test, and in the course's fixtures and helpers that it reaches."""
+    yield from getattr(item, "fixturenames", ())
+    definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+    members = {
+        name: value
+        for base in getattr(getattr(item, "cls", None), "__mro__", ())
+        for name, value in vars(base).items()
+    }
+    waiting = [_function(item), *(found[-1].func for found in definitions.values())]
+    waiting += [value for name, value in members.items() if name.lower().startswith("setup")]
+    for found in waiting:  # Grows as it goes.
+        for patch in getattr(found, "patchings", ()):
+            yield from ("patchings", patch.attribute)
+        found = getattr(getattr(found, "hypothesis", None), "inner_test", found)
+        function = inspect.unwrap(getattr(found, "__func__", found))
+        if type(function) is FunctionType and FOLDER.holds(function.__code__.co_filename):
+            for code in all_code(function.__code__):
+                yield from (word for word in code.co_names + code.co_consts if type(word) is str)
+                used = (function.__globals__.get(name, members.get(name)) for name in code.co_names)
+                waiting += [
+                    value for value in used if type(value) is FunctionType and value not in waiting
+                ]

@@ -1,0 +1,113 @@
+"""What `build` checks, and says, about the parts that are made of tests."""
+
+import ast
+import builtins
+from collections.abc import Iterator
+from contextlib import suppress
+from decimal import Decimal
+
+from msgspec.structs import replace
+
+from tilegrade.intake.source import decode_source
+from tilegrade.kinds.tests.course_folder import read_solutions
+from tilegrade.kinds.tests.part import PytestPart
+from tilegrade.model.errors import InputError
+from tilegrade.model.imports import module_of
+from tilegrade.model.plan import Plan
+from tilegrade.model.result import Result
+from tilegrade.model.settings import Assignment
+from tilegrade.model.source import Cell, Module, Source
+from tilegrade.model.text import counted, listed
+from tilegrade.reports.terminal import check_text
+from tilegrade.sandbox.child.names import bound_names
+from tilegrade.sandbox.runner import Sandbox
+from tilegrade.scoring.rubric import rounded
+from tilegrade.workflows.build_checks import NOTHING_WRITTEN
+from tilegrade.workflows.check import check_source
+
+_RETURNS_NONE = """
+def __getattr__(name):
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return lambda *args, **options: None
+"""
+
+
+def _parts(assignment: Assignment) -> list[PytestPart]:
+    return [part for part in assignment.parts if isinstance(part, PytestPart)]
+
+
+def check_tests(assignment: Assignment, public: Plan) -> Decimal:
+    """Runs them on each solution, on one that does nothing, and on the starter. Gives its score."""
+    if not (parts := _parts(assignment)):
+        return Decimal(0)
+    tested, folder = replace(assignment, parts=tuple(parts), starter={}), assignment.folder
+    starters = [decode_source(name, data) for name, data in assignment.starter.items()]
+    beside = [] if assignment.references else read_solutions(tested, [it.settings for it in parts])
+
+    def result_of(source: Source) -> Result:
+        result = check_source(source, tested, public, sandbox, for_staff=True)
+        if result.score is None:
+            raise InputError(f"{folder}: with {source.name}: {result.reason} {NOTHING_WRITTEN}")
+        return result
+
+    with Sandbox(assignment.settings.limits) as sandbox:
+        for solution in (it for it in beside if it.text not in (each.text for each in starters)):
+            checks = result_of(solution).checks
+            if 0 < len(failed := [it for it in checks if it.is_failure]) < len(checks) / 2:
+                raise InputError(
+                    f"{folder / solution.name}: this solution fails a test, as every student might."
+                    f"\n\n{check_text(failed[0])}\n\nCorrect it, or the test. If this file is no "
+                    f"solution, name one with --reference. {NOTHING_WRITTEN}"
+                )
+        checks = check_source(_doing_nothing(tested), tested, public, sandbox).checks
+        for part in parts:
+            if all(check.points == check.max_points for check in checks if check.part == part.name):
+                raise InputError(
+                    f"{part.code}: a file whose functions all return None passes every test. Make "
+                    f"the tests assert something: what they print is not read. {NOTHING_WRITTEN}"
+                )
+        results = [result_of(starter) for starter in starters]
+    if results and results[0].first_failure is None:
+        raise InputError(
+            f"{folder / starters[0].name}: the starter passes every test, so students would get a "
+            f"solution. Name another file in `starter`, or make the tests stricter. "
+            f"{NOTHING_WRITTEN}"
+        )
+    return Decimal(sum(result.score or 0 for result in results))
+
+
+def _doing_nothing(assignment: Assignment) -> Source:
+    settings = assignment.settings
+    main = module_of(settings.file)
+    names = [name for it in assignment.parts for name in it.entry_points(main, ())["entries"][main]]
+    # For `from student import *`, which must not replace a name that the tests have already.
+    text = _RETURNS_NONE + f"__all__ = {[it for it in names if it not in dir(builtins)]}\n"
+    modules = tuple(Module(path, text) for path in settings.other_files)
+    return Source(settings.file, (Cell(text),), modules)
+
+
+def remarks_on_tests(assignment: Assignment, secret: Plan) -> Iterator[str]:
+    for part in _parts(assignment):
+        known = secret.confirmable[part.name]
+        unsure = [
+            test.id
+            for test in part.checks
+            if test.runs_text
+            or test.id in known.exempt
+            or (test.needs and test.id not in known.proved)
+        ]
+        points = rounded(sum((part.settings.points[name] for name in unsure), Decimal(0)))
+        which = f", those of {listed(unsure, 5)}" if unsure else ""
+        rest = "rests" if points == 1 else "rest"
+        yield f"{part.title}: {counted(points, 'point')} {rest} on pytest's word alone{which}."
+        if not known.solution:
+            yield "  That is from the tests' text. Add --reference FILE to try the second run."
+        if left_out := part.listing.left_out:
+            yield f"  Left out of the kit: {listed(left_out, 20)}."
+            yield "  No public test was seen to need that. If one does, list it in `given`."
+        for name, text in assignment.starter.items():
+            with suppress(SyntaxError, ValueError):
+                defined = bound_names(ast.parse(text))
+                if lacking := [it for it in part.names if it not in defined]:
+                    yield f"  The tests need {listed(lacking, 10)}, which {name} does not define."
