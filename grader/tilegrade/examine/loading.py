@@ -42,6 +42,7 @@ class Loader:
         self.forgives: bool | None = (
             None  # For tests: whether it is imported statement by statement.
         )
+        self.draws = False  # For tests: whether it has the real matplotlib.
         self.mends: Collection[Outcome] = tuple(Outcome)  # The outcomes that it may better.
         self.notes: tuple[Note, ...] = ()  # For the student, if it does.
         self._remarks: tuple[StatementReport, ...] = ()
@@ -58,7 +59,7 @@ class Loader:
         """A loader of an edited copy of `running`. Its messages still quote `source`."""
         loader = self.of(self.source)
         loader.running, loader.times_edited = self.running.edited(edits), self.times_edited + 1
-        loader.top_level_seconds = self.top_level_seconds
+        loader.top_level_seconds, loader.draws = self.top_level_seconds, self.draws
         return loader
 
     def throwaway(self) -> "Loader":

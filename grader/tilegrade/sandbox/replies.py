@@ -168,6 +168,7 @@ class Tested(Struct, frozen=True):
     notices: Annotated[tuple[Text, ...], Few] = ()
     opened: tuple[Text, ...] = ()  # Where files are watched: those that it used.
     opened_by_solution: tuple[Text, ...] = ()  # With no sign that the test had named them.
+    steps: Number = 0
     call_count: Number = 0
     calls: Any = None
     answer: Any = None

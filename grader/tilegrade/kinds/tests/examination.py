@@ -1,6 +1,7 @@
 """Examines one submission: the public run, the hidden run, and the second run of each."""
 
 import hashlib
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
@@ -62,25 +63,18 @@ def examine(part: PytestPart, loader: Loader, plan: Plan) -> Evidence:
 def _first_run(
     part: PytestPart, loader: Loader, tests: Sequence[CollectedTest], plan: Plan, seconds: float
 ) -> tuple[Runner, list[Ran]]:
-    """Plots are drawn by a stand-in that costs nothing, unless that may have decided a test."""
+    """Plots go to a stand-in that costs nothing, unless a test turns out to look at one."""
     bench = part.bench(tests[0].hidden, plan.seed)
-    for libraries in (bench.libraries, bench.libraries.with_modules(PYPLOT)):
-        bench = bench._replace(libraries=libraries)
-        with closing(Runner(loader, bench, part.name in plan.confirmable)) as runner:
-            runner.seconds_used = seconds
-            runs = runner.run(tests)
-        is_drawn = PYPLOT in libraries.preloaded
-        if is_drawn or not (
-            any(map(_needs_plot, runs)) and loader.sandbox.has_package("matplotlib")
-        ):
-            break
+    if loader.draws:
+        bench = bench._replace(libraries=bench.libraries.with_modules(PYPLOT))
+    with closing(Runner(loader, bench, part.name in plan.confirmable)) as runner:
+        runner.seconds_used = seconds
+        runs = runner.run(tests)
+    has_looked = any("plot" in ran.tested.notices for ran in runs)
+    if has_looked and not loader.draws and loader.sandbox.has_package("matplotlib"):
+        loader.draws = True
+        return _first_run(part, loader, tests, plan, seconds)
     return runner, _with_calls(runs, loader, bench)
-
-
-def _needs_plot(ran: Ran) -> bool:
-    notices, failure = ran.tested.notices, ran.tested.failure
-    is_near = failure and ("returned a plot" in notices or (failure.stop and failure.stop.stubs))
-    return "plot" in notices or bool(is_near)
 
 
 def _with_calls(runs: list[Ran], loader: Loader, bench: Bench) -> list[Ran]:
@@ -125,6 +119,12 @@ def forgiven_copies(part: PytestPart, loader: Loader, evidence: Evidence) -> Ite
             yield quiet
     if is_over_a_limit and not any(cause and cause.diagnosis for cause in causes):
         return
+    may_draw = not (loader.draws or PYPLOT in part.listing.preloaded)
+    is_plotting = may_draw and re.search(r"matplotlib|pylab|\.(plot|hist)\b", loader.source.text)
+    if is_plotting and loader.sandbox.has_package("matplotlib"):
+        drawing = loader.edited([])
+        drawing.draws = True
+        yield drawing
     if loader.demos:
         yield loader.without_demos()
     stops = {remark.stop.kind for remark in loader.remarks if remark.stop}

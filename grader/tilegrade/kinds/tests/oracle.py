@@ -121,7 +121,7 @@ class PytestOracle:
         stop = tested.failure and tested.failure.stop
         ran_out = bool(stop and is_over_a_limit(copy.stop(stop)))
         self._budget.spend(IMPORT * (runner.processes - imports))
-        self._budget.spend(TEST + TEST_CALL * tested.call_count + max_steps * ran_out)
+        self._budget.spend(TEST + TEST_CALL * tested.call_count + 2 * tested.steps)
         if tested.is_cut_off:
             self._budget.spend_on_lost_process()
         known = self._answers.get(test.id)

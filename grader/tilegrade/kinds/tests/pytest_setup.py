@@ -18,7 +18,7 @@ _SETTINGS_FILES = {
     "tox.ini": b"[pytest]",
     "setup.cfg": b"[tool:pytest]",
 }
-_EARLY = rb"pytest_(plugins|addoption|addhooks|configure|sessionstart|cmdline_\w+|load_initial_\w+)"
+_EARLY = rb"pytest_(plugins|add\w+|configure|sessionstart|collection\b|cmdline|load_initial)"
 
 
 def settings_for(tests: str, files: Files) -> tuple[str, str]:

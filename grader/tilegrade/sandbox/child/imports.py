@@ -101,7 +101,7 @@ class Importer:
         return vars(module)
 
     def _find_in(self, folder: str) -> _FolderFinder:
-        if not FOLDER.holds(folder):
+        if not FOLDER.holds(folder) or os.path.isfile(folder):
             raise ImportError
         return _FolderFinder(os.path.abspath(folder), self._reserved)
 

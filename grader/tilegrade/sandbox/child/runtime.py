@@ -9,7 +9,7 @@ import warnings
 from _thread import get_ident
 from collections.abc import Callable
 from functools import partial
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
 from . import versions
@@ -79,9 +79,11 @@ class Runtime:
         sys.setrecursionlimit = _set_recursion_limit
 
     def _plot_nothing(self, pandas_plotting: Any) -> None:
-        def backend(*_: object) -> Stub:
+        def backend(*_: object) -> ModuleType:
             self.program.imports_plotting = True
-            return self._stub
+            module = ModuleType("stub")
+            vars(module).update(__getattr__=lambda name: self._stub)
+            return module
 
         pandas_plotting._get_plot_backend = backend
 

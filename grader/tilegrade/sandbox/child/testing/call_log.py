@@ -71,13 +71,11 @@ class CallLog(Tracer):
         self._program, self._room, self._counts_steps = program, most_calls, max_steps > 0
         self.actions: deque[Action] = deque(maxlen=_HISTORY)
         self.plain_calls: list[Action] | None = []  # None once the test has done anything else.
-        self.count = 0
+        self.count = self.steps = 0
         self.lines: set[tuple[str, int]] = set()
         self.running: Action | None = None
         self._depth = 0
-        self.is_patient = (
-            most_calls > _FEW_CALLS
-        )  # It is to follow the test however long that runs.
+        self.is_patient = most_calls > _FEW_CALLS  # It follows the test however long that runs.
 
     @property
     def is_whole(self) -> bool:
@@ -145,6 +143,7 @@ class CallLog(Tracer):
                 action.result = frame.f_locals.get(code.co_varnames[0]) if is_made else value
                 action.shown = show(action.result)
         if self._counts_steps and frame.f_code.co_filename in self._own_files:
+            self.steps += 1
             self.lines.add((frame.f_code.co_filename, frame.f_lineno))
             super()._on_line(frame, event, value)
         return self._on_line

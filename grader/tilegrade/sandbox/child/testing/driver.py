@@ -44,33 +44,26 @@ class Driver:
         self.home = FOLDER.home
         self.items: dict[Key, Any] = {}
         self.warnings: list[Warning] = []
-        self.tracer: AbstractContextManager[Any] = (
-            nullcontext()
-        )  # Entered around the course's code.
+        # Entered around the course's code.
+        self.tracer: AbstractContextManager[Any] = nullcontext()
         self._errors: dict[str, BaseException] = {}  # By file, or for the running test by phase.
         self._output = ""
         self._has_passed = False
-        arguments = [
-            "-c",
-            settings or os.devnull,
-            "--rootdir",
-            self.home,
-            "--confcutdir",
-            self.home,
-        ]
+        arguments = ["-c", settings or os.devnull]
+        arguments += ["--rootdir", self.home, "--confcutdir", self.home]
         arguments += ["--basetemp", os.path.join(FOLDER.temporary, "pytest"), "--tb=no"]
         arguments += ["--maxfail=0", "-o", "required_plugins=", "-o", "testpaths="]
         arguments += [f"-p{plugin}" for plugin in (*plugins, "no:faulthandler")]
         self._arguments = arguments
 
-    def start(self, paths: Sequence[str], plugin: object) -> None:
-        """Imports the conftest.py above each of `paths`, and raises whatever that does."""
+    def start(self, path: str, plugin: object) -> None:
+        """Imports the conftest.py above `path`, and raises whatever that does."""
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
         try:
             pytest.main(self._arguments, [_Leaver(), self, plugin])
         except _Started as started:
             plugins = started.args[0]
-        arguments = [*self._arguments, *paths]
+        arguments = [*self._arguments, path]
         self.config = config = plugins.hook.pytest_cmdline_parse(
             pluginmanager=plugins, args=arguments
         )
@@ -93,13 +86,13 @@ class Driver:
     def output_so_far(self) -> str:
         return self._capture.read_global_capture().out if self._capture else ""
 
-    def collect(self, paths: Sequence[str]) -> BaseException | None:
+    def collect(self, path: str) -> BaseException | None:
         """Gives what importing the tests raised."""
-        self.config.args = [os.path.join(self.home, path) for path in paths]
+        self.config.args = [os.path.join(self.home, path)]
         self.config.hook.pytest_collection(session=self.session)
         cases: Counter[tuple[str, str]] = Counter()
         for item in self.session.items:
-            path, _, owner = item.parent.nodeid.partition("::") if item.parent else ("", "", "")
+            owner = item.parent.nodeid.partition("::")[2] if item.parent else ""
             name = f"{owner}::{getattr(item, 'originalname', item.name)}".lstrip(":")
             self.items[path, name, cases[path, name]] = item
             cases[path, name] += 1
@@ -108,6 +101,8 @@ class Driver:
     def run(self, item: pytest.Item, following: pytest.Item | None) -> Ran:
         """Fixtures that `following` shares are kept."""
         self._errors, self._output, self._has_passed = {}, "", False
+        # Writing out a traceback that nobody reads takes longer than most tests.
+        vars(item).update(repr_failure=lambda excinfo: excinfo.typename)
         self.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
         error = next(iter(self._errors.values()), None)
         if not (error or self._has_passed):
@@ -140,9 +135,6 @@ class Driver:
 
     @pytest.hookimpl(wrapper=True, trylast=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, Any]:
-        with (
-            self.tracer
-            if fixturedef.baseid or "conftest" in fixturedef.func.__module__
-            else nullcontext()
-        ):
+        is_courses = fixturedef.baseid or "conftest" in fixturedef.func.__module__
+        with self.tracer if is_courses else nullcontext():
             return (yield)

@@ -18,7 +18,7 @@ from .. import wire
 from ..boundary.remote import TestsEnd
 from ..endless import ENDLESS, LoopWatch
 from ..folder import FOLDER
-from ..plot_stubs import Stub, holds_stub
+from ..plot_stubs import Stub
 from ..runtime import set_timer
 from ..serve import Server
 from ..syntax import all_code
@@ -71,12 +71,13 @@ class TestServer(Server):
         _, (path, text), may_start_early = self._setup["pytest"]
         if may_start_early:
             FOLDER.fill({path: text.encode()} if path else {})
-            self._start_pytest().pause()
+            # Given the working folder, it would remember that no conftest.py is there.
+            self._start_pytest(FOLDER.temporary).pause()
 
-    def _start_pytest(self, *paths: str) -> Driver:
+    def _start_pytest(self, path: str) -> Driver:
         plugins, (settings, _), _ = self._setup["pytest"]
         self._driver = Driver(plugins, settings)
-        self._driver.start(paths, self)
+        self._driver.start(path, self)
         return self._driver
 
     # Requests.
@@ -155,7 +156,7 @@ class TestServer(Server):
         assert self._driver
         if self._remote:  # Nobody reads how an assertion failed there, and rewriting them is slow.
             sys.meta_path[:] = [hook for hook in sys.meta_path if not hasattr(hook, "mark_rewrite")]
-        return self._driver.collect([path])
+        return self._driver.collect(path)
 
     def _import_file(self, path: str, namespace: dict[str, Any]) -> None:
         withheld = self._options["withheld"] if self._is_collecting else None
@@ -234,8 +235,6 @@ class TestServer(Server):
             report["failure"]["cannot_cross"] = (
                 getattr(error, "own_need", "") if self._remote else ""
             )
-        if any(holds_stub(action.result) for action in log.actions):
-            self._notices.add("returned a plot")
         if watch := self._watch:
             self._notices.update(["handed a file"] * bool(watch.handed))
             report |= watch.take_report()
@@ -253,7 +252,7 @@ class TestServer(Server):
         lines = [
             (line, cell_of[file]) for file, line in sorted(log.lines, key=str)[:_MAX_LINES] if line
         ]
-        report: dict[str, Any] = {"call_count": log.count, "lines": lines}
+        report: dict[str, Any] = {"call_count": log.count, "steps": log.steps, "lines": lines}
         if log.plain_calls:
             calls = [[call.name, marshal.loads(call.plain or b"")] for call in log.plain_calls]
             result = log.plain_calls[-1].result
