@@ -16,6 +16,7 @@ from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.errors import RuntimeUnavailable
 from tilegrade.model.result import Status
 from tilegrade.model.settings import Limits
+from tilegrade.sandbox.client import Surroundings
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.sandbox.wasm import cache, programs
 
@@ -155,7 +156,7 @@ def test_right_work_that_fails_only_here_gets_no_score(lines, cause, wasm, quick
 @pytest.mark.parametrize("line", ["from itertools import batched", "type Row = list[int]"])
 def test_a_file_is_held_to_the_courses_python(line, wasm):
     with closing(wasm.start()) as child:
-        reply = child.load(script(line), "PA2.py", (), python="3.11")
+        reply = child.load(script(line), "PA2.py", (), Surroundings(python="3.11"))
     (fault,) = [*reply.outline.syntax_errors, *(remark.stop for remark in reply.loaded.remarks)]
     assert "graded with Python 3.11" in fault.message
 

@@ -19,7 +19,7 @@ from tilegrade.model.settings import Limits
 from tilegrade.model.source import Source
 from tilegrade.reports.pages import Pages
 from tilegrade.reports.summary import amount
-from tilegrade.sandbox.backend import Backend, Ending, State, Usage
+from tilegrade.sandbox.backend import Backend, Ending, Libraries, State, Usage
 from tilegrade.sandbox.client import INTERVAL
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.workflows.check import check_source
@@ -37,6 +37,7 @@ class Checker:
         self._pages = Pages(self._assignment)
         limits = self._assignment.settings.limits
         sandbox = Sandbox(limits, backend=BrowserBackend(limits, children, list(missing)))
+        sandbox.prepare_for(self._assignment)
         plan = public_plan(self._assignment)
         self._check = partial(
             check_source, assignment=self._assignment, plan=plan, sandbox=sandbox, find_lines=True
@@ -97,10 +98,18 @@ class BrowserBackend(Backend):
     def missing_guards(self) -> dict[str, str]:
         return {}
 
-    def start(self, preload: bool) -> "BrowserProcess":
-        if not (child := self._children.start(preload)):
+    def prepare(self, libraries: Libraries) -> None:
+        self._children.expect(_kind(libraries))
+
+    def start(self, libraries: Libraries) -> "BrowserProcess":
+        if not (child := self._children.start(_kind(libraries))):
             raise Interrupted
         return BrowserProcess(child)
+
+
+def _kind(libraries: Libraries) -> str:
+    """How their interpreter's setup differs from the page's."""
+    return json.dumps({"preload": libraries.preloaded, "pytest": libraries.pytest})
 
 
 class BrowserProcess:
@@ -141,6 +150,9 @@ class BrowserProcess:
 
     def usage(self) -> Usage:
         return Usage(self._seconds, 0, 1, False, len(self._reply))
+
+    def has_filled_folder(self) -> bool:
+        return False  # folder.js caps it.
 
     def end(self, patience: int) -> Ending:
         self._child.end()

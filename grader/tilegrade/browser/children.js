@@ -5,35 +5,42 @@
 // of each answer, and of when to expect the next. If that never comes, it ends this worker, and
 // gives the next one the answers so far.
 //
-// Nor can a child wait in the midst of a request, as when it calls a function of a test's. It is
-// abandoned there, and run again from its last checkpoint once the test has answered.
+// Nor can a child wait in the midst of a request, as when a test starts a script. It is abandoned
+// there, and run again from its last checkpoint once the script has finished.
 
 import { Ended, Interpreter, mount, unbundle } from "./interpreter.js";
 
 const UNTIMED_SECONDS = 15; // For what a child does before it sets its timer.
-const PREPARE = `import sys; sys.path.insert(0, "/files"); import child.webassembly`;
+const PREPARE = `import sys; sys.path.insert(0, "/packages"); import child.webassembly`;
 
 export class Children {
   wanted = null; // The kind of interpreter that the last check was abandoned for want of.
-  #startPython; #files; #setups; #post;
+  #startPython; #files; #setup; #post;
   #interpreters = new Map();
   #occupants = new Map();
   #answers = []; #replayed = 0; #isCancelled;
   #chunks = []; #posted = 0;
   #requests = []; #isWaiting = false; #receivedAt = 0;
 
-  constructor(startPython, files, setups, post) {
-    [this.#startPython, this.#files, this.#setups, this.#post] = [startPython, files, setups, post];
+  constructor(startPython, files, setup, post) {
+    [this.#startPython, this.#files, this.#setup, this.#post] = [startPython, files, setup, post];
   }
 
-  /** Starts the "plain" or the "preloaded" interpreter, unless it is there already. */
-  async prepare(kind) {
-    if (this.#interpreters.get(kind)?.canReset) return;
-    const python = await this.#startPython(), { pyodide } = python;
-    mount(pyodide, "/files", unbundle(this.#files.child));
-    for (const name of this.#setups[kind].bundles) {
-      mount(pyodide, "/packages", unbundle(this.#files[name]));
+  /** Has `prepare` start that kind of interpreter. A kind is its own part of the setup, as JSON. */
+  expect(kind) {
+    if (!this.#interpreters.has(kind)) this.#interpreters.set(kind, null);
+  }
+
+  /** Starts each interpreter that is expected, or that can no longer be reset. */
+  async prepare() {
+    for (const [kind, interpreter] of this.#interpreters) {
+      if (!interpreter?.canReset) this.#interpreters.set(kind, await this.#newInterpreter(kind));
     }
+  }
+
+  async #newInterpreter(kind) {
+    const python = await this.#startPython(), { pyodide } = python;
+    for (const name of this.#setup.bundles) mount(pyodide, "/packages", unbundle(this.#files[name]));
     pyodide.runPython(PREPARE);
     const grader = {
       receive: () => this.#receive(interpreter),
@@ -46,23 +53,22 @@ export class Children {
       expectWithin: (seconds) => this.#reportProgress(seconds),
       isCancelled: () => this.#isCancelled(),
     };
-    const interpreter = new Interpreter(python, grader, this.#setups[kind]);
-    this.#interpreters.set(kind, interpreter);
+    const interpreter = new Interpreter(python, grader, { ...this.#setup, ...JSON.parse(kind) });
+    return interpreter;
   }
 
   /** Begins a check. Its first requests get `answers`, which an earlier try at it was given. */
   async begin(answers, isCancelled) {
-    for (const kind of new Set([...this.#interpreters.keys(), this.wanted ?? "plain"])) {
-      await this.prepare(kind);
-    }
+    if (this.wanted) this.expect(this.wanted);
+    await this.prepare();
     [this.#answers, this.#replayed, this.#isCancelled] = [answers, 0, isCancelled];
     this.#occupants.clear();
     this.wanted = null;
   }
 
   /** Gives nothing if that kind of interpreter is not there, since starting one needs a wait. */
-  start(preload) {
-    const kind = preload ? "preloaded" : "plain", interpreter = this.#interpreters.get(kind);
+  start(kind) {
+    const interpreter = this.#interpreters.get(kind);
     if (!interpreter) return void (this.wanted = kind);
     // `requests` have come since `checkpoint`. The first `settled` of them are wholly answered.
     const child = { interpreter, checkpoint: undefined, requests: [], settled: 0 };

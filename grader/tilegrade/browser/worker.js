@@ -19,7 +19,7 @@ Checker`;
 let checker, children;
 
 export async function start({ files, module, manifest }) {
-  const { abi_version, setups, missing } = manifest;
+  const { abi_version, setup, missing } = manifest;
   const runtime = { loadPyodide, createPyodideModule, version, abi_version, module };
   runtime.stdlib = files.stdlib;
   const { pyodide } = await startPyodide(runtime, { _makeSnapshot: true });
@@ -27,11 +27,11 @@ export async function start({ files, module, manifest }) {
   const snapshot = pyodide.makeMemorySnapshot();
   const startPython = () => startPyodide(runtime, { _loadSnapshot: snapshot });
   for (const name of manifest.judge) mount(pyodide, "/packages", unbundle(files[name]));
-  children = new Children(startPython, files, setups, (message) => postMessage(message));
+  children = new Children(startPython, files, setup, (message) => postMessage(message));
   // A test may catch the interruption, and its result then means nothing.
   const tell = (message) => children.wanted || postMessage(JSON.parse(message));
   checker = pyodide.runPython(START_JUDGE)(children, missing, tell);
-  await children.prepare("plain");
+  await children.prepare();
 }
 
 export async function check({ files, answers, ticket }) {

@@ -5,7 +5,7 @@ import gzip
 import io
 import json
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from importlib import resources
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from markupsafe import Markup
 from msgspec.structs import replace
 
 from tilegrade.assignment.settings import PACKAGE
+from tilegrade.kinds.task.part import task_parts
 from tilegrade.model.errors import RuntimeUnavailable
 from tilegrade.model.plan import Plan
-from tilegrade.model.settings import Assignment, Part
+from tilegrade.model.settings import Assignment
 from tilegrade.publishing.checker import (
     ASSIGNMENT_FOLDER,
     checker_files,
@@ -25,7 +26,8 @@ from tilegrade.publishing.checker import (
 from tilegrade.publishing.starter import starter_text
 from tilegrade.reports.templates import render, template_environment
 from tilegrade.sandbox import launch
-from tilegrade.sandbox.wasm import cache, child_setup, programs, runtime
+from tilegrade.sandbox.backend import Libraries
+from tilegrade.sandbox.wasm import cache, child_setup, packages, programs, runtime
 from tilegrade.sandbox.wasm.cache import Files
 
 PAGE = "check.html"
@@ -38,9 +40,12 @@ _UNNEEDED = ("/tests/", "/benchmarks/", "/RECORD", ".pyi")
 
 
 def check_page(assignment: Assignment, public: Plan) -> bytes:
-    setup = launch.make_setup(assignment.settings.limits)
-    allowed = runtime.packages(setup["packages"])
-    needed, left_out = _packages_for_judge(assignment)
+    settings = assignment.settings
+    left_out = {
+        part: f"{part.title} cannot be checked in a browser, since it needs the package {names[0]}."
+        for part in assignment.parts
+        if (names := packages.lacking(sorted(packages_of(part.for_students()) - _OWN)))
+    }
     parts = tuple(part for part in assignment.parts if part not in left_out)
     if all(part.extra for part in parts):
         raise RuntimeUnavailable(" ".join(left_out.values()))
@@ -48,54 +53,37 @@ def check_page(assignment: Assignment, public: Plan) -> bytes:
     code |= page_templates(assignment)
     own = {path: code[path] for path in code if path.startswith(_OF_THE_ASSIGNMENT)}
     engine = {path: code[path] for path in code if path not in own}
+    in_child = {name for part in parts for name in part.for_students().packages}
+    in_judge = {
+        name for part in task_parts(assignment) if part in parts for name in packages_of(part)
+    }
+    libraries = Libraries().with_modules(*in_child, *launch.real_packages(settings.limits))
+    setup = child_setup(launch.make_setup(settings.limits), libraries, in_browser=True)
     judge = {
-        **needed,
-        "libraries": _wheels("wheels.txt", _markupsafe()),
-        "engine": _compiled("engine", engine),
+        **_bundles(path.name for path in packages.bundles({"numpy", *in_judge - _OWN}).values()),
+        "libraries": _libraries(),
+        "engine": _kept("engine", engine, lambda: cache.bundle(runtime.compiled(engine))),
         "assignment": _pack(cache.bundle({**own, **_zone(assignment)})),
     }
+    scripts = {**_files(_BROWSER, "*.js"), **_files(cache.HERE, "*.js")}
+    del scripts["deno.js"]
     packed = {
-        "own": _pack(_modules({**_files(_BROWSER, "*.js"), **_files(cache.HERE, "interp*.js")})),
+        "own": _pack(_modules(scripts)),
         "editor": _editor(),
         **_pyodide(),
         **judge,
-        **{path.name: _packed_file(path) for path in allowed.values()},
-        "child": _compiled("child", runtime.child_code()),
+        **_bundles(setup["bundles"]),
     }
-    settings = assignment.settings
     manifest = {
         "file": settings.file,
         "starter": starter_text(assignment),
         "storage_key": f"tilegrade/{settings.course}/{settings.title}/{settings.file}",
         "abi_version": cache.ABI,
         "judge": [*judge],
-        "missing": runtime.missing_modules(setup["packages"], allowed),
-        "setups": {
-            "plain": child_setup(setup, {}, in_browser=True),
-            "preloaded": child_setup(setup, allowed, in_browser=True),
-        },
+        "missing": packages.missing_modules(settings.limits),
+        "setup": setup,
     }
     return _page(assignment, manifest, packed, [*left_out.values()])
-
-
-def _packages_for_judge(assignment: Assignment) -> tuple[Files, dict[Part, str]]:
-    """The packed packages, and for each part that cannot have all that it needs, why not."""
-    packed, left_out = {runtime.NUMPY: _packed_file(runtime.numpy())}, {}
-    for part in assignment.parts:
-        names = packages_of(part.for_students()) - _OWN
-        located = launch.locate_packages(sorted(names))
-        others = {it: located[it] for it in located if "hypothesis" not in it and it not in _OWN}
-        bundles = runtime.packages(others)
-        if lacking := sorted(others.keys() - bundles.keys()):
-            left_out[part] = (
-                f"{part.title} cannot be checked in a browser, since it needs the package "
-                f"{lacking[0]}."
-            )
-            continue
-        packed |= {path.name: _packed_file(path) for path in bundles.values()}
-        if "hypothesis" in located:
-            packed["hypothesis"] = _wheels("hypothesis.txt", {})
-    return packed, left_out
 
 
 def _page(assignment: Assignment, manifest: object, packed: Files, left_out: list[str]) -> bytes:
@@ -127,8 +115,8 @@ def _packed_file(path: Path) -> bytes:
     return _kept(path.name, {}, path.read_bytes)
 
 
-def _compiled(name: str, code: Files) -> bytes:
-    return _kept(name, code, lambda: cache.bundle(runtime.compiled(code)))
+def _bundles(names: Iterable[str]) -> Files:
+    return {name: _packed_file(cache.folder() / name) for name in names}
 
 
 def _pyodide() -> Files:
@@ -148,14 +136,14 @@ def _pyodide() -> Files:
     }
 
 
-def _wheels(pins: str, further: Files) -> bytes:
+def _libraries() -> bytes:
     def make() -> bytes:
         runtime.announce(f"Fetching libraries for {PAGE}, and preparing them. This is done once.")
-        files = {**programs.fetch_wheels(_PINS / pins), **further}
+        files = {**programs.fetch_wheels(_PINS / "wheels.txt"), **_markupsafe()}
         files = {path: files[path] for path in files if not any(map(path.__contains__, _UNNEEDED))}
         return cache.bundle(runtime.compiled(files))
 
-    return _kept(pins, {**_files(_PINS, pins), **dict.fromkeys(_UNNEEDED, b"")}, make)
+    return _kept("libraries", {**_files(_PINS, "*.txt"), **dict.fromkeys(_UNNEEDED, b"")}, make)
 
 
 def _markupsafe() -> Files:

@@ -63,6 +63,11 @@ def warm_up() -> None:
     common = "bisect collections copy dataclasses enum fractions heapq itertools math pprint typing"
     for name in common.split():
         __import__(name)
+    if os.path.exists("/packages/pytest"):
+        from _pytest.config import default_plugins
+
+        for name in ("pytest", *(f"_pytest.{plugin}" for plugin in default_plugins)):
+            __import__(name)
 
 
 def prepare(setup_json: str) -> None:
@@ -76,8 +81,14 @@ def prepare(setup_json: str) -> None:
     sys.path[:] = [path for path in sys.path if path.endswith(".zip")]
     channel = _BriefChannel() if setup["in_browser"] else Channel()
     channel.connect(_devices["wait"], _devices["exchange"], _devices["notify"])
-    FOLDER.enter(os.getcwd())
+    FOLDER.enter(setup["folder"]["top"])
+    if "numpy" in setup["preload"]:  # Each links a library, which only `prepare` may do.
+        setup["preload"] += ["numpy.fft", "numpy.random"]
+    setup["preload"] = [it for it in setup["preload"] if it.partition(".")[0] in setup["packages"]]
     _server = start_server(setup, channel)
+    if setup["pytest"]:
+        _server.rehearse()
+        FOLDER.fill({})
     if "rules" not in setup["without"]:
         audit_hook.install(setup["packages"])
     gc.freeze()

@@ -1,4 +1,4 @@
-"""The WebAssembly back end. Each Deno process serves one submission, and is then ended."""
+"""The WebAssembly back end. A Deno process serves children of one kind, for one submission."""
 
 import contextlib
 import queue
@@ -6,8 +6,7 @@ import struct
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Collection
 from typing import Any
 
 import psutil
@@ -15,14 +14,14 @@ import psutil
 from tilegrade.model.errors import GraderError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox import launch
-from tilegrade.sandbox.backend import Backend, Ending, GuardResults, Setup, State, Usage
+from tilegrade.sandbox.backend import Backend, Ending, GuardResults, Libraries, Setup, State, Usage
+from tilegrade.sandbox.child.folder import MAX_BYTES, MAX_ENTRIES
 from tilegrade.sandbox.child.wire import HEADER, MAX_EXCHANGE_BYTES
 from tilegrade.sandbox.processes import Meter
-from tilegrade.sandbox.wasm import cache, programs, runtime
+from tilegrade.sandbox.wasm import cache, packages, programs, runtime
 
 # How many times longer code takes here than natively. benchmarks/webassembly.py measures it.
 SLOWDOWN = 4.0
-NUMPY_MODULES = ("numpy", "numpy.fft", "numpy.random")  # Each links a library as it is imported.
 
 _REQUEST, _END, _DATA, _READY, _ENDED = b"q", b"e", b"d", b"r", b"x"  # As in deno.js.
 _ENDING = struct.Struct("<iii")  # The exit status, memory used, and whether another can follow.
@@ -42,14 +41,20 @@ for pid in running:
 """
 
 
-def child_setup(setup: Setup, bundles: Mapping[str, Path], in_browser: bool) -> Setup:
+def child_setup(setup: Setup, libraries: Libraries, in_browser: bool = False) -> Setup:
     """What `Interpreter` in interpreter.js is given. It names no path of this machine."""
+    wanted = {module.partition(".")[0] for module in libraries.preloaded}
+    bundles = packages.bundles(wanted)
     return {
         "limits": setup["limits"],
         "without": setup["without"],
-        "bundles": [path.name for path in bundles.values()],
+        "bundles": sorted({runtime.child_code().name, *(path.name for path in bundles.values())}),
         "packages": {name: f"/packages/{name}" for name in bundles},
-        "preload": NUMPY_MODULES if "numpy" in bundles else (),
+        "preload": libraries.preloaded,
+        "pytest": libraries.pytest,
+        "confirms": libraries.confirms,
+        "variables": {"HYPOTHESIS_STORAGE_DIRECTORY": f"/packages/{packages.HYPOTHESIS_CACHE}"},
+        "folder": {"top": "/home/student", "most_bytes": MAX_BYTES, "most_entries": MAX_ENTRIES},
         "slowdown": SLOWDOWN,
         "in_browser": in_browser,
     }
@@ -68,9 +73,8 @@ class WasmBackend(Backend):
     def __init__(self, limits: Limits, setup: Setup) -> None:
         super().__init__(limits, setup)
         programs.deno()
-        self._snapshot = runtime.snapshot()
-        self._bundles = runtime.packages(setup["packages"])
-        self.missing = runtime.missing_modules(setup["packages"], self._bundles)
+        self.missing = packages.missing_modules(limits)
+        self._tasks: dict[Libraries, dict[str, Any]] = {}
         self._processes: list[DenoProcess] = []
         self._reaper = launch.start_process([sys.executable, "-S", "-c", _REAPER])
 
@@ -83,15 +87,27 @@ class WasmBackend(Backend):
 
         return probe.try_access(self) | (probe.try_limits(self) if with_limits else {})
 
-    def start(self, preload: bool) -> "DenoProcess":
+    def lacks(self, names: Collection[str]) -> list[str]:
+        return packages.lacking(names)
+
+    def start(self, libraries: Libraries) -> "DenoProcess":
+        """A process keeps its libraries, so the two ends of a second run never change sides."""
+        task = self._task(libraries)
         self._processes = [process for process in self._processes if not process.is_killed]
         for process in self._processes:
-            if process.is_idle and process.preload == preload and process.start_next_child():
+            if process.is_idle and process.task is task and process.start_next_child():
                 return process
-        setup = child_setup(self._setup, self._bundles if preload else {}, in_browser=False)
-        task = {"setup": setup, "snapshot": self._snapshot.name, "stdlib": runtime.STDLIB}
-        self._processes.append(DenoProcess(task, preload, self.limits.memory_mb, self._tell_reaper))
+        self._processes.append(DenoProcess(task, self.limits.memory_mb, self._tell_reaper))
         return self._processes[-1]
+
+    def _task(self, libraries: Libraries) -> dict[str, Any]:
+        if libraries not in self._tasks:
+            setup = child_setup(self._setup, libraries)
+            runner = packages.bundles(["pytest"] if libraries.pytest else []).values()
+            snapshot = runtime.snapshot(runner).name
+            task = {"setup": setup, "snapshot": snapshot, "stdlib": runtime.STDLIB}
+            self._tasks[libraries] = task
+        return self._tasks[libraries]
 
     def _tell_reaper(self, pid: int) -> None:
         """Once as a process starts, and again as it ends."""
@@ -101,6 +117,7 @@ class WasmBackend(Backend):
 
     def forget(self) -> None:
         for process in self._processes:
+            process.may_be_reused = False
             if process.is_idle:
                 process.kill()
 
@@ -121,13 +138,9 @@ class DenoProcess:
     """
 
     def __init__(
-        self,
-        task: dict[str, Any],
-        preload: bool,
-        memory_mb: int,
-        tell_reaper: Callable[[int], None],
+        self, task: dict[str, Any], memory_mb: int, tell_reaper: Callable[[int], None]
     ) -> None:
-        self.preload, self._tell_reaper = preload, tell_reaper
+        self.task, self._tell_reaper, self.may_be_reused = task, tell_reaper, True
         self._popen = launch.start_process(*programs.deno_command(task), stdout=subprocess.PIPE)
         tell_reaper(self._popen.pid)
         self._meter = Meter(self._popen.pid)
@@ -202,6 +215,9 @@ class DenoProcess:
             memory_mb=0,  # The interpreter caps Python's, and `_limit_memory` the rest.
         )
 
+    def has_filled_folder(self) -> bool:
+        return False  # folder.js caps it.
+
     def end(self, patience: int) -> Ending:
         was_ready = self._state is State.READY
         used = None if was_ready else self._meter.usage(0)
@@ -211,7 +227,7 @@ class DenoProcess:
             self.wait(_RESET_SECONDS)
         if self._ending:
             status, used_mb, can_follow = self._ending
-            if can_follow and not self.is_killed:
+            if can_follow and self.may_be_reused and not self.is_killed:
                 self.is_idle = True
             else:
                 self.kill()

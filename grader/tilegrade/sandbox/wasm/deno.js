@@ -49,9 +49,14 @@ async function loadRuntime() {
   };
 }
 
+function mountPackages(pyodide, bundles) {
+  for (const name of bundles) mount(pyodide, "/packages", unbundle(readFileSync(name)));
+}
+
 /** Runs a script of ours on the files in /files. Prints the /result that it writes, or a snapshot. */
 async function runScript(runtime) {
   const { pyodide } = await startPyodide(runtime, { _makeSnapshot: task.snapshot });
+  mountPackages(pyodide, task.bundles ?? []);
   mount(pyodide, "/files", unbundle(receive()[1]));
   pyodide.runPython(task.script);
   write(task.snapshot ? pyodide.makeMemorySnapshot() : pyodide.FS.readFile("/result"));
@@ -59,7 +64,7 @@ async function runScript(runtime) {
 
 async function serveChildren(runtime) {
   const python = await startPyodide(runtime, { _loadSnapshot: readFileSync(task.snapshot) });
-  for (const name of task.setup.bundles) mount(python.pyodide, "/packages", unbundle(readFileSync(name)));
+  mountPackages(python.pyodide, task.setup.bundles);
   permissions.revokeSync({ name: "read" });
   // For `doctor`, which shows that the guards hold even against code that has reached JavaScript.
   if (task.setup.without.includes("rules")) python.pyodide.registerJsModule("javascript", everything);

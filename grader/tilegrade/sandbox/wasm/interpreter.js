@@ -4,11 +4,12 @@
 // So an interpreter saves its memory before any student code runs, and each child starts from
 // a copy of that. It is no boundary between children, so it serves one submission only.
 
+import { Folder } from "./folder.js";
+
 const SIGPROF = 27, SIGSEGV = 11;
 const MB = 1 << 20;
 const MOST_GROWTH_KEPT = 128 * MB; // Memory cannot shrink, so a larger interpreter is not reused.
 const POLLS_PER_LOOK = 64; // Python asks for signals far more often than the clock need be read.
-const WORKING_FOLDER = "/home/student";
 
 /** Unpacks what `cache.bundle` made: a Map from each file's path to its bytes. */
 export function unbundle(bytes) {
@@ -49,7 +50,7 @@ export async function startPyodide(runtime, options = {}) {
     createPyodideModule: runtime.createPyodideModule,
     lockFileContents: { info: { abi_version, version }, packages: {} },
     jsglobals: {},
-    env: { HOME: WORKING_FOLDER, PYTHONHASHSEED: "0" },
+    env: { PYTHONHASHSEED: "0" },
     stdin: () => null,
     stdout: () => {},
     stderr: () => {},
@@ -73,13 +74,13 @@ export class Ended {}
  *   isCancelled()           whether to make the timer go off now
  */
 export class Interpreter {
-  #pyodide; #module; #heap; #grader; #slowdown; #fresh; #functions; #stack;
+  #pyodide; #module; #heap; #grader; #slowdown; #folder; #fresh; #functions; #stack;
   #request = new Uint8Array();
   #cpuAtStart = 0;
   #deadline = null;
   #commands = new Map();
 
-  /** `setup` is for `child.webassembly.prepare`, and also gives the `slowdown`. */
+  /** `setup` is for `child.webassembly.prepare`, and also gives the `slowdown` and the `folder`. */
   constructor({ pyodide, heap }, grader, setup) {
     this.#pyodide = pyodide;
     this.#module = pyodide._module;
@@ -87,6 +88,7 @@ export class Interpreter {
     this.#grader = grader;
     this.#slowdown = setup.slowdown;
     this.#addDevices();
+    this.#folder = new Folder(pyodide.FS, setup.folder);
     pyodide.runPython(`child.webassembly.prepare(${JSON.stringify(JSON.stringify(setup))})`);
     for (const name of ["serve", "step"]) {
       this.#commands.set(name, this.#module.stringToNewUTF8(`child.webassembly.${name}()`));
@@ -131,18 +133,14 @@ export class Interpreter {
   /** The state of a child that is between requests. */
   save() {
     const memory = this.#module.HEAPU8.slice(0, this.#heapEnd);
-    return { memory, streams: this.#pyodide.FS.streams.slice(), seconds: this.seconds };
+    return { memory, restoreFiles: this.#folder.save(), seconds: this.seconds };
   }
 
   /** Makes it a new child, or one that was saved. */
-  reset({ memory, streams, seconds } = this.#fresh) {
-    const { FS } = this.#pyodide;
+  reset({ memory, restoreFiles, seconds } = this.#fresh) {
     this.#module.HEAPU8.set(memory);
     this.#heap.exports._emscripten_stack_restore(this.#stack);
-    FS.streams.splice(0, Infinity, ...streams);
-    FS.streams.forEach((stream, descriptor) => stream && (stream.fd = descriptor));
-    FS.chdir(WORKING_FOLDER);
-    for (const folder of [WORKING_FOLDER, "/tmp"]) emptyFolder(FS, folder);
+    restoreFiles();
     this.#deadline = null;
     this.#cpuAtStart = this.#grader.cpuSeconds() - seconds * this.#slowdown;
   }
@@ -208,16 +206,4 @@ export class Interpreter {
 function exitStatus(error) {
   if (error instanceof Ended) return 0;
   return error?.name === "ExitStatus" ? error.status & 255 : -SIGSEGV; // A trap, or no stack left.
-}
-
-function emptyFolder(FS, folder) {
-  for (const name of FS.readdir(folder).filter((name) => name !== "." && name !== "..")) {
-    const path = `${folder}/${name}`;
-    if (FS.isDir(FS.lstat(path).mode)) {
-      emptyFolder(FS, path);
-      FS.rmdir(path);
-    } else {
-      FS.unlink(path);
-    }
-  }
 }
