@@ -12,7 +12,7 @@ from tilegrade.assignment.folder import BUILT_IN, load_assignment
 from tilegrade.assignment.settings import parse_settings
 from tilegrade.model.errors import InputError
 from tilegrade.publishing import handout
-from tilegrade.publishing.checker import packed_settings
+from tilegrade.publishing.checker import _packed_settings
 from tilegrade.publishing.starter import starter_text
 from tilegrade.reports.templates import render, template_environment
 from tilegrade.workflows.build import build
@@ -141,4 +141,4 @@ def test_any_course_name_survives_in_the_starter_and_the_packed_settings(name):
     assignment = replace(built_in, settings=settings)
 
     compile(starter_text(assignment).encode(), "PA2.py", "exec")
-    assert parse_settings(packed_settings(assignment).decode(), BUILT_IN) == settings
+    assert parse_settings(_packed_settings(assignment).decode(), BUILT_IN) == settings

@@ -7,7 +7,6 @@ from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.drawing import public_plan
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.submission import examine
-from tilegrade.examine.tracing.traces import traces_of
 from tilegrade.sandbox.replies import read_recording
 
 SETTINGS = """
@@ -54,7 +53,7 @@ def traced(tracer, folder, code, part):
     assignment, source = load_assignment(folder), script(code)
     plan, loader = public_plan(assignment), Loader(source, assignment, tracer.sandbox)
     (seen,) = examine(source, assignment, plan, tracer.sandbox)
-    return next(traces_of(loader, assignment.parts[0], plan, seen.verdicts))
+    return next(assignment.parts[0].traces(loader, plan, seen.verdicts))
 
 
 @pytest.mark.parametrize("kind", ["task", "tests"])

@@ -9,7 +9,6 @@ from support import SUBMISSIONS, script
 from tilegrade.cases.drawing import public_plan
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.submission import examine
-from tilegrade.examine.tracing.traces import traces_of
 from tilegrade.model.evidence import Search
 from tilegrade.repair.mutants import mutants_of
 from tilegrade.sandbox.runner import Sandbox
@@ -33,7 +32,7 @@ class Tracer(ExitStack):
         source = script(code) if isinstance(code, str) else code
         (seen,) = examine(source, self.assignment, self.plan, self.sandbox)
         loader = Loader(source, self.assignment, self.sandbox)
-        traces = tuple(traces_of(loader, self.assignment.parts[0], self.plan, seen.verdicts))
+        traces = tuple(self.assignment.parts[0].traces(loader, self.plan, seen.verdicts))
         seen = replace(seen, search=Search(traces=traces))
         return score_evidence(self.assignment, [seen], "student", source)
 
