@@ -1,6 +1,7 @@
 """Makes the forgiven copies that every kind of part tries, and keeps what they gain."""
 
 import ast
+import builtins
 
 from msgspec.structs import replace
 
@@ -10,8 +11,10 @@ from tilegrade.examine.loading import Loader
 from tilegrade.model.evidence import Evidence, Outcome, Verdict
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Place, Span
-from tilegrade.sandbox.child.names import bound_names, changed_names, read_names
-from tilegrade.sandbox.child.syntax import DEFINITIONS, reachable
+from tilegrade.sandbox.child.names import bound_names, changed_names, holder_name, read_names
+from tilegrade.sandbox.child.syntax import DEFINITIONS, last_name, reachable
+
+_BUILT_INS = frozenset(vars(builtins)) - {"setattr"}
 
 
 def quiet_copy(loader: Loader) -> tuple[Loader, Place] | None:
@@ -43,15 +46,23 @@ def _needed_statements(loader: Loader, part: Part) -> set[Span]:
     for span, node in statements.items():
         helpers = reachable(read_names(node), calls) & calls.keys()
         run: list[ast.stmt] = [node, *(definitions[name] for name in helpers)]
-        passed = {
-            it.id for it in getattr(getattr(node, "value", 0), "args", ()) if type(it) is ast.Name
-        }
         gives[span] = (bound_names(*run) | changed_names(*run)) - helpers
-        gives[span] |= passed if helpers else set()  # A helper may fill what it is given.
+        if not isinstance(node, DEFINITIONS):
+            gives[span] |= _lent_names(node, part) - definitions.keys()
         for name in gives[span]:
             uses.setdefault(name, set()).update(read_names(node))
     wanted = reachable(part.names or uses, uses)
     return {span for span, names in gives.items() if names & wanted}
+
+
+def _lent_names(statement: ast.stmt, part: Part) -> set[str]:
+    """Those whose values it passes to a helper, which may fill them."""
+    names = set()
+    for call in ast.walk(statement):
+        if isinstance(call, ast.Call) and last_name(call.func) not in {*part.names, *_BUILT_INS}:
+            arguments = (*call.args, *(keyword.value for keyword in call.keywords))
+            names |= set(filter(None, map(holder_name, arguments)))
+    return names
 
 
 def with_gains(evidence: Evidence, other: Evidence, copy: Loader, part: Part) -> Evidence:

@@ -1,5 +1,6 @@
 """Loads a submission into a child, leaving out any top-level statement that ends the process."""
 
+import posixpath
 from collections.abc import Collection, Iterable
 from copy import copy
 
@@ -14,6 +15,7 @@ from tilegrade.model.imports import module_of
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Edit, Place, Source, Span
 from tilegrade.model.text import printable, shorten
+from tilegrade.sandbox.child.magics import written_file
 from tilegrade.sandbox.client import Child, Surroundings
 from tilegrade.sandbox.replies import Loaded, Outline, RawFailure, Reply, StatementReport
 from tilegrade.sandbox.runner import Sandbox
@@ -104,7 +106,7 @@ class Loader:
 
     def surroundings(self, course_files: Files | None = None) -> Surroundings:
         settings, given = self.assignment.settings, self.assignment.given
-        files = self.source.files | given | (course_files or {})
+        files = _not_overwritten(self.source) | given | (course_files or {})
         code = [path for path in given if path.endswith(".py")]
         tests = [path for path in course_files or () if path.endswith(".py") and path not in given]
         named = [*settings.other_files, *code, *tests]
@@ -189,6 +191,16 @@ class Loader:
             if stop.kind in (FailureKind.TIMEOUT, FailureKind.BUDGET):
                 self.slow = self.slow + spans
             self.running = self.without(spans).running
+
+
+def _not_overwritten(source: Source) -> Files:
+    """The files handed in, less those that a `%%writefile` cell writes afresh."""
+    files = dict(source.files)
+    for cell in source.cells if files else ():
+        path, _, appends = written_file(cell.text)
+        if cell.number is not None and not appends:
+            files.pop(posixpath.normpath(path), None)
+    return files
 
 
 def _without_given(source: Source, assignment: Assignment) -> Source:

@@ -6,7 +6,7 @@ every node keeps its line and column.
 
 import ast
 import re
-from collections.abc import Mapping
+from typing import NamedTuple
 
 from . import versions
 
@@ -59,15 +59,20 @@ def parse_cell(text: str, filename: str, in_notebook: bool) -> tuple[ast.Module,
         text = "\n".join(lines)
 
 
-def written_file(text: str, earlier: Mapping[str, str]) -> tuple[str, str]:
-    """The path that a `%%writefile` cell names, and what that file then holds. Else no path."""
+class WrittenFile(NamedTuple):
+    path: str = ""
+    text: str = ""
+    appends: bool = False
+
+
+def written_file(text: str) -> WrittenFile:
+    """What a `%%writefile` cell writes. Any other cell has no path."""
     magic = re.match(_CELL_MAGIC, text) if "%%" in text else None
     if not magic or magic[2] not in ("writefile", "file"):
-        return "", ""
+        return WrittenFile()
     _, *options = magic[1].split()
     path = options[-1].strip("'\"") if options else ""
-    kept = earlier.get(path, "") if {"-a", "--append"} & {*options} else ""
-    return path, kept + text[magic.end() + 1 :]
+    return WrittenFile(path, text[magic.end() + 1 :], "-a" in options or "--append" in options)
 
 
 def _with_columns_of(original: str, parsed: str, tree: ast.Module) -> ast.Module:

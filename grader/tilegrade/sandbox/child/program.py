@@ -108,11 +108,11 @@ class Program:
         written: list[Statement] = []
         ordinary: list[Statement] = []
         for text, cell in cells:
-            path, content = ("", "") if cell is None else written_file(text, self.written)
-            if not path:
+            path, content, appends = written_file(text)
+            if cell is None or not path:
                 ordinary += self._compile_or_record(text, cell)
                 continue
-            self.written[path] = content
+            self.written[path] = self.written.get(path, "") + content if appends else content
             if path.endswith(".py") or "." not in path:
                 written += self._compile_or_record(text, cell)
         drafted = {name for statement in written for name in statement.binds}
