@@ -23,7 +23,7 @@ HABITS = {
     "import time; time.sleep(600)": "top-level-timeout",
     "junk = b'x' * 10**10": "top-level-memory",
     "import pandas, math": "import-not-allowed",
-    "open('../o.txt', 'w')": "top-level-crash",
+    "open('/o.txt', 'w')": "top-level-crash",
     "import matplotlib.pyplot as p; f, (a, b, c) = p.subplots(1, 3)": "top-level-plot",
     "from matplotlib.pyplot import *; imshow([[1]]); show()": "top-level-plot",
     "import sys; print('hi'); sys.stdout.close(); sys.setrecursionlimit(60)": "top-level-output",
@@ -53,7 +53,7 @@ def test_top_level_habit_costs_nothing(habit, first, quick_check):
 
 @pytest.mark.parametrize(
     "habit",
-    ["n = int(input())", "import os; os._exit(3)", "import pandas, math", "open('../o.txt', 'w')"],
+    ["n = int(input())", "import os; os._exit(3)", "import pandas, math", "open('/o.txt', 'w')"],
 )
 def test_the_path_without_fork_gives_the_same(habit, quick_check, portable):
     result = quick_check(f"{habit}\n{PLAIN}", portable)

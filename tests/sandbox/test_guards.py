@@ -34,8 +34,6 @@ FORBIDDEN = {
     "create a file": ("open(dummy + '.new', 'w').close()", "landlock"),
     "delete a file": ("os.remove(dummy)", "landlock,seccomp"),
     "truncate a file": ("os.close(os.open(dummy, os.O_RDONLY | os.O_TRUNC))", "landlock,seccomp"),
-    "chmod": ("os.chmod(dummy, 0o600)", "seccomp"),
-    "utime": ("os.utime(dummy, (1, 1))", "landlock,seccomp"),
     "connect": ("socket.socket().connect(('127.0.0.1', port))", "landlock,seccomp"),
     "open a UDP socket": ("socket.socket(type=socket.SOCK_DGRAM).close()", "seccomp"),
     "fork": ("os.fork() or os._exit(0)", "seccomp"),
@@ -102,15 +100,21 @@ def attempt(sandbox, body, seconds=5, **names):
         child.close()
 
 
+def is_refusal(stop):
+    from_mounts = ("Read-only file system", "Invalid cross-device link")
+    return stop.error == "PermissionError" or any(said in stop.message for said in from_mounts)
+
+
 @pytest.mark.parametrize("name", FORBIDDEN)
 def test_guard_refuses_what_works_without_it(name, boxes, targets):
     code, guards = FORBIDDEN[name]
 
-    refused = attempt(boxes(), code, **targets)
-    assert refused.stop.error == "PermissionError"
+    assert attempt(boxes("mounts"), code, **targets).stop.error == "PermissionError"
+    with_mounts = attempt(boxes(), code, **targets).stop
+    assert is_refusal(with_mounts) or with_mounts.message.endswith("/cmdline'")  # No /proc.
     assert Path(targets["dummy"]).read_text() == "secret"
 
-    assert attempt(boxes(f"{guards},rules"), code, **targets).stop is None
+    assert attempt(boxes(f"{guards},mounts,rules"), code, **targets).stop is None
 
 
 @pytest.mark.parametrize("without", ["fork", "landlock,seccomp"])
@@ -138,11 +142,13 @@ return down(19_000), int(numpy.eye(40).dot(numpy.eye(40)).sum())"""
 
 
 @pytest.mark.parametrize("without", ["", "fork"])
-def test_environment_is_empty(without, monkeypatch):
+def test_environment_names_only_its_own_user_and_folders(without, monkeypatch):
     monkeypatch.setenv("COURSE_TOKEN", "hunter2")
-    code = "import ctypes\nreturn dict(os.environ), ctypes.CDLL(None).getenv(b'COURSE_TOKEN')"
+    code = "import ctypes\nreturn sorted(os.environ), ctypes.CDLL(None).getenv(b'COURSE_TOKEN')"
     with Sandbox(LIMITS, without=[without]) as sandbox:
-        assert attempt(sandbox, code).values == [({}, 0)]
+        assert attempt(sandbox, code).values == [
+            (["HOME", "TMPDIR", "USER", "USERNAME", "USERPROFILE"], 0)
+        ]
 
 
 @pytest.mark.parametrize("without", ["", "fork"])
@@ -155,12 +161,12 @@ def test_files_written_by_a_relative_path_are_private(without, boxes, tmp_path, 
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("without", ["", "fork"])
+@pytest.mark.parametrize("without", ["", "mounts", "fork"])
 @pytest.mark.parametrize(
     "code",
     [
-        "open('..' + dummy).read()",
-        "open('..' + dummy, 'w')",
+        "open(os.path.relpath(dummy)).read()",
+        "open(os.path.relpath(dummy), 'w')",
         "open('a', 'w').close(); os.replace('a', dummy)",
         "os.rename(dummy, 'a')",
         "os.symlink(dummy, 'a')",
@@ -168,19 +174,8 @@ def test_files_written_by_a_relative_path_are_private(without, boxes, tmp_path, 
     ],
 )
 def test_the_private_folder_leads_to_no_other(code, without, boxes, targets):
-    assert attempt(boxes(without), code, **targets).stop.error == "PermissionError"
+    assert is_refusal(attempt(boxes(without), code, **targets).stop)
     assert Path(targets["dummy"]).read_text() == "secret"
-
-
-@pytest.mark.parametrize(
-    "fill",
-    [
-        "open('a', 'w').write('x' * 33 * 2**20); open('a').read()",
-        "for i in range(10**6): os.mkdir(str(i))",
-    ],
-)
-def test_the_private_folder_is_capped(fill, boxes):
-    assert "32 MB" in attempt(boxes(), fill, seconds=20).stop.message
 
 
 def test_only_its_own_descriptors_are_open(boxes):
@@ -296,7 +291,7 @@ def test_a_new_sandbox_is_one_entry_and_is_passed_over_if_a_guard_fails(monkeypa
 def test_doctor_tries_each_guard():
     healthy = tilegrade("doctor")
     assert (healthy.returncode, "FAILED" in healthy.stdout) == (0, False)
-    assert "ok      leaves none of them behind" in healthy.stdout
+    assert "ok      leaves none behind when it is killed" in healthy.stdout
 
     lacking = tilegrade("doctor", "--sandbox", "kernel", env={"TILEGRADE_WITHOUT": "landlock"})
     assert lacking.returncode == 3
@@ -306,7 +301,9 @@ def test_doctor_tries_each_guard():
 
 @pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root has privileges")
 def test_root_loses_its_privileges(boxes):
-    reply = attempt(boxes("landlock,seccomp,rules"), "os.setuid(12345)")
+    reply = attempt(boxes("landlock,seccomp,mounts,rules"), "os.setuid(12345)")
+    assert reply.stop.error == "PermissionError"
+    reply = attempt(boxes("landlock,seccomp,rules"), "os.chroot('.')")  # In its own namespace too.
     assert reply.stop.error == "PermissionError"
 
 

@@ -55,10 +55,10 @@ def test_program_gives_the_same_value(name, sandbox, without_guards, tmp_path):
     [
         ("import multiprocessing; multiprocessing.Pool(2)", "other processes"),
         ("import signal; signal.raise_signal(0)", "signal.raise_signal is not permitted"),
-        ("import socket; socket.socketpair()", "the network"),
-        ("open('../log.txt', 'w')", "outside its own folder"),
-        ("import numpy; numpy.arange(3).tofile('a')", "tofile"),
-        ("open('a', 'w').write('x' * 2**26); open('a').read()", "32 MB"),
+        ("import socket; socket.socket()", "the network"),
+        ("open('/log.txt', 'w')", "outside its own folder"),
+        ("open('/Users/ada/log.txt', 'w')", "outside its own folder"),
+        ("open('a', 'w').write('x' * 2**27)", "64 MB"),
     ],
 )
 def test_what_differs_is_named_to_the_student(line, words, quick_check, sandbox, without_guards):

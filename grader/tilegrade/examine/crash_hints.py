@@ -37,7 +37,7 @@ _HINTS = (
     ),
     (
         "(Permission|OS)Error",
-        r".*(not permitted|Permission denied|Read-only|not allowed)",
+        r".*(not permitted|Permission denied|Read-only|cross-device|not allowed)",
         "Graded code may not use the network, other processes, signals, shared memory, or files "
         "outside its own folder. Take that out, or name the file by a relative path.",
     ),

@@ -42,6 +42,11 @@ def file_hint(stop: CallFailure, loader: Loader) -> tuple[str, str | None] | Non
         ), WRONG_PATH
     if not meant and error == "FileNotFoundError":
         name = printable(_parts(tried)[-1])
+        if _is_absolute(tried) and not tried.startswith("/submission/"):
+            return (
+                "Graded code may not use files outside its own folder. Name the file by a relative "
+                f"path. If your code reads {name}, hand that in too."
+            ), None
         return f"Check the path. If {name} is a file of your own, hand it in with your code.", None
     return None
 
@@ -70,18 +75,21 @@ def _parts(path: str) -> list[str]:
     return path.translate(_ESCAPES).rstrip("/").split("/")
 
 
+def _is_absolute(path: str) -> bool:
+    first = _parts(path)[0]
+    return first in ("", "~") or first.endswith(":")
+
+
 def _meant(tried: str, known: set[str]) -> str | None:
     """The one known path that ends as `tried` does. train/x.csv does not mean test/x.csv."""
-    wanted = _parts(tried.casefold())
-    is_absolute = wanted[0] in ("", "~") or wanted[0].endswith(":")
-    wanted = [part for part in wanted if part not in (".", "..")]
+    wanted = [part for part in _parts(tried.casefold()) if part not in (".", "..")]
     fits = {}
     for path in known:
         parts = path.casefold().split("/")
         shared = min(len(parts), len(wanted))
         if parts[-shared:] == wanted[-shared:]:
             fits[path] = shared, len(parts) == shared
-        elif is_absolute and parts[-1] == wanted[-1]:
+        elif _is_absolute(tried) and parts[-1] == wanted[-1]:
             fits[path] = 0, False
     closest = max(fits.values(), default=None)
     best = [path for path, fit in fits.items() if fit == closest]

@@ -12,6 +12,7 @@ from tilegrade.model.errors import SandboxError
 from tilegrade.model.settings import Limits
 from tilegrade.sandbox import launch
 from tilegrade.sandbox.backend import Backend, Ending, GuardResults, Libraries, Setup, State
+from tilegrade.sandbox.child.disk_folders import remove_folder
 from tilegrade.sandbox.child.wire import KILLED, PAIR
 from tilegrade.sandbox.processes import FileProcess, PlainBackend
 
@@ -120,7 +121,10 @@ class Zygote:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(_ZYGOTE_PATIENCE)
         self._process.kill()
-        return self._process.communicate()[1].decode(errors="replace")
+        errors = self._process.communicate()[1].decode(errors="replace")
+        if self.on_disk:  # Unless it was killed.
+            remove_folder(self.on_disk)
+        return errors
 
 
 class ForkedProcess(FileProcess):
@@ -136,14 +140,15 @@ class ForkedProcess(FileProcess):
         os.set_blocking(self._notify_pipe, False)
         descriptors = their_wait_pipe, self._file.fileno(), their_notify_pipe
         try:
-            pid, _ = zygote.request((0, 0), descriptors)
+            pid, place = zygote.request((0, 0), descriptors)
         except BaseException:
             self._close()
             raise
         finally:
             os.close(their_wait_pipe)
             os.close(their_notify_pipe)
-        super().__init__(pid, self._file, self._notify_pipe, zygote.on_disk)
+        on_disk = zygote.on_disk and os.path.join(zygote.on_disk, str(place), "")
+        super().__init__(pid, self._file, self._notify_pipe, on_disk)
 
     def wait(self, seconds: float) -> State:
         if not self._poller.poll(seconds * 1000):

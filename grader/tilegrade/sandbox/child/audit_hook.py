@@ -36,6 +36,8 @@ _REFUSED = frozenset(
         "os.kill",
         "os.killpg",
         "os.chown",
+        "os.setxattr",
+        "os.removexattr",
         "os.link",
         "os.symlink",
         "resource.setrlimit",

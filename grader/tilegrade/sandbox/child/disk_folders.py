@@ -15,23 +15,24 @@ class DiskFolders:
         _remove_abandoned(temporary)
         self.top = os.path.join(temporary, f"{_PREFIX}{os.getpid()}-{os.urandom(8).hex()}")
         self._in_use: set[str] = set()
-        os.mkdir(self.top, 0o700)
-        if account:
-            os.chown(self.top, *account)
+        self._account = account
+        self._make(self.top)
 
     def take(self) -> str:
         """The first that is free, so that a lone child's path is always the same."""
-        paths = (os.path.join(self.top, str(number)) for number in range(len(self._in_use) + 1))
-        self._in_use.add(path := next(path for path in paths if path not in self._in_use))
-        return path
+        places = (os.path.join(self.top, str(number)) for number in range(len(self._in_use) + 1))
+        self._in_use.add(place := next(place for place in places if place not in self._in_use))
+        self._make(place)  # It stays, since a Landlock rule names it.
+        return os.path.join(place, "own")
 
     def remove(self, path: str) -> None:
-        self._in_use.remove(path)
-        if not self._in_use:  # A child can write beside its folder too.
-            empty(self.top)
-        elif os.path.isdir(path):
-            os.chmod(path, 0o700)
-            empty(path)
+        self._in_use.remove(place := os.path.dirname(path))
+        empty(place)
+
+    def _make(self, path: str) -> None:
+        os.makedirs(path, 0o700, exist_ok=True)
+        if self._account:
+            os.chown(path, *self._account)
 
     def close(self) -> None:
         remove_folder(self.top)

@@ -81,50 +81,68 @@ class SyscallFilter:
         _prctl(_PR_SET_SECCOMP, _SECCOMP_MODE_FILTER, ctypes.addressof(self._header))
 
 
-def enforce(ruleset: int) -> None:
-    checked(libc.syscall(_LANDLOCK_RESTRICT_SELF, ruleset, 0), "apply the Landlock rules")
-    os.close(ruleset)
+class Guards:
+    """The seccomp filter and the Landlock rules. `lacking` says why either cannot be had."""
 
+    def __init__(self, setup: dict[str, Any], first_place: str) -> None:
+        # These are read now, since a child's folder is later on the path. No import may use that.
+        self._import_path, packages = sys.path + setup["guard_folders"], setup["packages"]
+        self._readable, self._listable = readable_paths(packages), search_folders(packages)
+        self._readable += _shared_libraries()
+        self._rulesets: dict[str, int] = {}
+        switched_off = {"landlock", "seccomp"} & {*setup["without"]}
+        self.lacking = dict.fromkeys(sorted(switched_off), "it is switched off")
+        program = self._build(first_place, lambda: _seccomp_program(setup["has_mounts"]))
+        self.filter = SyscallFilter(program) if program else None
 
-def build(
-    setup: dict[str, Any], writable: str
-) -> tuple[int | None, SyscallFilter | None, dict[str, str]]:
-    """The Landlock ruleset, the seccomp filter, and why either cannot be had.
+    def prepare_for(self, place: str) -> None:
+        """Each place has rules of its own, so that children alive at once share no files."""
+        if self._rulesets and place not in self._rulesets:
+            self._build(place, bytes)
+            if place not in self._rulesets:
+                raise OSError(self.lacking["landlock"])
 
-    Their libraries import much, and register work for every fork. So they run in a process that
-    is thrown away, which makes each child a millisecond cheaper.
-    """
-    ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
-    with theirs:
-        builder = fork(_build_and_send, setup, writable, theirs)
-    with ours:
-        message, rulesets, _, _ = socket.recv_fds(ours, _MAX_MESSAGE_BYTES, 1)
-    os.waitpid(builder, 0)
-    if not message:
-        raise OSError("its guards could not be built")
-    program, lacking = json.loads(message)
-    syscall_filter = SyscallFilter(bytes.fromhex(program)) if program else None
-    return rulesets[0] if rulesets else None, syscall_filter, lacking
+    def confine_to(self, place: str) -> None:
+        if self._rulesets:
+            result = libc.syscall(_LANDLOCK_RESTRICT_SELF, self._rulesets[place], 0)
+            checked(result, "apply the Landlock rules")
+        for ruleset in self._rulesets.values():
+            os.close(ruleset)
 
+    def _build(self, place: str, make_program: Callable[[], bytes]) -> bytes:
+        """Their libraries import much, and register work for every fork.
 
-def _build_and_send(setup: dict[str, Any], writable: str, zygote: socket.socket) -> None:
-    switched_off = {"landlock", "seccomp"} & {*setup["without"]}
-    lacking = dict.fromkeys(sorted(switched_off), "it is switched off")
-    # First, since whatever is on the path becomes readable.
-    readable, listable = readable_paths(setup["packages"]), search_folders(setup["packages"])
-    sys.path += setup["guard_folders"]
-    rulesets, program = [], b""
-    try:
-        if "seccomp" not in lacking:
-            program = _seccomp_program(setup["has_mounts"])
-    except Exception as error:
-        lacking["seccomp"] = str(error)
-    try:
-        if "landlock" not in lacking:
-            rulesets.append(_landlock_ruleset(readable, listable, writable))
-    except Exception as error:
-        lacking["landlock"] = str(error)
-    socket.send_fds(zygote, [json.dumps([program.hex(), lacking]).encode()], rulesets)
+        So they run in a process that is thrown away, which makes each child a millisecond cheaper.
+        """
+        ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            builder = fork(self._build_and_send, place, make_program, theirs)
+        with ours:
+            message, rulesets, _, _ = socket.recv_fds(ours, _MAX_MESSAGE_BYTES, 1)
+        os.waitpid(builder, 0)
+        if not message:
+            raise OSError("its guards could not be built")
+        program, self.lacking = json.loads(message)
+        if rulesets:
+            self._rulesets[place] = rulesets[0]
+        return bytes.fromhex(program)
+
+    def _build_and_send(
+        self, place: str, make_program: Callable[[], bytes], zygote: socket.socket
+    ) -> None:
+        sys.path[:] = self._import_path
+        rulesets, program, lacking = [], b"", self.lacking
+        try:
+            if "seccomp" not in lacking:
+                program = make_program()
+        except Exception as error:
+            lacking["seccomp"] = str(error)
+        try:
+            if "landlock" not in lacking:
+                rulesets.append(_landlock_ruleset(self._readable, self._listable, place))
+        except Exception as error:
+            lacking["landlock"] = str(error)
+        socket.send_fds(zygote, [json.dumps([program.hex(), lacking]).encode()], rulesets)
 
 
 def _seccomp_program(has_mounts: bool) -> bytes:
@@ -151,7 +169,7 @@ def _landlock_ruleset(readable: list[str], listable: list[str], writable: str) -
     from landlockpy import AccessFS, Ruleset
 
     with Ruleset() as ruleset:
-        for path in filter(os.path.exists, [*readable, *_shared_libraries()]):
+        for path in filter(os.path.exists, readable):
             listing = AccessFS.READ_DIR if os.path.isdir(path) else AccessFS.NONE
             ruleset.allow_path(path, AccessFS.READ_FILE | listing)
         for folder in listable:

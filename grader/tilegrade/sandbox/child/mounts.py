@@ -42,9 +42,10 @@ class MountedFolders:
                 file.write(text)
         checked(libc.mount(None, b"/", None, _MS_REC | _MS_PRIVATE, None), "mount")
         _mount(self.top, "mode=755")
-        self._free = [f"{self.top}/{number}" for number in range(_MOST_AT_ONCE)]
+        # Landlock passes over a mount point, so each has a parent for its child's rule to name.
+        self._free = [f"{self.top}/{number}/own" for number in range(_MOST_AT_ONCE)]
         for path in self._free:
-            os.mkdir(path)
+            os.makedirs(path)
 
     def seal(self) -> None:
         _mount("/proc", "mode=755")  # /proc/self/exe leads to a mount that would stay writable.
@@ -53,7 +54,7 @@ class MountedFolders:
         checked(libc.syscall(_MOUNT_SETATTR, -1, b"/", _AT_RECURSIVE, attributes, size), "seal")
 
     def take(self) -> str:
-        self._free.remove(path := min(self._free))
+        self._free.remove(path := min(self._free, key=lambda path: (len(path), path)))
         _mount(path, f"size={MAX_BYTES},nr_inodes={MAX_ENTRIES}")
         return path
 

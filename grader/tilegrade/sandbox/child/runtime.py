@@ -161,6 +161,8 @@ class Runtime:
             self._start_statement(statement)
             stop = self._run(statement, namespace)
             set_timer(0)
+            if stop and stop.kind == "full":  # It would leave no room for what follows.
+                self._end(stop)
             if stop or self.noticed:
                 self._remarks.append((statement.span, stop, list(self.noticed)))
                 self.noticed = {}

@@ -45,8 +45,13 @@ def _patch_os(os: Any) -> None:
         niceness = min(niceness + increment, 19)
         return niceness
 
+    def truncate(path: Any, length: int) -> None:  # An older Landlock covers only opening.
+        with open(path, "r+b", closefd=not isinstance(path, int)) as file:
+            file.truncate(length)
+
     _refuse_functions(os)
     vars(os).update(
+        truncate=truncate,
         nice=nice,
         getpriority=lambda which, who: niceness,
         setpriority=lambda which, who, priority: nice(priority - niceness) and None,

@@ -11,6 +11,7 @@ from typing import Any
 import pyseccomp as seccomp
 
 _CLONE_THREAD = 0x10000
+_FIONBIO = 0x5421  # For `setblocking` on a pair of sockets.
 # By purpose. A name that this architecture lacks, such as `stat` on aarch64, adds no rule.
 _ALLOWED = {
     "use open files": "read write readv writev pread64 pwrite64 close lseek dup dup2 dup3 "
@@ -62,14 +63,13 @@ def allow_list(has_mounts: bool) -> Any:
     for name in _ATTRIBUTES.split():
         add(name, action=seccomp.ERRNO(errno.ENOTSUP))
     add("mmap", bits(3, mmap.MAP_SHARED, 0))  # Shared memory would outlive its mapping's limit.
-    if has_mounts:  # A file's pages count against its folder's cap.
-        add("mmap", bits(3, mmap.MAP_SHARED | mmap.MAP_ANONYMOUS, mmap.MAP_SHARED))
-        add("truncate")
+    add("mmap", bits(3, mmap.MAP_SHARED | mmap.MAP_ANONYMOUS, mmap.MAP_SHARED))  # Of a file.
     stream = bits(1, 0xF, socket.SOCK_STREAM)  # It can reach nothing but its twin.
     add("socketpair", seccomp.Arg(0, seccomp.EQ, socket.AF_UNIX), stream)
     add("clone", bits(0, _CLONE_THREAD, _CLONE_THREAD))
     add("clone3", action=seccomp.ERRNO(errno.ENOSYS))  # Its flags are hidden; libc then uses clone.
-    add("ioctl", action=seccomp.ERRNO(errno.ENOTTY))
+    add("ioctl", seccomp.Arg(1, seccomp.EQ, _FIONBIO))
+    add("ioctl", seccomp.Arg(1, seccomp.NE, _FIONBIO), action=seccomp.ERRNO(errno.ENOTTY))
     add("prlimit64", seccomp.Arg(0, seccomp.EQ, 0), seccomp.Arg(2, seccomp.EQ, 0))
     for command in ("GETFD", "SETFD", "GETFL", "DUPFD_CLOEXEC", "GETLK"):
         add("fcntl", seccomp.Arg(1, seccomp.EQ, getattr(fcntl, f"F_{command}")))

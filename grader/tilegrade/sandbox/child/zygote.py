@@ -31,13 +31,14 @@ class Zygote:
         self._setup = setup
         self.folders = folders = _open_folders(setup)
         setup["has_mounts"] = isinstance(folders, MountedFolders)
-        self._ruleset, self._filter, self.lacking = guards.build(setup, folders.top)
-        setup["ignores_modes"] = bool(self._filter) and not setup["has_mounts"]
+        folder = folders.take()
+        self.guards = guards.Guards(setup, os.path.dirname(folder))
+        setup["ignores_modes"] = bool(self.guards.filter) and not setup["has_mounts"]
         self._taken: dict[int, str] = {}  # Each child's folder.
         self._channel = Channel()
         with open(os.devnull, "r+b", buffering=0) as nobody:  # Nobody hears the rehearsal.
             self._channel.connect(*[nobody.fileno()] * 3)
-            FOLDER.enter(folder := folders.take())
+            FOLDER.enter(folder)
             self._server = start_server(setup, self._channel)
             gc.freeze()  # Or each child's collector would copy every page that it looks at.
             self._server.rehearse()
@@ -50,11 +51,13 @@ class Zygote:
         gc.freeze()
         gc.enable()
 
-    def start_child(self, descriptors: tuple[int, ...]) -> int:
-        folder = self.folders.take()
+    def start_child(self, descriptors: tuple[int, ...]) -> tuple[int, int]:
+        """Its process id, and the number of the place in which its folder lies."""
+        place = os.path.dirname(folder := self.folders.take())
+        self.guards.prepare_for(place)
         child = guards.fork(self._become_child, os.getpid(), folder, descriptors)
         self._taken[child] = folder
-        return child
+        return child, int(os.path.basename(place))
 
     def end_child(self, child: int, patience: int) -> tuple[int, int]:
         ending = _reap(child, patience)
@@ -73,15 +76,14 @@ class Zygote:
             os.dup2(self._null, standard)
         for kind, most in self._limits.items():
             resource.setrlimit(kind, (most, most))
-        if self._ruleset is not None:
-            guards.enforce(self._ruleset)
+        self.guards.confine_to(os.path.dirname(folder))
         if self._setup["account"]:
             os.listdir(os.path.dirname(os.__file__))  # An account that cannot import is our fault.
         FOLDER.enter(folder)
-        if self.lacking and "rules" not in self._setup["without"]:
+        if self.guards.lacking and "rules" not in self._setup["without"]:
             audit_hook.install(self._setup["packages"])
-        if self._filter:
-            self._filter.load()
+        if self.guards.filter:
+            self.guards.filter.load()
         self._channel.connect(*descriptors)
         self._server.serve()
 
@@ -113,7 +115,7 @@ def main(setup: dict[str, Any]) -> NoReturn:
         zygote = Zygote(setup)
         try:
             on_disk = None if setup["has_mounts"] else zygote.folders.top
-            grader.send(json.dumps([zygote.lacking, on_disk]).encode())
+            grader.send(json.dumps([zygote.guards.lacking, on_disk]).encode())
             _serve(zygote, grader)
         finally:
             zygote.close()
@@ -130,7 +132,7 @@ def _serve(zygote: Zygote, grader: socket.socket) -> None:
             return
         if attached:
             descriptors = _DESCRIPTORS.unpack(attached[0][2])
-            grader.send(PAIR.pack(zygote.start_child(descriptors), 0))
+            grader.send(PAIR.pack(*zygote.start_child(descriptors)))
             for descriptor in descriptors:
                 close(descriptor)
         else:
