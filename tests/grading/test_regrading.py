@@ -82,7 +82,7 @@ def test_a_changed_given_file_or_grader_runs_everyone_again(course, monkeypatch)
     assert (course.grade(download).ran, course.grade(download).ran) == (2, 0)
     course.edit("one", "two", "words.txt")
     assert course.grade(download).ran == 2
-    monkeypatch.setattr(keys, "_engine_digests", lambda: ["another release"])
+    monkeypatch.setattr(keys, "engine_digest", lambda: "another release")
     assert course.grade(download).ran == 2
 
 

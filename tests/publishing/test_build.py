@@ -39,7 +39,7 @@ def test_without_a_seed_one_is_made_and_kept_for_the_next_build(tmp_path, monkey
     monkeypatch.setattr(handout, "can_make_pdf", lambda: False)
 
     def secret_plan(user):
-        build(load_assignment(BUILT_IN), tmp_path / "out", [], tmp_path / user)
+        build(load_assignment(BUILT_IN), tmp_path / "out", tmp_path / user)
         return members(tmp_path / "out/gradescope.zip")[SECRET_PLAN]
 
     assert secret_plan("ada") == secret_plan("ada") != secret_plan("bo")
@@ -51,7 +51,11 @@ def test_a_reference_that_loses_points_leaves_nothing_written(tmp_path):
     (folder / "secret-seed.txt").unlink()
 
     with pytest.raises(InputError, match=r"one-based\.py: the reference must earn full marks"):
-        build(load_assignment(folder), tmp_path / "out", [SUBMISSIONS / "wrong/one-based.py"], None)
+        build(
+            load_assignment(folder, references=[SUBMISSIONS / "wrong/one-based.py"]),
+            tmp_path / "out",
+            None,
+        )
 
     assert not (tmp_path / "out").exists()
     assert not (folder / "secret-seed.txt").exists()
@@ -89,7 +93,7 @@ def test_without_typst_only_a_pdf_from_an_earlier_build_is_removed(
     if is_the_instructors:
         (out / "handout.pdf").write_text("Printed from the browser")
 
-    names = build(load_assignment(BUILT_IN), out, [], tmp_path).names
+    names = build(load_assignment(BUILT_IN), out, tmp_path).names
 
     assert set(contents(out)) - set(names) == ({"handout.pdf"} if is_the_instructors else set())
 

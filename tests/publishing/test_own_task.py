@@ -90,7 +90,7 @@ def test_hanoi_gets_a_handout_a_starter_feedback_and_shrinking(folder, tmp_path)
 
 
 def test_the_kit_has_the_answers_but_not_the_code_that_finds_them(folder, tmp_path):
-    build(with_task(folder, SQUARES), tmp_path / "out", [], None)
+    build(with_task(folder, SQUARES), tmp_path / "out", None)
     kit = extract(tmp_path / "out/student-kit.zip", tmp_path / "kit")
     (kit / "PA3.py").write_text("def square(n):\n    return n ** 2\n")
 
@@ -192,7 +192,7 @@ def test_only_a_suites_answer_is_cut(folder):
 )
 def test_a_slip_in_a_task_is_named(folder, tmp_path, old, new, message):
     with pytest.raises(InputError, match=rf"hanoi\.py: .*{message}"):
-        build(with_task(folder, SQUARES.replace(old, new)), tmp_path / "out", [], None)
+        build(with_task(folder, SQUARES.replace(old, new)), tmp_path / "out", None)
 
 
 def test_a_judge_that_answers_true_or_false_gives_no_score(folder):
@@ -214,7 +214,11 @@ def test_a_task_that_judges_differently_once_packed_stops_the_build(folder, tmp_
     (folder / "right.py").write_text("def square(n):\n    return n ** 2\n")
 
     with pytest.raises(InputError, match="it scores differently in the student kit"):
-        build(with_task(folder, roundabout), tmp_path / "out", [folder / "right.py"], None)
+        build(
+            load_assignment(with_task(folder, roundabout).folder, references=[folder / "right.py"]),
+            tmp_path / "out",
+            None,
+        )
 
 
 def test_a_tasks_own_imports_are_installed_but_not_hypothesis(folder):
@@ -244,7 +248,7 @@ def test_the_task_in_the_manual_builds(folder, tmp_path):
     with (folder / "assignment.toml").open("a") as settings:
         settings.write(table)
 
-    build(load_assignment(folder), tmp_path / "out", [], None)
+    build(load_assignment(folder), tmp_path / "out", None)
 
     starter = extract(tmp_path / "out/student-kit.zip", tmp_path / "kit") / "PA3.py"
     assert [stub.name for stub in ast.parse(starter.read_text()).body] == ["hanoi", "largest"]

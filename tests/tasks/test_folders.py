@@ -62,7 +62,7 @@ def test_a_task_folder_is_packed_without_what_students_must_not_see(course, tmp_
         (task / "boards.py").read_text() + "\nfrom .solution import tile\n"
     )
 
-    build(load_assignment(course), tmp_path / "out", [], None)
+    build(load_assignment(course), tmp_path / "out", None)
 
     for archive in ("student-kit.zip", "gradescope.zip"):
         files = members(tmp_path / "out" / archive)

@@ -43,7 +43,7 @@ def test_the_handout_kit_and_bundle_name_one_version(tmp_path, monkeypatch, sett
     monkeypatch.setattr(handout, "can_make_pdf", lambda: False)
     text = SMALL.format(setting).replace("python = None", "")
 
-    build(load_assignment(BUILT_IN, text), tmp_path, [], tmp_path)
+    build(load_assignment(BUILT_IN, text), tmp_path, tmp_path)
 
     kit, bundle = members(tmp_path / "student-kit.zip"), members(tmp_path / "gradescope.zip")
     assert f"graded with Python {version}," in kit["handout.md"].decode()
