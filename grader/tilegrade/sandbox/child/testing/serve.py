@@ -140,10 +140,11 @@ class TestServer(Server):
         """To an edited copy. Says whether it could: the last may have changed the tests' data."""
         can_switch = self._data is not None and self._data == self._data_now()
         if can_switch:
-            old = rebinding.definitions(self._runtime.importer.loaded)
+            old, tests = rebinding.definitions(self._runtime.importer.loaded), self._test_modules()
             self._runtime.compile(self._runtime.request | described)
             self._runtime.lay_out()
-            rebinding.rebind(self._test_modules(), old)
+            sys.modules.update({module.__name__: module for module in tests})  # That forgot them.
+            rebinding.rebind(tests, old)
         self._channel.send_json(wire.VALUE, can_switch)
 
     # Importing.
