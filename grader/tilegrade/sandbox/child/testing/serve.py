@@ -174,6 +174,7 @@ class TestServer(Server):
 
     def _load_forgivingly(self, path: str, namespace: dict[str, Any]) -> None:
         runtime, stdin, started = self._runtime, sys.stdin, process_time()
+        set_timer(0)
         may_look, self._may_look = self._may_look, False
         if type(stdin).__name__ == "DontReadFromInput":  # pytest's, whose error a menu would catch.
             sys.stdin = runtime.console.no_input
@@ -227,7 +228,7 @@ class TestServer(Server):
     def _finish(self, error: BaseException | None, **report: Any) -> None:
         """Sends what the test showed, as the grader's `Tested`."""
         log, explainer = self._log, self._explainer()
-        self._may_look = False
+        self._set_timer(may_look=False)  # Or the timer for the first look would count as the limit.
         error = (self._remote and self._remote.failure) or error
         if self._placeholder:
             report["failure"] = {"placeholder": self._placeholder}
@@ -279,6 +280,7 @@ class TestServer(Server):
         super()._end_with(stop)
 
     def _set_timer(self, may_look: bool) -> None:
+        set_timer(0)
         self._may_look = may_look and _HAS_SIGNALS and get_ident() == self._main_thread
         seconds = max(self._deadline - process_time(), 0.001)
         set_timer(min(seconds, _FIRST_LOOK_SECONDS) if self._may_look else seconds)
