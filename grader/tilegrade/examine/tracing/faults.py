@@ -20,6 +20,8 @@ def general_fault(
     others: tuple[Sequence[Recording], Sequence[Recording]] | None = None,
 ) -> Fault | None:
     """A wrong value is blamed on its `return` only if given `others`: wrong calls, and right."""
+    if failing.stop and finding.diagnosis == "endless-recursion":
+        return _endless_recursion(failing)
     if failing.stop and failing.stop.kind is FailureKind.TIMEOUT:
         if sum(frame.repeats for frame in finding.frames) > 1000:
             return _endless_recursion(failing)
