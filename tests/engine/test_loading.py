@@ -5,6 +5,7 @@ import ast
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from support import PLAIN, plain_with
 from tilegrade.model.source import Cell, Place, Source
@@ -216,3 +217,14 @@ def test_a_newer_version_of_a_helper_is_the_one_that_counts(quick_check):
 def test_alarm_left_by_the_top_level_costs_nothing(quick_check):
     alarm = "import signal; signal.setitimer(signal.ITIMER_REAL, 0.2)\nimport time\n"
     assert quick_check(alarm + plain_with("time.sleep(0.1 * (n == 1))")).score == 100
+
+
+@pytest.mark.parametrize(
+    ("magic", "expected"),
+    [("words.txt", "cell"), ("./words.txt", "cell"), ("-a words.txt", "file")],
+)
+def test_a_writefile_cell_overwrites_a_file_that_was_handed_in(magic, expected, quick_check):
+    """A file that a cell only appends to was handed in with that text in it."""
+    uses_it = plain_with(f"assert open('words.txt').read() == {expected!r}")
+    source = replace(notebook(f"%%writefile {magic}\ncell", uses_it), files={"words.txt": b"file"})
+    assert quick_check(source).score == 100

@@ -8,6 +8,7 @@ from staged import DOUBTED, FAILS_HIDDEN, STAFF_ONLY, stage
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.storage import encode_plan
+from tilegrade.examine.submission import examine
 from tilegrade.reports.gradescope import SECRET_PLAN_FILE
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.workflows import gradescope
@@ -83,3 +84,19 @@ def test_only_the_staffs_log_says_why_a_hidden_test_failed(upload, capsys):
     assert STAFF_ONLY not in json.dumps(results)
     for part in ("problem", "hint", "frame", "output"):
         assert f"{STAFF_ONLY}-{part}" in log
+
+
+def test_what_is_printed_on_a_secret_case_reaches_only_the_staffs_log(
+    upload, tmp_path, capsys, monkeypatch
+):
+    monkeypatch.setattr(gradescope, "check_source", check_source)
+    monkeypatch.setattr("tilegrade.workflows.check.examine", examine)  # Nothing is staged.
+    plan = draw_plan(load_assignment(tmp_path / "assignment"), SEED + 1)
+    secret = encode_plan(plan).replace(str(10**30).encode(), b"424242")
+    (tmp_path / SECRET_PLAN_FILE).write_bytes(secret)
+
+    results = upload("def total(numbers):\n    print('saw', *numbers)\n    return sum(numbers)")
+
+    assert results["stdout_visibility"] == "hidden"
+    assert "saw 1 424242" in capsys.readouterr().out
+    assert "424242" not in json.dumps(results)

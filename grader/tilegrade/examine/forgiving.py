@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -11,7 +12,13 @@ from tilegrade.examine.loading import Loader
 from tilegrade.model.evidence import Evidence, Outcome, Verdict
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Place, Span
-from tilegrade.sandbox.child.names import bound_names, changed_names, holder_name, read_names
+from tilegrade.sandbox.child.names import (
+    bound_names,
+    changed_names,
+    holder_name,
+    read_names,
+    scopes_of,
+)
 from tilegrade.sandbox.child.syntax import DEFINITIONS, last_name, reachable
 
 _BUILT_INS = frozenset(vars(builtins)) - {"setattr"}
@@ -41,18 +48,35 @@ def _needed_statements(loader: Loader, part: Part) -> set[Span]:
     statements = {tree.span(it): it for tree in parse(loader.source) for it in tree.root.body}
     definitions = {it.name: it for it in statements.values() if isinstance(it, DEFINITIONS)}
     calls = {name: read_names(node) for name, node in definitions.items() if name not in part.names}
+    aliases = _aliases(statements.values())
     uses: dict[str, set[str]] = {}
     gives: dict[Span, set[str]] = {}
     for span, node in statements.items():
         helpers = reachable(read_names(node), calls) & calls.keys()
         run: list[ast.stmt] = [node, *(definitions[name] for name in helpers)]
-        gives[span] = (bound_names(*run) | changed_names(*run)) - helpers
+        changed = changed_names(*run)
         if not isinstance(node, DEFINITIONS):
-            gives[span] |= _lent_names(node, part) - definitions.keys()
+            changed |= _lent_names(node, part) - definitions.keys()
+        gives[span] = (bound_names(*run) | reachable(changed, aliases)) - helpers
         for name in gives[span]:
             uses.setdefault(name, set()).update(read_names(node))
     wanted = reachable(part.names or uses, uses)
     return {span for span, names in gives.items() if names & wanted}
+
+
+def _aliases(statements: Iterable[ast.stmt]) -> dict[str, set[str]]:
+    """After `row = table[0]` or `for row in table`, a change to `row` is one to `table`."""
+    aliases: dict[str, set[str]] = {}
+    for node, scope in scopes_of(list(statements)).items():
+        if isinstance(node, ast.For):
+            names, holders = bound_names(node.target), read_names(node.iter)
+        elif isinstance(node, ast.Assign) and (holder := holder_name(node.value)):
+            names, holders = bound_names(*node.targets), {holder}
+        else:
+            continue
+        for name in filter(scope.may_be_global, names):
+            aliases.setdefault(name, set()).update(holders)
+    return aliases
 
 
 def _lent_names(statement: ast.stmt, part: Part) -> set[str]:
