@@ -60,8 +60,8 @@ def quick_check(built_in, sandbox):
     assignment = load_assignment(BUILT_IN, text)
     plan = public_plan(assignment)
 
-    def check(source, box=sandbox):
+    def check(source, box=sandbox, for_staff=False):
         source = script(source) if isinstance(source, str) else source
-        return check_source(source, assignment, plan, box)
+        return check_source(source, assignment, plan, box, for_staff=for_staff)
 
     return check

@@ -220,7 +220,9 @@ def test_a_hang_costs_what_a_crash_does_and_staff_are_told(quick_check):
         code = wrapped(
             CLASS, f"while row is None: {statement}", "return right(n, row, column or 0)"
         )
-        return quick_check(code.replace(SIGNATURE, SIGNATURE.replace("=0", "=None")))
+        return quick_check(
+            code.replace(SIGNATURE, SIGNATURE.replace("=0", "=None")), for_staff=True
+        )
 
     hang, crash = with_defaults("pass"), with_defaults("1 / 0")
 

@@ -91,9 +91,10 @@ def test_what_is_printed_on_a_secret_case_reaches_only_the_staffs_log(
 ):
     monkeypatch.setattr(gradescope, "check_source", check_source)
     monkeypatch.setattr("tilegrade.workflows.check.examine", examine)  # Nothing is staged.
-    plan = draw_plan(load_assignment(tmp_path / "assignment"), SEED + 1)
-    secret = encode_plan(plan).replace(str(10**30).encode(), b"424242")
-    (tmp_path / SECRET_PLAN_FILE).write_bytes(secret)
+    other = Course(tmp_path)
+    other.edit("10**30", "424242", "sums.py")
+    secret = draw_plan(load_assignment(other.folder), SEED)
+    (tmp_path / SECRET_PLAN_FILE).write_bytes(encode_plan(secret))
 
     results = upload("def total(numbers):\n    print('saw', *numbers)\n    return sum(numbers)")
 

@@ -7,6 +7,7 @@ import sys
 import textwrap
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -292,9 +293,10 @@ def test_nothing_is_left_after_the_grader_is_killed(without):
 
 @pytest.mark.skipif(os.name != "posix" or os.geteuid() != 0, reason="only root can change user")
 @pytest.mark.parametrize("without", ["", "mounts"])
-def test_root_can_run_children_as_nobody(without, built_in, quick_check, monkeypatch):
+def test_root_can_run_children_as_nobody(without, built_in, quick_check, monkeypatch, request):
     import pwd
 
+    request.addfinalizer(partial(os.umask, os.umask(0o077)))  # As `run_autograder` has it.
     if not all(folder.stat().st_mode & 1 for folder in Path(os.__file__).parents):
         # This Python is in root's own home. Gradescope's is the system's.
         monkeypatch.setattr(sys, "executable", f"/usr/bin/python3.{sys.version_info.minor}")

@@ -46,6 +46,7 @@ class MountedFolders:
         self._free = [f"{self.top}/{number}/own" for number in range(_MOST_AT_ONCE)]
         for path in self._free:
             os.makedirs(path)
+            os.chmod(os.path.dirname(path), 0o755)  # A child may be another user.
 
     def seal(self) -> None:
         _mount("/proc", "mode=755")  # /proc/self/exe leads to a mount that would stay writable.
