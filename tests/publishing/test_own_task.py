@@ -223,7 +223,7 @@ def test_a_task_that_judges_differently_once_packed_stops_the_build(folder, tmp_
 
 def test_a_tasks_own_imports_are_installed_but_not_hypothesis(folder):
     assert b"hypothesis" not in requirements(load_assignment(folder), ())
-    assert b"pyyaml" in requirements(with_task(folder, SQUARES + "import yaml"), (), {}).lower()
+    assert b"pyyaml" in requirements(with_task(folder, SQUARES + "import yaml"), ()).lower()
 
 
 @pytest.mark.parametrize(

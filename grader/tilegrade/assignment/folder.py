@@ -25,21 +25,27 @@ def load_assignment(
 
     `text` stands in for the folder's settings file, for an assignment that was stored.
     """
+    return with_parts(read_assignment(folder, text, references))
+
+
+def read_assignment(
+    folder: Path | None = None, text: str | None = None, references: Sequence[Path] = ()
+) -> Assignment:
+    """The same with no parts yet, since those are slow to load."""
     folder = _locate(folder)
     path = folder / SETTINGS_FILE
     if text is None:
         text = read_text(path)
     settings = parse_settings(text, path)
     given, starter = read_given(settings, path), read_starter(settings, path)
-    return with_parts(
-        Assignment(folder, folder == BUILT_IN, text, settings, (), given, starter, (*references,))
-    )
+    is_built_in = folder == BUILT_IN
+    return Assignment(folder, is_built_in, text, settings, (), given, starter, (*references,))
 
 
 def with_parts(assignment: Assignment) -> Assignment:
     """Has each kind load those of its parts that are switched on."""
     parts = assignment.settings.parts
-    kinds = {name: it.kind for name, it in parts.items() if it.credit != "off" and not it.by_hand}
+    kinds = {name: part.kind for name, part in parts.items() if part.is_run}
     loaded: dict[str, Part] = {}
     for kind in dict.fromkeys(kinds.values()):
         load_parts = import_module(f"tilegrade.kinds.{kind}.loading").load_parts

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from tilegrade.assignment.folder import load_assignment
+from tilegrade.assignment.folder import read_assignment, with_parts
 from tilegrade.cli import FAULT_IN_WORK, FAULT_OF_GRADER
 from tilegrade.cli.options import PATH, assignment_option, json_option, sandbox_option
 from tilegrade.model.errors import InputError
@@ -75,12 +75,15 @@ def command(
             with suppress(InputError):  # The cases of a run that was cut short can be replayed too.
                 students = set(stored.finished().identities())
     else:
-        assignment = load_assignment(assignment_folder)
+        assignment = read_assignment(assignment_folder)
 
     # The sandbox starts in the background while the slow imports happen.
     with Sandbox(assignment.settings.limits, kind=sandbox) as box:
         if sandbox == "kernel" or (results and not no_sandbox):
             box.require_guards()
+        if not results:
+            box.prepare_for_tasks(assignment.settings)
+            assignment = with_parts(assignment)
         box.prepare_for(assignment, confirms=bool(results))
         from tilegrade.cases.drawing import public_plan
         from tilegrade.intake.source import read_source

@@ -86,6 +86,10 @@ class PartSettings(SettingsTable, frozen=True, kw_only=True):
     cases: dict[str, SuiteSettings] = {}
 
     @property
+    def is_run(self) -> bool:
+        return self.credit != "off" and not self.by_hand
+
+    @property
     def kind(self) -> str:
         """Its folder in `kinds/`."""
         return "task" if self.tests is None else "tests"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from importlib import import_module
 
 from tilegrade.model.errors import GraderError, RuntimeUnavailable
-from tilegrade.model.settings import Assignment, Limits
+from tilegrade.model.settings import Assignment, Limits, Settings
 from tilegrade.sandbox import KINDS, launch
 from tilegrade.sandbox.backend import Backend, Libraries
 from tilegrade.sandbox.client import Child
@@ -93,6 +93,11 @@ class Sandbox:
         finally:
             self._is_one_submission = False
             self.backend.forget()
+
+    def prepare_for_tasks(self, settings: Settings) -> None:
+        """What a task needs is known before it is imported, which takes as long as this does."""
+        if any(part.is_run and part.kind == "task" for part in settings.parts.values()):
+            self.backend.prepare(Libraries())
 
     def prepare_for(self, assignment: Assignment, confirms: bool = False) -> None:
         """Starts, in the background, what its parts will need. Raises if one cannot run here."""
