@@ -136,9 +136,7 @@ class Backend:
 
     def probe(self, with_limits: bool) -> GuardResults:
         """Has children try what they must not do. Trying the limits too takes longer."""
-        from tilegrade.sandbox import probe  # A student's own check never needs it.
-
-        return probe.try_access(self) | (probe.try_limits(self) if with_limits else {})
+        raise NotImplementedError
 
     def why_unsafe(self, tried: GuardResults) -> str:
         """Empty if other people's code is safe to run, given what `try_guards` found."""

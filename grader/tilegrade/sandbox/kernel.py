@@ -14,7 +14,7 @@ from tilegrade.sandbox import launch
 from tilegrade.sandbox.backend import Backend, Ending, GuardResults, Libraries, Setup, State
 from tilegrade.sandbox.child.disk_folders import remove_folder
 from tilegrade.sandbox.child.wire import KILLED, PAIR
-from tilegrade.sandbox.processes import FileProcess, PlainBackend
+from tilegrade.sandbox.processes import FileProcess, NativeBackend, PlainBackend
 
 _STACK_BYTES = 256 << 20
 _ZYGOTE_PATIENCE = 120
@@ -26,9 +26,8 @@ def open_backend(limits: Limits, setup: Setup) -> Backend:
     return (KernelBackend if can_fork else PlainBackend)(limits, setup)
 
 
-class KernelBackend(Backend):
+class KernelBackend(NativeBackend):
     name = "kernel"
-    refusal = PlainBackend.refusal
 
     def __init__(self, limits: Limits, setup: Setup) -> None:
         super().__init__(limits, setup)

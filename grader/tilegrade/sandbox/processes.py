@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from tilegrade.model.errors import GraderError
 from tilegrade.sandbox import launch
-from tilegrade.sandbox.backend import Backend, Ending, Libraries, Setup, State, Usage
+from tilegrade.sandbox.backend import Backend, Ending, GuardResults, Libraries, Setup, State, Usage
 from tilegrade.sandbox.child.disk_folders import DiskFolders
 from tilegrade.sandbox.child.folder import MAX_BYTES, MAX_ENTRIES
 from tilegrade.sandbox.child.wire import BELL, MAX_EXCHANGE_BYTES
@@ -21,11 +21,21 @@ _MOST_WRITTEN = 2 << 30  # In all. A file that is deleted but mapped escapes a w
 _IDLE_SHARE = 0.02  # Of the time. A waiting child's main thread wakes now and then.
 
 
-class PlainBackend(Backend):
+class NativeBackend(Backend):
+    """Its children are processes of this machine's own Python."""
+
+    refusal = "The kernel cannot confine other people's code here: {faults}."
+
+    def probe(self, with_limits: bool) -> GuardResults:
+        from tilegrade.sandbox import probe  # A student's own check never needs it.
+
+        return probe.try_access(self) | (probe.try_limits(self) if with_limits else {})
+
+
+class PlainBackend(NativeBackend):
     """Runs children as unconfined processes, on any platform."""
 
     name = "process"
-    refusal = "The kernel cannot confine other people's code here: {faults}."
 
     def missing_guards(self) -> dict[str, str]:
         return dict.fromkeys(("landlock", "seccomp"), "it needs Linux and fork")

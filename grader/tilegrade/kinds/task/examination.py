@@ -2,19 +2,22 @@
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from tilegrade.examine.caller import QUICK_STEPS, Caller, Isolation, PlannedCase
 from tilegrade.examine.failure_messages import is_over_a_limit, outcome_of
 from tilegrade.examine.loading import Loader
-from tilegrade.kinds.task.part import TaskPart
 from tilegrade.kinds.task.state_between_calls import describe_state, find_witness
 from tilegrade.kinds.task.trial_log import FailedTrial, TrialLog
 from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.evidence import Finding, Outcome
 from tilegrade.model.plan import SuitePlan
 from tilegrade.model.task import Check, Suite, Trial
+
+if TYPE_CHECKING:
+    from tilegrade.kinds.task.part import TaskPart
 
 # A failed suite is finished to show which cases fail, unless that takes this many slow stops.
 _STOPS_WITH_NO_VALUE, _SLOW_STOPS = 4, 24
@@ -27,7 +30,7 @@ class Examination:
     """
 
     def __init__(
-        self, part: TaskPart, caller: Caller, spare: Caller, plans: Mapping[str, SuitePlan]
+        self, part: "TaskPart", caller: Caller, spare: Caller, plans: Mapping[str, SuitePlan]
     ) -> None:
         self.caller, self.spare, self.part, self.plans = caller, spare, part, plans
         self.loader = caller.loader  # Of the text as it was handed in.

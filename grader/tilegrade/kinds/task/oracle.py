@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tilegrade.examine.caller import Caller, PlannedCase, facts_of, seed_of
 from tilegrade.examine.failure_messages import is_over_a_limit
 from tilegrade.examine.loading import Loader
-from tilegrade.kinds.task.part import TaskPart
 from tilegrade.model.plan import Plan
 from tilegrade.model.task import Suite, Trial
 from tilegrade.repair.budget import CALL, GAME, VALUE, Budget
 from tilegrade.repair.oracles import MAX_STEPS, Probe, ScreeningResult, spread
+
+if TYPE_CHECKING:
+    from tilegrade.kinds.task.part import TaskPart
 
 _SMALL_SUITES = 5
 
@@ -19,7 +21,7 @@ _SMALL_SUITES = 5
 class SuiteOracle:
     """The oracle of a task. A case fails if any check that carries points faults it."""
 
-    def __init__(self, loader: Loader, part: TaskPart, plan: Plan, budget: Budget) -> None:
+    def __init__(self, loader: Loader, part: "TaskPart", plan: Plan, budget: Budget) -> None:
         self._caller = Caller(loader, part)
         self._plans, self._budget = plan.parts[part.name], budget
         # What refuted the last copy may well refute the next.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -10,7 +11,6 @@ from tilegrade.examine.loading import Loader
 from tilegrade.examine.tracing.faults import general_fault
 from tilegrade.examine.tracing.slicing import Syntax
 from tilegrade.examine.tracing.traces import OTHER_CASES, fails_alike, general_trace, suspect_lines
-from tilegrade.kinds.task.part import TaskPart
 from tilegrade.kinds.task.recorder import Recorder
 from tilegrade.model.calls import Call
 from tilegrade.model.evidence import RAN_AND_FAILED, Outcome, Trace, Verdict
@@ -18,11 +18,14 @@ from tilegrade.model.picture import Moment, Replay
 from tilegrade.model.plan import Plan
 from tilegrade.model.recording import Fault, Recording
 
+if TYPE_CHECKING:
+    from tilegrade.kinds.task.part import TaskPart
+
 _MAX_MOMENTS = 60
 
 
 def traces(
-    part: TaskPart, loader: Loader, plan: Plan, verdicts: Sequence[Verdict]
+    part: "TaskPart", loader: Loader, plan: Plan, verdicts: Sequence[Verdict]
 ) -> Iterator[Trace]:
     if failed := [it for it in verdicts if it.outcome in RAN_AND_FAILED and it.call]:
         with Caller(loader, part) as caller:
@@ -33,7 +36,7 @@ def traces(
 
 
 def _of_calls(
-    part: TaskPart, recorder: Recorder, failed: Sequence[Verdict], syntax: Syntax
+    part: "TaskPart", recorder: Recorder, failed: Sequence[Verdict], syntax: Syntax
 ) -> Iterator[Trace]:
     """The task traces the first failure. Later checks that fail in the same way share that."""
     first, trace = failed[0], part.task.trace
@@ -71,7 +74,9 @@ def _shortened(replay: Replay) -> Replay:
     return replace(replay, moments=(first, *late))
 
 
-def _general(part: TaskPart, recorder: Recorder, verdict: Verdict, syntax: Syntax) -> Fault | None:
+def _general(
+    part: "TaskPart", recorder: Recorder, verdict: Verdict, syntax: Syntax
+) -> Fault | None:
     def is_wrong(recording: Recording) -> bool:
         assert recording.call
         return check.judge(recorder.case_of(recording.call).case, recording.value) is not None

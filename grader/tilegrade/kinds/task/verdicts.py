@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -12,7 +13,6 @@ from tilegrade.examine.failure_messages import explain_failure, outcome_of
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.notes import call_notes, loading_notes
 from tilegrade.kinds.task.examination import Examination
-from tilegrade.kinds.task.part import TaskPart
 from tilegrade.kinds.task.recorder import Recorder
 from tilegrade.kinds.task.trial_log import FailedTrial
 from tilegrade.model.calls import Call, CallFailed, CallFailure, FailureKind
@@ -21,8 +21,11 @@ from tilegrade.model.plan import Plan, arguments_key
 from tilegrade.model.source import Edit, Source
 from tilegrade.model.task import Check, Suite, Trial
 
+if TYPE_CHECKING:
+    from tilegrade.kinds.task.part import TaskPart
 
-def examine(part: TaskPart, loader: Loader, plan: Plan) -> Evidence:
+
+def examine(part: "TaskPart", loader: Loader, plan: Plan) -> Evidence:
     caller = Caller(loader, part)
     with caller, caller.fresh() as spare:
         examination = Examination(part, caller, spare, plan.parts[part.name])

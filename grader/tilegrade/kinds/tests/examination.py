@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -12,7 +13,6 @@ from tilegrade.examine.loading import Loader
 from tilegrade.examine.notes import call_notes, loading_notes
 from tilegrade.kinds.tests.feedback import verdict_of
 from tilegrade.kinds.tests.listing import CollectedTest
-from tilegrade.kinds.tests.part import PytestPart
 from tilegrade.kinds.tests.runner import Bench, Ran, Runner
 from tilegrade.model.calls import FailureKind
 from tilegrade.model.evidence import Evidence, Finding, Outcome, Verdict
@@ -22,6 +22,9 @@ from tilegrade.model.text import printable
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.runner import Sandbox
 
+if TYPE_CHECKING:
+    from tilegrade.kinds.tests.part import PytestPart
+
 PYPLOT = "matplotlib.pyplot"
 _EXPLAINED_AGAIN, _EVERY_CALL = 3, 5_000_000
 _NO_PLOTS = Finding(
@@ -30,7 +33,7 @@ _NO_PLOTS = Finding(
 )
 
 
-def examine(part: PytestPart, loader: Loader, plan: Plan) -> Evidence:
+def examine(part: "PytestPart", loader: Loader, plan: Plan) -> Evidence:
     verdicts: dict[str, Verdict] = {}
     outputs, seconds_used = {False: "", True: ""}, 0.0
     for is_hidden, tests in part.runs():
@@ -61,7 +64,7 @@ def examine(part: PytestPart, loader: Loader, plan: Plan) -> Evidence:
 
 
 def _first_run(
-    part: PytestPart, loader: Loader, tests: Sequence[CollectedTest], plan: Plan, seconds: float
+    part: "PytestPart", loader: Loader, tests: Sequence[CollectedTest], plan: Plan, seconds: float
 ) -> tuple[Runner, list[Ran]]:
     """Plots go to a stand-in that costs nothing, unless a test turns out to look at one."""
     bench = part.bench(tests[0].hidden, plan.seed)
@@ -96,7 +99,7 @@ def _with_calls(runs: list[Ran], loader: Loader, bench: Bench) -> list[Ran]:
     return runs
 
 
-def forgiven_copies(part: PytestPart, loader: Loader, evidence: Evidence) -> Iterator[Loader]:
+def forgiven_copies(part: "PytestPart", loader: Loader, evidence: Evidence) -> Iterator[Loader]:
     from tilegrade.examine.debug_edits import output_statements
     from tilegrade.examine.edits import parse
 
@@ -134,7 +137,7 @@ def forgiven_copies(part: PytestPart, loader: Loader, evidence: Evidence) -> Ite
         yield other_way
 
 
-def confirmable(part: PytestPart, assignment: Assignment, earlier: Plan | None) -> Confirmable:
+def confirmable(part: "PytestPart", assignment: Assignment, earlier: Plan | None) -> Confirmable:
     """Tries each solution in both runs. With no better one, what is already known stands."""
     from tilegrade.kinds.tests.course_folder import read_solutions
 
@@ -156,7 +159,7 @@ def confirmable(part: PytestPart, assignment: Assignment, earlier: Plan | None) 
 
 
 def _try(
-    part: PytestPart, solution: Loader, tests: Sequence[CollectedTest], known: Confirmable
+    part: "PytestPart", solution: Loader, tests: Sequence[CollectedTest], known: Confirmable
 ) -> Confirmable:
     from tilegrade.kinds.tests.confirming import SOLUTIONS_CROSSINGS, confirm
 

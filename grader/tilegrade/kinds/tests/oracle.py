@@ -1,18 +1,20 @@
 """Judges edited copies by a part's own pytest tests. It never runs a hidden one."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tilegrade.examine.failure_messages import is_over_a_limit
 from tilegrade.examine.loading import Loader
 from tilegrade.kinds.tests.listing import CollectedTest
-from tilegrade.kinds.tests.part import PytestPart
 from tilegrade.kinds.tests.runner import Runner
 from tilegrade.model.calls import Call
 from tilegrade.model.source import Place
 from tilegrade.repair.budget import IMPORT, TEST, TEST_CALL, VALUE, Budget
 from tilegrade.repair.oracles import MAX_STEPS, Probe, ScreeningResult, spread
 from tilegrade.sandbox.replies import Tested, read_plain
+
+if TYPE_CHECKING:
+    from tilegrade.kinds.tests.part import PytestPart
 
 _MOST_FAILING, _MOST_PASSING, _MOST_HANGING = 8, 4, 2
 _FIRST_CALLS, _MOST_CALLS = 6, 12  # Replayed for one test.
@@ -44,7 +46,7 @@ class PytestOracle:
     Once a test's answer is known, values are screened against it, and `try_further` runs it.
     """
 
-    def __init__(self, part: PytestPart, loader: Loader, seed: int, budget: Budget) -> None:
+    def __init__(self, part: "PytestPart", loader: Loader, seed: int, budget: Budget) -> None:
         self._part, self._budget = part, budget
         self._runner = Runner(loader, part.bench(False, seed).hurried())
         self._runner.options["may_switch"] = True

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -11,16 +12,18 @@ from tilegrade.examine.tracing.faults import general_fault, last_call
 from tilegrade.examine.tracing.slicing import Syntax
 from tilegrade.examine.tracing.traces import OTHER_CASES, fails_alike, general_trace
 from tilegrade.kinds.tests.listing import CollectedTest
-from tilegrade.kinds.tests.part import PytestPart
 from tilegrade.kinds.tests.runner import Runner
 from tilegrade.model.evidence import RAN_AND_FAILED, Outcome, Trace, Verdict
 from tilegrade.model.plan import Plan
 from tilegrade.model.recording import FEW_STEPS, MAX_STEPS, STEPS_IN_ALL, Recording
 from tilegrade.sandbox.replies import read_recording
 
+if TYPE_CHECKING:
+    from tilegrade.kinds.tests.part import PytestPart
+
 
 def traces(
-    part: PytestPart, loader: Loader, plan: Plan, verdicts: Sequence[Verdict]
+    part: "PytestPart", loader: Loader, plan: Plan, verdicts: Sequence[Verdict]
 ) -> Iterator[Trace]:
     failed = [verdict for verdict in verdicts if verdict.outcome in RAN_AND_FAILED]
     passed = [verdict for verdict in verdicts if verdict.outcome is Outcome.PASSED]
