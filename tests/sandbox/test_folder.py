@@ -186,6 +186,15 @@ def test_a_demo_that_fills_it_costs_nothing(box, quick_check):
     assert "fills its folder" in result.notes[0].message
 
 
+@pytest.mark.parametrize("without", ["mounts", "fork"])
+def test_a_full_disk_is_not_the_students_fault(without, built_in, quick_check, monkeypatch):
+    monkeypatch.setattr(processes.shutil, "disk_usage", lambda path: SimpleNamespace(free=0))
+    with Sandbox(built_in.settings.limits, without=[without]) as sandbox:
+        result = quick_check(PLAIN, sandbox)
+    assert result.score is None
+    assert "Free some disk space" in result.reason
+
+
 def test_two_children_each_have_the_whole_cap(box):
     half_full = "open('a', 'wb').write(bytes(40 << 20)); import time; time.sleep(0.3)"
     with closing(box.start()) as first:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,6 +19,8 @@ from tilegrade.sandbox.child.wire import BELL, MAX_EXCHANGE_BYTES
 
 _SECONDS_BETWEEN_WALKS = 0.05
 _MOST_WRITTEN = 2 << 30  # In all. A file that is deleted but mapped escapes a walk.
+_LEAST_FREE = 1 << 20
+_NO_ROOM = "There is no room for a temporary file. Free some disk space."
 _IDLE_SHARE = 0.02  # Of the time. A waiting child's main thread wakes now and then.
 
 
@@ -60,7 +63,7 @@ class FileProcess:
     def send(self, request: bytes) -> None:
         self._file.seek(0)
         if self._file.write(request) != len(request):
-            raise GraderError("There is no room for a temporary file. Free some disk space.")
+            raise GraderError(_NO_ROOM)
         self._file.truncate()  # Only now, so that the first page need not be freed and made again.
         self._file.seek(0)
         self._reply_start = len(request)
@@ -80,10 +83,16 @@ class FileProcess:
         return self._meter.usage(os.fstat(self._file.fileno()).st_size)
 
     def has_filled_folder(self) -> bool:
-        if not self._on_disk or monotonic() < self._walked_at + _SECONDS_BETWEEN_WALKS:
+        if not self._on_disk:
+            return False
+        has_room = shutil.disk_usage(tempfile.gettempdir()).free > _LEAST_FREE
+        if has_room and monotonic() < self._walked_at + _SECONDS_BETWEEN_WALKS:
             return False
         self._walked_at = monotonic()
-        return _is_too_large(self._on_disk, self._pid)
+        is_filled = _is_too_large(self._on_disk, self._pid)
+        if not (has_room or is_filled):  # A write that failed is then not the student's fault.
+            raise GraderError(_NO_ROOM)
+        return is_filled
 
 
 class PlainProcess(FileProcess):
