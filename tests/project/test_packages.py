@@ -31,7 +31,8 @@ def test_packages_hold_no_answer_and_all_the_data(dist, built_in, sandbox):
         files = {name: wheel.read(name) for name in wheel.namelist()}
         files |= {m.name: sdist.extractfile(m).read() for m in sdist.getmembers() if m.isfile()}
     for name, data in files.items():
-        assert not {"reference", "tests", "examples", "secret-seed.txt"} & set(Path(name).parts)
+        steps = Path(name.replace("tilegrade/kinds/tests/", "")).parts  # That one is product code.
+        assert not {"reference", "tests", "examples", "secret-seed.txt"} & set(steps)
         if name.endswith(".py") and any(f"\ndef {f}(".encode() in data for f in GRADED):
             source = Source("PA2.py", (Cell(data.decode()),))
             assert check_source(source, built_in, sandbox=sandbox).score == 0, name
