@@ -326,6 +326,8 @@ class TestServer(Server):
     def _run_script(self, command: bytes, timeout: float | None) -> bytes | None:
         if self._remote:
             self._remote.refuse("it starts a process", is_own=True)
+        if self._watch:
+            self._watch.note_arguments(marshal.loads(command)[1])
         seconds = max(self._deadline - process_time(), 0.01)
         result, stop, used = self._converse(
             marshal.dumps((command, min(timeout or seconds, seconds)))

@@ -33,6 +33,8 @@ class FileWatch:
         paths = _paths_in(args[:1]) if event in ("open", "sqlite3.connect") else ()
         for path in paths:
             frame: Any = sys._getframe(1)
+            if frame.f_code is FOLDER.read.__code__:  # A script gets a copy of every file.
+                return
             outermost = None
             while frame:
                 outermost = frame if frame.f_code.co_filename in self._solution_files else outermost
