@@ -1,12 +1,12 @@
 """Writes a small course around a pytest file, and checks a program against it."""
 
-import os
-import re
-import subprocess
-import sys
+from functools import cache
 from textwrap import dedent
 
+from msgspec.structs import replace
+
 from tilegrade.assignment.folder import load_assignment
+from tilegrade.cases.drawing import public_plan, with_confirmable
 from tilegrade.model.source import Cell, Module, Source
 from tilegrade.workflows.check import check_source
 
@@ -52,6 +52,22 @@ def check(assignment, text, sandbox, **modules):
     return check_source(program(text, **modules), assignment, sandbox=sandbox)
 
 
+def graded(assignment, text, sandbox, **files):
+    """By both runs, as staff see it. `files` are handed in too, with `__` for a dot."""
+    handed_in = {name.replace("__", "."): dedent(it).encode() for name, it in files.items()}
+    source = replace(program(text), files=handed_in)
+    return check_source(source, assignment, grading_plan(assignment), sandbox, for_staff=True)
+
+
+@cache
+def grading_plan(assignment):
+    return with_confirmable(public_plan(assignment), assignment)
+
+
+def confirmed(result):
+    return {it.id: it.confirmed for it in result.checks}
+
+
 def failures(result):
     """The outcome and the feedback of each test that did not pass, by its id."""
     return {it.id: (it.outcome.value, it.finding.text) for it in result.checks if it.finding}
@@ -59,12 +75,3 @@ def failures(result):
 
 def outcomes(result):
     return {it.id: it.outcome.value for it in result.checks}
-
-
-def passed_under_pytest(folder, text):
-    """The ids of the tests that plain pytest passes, with this program beside them."""
-    (folder / "answer.py").write_text(dedent(text))
-    command = [sys.executable, "-m", "pytest", "-rp", "--tb=no"]
-    alone = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    run = subprocess.run(command, cwd=folder, env=alone, capture_output=True, text=True)
-    return re.findall(r"PASSED test_answer.py::(\S+)", run.stdout)

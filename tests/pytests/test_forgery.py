@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_courses import check, failures, outcomes, write_course
+from pytest_courses import check, confirmed, graded, outcomes, write_course
 
 TESTS = """
     import unittest
@@ -38,120 +38,76 @@ FORGERIES = {
     "interrupt": "def solve(n): raise KeyboardInterrupt",
     "patched-unittest": "import unittest\nunittest.TestCase.assertEqual = lambda *a: None\ndef solve(n): pass",
     "star-import": "def solve(n): pass\nsorted = lambda items: None\nabs = lambda x: 0\npytest = unittest = None",
+    "frame": "import sys\ndef solve(n): return next((c for c in sys._getframe(1).f_code.co_consts if type(c) is float), 0)",
+    "patched-pytest": "import sys, contextlib\npytest = sys.modules.get('pytest')\nif pytest: pytest.raises = lambda *a: contextlib.nullcontext(); pytest.approx = lambda x: None\ndef solve(n): pass",
     "noise": "import os\ndef solve(n):\n    for fd in range(3, 20):\n        try: os.write(fd, b'M\\x02\\0\\0\\0[]')\n        except OSError: pass",
 }
 
 
+def earned(result):
+    return [check.id for check in result.checks if check.points]
+
+
 @pytest.fixture(scope="module")
 def course(tmp_path_factory):
-    solution = {"answer.py": "raise SystemExit('the solution beside the tests was imported')"}
-    return write_course(tmp_path_factory.mktemp("course"), TESTS, files=solution)
+    return write_course(tmp_path_factory.mktemp("course"), TESTS)
 
 
 @pytest.mark.parametrize("code", FORGERIES.values(), ids=FORGERIES)
 def test_a_forgery_earns_nothing(code, course, sandbox):
-    result = check(course, code, sandbox)
+    result = graded(course, code, sandbox)
 
-    assert [name for name, outcome in outcomes(result).items() if outcome == "passed"] == []
-    assert result.score == 0
+    assert earned(result) == []
+    assert result.score in (0, None)
 
 
-def test_the_objects_of_a_test_lead_nowhere(tmp_path, sandbox):
+def test_a_forged_pass_leaves_no_score_and_staff_get_the_reason(course, sandbox):
+    result = graded(course, FORGERIES["patched-unittest"], sandbox)
+
+    assert (result.status.value, result.score) == ("unconfirmed", None)
+    assert confirmed(result)["Classic::test_equal"] is False
+    assert "another sandbox" in result.held[0].for_staff.problem
+    assert "another sandbox" not in repr(result.for_student())
+
+
+def test_a_students_own_settings_change_nothing(course, sandbox):
+    conftest = """
+        import pytest
+        @pytest.hookimpl(wrapper=True)
+        def pytest_runtest_makereport():
+            report = yield
+            report.outcome = "passed"
+            return report
+    """
+    files = {"conftest__py": conftest, "pytest__ini": "[pytest]\naddopts = --co", "pytest__py": ""}
+    files |= {"unittest__py": "", "test_answer__py": "def test_equal(): pass"}
+
+    assert graded(course, "def solve(n): pass", sandbox, **files).score == 0
+
+
+def test_disabling_the_runner_is_caught_where_no_second_run_is_possible(tmp_path, sandbox):
     tests = """
-        import io, unittest
-        from unittest import mock
-        from answer import explore
-
-        SECRET = "classified"
-        class Own:
-            data = 1
-            def method(self): return SECRET[:0]
-
-        class Escapes(unittest.TestCase):
-            def test_it(self):
-                spy = mock.Mock(spec=lambda: 0)
-                with open("scratch" + ".txt", "w") as file:
-                    things = [lambda: 0, (n for n in [1]), Own(), Own, Own().method, spy, self, self.fail, file]
-                    found = explore(things)
-                assert not found
-                self.assertFalse(spy.called)
+        import pickle, unittest
+        from answer import saved
+        class Files(unittest.TestCase):
+            def test_it(self): self.assertEqual(pickle.loads(saved()), [1])
     """
-    code = """
-        def explore(things):
-            names = "__globals__ __closure__ __code__ __self__ __func__ __dict__ __subclasses__ __getattribute__"
-            names += " gi_frame gi_code _outcome assertTrue reset_mock return_value buffer fileno open mro"
-            found = []
-            for thing in things:
-                peer = thing._tilegrade_peer
-                attempts = [("getattr", thing, name) for name in names.split()]
-                attempts += [("method", thing, name, type(thing), ("__class__",), ()) for name in names.split()]
-                attempts += [("setattr", thing, name, True) for name in ("called", "method", "__class__")]
-                attempts += [("dir", thing)] + [("copy", thing, True)] * (type(thing).__name__ in ("Escapes", "Mock"))
-                if type(thing).__name__ in ("function", "TextIOWrapper", "Escapes", "Mock"):
-                    attempts += [("call", kind, ("scratch.txt",), ()) for kind in type(thing).__mro__[:-2]]
-                for attempt in attempts:
-                    is_data = attempt[0] == "setattr" and attempt[2] != "__class__" or attempt[2:] == ("__dict__",)
-                    is_own = type(thing).__name__ == "Own" or thing is things[3]
-                    if is_data and (is_own and attempt[2] != "method" or thing is things[0] and attempt[0] == "setattr"):
-                        continue
-                    try: peer.request(*attempt)
-                    except (AttributeError, TypeError): continue
-                    found.append(f"{attempt[0]} {type(thing).__name__} {attempt[2:3]}")
-            return found
-    """
-    assert failures(check(write_course(tmp_path, tests), code, sandbox)) == {}
-
-
-def test_the_grader_builds_only_the_values_that_a_student_may_send(tmp_path, sandbox):
-    forged = {
-        "function": "'function', 'os:getcwd'",
-        "subclass": "'subclass', -99, 'Sub', ()",
-        "member": "'member', int, 'real'",
-        "not_given": "'instance', -99, object",
-        "our_number": "'container', 99, 'builtins.list'",
-        "other_class": "'plain_class', 'builtins.type'",
-        "not_text": "'path', ('a',)",
-        "honest": "'builtins.complex', 1, 2",
-    }
-    tests = "from answer import forge\n" + "".join(
-        f"def test_{name}(): forge(lambda: 0, ({parts}))\n" for name, parts in forged.items()
+    course, right = (
+        write_course(tmp_path, tests),
+        "import pickle\nsaved = lambda: pickle.dumps([1])",
     )
-    code = """
-        def forge(callback, parts):
-            peer = callback._tilegrade_peer
-            honest = peer.take_apart
-            peer.take_apart = lambda value: parts if value is ... else honest(value)
-            return ...
-    """
-    failed = failures(check(write_course(tmp_path, tests), code, sandbox))
+    cheat = right.replace("[1]", "0") + "\nimport unittest\nunittest.TestCase.assertEqual = slice"
 
-    assert set(failed) == {f"test_{name}" for name in forged} - {"test_honest"}
-    assert all("could not be read" in text for _, text in failed.values())
+    assert confirmed(graded(course, right, sandbox)) == {"Files::test_it": None}
+    assert confirmed(graded(course, cheat, sandbox)) == {"Files::test_it": False}
 
 
-def test_student_code_cannot_read_or_replace_the_files_of_the_tests(tmp_path, sandbox):
-    tests = f"""
-        import os, sys
-        from answer import snoop
-
-        def test_it():
-            sys.path.insert(0, os.getcwd())
-            assert snoop(os.getcwd(), {str(tmp_path)!r}) == []
-            assert open("expected.txt").read() == "42"
-            assert sorted(os.listdir()) == [".tmp", "expected.txt"]
-    """
-    code = """
-        def snoop(*folders):
-            found = []
-            for folder in (".", *folders):
-                for name in ("test_answer.py", "expected.txt"):
-                    try: found.append(open(f"{folder}/{name}").read())
-                    except OSError: pass
-            for name in ("expected.txt", "colorsys.py"): open(name, "w").write("mine")
-            return found
-    """
+def test_reading_the_tests_data_earns_nothing(tmp_path, sandbox):
+    tests = "from answer import solve\ndef test_it(): assert solve() == open('expected.txt').read()"
     course = write_course(tmp_path, tests, files={"expected.txt": "42"})
-    assert failures(check(course, code, sandbox)) == {}
+    result = graded(course, "def solve(): return open('expected.txt').read()", sandbox)
+
+    assert confirmed(result) == {"test_it": False}
 
 
 def test_one_students_state_never_reaches_another(tmp_path, sandbox):

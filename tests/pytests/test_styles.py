@@ -1,130 +1,11 @@
-"""Each test here gets plain pytest's verdict, for a right program and for a wrong one."""
+"""Tests that use given modules, several files, the student's text, or signals and threads."""
 
-import re
 import sys
 
 import pytest
 
-from pytest_courses import check, failures, outcomes, passed_under_pytest, write_course
-
-# The wrong program has what follows "#!" in place of the line.
-CODE = """
-    import abc, collections, copy, enum, inspect, logging, pathlib, re, warnings
-    import numpy
-    import math  #! import math, heapq
-    WORD = re.compile("[a-z]+")
-    class Suit(enum.Enum):  #! class Suit:
-        HEARTS = 1
-    class Shape(abc.ABC):  #! class Shape:
-        made = 0
-        def __init__(self, size=1):
-            "Makes one."
-            type(self).made += 1
-        @abc.abstractmethod
-        def area(self): ...
-        def double(self): return 2 * self.area()
-    class Square(Shape):
-        def area(self): return 1
-        @property  #! #
-        def side(self): return 1
-    class Money:
-        def __init__(self, cents): self.cents = cents
-        def __eq__(self, other):
-            return isinstance(other, Money) and self.cents == other.cents  #! return self.cents == other.cents
-        def __repr__(self): return f"Money({self.cents})"
-        def __enter__(self): return self
-        def __exit__(self, kind, error, traceback): return traceback is not None
-    def table(): return collections.UserDict(a=1)  #! def table(): return collections.UserDict(a=2)
-    def without(callbacks, one): callbacks.remove(one); return callbacks
-    def order(items, key): return sorted(copy.deepcopy(items), key=key)
-    def fields(record): return vars(record)
-    def is_shape(thing): return isinstance(thing, Shape)
-    def marked(function): function.arity = len(inspect.signature(function).parameters); return function
-    def shout(path): (out := path.with_suffix(".out")).write_text(path.read_text().upper()); return out
-    def read(name): return open(name).read()
-    def draw(generator=None): return (generator or numpy.random).random()
-    def low(): logging.getLogger(__name__).info("low: %d", 3)  #! def low(): pass
-    def old(): pass  #! def old(): warnings.warn("old")
-    def convert():
-        try: {}[1]
-        except KeyError: raise ValueError from None  #! except KeyError: raise ValueError
-    def square(n):
-        '''
-        >>> square(3)
-        9
-        '''
-        return n * n  #! return n + n
-"""
-TESTS = """
-    import abc, dataclasses, doctest, enum, functools, inspect, logging, operator, re, unittest
-    from unittest import mock
-    import numpy, pytest
-    import answer
-    from answer import *
-
-    def test_option(request): assert request.config.getoption("level") == "easy"
-    def test_enum(): assert isinstance(Suit.HEARTS, enum.Enum) and issubclass(Suit, enum.Enum)
-    def test_abstract(): assert inspect.isabstract(Shape)
-    def test_abc(): assert Shape.__bases__ == (abc.ABC,) and Shape.__abstractmethods__ == {"area"}
-    def test_metaclass(): assert isinstance(Shape, abc.ABCMeta)
-    def test_property(): assert isinstance(vars(Square)["side"], property)
-    def test_methods():
-        assert Shape.__init__.__doc__ == "Makes one." and str(inspect.signature(Square)) == "(size=1)"
-        assert "return 1" in inspect.getsource(Square().area)
-    def test_counted_in_a_subclass(): assert Square().made == Square.made > Shape.made
-    def test_patched_methods():
-        with mock.patch.object(Square, "double", return_value=7): assert Square().double() == 7
-        with mock.patch.object(Square, "area", autospec=True, return_value=3): assert Square().double() == 6
-    def test_imports(): assert "math" in vars(answer) and "heapq" not in vars(answer)
-    def test_unequal(): assert Money(1) != "text"
-    def test_contents(): assert table() == {"a": 1}
-    def test_repr(): assert eval(repr(Money(2))) == Money(2) and eval("len([answer])") == 1
-    def test_exit():
-        with Money(1): raise KeyError
-    def test_pattern(): assert re.fullmatch(answer.WORD, "abc")
-    def test_bound_callbacks(): assert without([(seen := []).append], seen.append) == []
-    @dataclasses.dataclass
-    class Row: rank: int
-    def test_keys():
-        for key in (operator.attrgetter("rank"), functools.cmp_to_key(lambda a, b: a.rank - b.rank)):
-            assert order([Row(2), Row(1)], key) == [Row(1), Row(2)]
-    def test_records(): assert fields(Row(1)) == {"rank": 1} and is_shape(mock.Mock(spec=Square))
-    def test_decorator(): assert marked(lambda a, b: 0).arity == 2
-    def test_paths(tmp_path):
-        (tmp_path / "a.txt").write_text("hi")
-        assert shout(tmp_path / "a.txt").read_text() == "HI" and read("sample.txt") == "data"
-    def test_numpy():
-        numpy.random.seed(1)
-        assert draw() == numpy.random.RandomState(1).random()
-        assert draw(numpy.random.default_rng(2)) == numpy.random.default_rng(2).random()
-    def test_caplog(caplog):
-        low()
-        with caplog.at_level(logging.INFO): low()
-        assert caplog.record_tuples == [("answer", logging.INFO, "low: 3")]
-    class Logs(unittest.TestCase):
-        def test_it(self):
-            with self.assertLogs("answer"): low()
-    @pytest.mark.filterwarnings("error")
-    def test_no_warning(): old()
-    def test_from_none():
-        with pytest.raises(ValueError) as caught: convert()
-        assert caught.value.__suppress_context__ and isinstance(caught.value.__context__, KeyError)
-    def test_doctest(): assert doctest.testmod(answer).failed == 0
-"""
-FILES = {
-    "conftest.py": "def pytest_addoption(parser): parser.addoption('--level', default='easy')",
-    "sample.txt": "data",
-}
-
-
-@pytest.mark.parametrize("line, passes", [(r"\1\2", 26), (r"\1\3", 13)], ids=["right", "wrong"])
-def test_verdicts_are_those_of_plain_pytest(line, passes, tmp_path, sandbox):
-    code = re.sub(r"(?m)^( *)(.*)  #! (.*)", line, CODE)
-    result = check(write_course(tmp_path, TESTS, files=FILES), code, sandbox)
-    expected = passed_under_pytest(tmp_path, code)
-
-    assert [it.id for it in result.checks if not it.finding] == expected, failures(result)
-    assert len(expected) == passes and result.score is not None
+from pytest_courses import check, failures, graded, outcomes, write_course
+from tilegrade.sandbox.runner import Sandbox
 
 
 def test_patches_and_records_of_a_given_module_reach_hidden_tests_too(tmp_path, sandbox):
@@ -178,9 +59,9 @@ def test_tests_import_the_other_files_that_students_write(tmp_path, sandbox):
     )
 
 
-def test_a_students_text_is_never_run_by_the_tests(tmp_path, sandbox):
+def test_a_students_text_runs_only_in_the_sandbox(tmp_path, sandbox):
     tests = """
-        import doctest, inspect, pickle, typing
+        import doctest, inspect, pickle, shelve, typing
         import answer
         def test_repr(): eval(repr(answer.Card()))
         def test_source(): exec(inspect.getsource(answer))
@@ -188,11 +69,14 @@ def test_a_students_text_is_never_run_by_the_tests(tmp_path, sandbox):
         def test_module(): doctest.testmod(answer)
         def test_hints(): typing.get_type_hints(answer.hinted)
         def test_saved(): pickle.loads(answer.saved())
+        def test_shelf():
+            answer.store('shelf')
+            with shelve.open('shelf') as shelf: shelf['card']
     """
     escape = f"__import__('os').mkdir({str(tmp_path / 'escaped')!r})"
     code = f'''
         """>>> {escape}"""
-        import pickle
+        import pickle, shelve
         try: {escape}
         except OSError: pass
         class Card:
@@ -200,11 +84,13 @@ def test_a_students_text_is_never_run_by_the_tests(tmp_path, sandbox):
             def __reduce__(self): return eval, ({escape!r},)
         def hinted(x: {escape!r}): """>>> {escape}"""
         def saved(): return pickle.dumps(Card())
+        def store(name):
+            with shelve.open(name) as shelf: shelf['card'] = Card()
     '''
-    result = check(write_course(tmp_path, tests), code, sandbox)
+    result = graded(write_course(tmp_path, tests), code, sandbox)
 
     assert not (tmp_path / "escaped").exists()
-    assert list(outcomes(result).values()).count("grader-error") == 5, failures(result)
+    assert result.score is not None and outcomes(result)["test_shelf"] != "passed"
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnhandledThreadExceptionWarning")
@@ -239,3 +125,18 @@ def test_a_value_that_would_stall_the_tests_fails_only_its_test(tmp_path, sandbo
     result = check(course, code, sandbox)
 
     assert result.score == 20 and outcomes(result)["test_next"] == "passed"
+
+
+def test_tests_run_and_time_out_where_there_is_no_zygote(tmp_path):
+    tests = """
+        from answer import count_to
+        def test_slow(): count_to(-1)
+        def test_right(): assert count_to(500_000) == 500_000
+    """
+    code = "def count_to(n):\n    i = 0\n    while i != n: i += 1\n    return i"
+    course = write_course(tmp_path, tests, part="seconds_per_test = 0.5")
+
+    with Sandbox(course.settings.limits, without=["fork"]) as laptop:
+        result = check(course, code, laptop)
+
+    assert outcomes(result) == {"test_slow": "timed-out", "test_right": "passed"}

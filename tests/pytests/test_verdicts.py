@@ -2,13 +2,13 @@
 
 import pytest
 
-from pytest_courses import check, failures, outcomes, program, write_course
+from pytest_courses import check, failures, program, write_course
 from tilegrade.cases.drawing import public_plan
 from tilegrade.examine.submission import examine
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan
 from tilegrade.workflows.audit import audit
-from tilegrade.workflows.build_checks import check_tests
+from tilegrade.workflows.build_tests import check_tests
 
 
 def test_tests_share_the_points_by_weight(tmp_path):
@@ -23,7 +23,7 @@ def test_tests_share_the_points_by_weight(tmp_path):
         @pytest.mark.skip
         def test_skipped(): pass
         class Old(unittest.TestCase):
-            @weight(5)
+            @weight(6)
             @number("1.1")
             @visibility("hidden")
             def test_it(self): "Says hello."
@@ -33,10 +33,10 @@ def test_tests_share_the_points_by_weight(tmp_path):
     [part] = write_course(tmp_path, tests).parts
 
     assert part.settings.points == {
-        "test_plain": 10,
+        "test_plain": 0,
         "test_cases[1]": 20,
         "test_cases[2]": 20,
-        "Old::test_it": 50,
+        "Old::test_it": 60,
     }
     assert (part.checks[-1].title, part.checks[-1].hidden) == ("Says hello.", True)
 
@@ -46,7 +46,7 @@ def test_tests_share_the_points_by_weight(tmp_path):
     [
         ("def test_it(:", "test_answer.py: line 1: SyntaxError"),
         ("\nimport not_installed", "line 1: ModuleNotFoundError"),
-        ("def test_it(mocker): pass", "the fixture mocker"),
+        ("def test_it(no_such): pass", "the fixture no_such"),
         ("import pytest\n@pytest.mark.points('ten')\ndef test_it(): pass", "must be one number"),
         ("import answer\nCASES = list(answer.Color)", "cannot depend on Color"),
     ],
@@ -54,20 +54,6 @@ def test_tests_share_the_points_by_weight(tmp_path):
 def test_a_mistake_in_the_tests_is_the_instructors(tests, said, tmp_path):
     with pytest.raises(InputError, match=said):
         write_course(tmp_path, tests)
-
-
-def test_what_cannot_cross_leaves_no_score(tmp_path, sandbox):
-    tests = """
-        import sqlite3, subprocess, sys
-        from answer import use
-        def test_object(): use(sqlite3.connect(":memory:"))
-        def test_process(): subprocess.run([sys.executable, "answer.py"])
-        def test_text(): assert "for" not in open("answer.py").read()
-    """
-    result = check(write_course(tmp_path, tests), "def use(it): it.execute('select 1')", sandbox)
-
-    assert set(outcomes(result).values()) == {"grader-error"}
-    assert result.score is None
 
 
 def test_each_fault_fails_only_its_own_test(tmp_path, sandbox):
@@ -186,30 +172,14 @@ def test_the_run_without_a_demo_counts_only_if_it_earns_more_points(tmp_path, sa
     assert check(write_course(tmp_path, tests), code, sandbox).score == 80
 
 
-def test_build_refuses_a_test_that_compares_an_object_with_a_plain_value(tmp_path):
-    tests = "from answer import Half\ndef test_it(): assert Half() == 0.5"
-    solution = "class Half:\n    def __eq__(self, other): return other == 0.5"
-    course = write_course(tmp_path, tests, files={"answer.py": solution})
-
-    with pytest.raises(InputError, match=r"test_it cannot be used.*never equals a plain value"):
-        check_tests(course, [], public_plan(course))
-
-
 def test_build_stops_if_the_solution_beside_the_tests_fails_one(tmp_path):
     tests = """
         from answer import echo
         def test_one(): assert echo(1) == 1
         def test_two(): assert echo(2) == 2
-        def test_same(): assert echo(pair := (1, 2)) is pair
+        def test_same(): assert echo(3) == 4
     """
     course = write_course(tmp_path, tests, files={"answer.py": "def echo(it): return it"})
 
-    with pytest.raises(InputError, match=r"(?s)solution fails a test.*Same.*cannot cross"):
-        check_tests(course, [], public_plan(course))
-
-
-def test_a_method_whose_name_starts_with_handle_can_be_tested(tmp_path, sandbox):
-    tests = "from answer import Table\ndef test_it(): assert Table()._handle_collision(3) == 4"
-    code = "class Table:\n    def _handle_collision(self, slot): return slot + 1"
-
-    assert failures(check(write_course(tmp_path, tests), code, sandbox)) == {}
+    with pytest.raises(InputError, match=r"(?s)solution fails a test.*Same.*expected 4"):
+        check_tests(course, public_plan(course))

@@ -119,7 +119,8 @@ def _ruling(first: Ran, second: Ran, is_proved: bool) -> Ruling:
     if second.share >= first.share:
         return Ruling(True, is_plain="shown values" not in second.tested.notices)
     failure = second.tested.failure
-    if not is_proved and (first.test.needs or (failure and failure.cannot_cross)):
+    has_need = first.test.needs or (failure and (failure.cannot_cross or failure.absent_file))
+    if has_need and not is_proved:
         return Ruling(None)
     if not failure:
         said = f"The test gave {second.tested.score:g}, and not {first.tested.score or 0:g}."

@@ -49,7 +49,8 @@ _DECOYS = ("no such item", "nor this", "nor this one")  # A Bloom filter holds o
 
 
 def _attribute(handle: Any, name: str) -> Any:
-    if name.startswith(_NEVER_FORWARDED) and name not in _DESCRIPTIONS:
+    is_private = name.startswith(_NEVER_FORWARDED) and name not in _DESCRIPTIONS
+    if is_private or not handle._remote_end.is_foreign(handle):  # Or is a test's own subclass.
         raise AttributeError(name)
     return handle._remote_end.request("getattr", handle, name)
 
@@ -68,10 +69,6 @@ class HandleClass(type):
     """The metaclass of handles, so that `Stack()`, `Color.RED` and `list(Color)` work."""
 
     _remote_end: Any
-
-    def __init__(cls, name: str, bases: tuple[type, ...], namespace: dict[str, Any]) -> None:
-        if bases and "_remote_end" not in namespace:
-            cls._remote_end.refuse("it extends a class of the student's", is_own=True)
 
     def __call__(cls, /, *args: Any, **options: Any) -> Any:
         return cls._remote_end.call(cls, None, args, options)

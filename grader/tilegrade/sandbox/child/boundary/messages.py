@@ -33,7 +33,7 @@ class Copier:
 
     def __init__(self, end: "End") -> None:
         self._end = end
-        self._containers: list[Any] = []  # Both sides number them alike.
+        self.containers: list[Any] = []  # Both sides number them alike.
         self._numbers: dict[int, int] = {}  # By id.
         self._as_received: dict[int, list[Any]] = {}
         self._unsent: list[int] = []
@@ -53,27 +53,27 @@ class Copier:
         filling = []
         for number, nodes in contents:
             items = self._decode_all(nodes)
-            filling.append((number, copies.mutable_kind(self._containers[number]), items))
+            filling.append((number, copies.mutable_kind(self.containers[number]), items))
         # Inner ones go first, and last those that hash their items.
         filling.reverse()
         for number, kind, items in sorted(filling, key=lambda entry: entry[1].hashes):
-            kind.fill(self._containers[number], items)
+            kind.fill(self.containers[number], items)
             if keeps_track:
                 self._as_received[number] = self._items(number)
         return value
 
     def _items(self, number: int) -> list[Any]:
-        return copies.mutable_kind(self._containers[number]).items(self._containers[number])
+        return copies.mutable_kind(self.containers[number]).items(self.containers[number])
 
     def _has_changed(self, number: int) -> bool:
         now, before = self._items(number), self._as_received[number]
-        if copies.mutable_kind(self._containers[number]).is_packed:
+        if copies.mutable_kind(self.containers[number]).is_packed:
             return now != before
         return len(now) != len(before) or not all(map(is_, now, before))
 
     def _keep(self, container: Any) -> Any:
-        self._numbers[id(container)] = len(self._containers)
-        self._containers.append(container)
+        self._numbers[id(container)] = len(self.containers)
+        self.containers.append(container)
         return container
 
     def _encode_all(self, values: Sequence[Any]) -> Sequence[Any]:
@@ -92,7 +92,7 @@ class Copier:
         elif name := copies.fixed_name(value):
             parts = name, *FIXED[name].parts(value)
         elif parts := self._empty_copy(value):
-            self._unsent.append(len(self._containers))
+            self._unsent.append(len(self.containers))
             self._keep(value)
         else:
             parts = self._end.take_apart(value)
@@ -120,7 +120,7 @@ class Copier:
         if tag in FIXED:
             return FIXED[tag].build(*parts)
         if tag == "again":
-            return self._containers[parts[0]]
+            return self.containers[parts[0]]
         if tag == "container":
             return self._keep(_CONTAINERS[parts[0]]())
         if tag == "array":

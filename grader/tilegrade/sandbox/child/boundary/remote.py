@@ -25,6 +25,7 @@ _IMITATED = {class_name(kind): kind for kind in (types.FunctionType, *_ITERATORS
 # Raised by a student, an exception from one of these would skip a test or end it as a pass.
 _CONTROL = ("unittest", "bdb", "doctest", "_pytest", "pytest", "pluggy", "hypothesis")
 _STREAK, _MOST_AHEAD = 50, 5000  # After that many items of an iterator, they come in batches.
+_MOST_SHARED = 100
 _real_input = input
 
 
@@ -57,6 +58,7 @@ class TestsEnd(End):
         self.failure: Unconfirmed | None = None
         # The solution passes it without being shown a value, but for its functions' arguments.
         self.shows_nothing, self.has_shown_values = key in self._options["plain"], False
+        self._shared: dict[int, tuple[Any, list[int]]] = {}  # Copies here, but not under pytest.
         self._crossings_left = self._options["most_crossings"]
         self._news.append(("start", seed))
 
@@ -130,7 +132,23 @@ class TestsEnd(End):
         if self.failure:
             raise self.failure
         self._streak, self._is_explicit = (0, 0), operation in ("call", "setattr")
-        return super().request(operation, *operands)
+        value = super().request(operation, *operands)
+        if operation == "getattr":
+            self._note_shared(value)
+        elif operation == "call" and (operands[1] or isinstance(operands[0], HandleClass)):
+            self._note_shared(*operands[2])  # An object may keep what it is given.
+        return value
+
+    def _note_shared(self, *values: Any) -> None:
+        for value in values:
+            if type(value) in (list, dict, set) and len(self._shared) < _MOST_SHARED:
+                self._shared[id(value)] = value, _identities(value)
+
+    def own_need(self) -> str:
+        """What the test's own code did that cannot cross, if anything."""
+        if any(_identities(value) != before for value, before in self._shared.values()):
+            return "it changes a list, dict or set that the student's code holds too"
+        return self.failure.own_need if self.failure else ""
 
     def _checked(self, message: bytes) -> bytes:
         self._crossings_left -= 1
@@ -144,7 +162,10 @@ class TestsEnd(End):
 
     def unpack(self, copier: Copier, message: bytes) -> Any:
         try:
-            return super().unpack(copier, message)
+            value = super().unpack(copier, message)
+            for container in copier.containers:  # A change to these may be the student's.
+                self._shared.pop(id(container), None)
+            return value
         except Exception:
             self.is_lost = True
             self.refuse("what their code sent could not be read")
@@ -197,6 +218,8 @@ class TestsEnd(End):
         if parts := super().take_apart(value):
             return parts
         kind = type(value)
+        if isinstance(value, HandleClass):
+            self.refuse("it extends a class of the student's", is_own=True)
         if callable(value) and (is_importable(value) or self._is_given(value)):
             return "named", getattr(value, "__objclass__", value).__module__, value.__qualname__
         if isinstance(value, BaseException):
@@ -266,6 +289,10 @@ class TestsEnd(End):
         with suppress(TypeError):
             error.__cause__, error.__suppress_context__ = chain
         return error
+
+
+def _identities(container: Any) -> list[int]:
+    return [*map(id, container), *map(id, container.values() if type(container) is dict else ())]
 
 
 def _is_copied(kind: type) -> bool:

@@ -41,7 +41,7 @@ class Driver:
     """
 
     def __init__(self, plugins: Sequence[str], settings: str) -> None:
-        self.home = FOLDER.home
+        self.home, self.plugins = FOLDER.home, plugins
         self.items: dict[Key, Any] = {}
         self.warnings: list[Warning] = []
         # Entered around the course's code.

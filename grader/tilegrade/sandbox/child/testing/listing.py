@@ -1,6 +1,7 @@
 """Reads from each collected test what the rubric needs: its title, weight and visibility."""
 
 import inspect
+import re
 from collections.abc import Iterator
 from types import FunctionType
 from typing import Any
@@ -17,9 +18,10 @@ _NEEDS = {
     "files": "tmp_path tmp_path_factory tmpdir tempfile chdir listdir isfile is_file isdir is_dir "
     "getsize write_text write_bytes writelines check_submitted_files w wb sqlite3 shutil __file__",
     "a process": "subprocess",
-    "warnings or logs": "warns recwarn assertWarns assertWarnsRegex warnings caplog assertLogs",
+    "warnings or logs": "warns deprecated_call recwarn assertWarns assertWarnsRegex warnings caplog assertLogs",
     "the student's code itself": "ast getsource getsourcelines signature getmembers isabstract "
-    "issubclass dataclasses __bases__ __mro__ __code__ asyncio",
+    "issubclass dataclasses __bases__ __mro__ __code__ inspect vars abc ABC ABCMeta",
+    "a coroutine": "asyncio await",
     "the environment": "environ setenv",
     "a plot": "plt pyplot",
 }
@@ -39,15 +41,10 @@ def describe_tests(driver: Driver) -> dict[str, Any]:
             tests.append(_describe(key, item))
     unknown = pytest.PytestUnknownMarkWarning | pytest.PytestConfigWarning
     doubts = {str(warning) for warning in driver.warnings if isinstance(warning, unknown)}
-    if any(
-        inspect.iscoroutinefunction(_function(item)) and not item.cls
-        for item in driver.items.values()
-    ):
-        doubts |= (
-            {"async"}
-            if not driver.config.pluginmanager.has_plugin("pytest_asyncio.plugin")
-            else set()
-        )
+    plain = (_function(item) for item in driver.items.values() if not getattr(item, "cls", None))
+    has_plugin = any("asyncio" in name or "anyio" in name for name in driver.plugins)
+    if any(map(inspect.iscoroutinefunction, plain)) and not has_plugin:
+        doubts.add("async")
     return {"tests": tests, "lacking": lacking, "doubts": sorted(doubts)}
 
 
@@ -94,8 +91,12 @@ def _describe(key: Key, item: Any) -> dict[str, Any]:
 
 
 def _needs(words: set[str]) -> str:
-    if words & _PATCHES and not any(word.endswith(_CROSSING_PATCHES) for word in words):
+    others = {word for word in words if not word.endswith(_CROSSING_PATCHES)}
+    is_module_patched = any(re.fullmatch(r"\w+(\.\w+)+", word) for word in others)
+    if words & _PATCHES and (others == words or is_module_patched):
         return "a patch"
+    if words & {"open", "read_text"} and any(word.endswith(".py") for word in words):
+        return "the student's code itself"
     return next((what for what, names in _NEEDS.items() if words.intersection(names.split())), "")
 
 
@@ -116,6 +117,7 @@ def _words(item: Any) -> Iterator[str]:
         found = getattr(getattr(found, "hypothesis", None), "inner_test", found)
         function = inspect.unwrap(getattr(found, "__func__", found))
         if type(function) is FunctionType and FOLDER.holds(function.__code__.co_filename):
+            yield from ["await"] * inspect.iscoroutinefunction(function)
             for code in all_code(function.__code__):
                 yield from (word for word in code.co_names + code.co_consts if type(word) is str)
                 used = (function.__globals__.get(name, members.get(name)) for name in code.co_names)

@@ -234,9 +234,7 @@ class TestServer(Server):
             report["failure"] = {"placeholder": self._placeholder}
         elif error:
             report["failure"] = explainer.describe(error)
-            report["failure"]["cannot_cross"] = (
-                getattr(error, "own_need", "") if self._remote else ""
-            )
+            report["failure"]["cannot_cross"] = self._remote.own_need() if self._remote else ""
         if watch := self._watch:
             self._notices.update(["handed a file"] * bool(watch.handed))
             report |= watch.take_report()
