@@ -66,9 +66,9 @@ def test_the_template_builds_and_its_kit_works_both_ways(tmp_path):
 def test_the_kit_gets_what_public_tests_need_and_nothing_else(tmp_path):
     files = {
         "conftest.py": "import checking",
-        "checking.py": "import pathlib\nTWO = pathlib.Path() / 'cases' / 'two.txt'\nALL = pathlib.Path('inputs')",
+        "checking.py": "import glob\nALL = [open(it).read() for it in glob.glob('*/[at]*.??*')]",
         "cases/two.txt": "4",
-        "test_more.py": HIDDEN + "import oracle\nSECRET = 'cases/more.txt'",
+        "test_more.py": HIDDEN + "import oracle\nSECRET = open('cases/more.txt').read()",
         "cases/more.txt": "1974",
         "oracle.py": RIGHT,
         "work.py": "from second import double",
@@ -116,7 +116,7 @@ def test_the_kit_gets_what_public_tests_need_and_nothing_else(tmp_path):
         ({"tests": f"{TESTS}import model"}, r"model\.py: .* looks like a solution"),
         ({"tests": "", "part": WITH_HIDDEN}, "test_work.py has no test"),
         ({"tests": "def test_it(:"}, r"test_work\.py.*line 1"),
-        ({"tests": f"{DECORATED}class TestMore(TestIt): pass\n@visibility('hidden')\nclass Base: pass"}, "cannot be cut out"),
+        ({"tests": f"{DECORATED}test_made = visibility('hidden')(lambda: None)"}, "cannot be cut out"),
     ],
 )  # fmt: skip
 def test_a_slip_stops_the_build_and_is_named(tmp_path, changes, message):
@@ -125,14 +125,14 @@ def test_a_slip_stops_the_build_and_is_named(tmp_path, changes, message):
     folder = pytest_folder(tmp_path, **{"tests": TESTS, **changes}, files=files)
 
     with pytest.raises(InputError, match=f"(?s){message}"):
-        build(load_assignment(folder), tmp_path / "out", [], tmp_path)
+        build(load_assignment(folder), tmp_path / "out", tmp_path)
     assert not (tmp_path / "out").exists()
 
 
 def test_a_test_that_a_decorator_hides_is_cut_from_the_kit(tmp_path):
     kit = kit_of(pytest_folder(tmp_path / "hw", DECORATED))
-    (tmp_path / "assignment.toml").write_bytes(kit["tilegrade/data/assignment/assignment.toml"])
-    (tmp_path / "test_work.py").write_bytes(kit["test_work.py"])
+    for name in ("assignment.toml", "test_work.py"):
+        (tmp_path / name).write_bytes(kit[f"tilegrade/data/assignment/{name}"])
 
     assert not any(b"1974" in data for name, data in kit.items() if "test_work" in name)
     assert load_assignment(tmp_path).parts[0].settings.points == {"TestIt::test_two": 25}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_courses import check, failures, outcomes, write_course
+from pytest_courses import check, confirmed, failures, graded, outcomes, write_course
 
 STACK = """
 class Stack:
@@ -158,7 +158,7 @@ def test_two_files_with_a_data_file(tmp_path, sandbox):
     course = write_course(tmp_path, tests, files=files, top='given = ["words.txt", "node.py"]')
 
     assert failures(check(course, code, sandbox, helper=helper)) == {}
-    assert outcomes(check(course, code, sandbox, helper=cheat))["test_load"] == "failed"
+    assert confirmed(graded(course, code, sandbox, helper__py=cheat))["test_load"] is False
 
 
 @pytest.mark.parametrize("name", ["tests/test_sum.py", "sum tests.py"])

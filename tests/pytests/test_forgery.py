@@ -62,7 +62,7 @@ def test_a_forgery_earns_nothing(code, course, sandbox):
 
 
 def test_a_forged_pass_leaves_no_score_and_staff_get_the_reason(course, sandbox):
-    result = graded(course, FORGERIES["patched-unittest"], sandbox)
+    result = graded(course, FORGERIES["equal-to-everything"], sandbox)
 
     assert (result.status.value, result.score) == ("unconfirmed", None)
     assert confirmed(result)["Classic::test_equal"] is False

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_courses import check, failures, graded, outcomes, write_course
+from pytest_courses import check, failures, graded, grading_plan, outcomes, write_course
 from tilegrade.model.errors import InputError
 
 SOLUTION = "def double(x): return 2 * x\nclass Box:\n    def __init__(self, size): self.size = size"
@@ -134,10 +134,22 @@ def test_with_no_solution_a_file_that_may_be_needed_is_left_out_and_named(tmp_pa
     assert result.score is None and "It needs words.txt" in result.reason
 
 
-def test_a_file_that_a_test_needs_but_never_opens_is_named(tmp_path):
+def test_a_file_that_a_test_needs_but_never_opens_is_named(tmp_path, sandbox):
     tests = "import os, answer\ndef test_it(): assert os.listdir('data') == ['a.txt']"
-    with pytest.raises(InputError, match=r"perhaps data/a\.txt.*`given`"):
-        write_course(tmp_path, tests, files={"data/a.txt": "", "answer.py": ""})
+    course = write_course(tmp_path, tests, files={"data/a.txt": "", "answer.py": "x = 1"})
+    result = check(course, "x = 2", sandbox)
+
+    assert result.score is None and "perhaps data/a.txt" in result.reason
+
+
+def test_a_file_that_only_the_solution_reads_stays_its_own(tmp_path, sandbox):
+    solution = "TABLE = open('table.txt').read()\ndef look_up(): return TABLE"
+    tests = "from answer import look_up\ndef test_it(): assert look_up() == '7'"
+    course = write_course(tmp_path, tests, files={"table.txt": "7", "answer.py": solution})
+
+    assert list(course.public_files) == ["test_answer.py"]
+    assert grading_plan(course).confirmable["answer"].proved == ("test_it",)
+    assert graded(course, solution, sandbox, table__txt="7").score == 100
 
 
 def test_a_marked_solution_is_cut_from_the_starter(tmp_path):

@@ -158,7 +158,7 @@ def test_what_a_demo_leaves_behind_costs_nothing(tmp_path, sandbox):
     assert check(course, code, sandbox).score == 100
 
 
-def test_the_run_without_a_demo_counts_only_if_it_earns_more_points(tmp_path, sandbox):
+def test_what_passes_with_a_demo_is_not_lost_in_the_run_without_it(tmp_path, sandbox):
     tests = """
         import pytest
         from answer import size
@@ -169,7 +169,7 @@ def test_the_run_without_a_demo_counts_only_if_it_earns_more_points(tmp_path, sa
     """
     code = "IDS = []\ndef size(grow=0):\n    IDS.extend([0] * grow)\n    return len(IDS)\nsize(1)"
 
-    assert check(write_course(tmp_path, tests), code, sandbox).score == 80
+    assert check(write_course(tmp_path, tests), code, sandbox).score == 100
 
 
 def test_build_stops_if_the_solution_beside_the_tests_fails_one(tmp_path):

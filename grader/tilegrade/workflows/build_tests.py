@@ -9,7 +9,7 @@ from decimal import Decimal
 from msgspec.structs import replace
 
 from tilegrade.intake.source import decode_source
-from tilegrade.kinds.tests.course_folder import read_solutions
+from tilegrade.kinds.tests.course_folder import solutions_for
 from tilegrade.kinds.tests.part import PytestPart
 from tilegrade.model.errors import InputError
 from tilegrade.model.imports import module_of
@@ -43,7 +43,7 @@ def check_tests(assignment: Assignment, public: Plan) -> Decimal:
         return Decimal(0)
     tested, folder = replace(assignment, parts=tuple(parts), starter={}), assignment.folder
     starters = [decode_source(name, data) for name, data in assignment.starter.items()]
-    beside = [] if assignment.references else read_solutions(tested, [it.settings for it in parts])
+    beside = [] if assignment.references else solutions_for(tested, parts)
 
     def result_of(source: Source) -> Result:
         result = check_source(source, tested, public, sandbox, for_staff=True)
@@ -103,9 +103,9 @@ def remarks_on_tests(assignment: Assignment, secret: Plan) -> Iterator[str]:
         yield f"{part.title}: {counted(points, 'point')} {rest} on pytest's word alone{which}."
         if not known.solution:
             yield "  That is from the tests' text. Add --reference FILE to try the second run."
-        if left_out := part.listing.left_out:
+        if left_out := sorted({*part.listing.left_out, *part.listing.solutions_own}):
             yield f"  Left out of the kit: {listed(left_out, 20)}."
-            yield "  No public test was seen to need that. If one does, list it in `given`."
+            yield "  No test was seen to open that. If students need it, list it in `given`."
         for name, text in assignment.starter.items():
             with suppress(SyntaxError, ValueError):
                 defined = bound_names(ast.parse(text))

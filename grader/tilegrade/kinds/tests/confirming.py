@@ -119,7 +119,7 @@ def _ruling(first: Ran, second: Ran, is_proved: bool) -> Ruling:
     if second.share >= first.share:
         return Ruling(True, is_plain="shown values" not in second.tested.notices)
     failure = second.tested.failure
-    has_need = first.test.needs or (failure and (failure.cannot_cross or failure.absent_file))
+    has_need = first.test.needs or (failure and failure.cannot_cross)
     if has_need and not is_proved:
         return Ruling(None)
     if not failure:

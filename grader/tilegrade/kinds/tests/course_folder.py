@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 import msgspec
+from msgspec.structs import replace
 
 from tilegrade.assignment.course_files import MAX_FILES, MAX_MB, SEED_FILE, named_file
 from tilegrade.assignment.folder import SETTINGS_FILE
@@ -15,6 +16,7 @@ from tilegrade.assignment.task_code import code_digest
 from tilegrade.intake.own_files import NOT_OWN_FOLDERS, Mentions
 from tilegrade.intake.source import read_source
 from tilegrade.kinds.tests.listing import Listing
+from tilegrade.kinds.tests.part import PytestPart
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.files import Files, cache_folder, digest_of, write_file
 from tilegrade.model.imports import imported_paths
@@ -28,7 +30,7 @@ _OTHER_FOLDERS = {"gradebook.sqlite", "gradescope.zip", "pyvenv.cfg", SETTINGS_F
 def listings_of(assignment: Assignment, names: Sequence[str]) -> dict[str, tuple[Listing, Files]]:
     """Each with the files that it names. A survey takes a second, so it is kept."""
     parts = {name: _with_paths(assignment, name) for name in names}
-    solutions = read_solutions(assignment, parts.values())
+    solutions = _read_solutions(assignment, parts.values())
     files = _candidates(assignment, list(parts.values()), solutions)
     settings = assignment.settings
     installed = [
@@ -72,7 +74,7 @@ def _with_paths(assignment: Assignment, name: str) -> PartSettings:
         path = paths[key] = named_file(getattr(part, key), *where)
         if not path.endswith(".py") or not (assignment.folder / path).is_file() or path == file:
             raise mistake(*where, f'name one file of tests, such as "test_{file}".')
-    return msgspec.structs.replace(part, **paths)
+    return replace(part, **paths)
 
 
 def _homes(parts: Iterable[PartSettings]) -> list[PurePosixPath]:
@@ -81,7 +83,7 @@ def _homes(parts: Iterable[PartSettings]) -> list[PurePosixPath]:
     return list(dict.fromkeys([PurePosixPath(), *homes]))
 
 
-def read_solutions(assignment: Assignment, parts: Iterable[PartSettings]) -> list[Source]:
+def _read_solutions(assignment: Assignment, parts: Iterable[PartSettings]) -> list[Source]:
     """Those that --reference names, or else the student's file where it lies beside the tests."""
     if assignment.references:
         return [read_source(path, assignment) for path in assignment.references]
@@ -90,6 +92,14 @@ def read_solutions(assignment: Assignment, parts: Iterable[PartSettings]) -> lis
         with suppress(InputError):  # Then it is no solution.
             solutions += [read_source(path, assignment)] if path.is_file() else []
     return solutions
+
+
+def solutions_for(assignment: Assignment, parts: Sequence[PytestPart]) -> list[Source]:
+    """With the files of the folder that the survey found to be the solution's own."""
+    paths = {name: assignment.folder / name for it in parts for name in it.listing.solutions_own}
+    own = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
+    solutions = _read_solutions(assignment, [part.settings for part in parts])
+    return [replace(solution, files=own | solution.files) for solution in solutions]
 
 
 def _candidates(

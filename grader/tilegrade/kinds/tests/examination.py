@@ -139,9 +139,9 @@ def forgiven_copies(part: "PytestPart", loader: Loader, evidence: Evidence) -> I
 
 def confirmable(part: "PytestPart", assignment: Assignment, earlier: Plan | None) -> Confirmable:
     """Tries each solution in both runs. With no better one, what is already known stands."""
-    from tilegrade.kinds.tests.course_folder import read_solutions
+    from tilegrade.kinds.tests.course_folder import solutions_for
 
-    solutions = read_solutions(assignment, [part.settings])
+    solutions = solutions_for(assignment, [part])
     texts = repr([engine_digest(), *(solution.text for solution in solutions)])
     digest = hashlib.sha256(texts.encode()).hexdigest() if solutions else ""
     known = earlier.confirmable.get(part.name) if earlier else None

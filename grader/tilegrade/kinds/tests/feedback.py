@@ -13,6 +13,7 @@ from tilegrade.model.errors import nearest
 from tilegrade.model.evidence import Finding, Outcome, Verdict
 from tilegrade.model.imports import module_of
 from tilegrade.model.settings import Part
+from tilegrade.model.text import listed
 from tilegrade.sandbox.child.endless import ENDLESS
 from tilegrade.sandbox.replies import Failure, read_plain
 
@@ -79,6 +80,12 @@ def _doubt(ran: Ran, failure: Failure, listing: Listing) -> str:
         return (
             "It changes a file's mode or times, which does nothing on a machine that has no user "
             "namespaces. Grade it on one that has, or with --sandbox wasm."
+        )
+    if ran.test.is_blind:
+        return (
+            f"It looks for a file that it does not open, perhaps {listed(listing.left_out, 5)}. If "
+            "that is the course's, list it in `given`. If students hand it in, keep the solution's "
+            "in a folder of its own, with the solution, and name that with --reference."
         )
     message = failure.stop.message if failure.stop and failure.error == "FileNotFoundError" else ""
     for path in () if ran.test.is_watched else listing.left_out:

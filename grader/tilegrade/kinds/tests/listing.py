@@ -53,6 +53,7 @@ class CollectedTest(RubricItem, frozen=True, kw_only=True, eq=False, omit_defaul
     runs_text: bool = False  # It evaluates or unpickles, so no second run of it can be trusted.
     needs: str = ""  # Something in its own code that may not cross to a second sandbox.
     is_watched: bool = True  # A solution has passed it, so the files that it needs are known.
+    is_blind: bool = False  # The solution passes it only beside a file that was left out.
 
 
 class Listing(Struct, frozen=True, kw_only=True):
@@ -64,7 +65,8 @@ class Listing(Struct, frozen=True, kw_only=True):
     public: Sequence[str]  # The course's files in the public run, beside those that are given.
     hidden: Sequence[str] = ()
     cut: Files = {}  # The public text of each that also holds something hidden.
-    left_out: Sequence[str] = ()  # Files that public tests name, but were not seen to need.
+    left_out: Sequence[str] = ()  # Files that tests may need, but were not seen to open.
+    solutions_own: Sequence[str] = ()  # Files that a solution needs, as if it were handed in.
     preloaded: tuple[str, ...] = ()
     public_preloaded: tuple[str, ...] = ()  # Without what only hidden tests import.
     pytest: PytestSetup = PytestSetup()

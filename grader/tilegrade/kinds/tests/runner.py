@@ -75,7 +75,7 @@ class Runner:
         self.processes = 0
         self.disabled: set[int] = set()  # The processes in which the planted test passed.
         self.seconds_used = 0.0
-        self.opened_by_import: tuple[str, ...] = ()
+        self.imports: list[Tested] = []  # What each import of a file of tests showed.
         self._timeouts = 0
         self._path = ""  # Of the file that the child has imported.
         self._causes: dict[str, Failure] = {}  # Why each name is withheld.
@@ -117,7 +117,7 @@ class Runner:
     def switch_to(self, loader: Loader) -> None:
         """To an edited copy. The imported tests are kept where that is safe."""
         self.loader = loader
-        self._unimportable.clear()
+        self._unimportable, self._causes = {}, {}
         self._timeouts, self.seconds_used = 0, 0.0
         described = self.child and self.child.describe(self._source(), loader.file)
         kept = {name: described[name] for name in ("cells", "modules")} if described else {}
@@ -155,9 +155,8 @@ class Runner:
         reply = self._send(("collect", path, self._seed(path), seconds, options), seconds)
         if self._has_learnt(reply):
             return None
-        result = self._results(reply, 1)[0]
-        self.opened_by_import += result.opened
-        return result.failure
+        self.imports += self._results(reply, 1)
+        return self.imports[-1].failure
 
     def _libraries(self) -> Libraries:
         allowed = self.loader.sandbox.libraries_for(self.loader.source.text)
@@ -204,6 +203,8 @@ class Runner:
         if culprit and culprit not in withheld and len(withheld) < _MOST_WITHHELD:
             self._causes[culprit], self.withheld = failure, (*withheld, culprit)
             return True
+        if failure.error in ("SyntaxError", "IndentationError", "TabError"):
+            self._causes[""] = failure  # For every name that is missing.
         is_first, self.withheld = self.withheld is None, withheld
         return is_first and not self.loader.load_error("")
 
@@ -255,7 +256,8 @@ class Runner:
         return results[:asked]
 
     def _with_cause(self, tested: Tested) -> Tested:
-        cause = self._causes.get(tested.failure.placeholder) if tested.failure else None
+        name = tested.failure and tested.failure.placeholder
+        cause = name and self._causes.get(name, self._causes.get(""))
         return replace(tested, failure=cause) if cause else tested
 
     def _has_learnt(self, reply: Reply) -> bool:

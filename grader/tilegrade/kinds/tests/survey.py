@@ -1,35 +1,30 @@
-"""Lists the parts' tests, and learns which files they need by watching them run."""
+"""Lists the parts' tests with no student's code at hand, and finds what their runs need."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from pathlib import PurePosixPath
 from typing import NoReturn
 
 import msgspec
-from msgspec.structs import replace
 
 from tilegrade.assignment.course_files import hidden_test_files
 from tilegrade.assignment.folder import SETTINGS_FILE
 from tilegrade.assignment.settings import mistake
 from tilegrade.examine.loading import Loader
-from tilegrade.intake.own_files import Mentions
 from tilegrade.kinds.tests import pytest_setup
 from tilegrade.kinds.tests.cutting import public_texts
-from tilegrade.kinds.tests.listing import CollectedTest, Collection, Listing, as_checks
-from tilegrade.kinds.tests.runner import AbsentRunner, Bench, Runner
+from tilegrade.kinds.tests.listing import Collection, Listing, as_checks
+from tilegrade.kinds.tests.runner import AbsentRunner, Bench
 from tilegrade.kinds.tests.tested_names import tested_names
+from tilegrade.kinds.tests.watching import Needs, code_in, learn_needs
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import Files, digest_of
 from tilegrade.model.imports import module_of
 from tilegrade.model.settings import Assignment, PartSettings
 from tilegrade.model.source import Source
-from tilegrade.model.text import listed
 from tilegrade.sandbox.backend import Libraries, PytestSetup
 from tilegrade.sandbox.replies import Failure, read_record
 from tilegrade.sandbox.runner import Sandbox
 
-_NOT_DATA = (".py", ".ipynb", ".zip")
-_PLACEHOLDER_SECONDS = 1.0  # A loop may never end on something that agrees with everything.
 _IF_NOT_FOUND = (
     "Install it, or put it beside the tests. If students write it, name it in the setting `file` "
     "or `other_files`. If they get it from you, list it in `given`."
@@ -66,7 +61,6 @@ class _Survey:
         self._libraries = Libraries(self._imports(self.code), PytestSetup((), settings))
         main = module_of(nobody.file)
         self._names = tested_names(self.code, main)
-        self._assignment = replace(self._assignment, parts=())
         public, hidden = self._collect_with_plugins()
         self.tests = as_checks(public, hidden, self._assignment.folder)
         if not any(test.weight for test in self.tests):
@@ -94,8 +88,6 @@ class _Survey:
         names.update(pytest_setup.installed_imports(code.values(), own))
         names.update({it.partition(".")[0] for it in names})
         return tuple(sorted(names | ({"matplotlib.pyplot"} if "matplotlib" in names else set())))
-
-    # Listing.
 
     def _collect_with_plugins(self) -> list[Collection]:
         """An installed plugin is used only if the tests are the better for it."""
@@ -143,105 +135,38 @@ class _Survey:
             self._assignment.folder / file, f"line {line}" * bool(line), f"{said}. {remedy}"
         )
 
-    # Watching.
-
     def listing(self, public_files: Files, secret: set[str]) -> Listing:
-        shown = [test for test in self.tests if not test.hidden]
-        if self._part.tests and (
-            reached := pytest_setup.code_reached([self._part.tests], public_files)
-        ):
-            for path in sorted(secret & reached.keys()):
-                problem = (
-                    f"students get {self._part.tests} and what it imports, so {path} would not"
-                )
-                self._refuse("tests", f"{problem} stay hidden. Put shared code in conftest.py.")
+        assert self._part.tests and self._libraries.pytest
+        reached = pytest_setup.code_reached([self._part.tests], public_files)
+        for path in sorted(secret & reached.keys()):
+            problem = f"students get {self._part.tests} and what it imports, so {path} would not"
+            self._refuse("tests", f"{problem} stay hidden. Put shared code in conftest.py.")
         offered = {path: data for path, data in public_files.items() if path not in secret}
-        self._watched: set[str] = set()
-        self._handing: set[str] = set()
-        public = self._needed(shown, offered)
-        hidden_tests = [test for test in self.tests if test.hidden]
-        hidden = self._needed(hidden_tests, self._files)
-        if any(test.id not in self._watched for test in hidden_tests):
-            hidden |= self._mentioned(self._files, hidden) - public
-            hidden |= public - {self._part.tests}
-        is_known = all(test.id in self._watched for test in shown)
-        left_out = set() if is_known else self._mentioned(offered, public) - public
-        code = {path: public_files[path] for path in public}
+        public, hidden = self._watch(False, offered), self._watch(True, self._files)
+        left_out = (public.unknown - hidden.used) | public.looked_for | hidden.looked_for
+        hidden.used.update(hidden.unknown)  # No student sees these, so too many do no harm.
+        code = {path: offered[path] for path in public.used}
         setup = self._libraries.pytest
-        assert setup
         is_early = pytest_setup.may_start_early(self.code, setup.settings[1])
-        plugins = tuple(it for it in self._libraries.preloaded if it in setup.plugins)
         return Listing(
-            digest=digest_of({path: self._files[path] for path in public | hidden}),
-            tests=[self._as_watched(test) for test in self.tests],
-            public=sorted(public),
-            hidden=sorted(hidden),
+            digest=digest_of({path: self._files[path] for path in public.used | hidden.used}),
+            tests=[(hidden if test.hidden else public).applied_to(test) for test in self.tests],
+            public=sorted(public.used),
+            hidden=sorted(hidden.used),
             cut={path: data for path, data in code.items() if data != self._files[path]},
-            left_out=sorted(left_out - self._hidden_only),
+            left_out=sorted(left_out),
+            solutions_own=sorted(public.solutions_own | hidden.solutions_own),
             preloaded=self._libraries.preloaded,
-            public_preloaded=tuple(sorted({*self._imports(_code_in(code)), *plugins})),
+            public_preloaded=tuple(sorted({*self._imports(code_in(code)), *setup.plugins})),
             pytest=setup._replace(may_start_early=is_early),
             names=self._names.names,
             runs_as_script=self._names.runs_as_script,
         )
 
-    def _as_watched(self, test: CollectedTest) -> CollectedTest:
-        needs = test.needs or "files" * (test.id in self._handing)
-        return replace(test, is_watched=test.id in self._watched, needs=needs)
-
-    def _mentioned(self, files: Files, used: set[str]) -> set[str]:
-        """The data that the code among the used files might lead to."""
-        code = _code_in({path: files[path] for path in used})
-        mentions = Mentions(b"\n".join(code.values()).decode(errors="replace"))
-        return {path for path in files if mentions.covers(path) and not path.endswith(_NOT_DATA)}
-
-    def _needed(self, tests: Sequence[CollectedTest], files: Files) -> set[str]:
-        """Those that the tests were seen to use. They must be enough for the same outcomes."""
-        used, passed = self._watch(tests, files)
-        self._hidden_only = used if tests and tests[0].hidden else set()
-        self._watched |= passed
-        assert self._libraries.pytest
-        used |= {self._libraries.pytest.settings[0]} & files.keys() if tests else set()
-        folders = {str(it / "__init__.py") for path in used for it in PurePosixPath(path).parents}
-        used |= folders & files.keys()
-        others = {path for path in files.keys() - used if path not in self.code}
-        if others and passed - self._watch(tests, {path: files[path] for path in used})[1]:
-            if tests[0].hidden:
-                return used | {path for path in others if not path.endswith(_NOT_DATA)}
-            guess = sorted(self._mentioned(files, used) - used) or sorted(others)
-            problem = f"a test needs a file that it does not open, perhaps {listed(guess, 5)}."
-            self._refuse("tests", f"{problem} If students may have it, list it in `given`.")
-        return used
-
-    def _watch(self, tests: Sequence[CollectedTest], files: Files) -> tuple[set[str], set[str]]:
-        """The files that the tests use, and the ids of those that a solution passes."""
-        used: set[str] = set()
-        passed: set[str] = set()
+    def _watch(self, is_hidden: bool, files: Files) -> Needs:
         bench = Bench(files, self._libraries, self._part, 0, self._names.runs_as_script)
-        hurried = bench._replace(limits=replace(self._part, seconds_per_test=_PLACEHOLDER_SECONDS))
-        runners = [Runner(self._nobody.of(solution), bench) for solution in self._solutions]
-        for runner in (*runners, AbsentRunner(self._nobody, hurried)):
-            runner.options["watches"] = True
-            with closing(runner):
-                runs = runner.run(tests if runner in runners else _without(tests, passed), -1)
-            for ran in runs:
-                used.update(ran.tested.opened)
-                if "handed a file" in ran.tested.notices:
-                    self._handing.add(ran.test.id)
-                if runner in runners and ran.share > 0:
-                    passed.add(ran.test.id)
-            used.update(runner.opened_by_import)
-            own = {path for ran in runs for path in ran.tested.opened_by_solution}
-            used |= own & self._mentioned(files, used & files.keys())
-        return used & files.keys(), passed
-
-
-def _without(tests: Sequence[CollectedTest], ids: set[str]) -> list[CollectedTest]:
-    return [test for test in tests if test.id not in ids]
-
-
-def _code_in(files: Files) -> Files:
-    return {path: data for path, data in files.items() if path.endswith(".py")}
+        tests = [test for test in self.tests if test.hidden == is_hidden]
+        return learn_needs(tests, bench, self._nobody, self._solutions)
 
 
 def _trouble(found: Sequence[Collection | Failure]) -> int:

@@ -40,7 +40,7 @@ class LoopWatch:
                 loops := self._loops_in(frame.f_code)
             ):
                 self._loops[frame] = [(loop, set()) for loop in loops]
-                frame.f_trace = self._on_line
+                frame.f_trace, frame.f_trace_lines = self._on_line, True
             frame = frame.f_back
         if self._loops:
             sys.settrace(self._on_call)

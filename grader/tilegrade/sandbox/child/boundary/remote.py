@@ -144,10 +144,12 @@ class TestsEnd(End):
             if type(value) in (list, dict, set) and len(self._shared) < _MOST_SHARED:
                 self._shared[id(value)] = value, _identities(value)
 
-    def own_need(self) -> str:
+    def own_need(self, error: BaseException) -> str:
         """What the test's own code did that cannot cross, if anything."""
         if any(_identities(value) != before for value, before in self._shared.values()):
             return "it changes a list, dict or set that the student's code holds too"
+        if isinstance(error, FileNotFoundError) and not self.is_foreign(error):
+            return "it opens a file that the student's code writes"
         return self.failure.own_need if self.failure else ""
 
     def _checked(self, message: bytes) -> bytes:

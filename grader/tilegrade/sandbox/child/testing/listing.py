@@ -18,7 +18,8 @@ _NEEDS = {
     "files": "tmp_path tmp_path_factory tmpdir tempfile chdir listdir isfile is_file isdir is_dir "
     "getsize write_text write_bytes writelines check_submitted_files w wb sqlite3 shutil __file__",
     "a process": "subprocess",
-    "warnings or logs": "warns deprecated_call recwarn assertWarns assertWarnsRegex warnings caplog assertLogs",
+    "warnings or logs": "warns deprecated_call recwarn assertWarns assertWarnsRegex "
+    "warnings caplog assertLogs",
     "the student's code itself": "ast getsource getsourcelines signature getmembers isabstract "
     "issubclass dataclasses __bases__ __mro__ __code__ inspect vars abc ABC ABCMeta",
     "a coroutine": "asyncio await",

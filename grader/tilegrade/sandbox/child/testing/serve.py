@@ -88,7 +88,9 @@ class TestServer(Server):
         self._has_no_student = options["student"] == "absent"
         self._runtime.import_file = self._import_file
         self._runtime.program.add_aliases(os.path.join(FOLDER.home, self._runtime.program.filename))
-        self._watch = FileWatch(self._runtime.program.cell_of) if options["watches"] else None
+        if options["watches"]:
+            texts = [self._runtime.program.file_text(), *self._runtime.request["modules"].values()]
+            self._watch = FileWatch(self._runtime.program.cell_of, "\n".join(texts))
         if options["student"] == "remote":
             self._remote = TestsEnd(self._converse, self._runtime.request["given"], options)
         vars(builtins)["__student_file__"] = self._remote.attach if self._remote else self._attach
@@ -234,7 +236,7 @@ class TestServer(Server):
             report["failure"] = {"placeholder": self._placeholder}
         elif error:
             report["failure"] = explainer.describe(error)
-            report["failure"]["cannot_cross"] = self._remote.own_need() if self._remote else ""
+            report["failure"]["cannot_cross"] = self._remote.own_need(error) if self._remote else ""
         if watch := self._watch:
             self._notices.update(["handed a file"] * bool(watch.handed))
             report |= watch.take_report()

@@ -1,8 +1,10 @@
 """Notes which files of the working folder the tests use, so that no others need be handed out."""
 
+import inspect
 import os
 import sys
 from collections.abc import Container, Iterable
+from types import FrameType
 from typing import Any
 
 from ..folder import FOLDER
@@ -11,8 +13,8 @@ from ..folder import FOLDER
 class FileWatch:
     """Paths are relative to the working folder."""
 
-    def __init__(self, solution_files: Container[str]) -> None:
-        self._solution_files = solution_files
+    def __init__(self, solution_files: Container[str], solution_text: str) -> None:
+        self._solution_files, self._solution_text = solution_files, solution_text
         self.opened: set[str] = set()  # By the tests.
         self.handed: set[str] = set()  # The tests gave the solution its name, or its folder's.
         self.opened_by_solution: set[str] = set()  # With no sign that a test had named it.
@@ -41,13 +43,20 @@ class FileWatch:
                 frame = frame.f_back
             if not outermost:
                 self.opened.add(FOLDER.relative(path))
-            elif any(
-                (path + os.sep).startswith(named + os.sep)
-                for named in _paths_in(outermost.f_locals.values())
-            ):
+            elif self._was_given(outermost, path):
                 self.handed.add(FOLDER.relative(path))
             else:
                 self.opened_by_solution.add(FOLDER.relative(path))
+
+    def _was_given(self, call: FrameType, path: str) -> bool:
+        """Whether an argument names the file or its folder. A default value does not count."""
+        arguments = inspect.getargvalues(call)
+        values = [call.f_locals.get(name) for name in (*arguments.args, arguments.varargs or "")]
+        return any(
+            (path + os.sep).startswith(named + os.sep)
+            for named in _paths_in(values)
+            if os.path.basename(named) not in self._solution_text
+        )
 
 
 def _paths_in(values: Iterable[Any]) -> list[str]:
