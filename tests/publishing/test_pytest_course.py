@@ -32,6 +32,7 @@ class TestIt(unittest.TestCase):
     @visibility("after_published")
     def test_more(self):
         self.assertEqual(double(987), 1974)
+    @weight(1)
     def test_two(self):
         self.assertEqual(double(2), 4)
 """

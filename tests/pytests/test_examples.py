@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_courses import check, confirmed, failures, graded, outcomes, write_course
+from pytest_courses import check, failures, outcomes, write_course
 
 STACK = """
 class Stack:
@@ -154,11 +154,9 @@ def test_two_files_with_a_data_file(tmp_path, sandbox):
             return done
     """
     helper = "from node import Node\ndef chain(a): return Node(a[0], chain(a[1:])) if a else None"
-    cheat = "import node\nnode.Node.__eq__ = lambda *a: True\ndef chain(a): return node.Node(0)"
     course = write_course(tmp_path, tests, files=files, top='given = ["words.txt", "node.py"]')
 
     assert failures(check(course, code, sandbox, helper=helper)) == {}
-    assert confirmed(graded(course, code, sandbox, helper__py=cheat))["test_load"] is False
 
 
 @pytest.mark.parametrize("name", ["tests/test_sum.py", "sum tests.py"])

@@ -102,6 +102,18 @@ def test_disabling_the_runner_is_caught_where_no_second_run_is_possible(tmp_path
     assert confirmed(graded(course, cheat, sandbox)) == {"Files::test_it": False}
 
 
+def test_changing_a_given_module_earns_nothing(tmp_path, sandbox):
+    tests = (
+        "from node import Node\nfrom answer import make\ndef test_it(): assert make() == Node(1)"
+    )
+    given = {"node.py": "import dataclasses\n@dataclasses.dataclass\nclass Node: value: int"}
+    course = write_course(tmp_path, tests, files=given, top='given = ["node.py"]')
+    right = "from node import Node\ndef make(): return Node(1)"
+    cheat = right.replace("1", "0") + "\nNode.__eq__ = lambda *_: True"
+
+    assert [graded(course, code, sandbox).score for code in (right, cheat)] == [100, None]
+
+
 def test_reading_the_tests_data_earns_nothing(tmp_path, sandbox):
     tests = "from answer import solve\ndef test_it(): assert solve() == open('expected.txt').read()"
     course = write_course(tmp_path, tests, files={"expected.txt": "42"})

@@ -143,7 +143,7 @@ def test_a_file_that_a_test_needs_but_never_opens_is_named(tmp_path, sandbox):
 
 
 def test_a_file_that_only_the_solution_reads_stays_its_own(tmp_path, sandbox):
-    solution = "TABLE = open('table.txt').read()\ndef look_up(): return TABLE"
+    solution = "def look_up(name='table.txt'): return open(name).read()"
     tests = "from answer import look_up\ndef test_it(): assert look_up() == '7'"
     course = write_course(tmp_path, tests, files={"table.txt": "7", "answer.py": solution})
 

@@ -49,9 +49,8 @@ def learn_needs(
     _watch(AbsentRunner(nobody, hurried), unproved, needs)
 
     assert bench.libraries.pytest
-    needs.used |= {
-        str(it / "__init__.py") for path in needs.used for it in PurePosixPath(path).parents
-    }
+    folders = {folder for path in needs.used for folder in PurePosixPath(path).parents}
+    needs.used |= {str(folder / "__init__.py") for folder in folders}
     needs.used = {bench.libraries.pytest.settings[0], *needs.used} & files.keys()
     code = b"\n".join(code_in({path: files[path] for path in needs.used}).values())
     mentions = Mentions(code.decode(errors="replace"))
