@@ -64,10 +64,18 @@ def warm_up() -> None:
     for name in common.split():
         __import__(name)
     if os.path.exists("/packages/pytest"):
-        from _pytest.config import default_plugins
+        _import_pytest()
 
-        for name in ("pytest", *(f"_pytest.{plugin}" for plugin in default_plugins)):
-            __import__(name)
+
+def _import_pytest() -> None:
+    """Only imports: a session has files open, and a snapshot holds none."""
+    from _pytest.config import default_plugins
+
+    from .boundary import remote  # noqa: F401
+    from .testing import call_log, driver, failures, listing, processes  # noqa: F401
+
+    for name in ("pdb", "unittest", *(f"_pytest.{plugin}" for plugin in default_plugins)):
+        __import__(name)
 
 
 def prepare(setup_json: str) -> None:

@@ -7,7 +7,7 @@
 import { Folder } from "./folder.js";
 
 const SIGPROF = 27, SIGSEGV = 11;
-const MB = 1 << 20;
+const MB = 1 << 20, PAGE_BYTES = 1 << 16;
 const MOST_GROWTH_KEPT = 128 * MB; // Memory cannot shrink, so a larger interpreter is not reused.
 const POLLS_PER_LOOK = 64; // Python asks for signals far more often than the clock need be read.
 
@@ -40,6 +40,9 @@ export async function startPyodide(runtime, options = {}) {
     imports.env.emscripten_resize_heap = (bytes) => bytes >>> 0 <= heap.limit && grow(bytes);
     const instance = await WebAssembly.instantiate(runtime.module, imports);
     heap.exports = instance.exports;
+    const { memory } = instance.exports; // Pyodide makes no room for a large snapshot.
+    const lacking = (options._loadSnapshot?.length ?? 0) - memory.buffer.byteLength;
+    if (lacking > 0) memory.grow(Math.ceil(lacking / PAGE_BYTES));
     return { instance, module: runtime.module };
   };
   // A finalizer would free an object in memory that has since been restored.
