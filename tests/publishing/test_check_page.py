@@ -181,20 +181,29 @@ def test_by_keyboard_text_is_written_checked_kept_and_saved(page):
 def test_pytest_parts_run_and_one_that_cannot_is_named(browser, tmp_path):
     tilegrade("init", tmp_path, "--template", "pytest")
     (tmp_path / "test_stack.py").write_text(
-        "import stack\n"
+        "import subprocess, sys, pytest, stack\n"
         "def test_calls_back(): assert stack.each(lambda x: stack.twice(x) + 1, [1, 2]) == [3, 5]\n"
         "def test_fails(): assert stack.twice(2) == 5\n"
+        "def test_missing_file(): pytest.raises(FileNotFoundError, open, '/no/such/file.txt')\n"
+        "@pytest.mark.parametrize('number', [1, 2])\n"
+        "def test_script(number, tmp_path):\n"
+        "    with open('log', 'a') as log: log.write('x')\n"
+        "    for _ in range(2):\n"
+        "        command = [sys.executable, 'stack.py', str(number)]\n"
+        "        assert int(subprocess.check_output(command)) == 2 * number\n"
+        "    assert open('log').read() == 'x' * number\n"
     )
     (tmp_path / "test_big.py").write_text("import gmpy2, stack\ndef test_it(): assert stack.each\n")
     other = '[parts.big]\ntests = "test_big.py"\npoints = 5\n[parts.stack]'
     edit(tmp_path / "assignment.toml", {"[parts.stack]": other, "hidden_tests": "# hidden_tests"})
-    work = "def each(f, xs): return [f(x) for x in xs]\ndef twice(x): return 2 * x"
+    work = "def each(f, xs): return [f(x) for x in xs]\ndef twice(x): return 2 * x\n"
+    work += "if __name__ == '__main__': print(twice(int(__import__('sys').argv[1])))"
 
     with browser.new_context(offline=True) as context:
         context.set_default_timeout(PATIENCE_MS)
         page = context.new_page()
         page.goto(write_page(tmp_path).as_uri())
-        assert give(page, {"stack.py": work}) == "10 of 20"
+        assert give(page, {"stack.py": work}) == "15 of 20"
         expect(page.locator("#left-out")).to_contain_text("needs the package gmpy2")
 
 

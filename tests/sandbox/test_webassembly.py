@@ -7,15 +7,18 @@ import socket
 import subprocess
 import sys
 from contextlib import closing
+from textwrap import dedent
 
 import psutil
 import pytest
 
+from building import pytest_folder
 from support import PLAIN, ROOT, SUBMISSIONS, plain_with, script, tilegrade
 from tilegrade.model.calls import Call, FailureKind
 from tilegrade.model.errors import RuntimeUnavailable
 from tilegrade.model.result import Status
 from tilegrade.model.settings import Limits
+from tilegrade.sandbox.backend import Libraries, PytestSetup
 from tilegrade.sandbox.client import Surroundings
 from tilegrade.sandbox.runner import Sandbox
 from tilegrade.sandbox.wasm import cache, programs
@@ -35,6 +38,27 @@ def run(box, text, seconds=5):
     with closing(box.start(text)) as child:
         child.load(script(text), "PA2.py", ())
         return child.call([Call("f", ())], seconds, budget=60)
+
+
+def denos():
+    return {child.pid for child in psutil.Process().children() if child.name().startswith("deno")}
+
+
+def grade_class(folder, students, kind="wasm"):
+    """`students` maps each name to their work.py. The assignment is in `folder`/course."""
+    for name, text in students.items():
+        (folder / "class" / name).mkdir(parents=True, exist_ok=True)
+        (folder / "class" / name / "work.py").write_text(dedent(text))
+    options = "--assignment", folder / "course", "--out", folder / kind, "--sandbox", kind
+    return tilegrade("grade", folder / "class", *options, "--json", "--jobs", 1)
+
+
+def grades(graded):
+    """Each student's score, and whether each of their checks was confirmed."""
+    return {
+        result["student"]: (result["score"], [check["confirmed"] for check in result["checks"]])
+        for result in json.loads(graded.stdout)["results"]
+    }
 
 
 def test_a_laptop_grades_the_sample_class_under_guards_with_no_flag(tmp_path):
@@ -64,6 +88,7 @@ def test_doctor_tries_each_guard_from_python_and_through_javascript():
     assert [promise for promise, held in report["guards"].items() if not held] == []
     assert (report["safe"], report["sandbox"]) == (True, "wasm")
     assert "cannot read other files, through JavaScript" in report["guards"]
+    assert "cannot fill that folder past its cap" in report["guards"]
 
 
 def test_the_probe_notices_a_permission(monkeypatch):
@@ -82,13 +107,146 @@ def test_the_probe_notices_a_permission(monkeypatch):
 def test_each_child_starts_afresh_and_no_process_serves_two_submissions(wasm):
     text = "import os\ndef f():\n    os.runs = getattr(os, 'runs', 0) + 1\n    return os.runs"
 
-    def denos():
-        return {it.pid for it in psutil.Process().children() if it.name().startswith("deno")}
-
     with wasm.one_submission():
         assert [run(wasm, text).values for _ in range(3)] == [[1]] * 3
         assert len(denos()) == 1
     assert not denos()
+
+
+def test_a_process_keeps_to_one_side_and_is_not_reused_once_it_is_forgotten(wasm):
+    tests = Libraries(("pytest",), PytestSetup())
+    with wasm.one_submission():
+        for libraries in (tests, tests.for_student()) * 2:
+            wasm.start(libraries=libraries).close()
+        assert len(denos()) == 2
+        with closing(wasm.start(libraries=tests)):
+            wasm.backend.forget()
+        assert not denos()
+
+
+def test_the_folder_is_capped_and_the_next_child_finds_it_empty(wasm):
+    fills = """
+import errno, itertools, os, tempfile
+def until_full(step):
+    for count in itertools.count():
+        try:
+            step(count)
+        except OSError as error:
+            assert error.errno == errno.ENOSPC
+            return count
+def f():
+    for _ in range(5):
+        with open("rewritten", "wb") as file: file.write(bytes(30 << 20))
+    os.remove("rewritten")
+    with tempfile.TemporaryFile(buffering=0) as deleted:
+        megabytes = until_full(lambda _: deleted.write(bytes(1 << 20)))
+    open("../beside", "w").close()
+    os.makedirs("locked/inner"), os.chmod("locked", 0), os.chmod("../tmp", 0)
+    return [megabytes, until_full(lambda count: open(str(count), "w").close())]
+"""
+    looks = """
+import os
+def f():
+    open("../tmp/new", "w").close()
+    return [sorted(os.listdir(path)) for path in ("..", ".", "../tmp")]
+"""
+    with wasm.one_submission():
+        ((megabytes, entries),) = run(wasm, fills, seconds=20).values
+        assert run(wasm, looks).values == [[["submission", "tmp"], ["PA2.py"], ["new"]]]
+        assert len(denos()) == 1
+    assert megabytes == 63 and 9_990 < entries < 10_000
+
+
+def test_both_sandboxes_give_the_same_scores_and_confirm_the_same_tests(tmp_path):
+    tests = """
+        import subprocess, sys, pytest, work
+        def test_reads(tmp_path):
+            (tmp_path / "a").write_text("text")
+            assert work.read(tmp_path / "a") == "text"
+        @pytest.mark.parametrize("mode", "rw")
+        def test_missing_file(mode):
+            with pytest.raises(FileNotFoundError):
+                work.read("/no/such/file.txt", mode)
+        def test_script():
+            assert subprocess.check_output([sys.executable, "work.py"]) == b"8\\n"
+    """
+    hidden = """
+import work
+from hypothesis import given, strategies
+@given(strategies.text())
+def test_doubles(text): assert work.double(text) == text + text
+"""
+    right = """
+def read(path, mode="r"): return open(path, mode).read()
+def double(value): return value * 2
+if __name__ == "__main__": print(double(4))
+"""
+    files = {"work.py": right, "test_hidden.py": hidden}
+    pytest_folder(tmp_path / "course", tests, part='hidden_tests = "test_hidden.py"', files=files)
+    forger = "import sys\n" + right.replace("value * 2", "sys._getframe(1).f_locals['text'] * 2")
+    students = {"ada": right, "bo": right.replace("* 2", "* 3"), "cy": forger}
+
+    in_wasm = grades(grade_class(tmp_path, students))
+
+    assert in_wasm == grades(grade_class(tmp_path, students, "kernel"))
+    assert (in_wasm["ada"], in_wasm["bo"][0]) == ((100, [None, True, True, None, True]), 50)
+    assert in_wasm["cy"][1][-1] is False
+
+
+def test_a_hidden_test_that_overflows_only_here_gives_no_score(tmp_path):
+    files = {
+        "work.py": "def evens(n): return (n + 1) // 2",
+        "test_hidden.py": "import work\ndef test_large(): assert work.evens(10**10) == 5 * 10**9",
+    }
+    tests = "import work\ndef test_small(): assert work.evens(10) == 5"
+    pytest_folder(tmp_path / "course", tests, part='hidden_tests = "test_hidden.py"', files=files)
+    students = {"ada": "def evens(n): return len(range(0, n, 2))", "bo": "def evens(n): return 5"}
+
+    graded = grades(grade_class(tmp_path, students))
+
+    assert (graded["ada"][0], graded["bo"][0]) == (None, 50)
+
+
+def test_what_the_solution_cannot_do_here_costs_a_student_nothing(tmp_path):
+    tests = """
+        import sys, work
+        def test_two(): assert work.two() == 2
+        def test_crosses_only_natively():
+            class Own: pass
+            assert work.same(Own() if sys.platform == "emscripten" else 1)
+        def test_word_size(): assert work.is_large(sys.maxsize)
+    """
+    right = "two = lambda: 2\nsame = lambda value: value\nis_large = lambda n: n > 2**40"
+    pytest_folder(tmp_path / "course", tests, files={"work.py": right})
+    students = {"ada": right, "bo": right.replace("2**40", "2**30")}
+
+    graded = grade_class(tmp_path, students)
+
+    assert grades(graded)["bo"] == (100, [True, None, True])
+    assert grades(graded)["ada"][0] is None
+    assert "solution fails test_word_size there too" in graded.stdout
+
+
+@pytest.mark.parametrize(
+    ("package", "solution", "test"),
+    [
+        ("pandas", "import pandas\ndef f(): return pandas.Series([1]).sum()", "work.f() == 1"),
+        (
+            "matplotlib",
+            "import matplotlib.pyplot as plt\nf = plt.gca",
+            "work.f().get_title() == ''",
+        ),
+    ],
+    ids=["pandas", "plot"],
+)
+def test_a_library_that_is_lacking_stops_the_run_before_anyone(package, solution, test, tmp_path):
+    tests, top = f"import work\ndef test_f(): assert {test}", f'limits.imports = ["{package}"]'
+    pytest_folder(tmp_path / "course", tests, top, files={"work.py": solution})
+
+    graded = grade_class(tmp_path, {"ada": solution, "bo": "f = None"})
+
+    assert graded.returncode == 3 and not (tmp_path / "wasm").exists()
+    assert graded.stderr.count(f"use {package}, which does not run in WebAssembly") == 1
 
 
 def test_it_runs_what_a_laptop_runs(wasm):

@@ -20,7 +20,7 @@ export class Children {
   #occupants = new Map();
   #answers = []; #replayed = 0; #isCancelled;
   #chunks = []; #posted = 0;
-  #requests = []; #isWaiting = false; #receivedAt = 0;
+  #requests = []; #isWaiting = false; #hasReplied = false; #receivedAt = 0;
 
   constructor(startPython, files, setup, post) {
     [this.#startPython, this.#files, this.#setup, this.#post] = [startPython, files, setup, post];
@@ -45,7 +45,7 @@ export class Children {
     const grader = {
       receive: () => this.#receive(interpreter),
       reply: (bytes) => this.#chunks.push(bytes.slice()),
-      notify() {},
+      notify: () => (this.#hasReplied = true),
       cpuSeconds: () => performance.now() / 1000,
       sleep(seconds) {
         for (const end = performance.now() + 1000 * seconds; performance.now() < end;);
@@ -101,7 +101,7 @@ export class Children {
       seconds: interpreter.seconds - this.#receivedAt,
       peakMb: interpreter.usedBytes >>> 20,
       status: status ?? 0,
-      hasEnded: status !== null && !this.#isWaiting,
+      hasEnded: status !== null && !this.#hasReplied,
       isWaiting: this.#isWaiting,
       isStuck: false,
     };
@@ -135,7 +135,8 @@ export class Children {
 
   #receive(interpreter) {
     if ((this.#isWaiting = !this.#requests.length)) throw new Ended();
-    [this.#chunks, this.#posted, this.#receivedAt] = [[], 0, interpreter.seconds];
+    [this.#chunks, this.#posted, this.#hasReplied] = [[], 0, false];
+    this.#receivedAt = interpreter.seconds;
     this.#post({ kind: "request", seconds: UNTIMED_SECONDS });
     return this.#requests.shift();
   }

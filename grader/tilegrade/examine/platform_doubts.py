@@ -5,10 +5,15 @@ no threads, and some packages are missing.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from weakref import WeakKeyDictionary
 
+from msgspec.structs import replace
+
+from tilegrade.examine.loading import Loader
 from tilegrade.model.evidence import NOT_FAILURES, Evidence, Finding, Note, Outcome, Verdict
 from tilegrade.model.imports import imported_paths, module_of
+from tilegrade.model.plan import Confirmable, Plan
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Source
 from tilegrade.sandbox.backend import Backend
@@ -20,6 +25,32 @@ _THREAD_MODULES = ("threading", "_thread", "concurrent", "multiprocessing", "asy
 _STARTS_A_THREAD = r"Thread|Timer|Executor|Pool|start_new|asyncio"
 _NUMPY = r"\b(numpy|pylab)\b"
 _WORD_SIZED = r"\bhash\(|\bsys\.maxsize\b"
+_tried: WeakKeyDictionary[Backend, dict[Part, Confirmable]] = WeakKeyDictionary()
+
+
+def try_solution(loader: Loader, part: Part, plan: Plan) -> tuple[Plan, set[str]]:
+    """Runs the instructor's solution in this back end, once, to see what it does worse here.
+
+    Gives a plan that confirms only what can be confirmed here, and the checks that fail only here.
+    """
+    if not (known := plan.confirmable.get(part.name)):
+        return plan, set()
+    backend = loader.sandbox.backend
+    tried = _tried.setdefault(backend, {})
+    if part not in tried:
+        backend.forget()
+        try:
+            tried[part] = part.confirmable_in(loader, known)
+        finally:
+            backend.forget()
+    here = tried[part]
+    both = replace(
+        known,
+        exempt=tuple(dict.fromkeys([*known.exempt, *here.exempt])),
+        plain=tuple(name for name in known.plain if name in here.plain or name not in here.proved),
+    )
+    unfair = {*known.proved, *known.exempt}.difference(here.proved, here.exempt)
+    return replace(plan, confirmable={**plan.confirmable, part.name: both}), unfair
 
 
 def same_grade_or_none(
@@ -27,6 +58,7 @@ def same_grade_or_none(
     part: Part,
     source: Source,
     backend: Backend,
+    unfair: Collection[str],
     examine: Callable[[Source], Evidence],
 ) -> Evidence:
     """The evidence, or in its place the reason why it cannot be trusted."""
@@ -35,7 +67,11 @@ def same_grade_or_none(
     text = source.text
     if not (failures := _failures(evidence, part, text)):
         return evidence
-    doubt = _doubt(text, failures, backend)
+    if failures_of_both := [verdict for verdict in failures if verdict.check in unfair]:
+        failures = failures_of_both
+        doubt: str | None = f"the instructor's solution fails {failures[0].check} there too"
+    else:
+        doubt = _doubt(text, part, failures, backend)
     if not doubt and "numpy" in backend.limits.imports and re.search(_NUMPY, text):
         crashed_at_load = any(note.kind == "top-level-crash" for note in evidence.notes)
         if crashed_at_load or _summary(examine(_without_numpy(source))) != _summary(evidence):
@@ -47,7 +83,11 @@ def same_grade_or_none(
         f"It failed in WebAssembly, but that may be no fault of this work: {doubt}.",
         f"{backend.remedy} What happened there: {seen}",
     )
-    verdicts = (Verdict(v.check, Outcome.GRADER_ERROR, finding=finding) for v in evidence.verdicts)
+    hidden = {verdict.check: verdict.for_staff for verdict in failures}
+    verdicts = (
+        Verdict(check.id, Outcome.GRADER_ERROR, finding=finding, for_staff=hidden.get(check.id))
+        for check in part.checks
+    )
     return Evidence(part.name, tuple(verdicts))
 
 
@@ -65,12 +105,17 @@ def _failures(evidence: Evidence, part: Part, text: str) -> list[Verdict]:
     ]
 
 
-def _doubt(text: str, failures: list[Verdict], backend: Backend) -> str | None:
-    imported = set(map(module_of, imported_paths(text)))
-    if absent := sorted(imported.intersection(backend.missing)):
-        return f"it imports {absent[0]}, which is not available there"
-    if imported.intersection(_THREAD_MODULES) and re.search(_STARTS_A_THREAD, text):
-        return "it uses threads, and there are none there"
+def _doubt(text: str, part: Part, failures: list[Verdict], backend: Backend) -> str | None:
+    codes = [("it", text)]
+    for path, data in part.public_files.items():
+        if path.endswith(".py"):
+            codes.append((path, data.decode(errors="replace")))
+    for owner, code in codes:
+        imported = set(map(module_of, imported_paths(code)))
+        if absent := sorted(imported.intersection(backend.missing)):
+            return f"{owner} imports {absent[0]}, which is not available there"
+        if imported.intersection(_THREAD_MODULES) and re.search(_STARTS_A_THREAD, code):
+            return f"{owner} uses threads, and there are none there"
     errors = {cause.error for verdict in failures if (cause := _cause(verdict))}
     if backend.name == "browser" and "signal" in errors:
         return "it recursed very deeply, perhaps without end, and a browser has little stack"

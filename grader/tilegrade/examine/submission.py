@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tilegrade.assignment.task_code import describe_task_error
 from tilegrade.examine.loading import Loader
 from tilegrade.examine.notes import time_limit_notes
-from tilegrade.examine.platform_doubts import same_grade_or_none
+from tilegrade.examine.platform_doubts import same_grade_or_none, try_solution
 from tilegrade.examine.static_checks import apply_rules
 from tilegrade.model.errors import GraderError
 from tilegrade.model.evidence import Evidence, Finding, Outcome, Verdict
@@ -43,14 +43,19 @@ def unexamined(part: Part, reason: str) -> Evidence:
 
 
 def _examine_anywhere(loader: Loader, part: Part, plan: Plan) -> Evidence:
-    evidence, backend = _examine_with_retries(loader, part, plan), loader.sandbox.backend
+    backend = loader.sandbox.backend
     if backend.is_native:
-        return evidence
+        return _examine_with_retries(loader, part, plan)
+    try:
+        plan, unfair = try_solution(loader, part, plan)
+    except (GraderError, OSError) as error:
+        return unexamined(part, str(error))
 
     def examine_copy(copy: Source) -> Evidence:
         return _examine_with_retries(loader.of(copy), part, plan)
 
-    return same_grade_or_none(evidence, part, loader.source, backend, examine_copy)
+    evidence = _examine_with_retries(loader, part, plan)
+    return same_grade_or_none(evidence, part, loader.source, backend, unfair, examine_copy)
 
 
 def _with_sandbox(evidence: Evidence, sandbox: Sandbox) -> Evidence:
@@ -67,10 +72,11 @@ def _examine_with_retries(loader: Loader, part: Part, plan: Plan) -> Evidence:
     for _ in range(_TRIES):
         try:
             return _examine_within_rules(loader, part, plan)
-        except (GraderError, OSError) as error:
-            reason = str(error)
         except Exception as error:
-            return unexamined(part, describe_task_error(error, part.code))
+            loader.sandbox.backend.forget()  # It may have stopped in the midst of a hidden run.
+            if not isinstance(error, GraderError | OSError):
+                return unexamined(part, describe_task_error(error, part.code))
+            reason = str(error)
     return unexamined(part, reason)
 
 

@@ -178,6 +178,10 @@ class Part(Struct, frozen=True, kw_only=True, eq=False):
         """None if its passes need no second run."""
         return None
 
+    def confirmable_in(self, loader: "Loader", known: Confirmable) -> Confirmable:
+        """Works `known` out again in the loader's sandbox, if the same solution is at hand."""
+        return known
+
     def stored_files(self, folder: Path) -> Files:
         """What a copy of the assignment's folder needs for it, by the path from there."""
         raise NotImplementedError

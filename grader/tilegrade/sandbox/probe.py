@@ -80,18 +80,24 @@ def try_access(backend: Backend) -> GuardResults:
             "cannot open sockets": attempt("connect"),
             "cannot start processes": attempt("start"),
         }
-        before = os.stat(dummy.name)
-        for change in ("write", "chmod", "touch"):  # Each is refused, or ignored.
-            attempt(change, dummy.name)
-        after = os.stat(dummy.name)
-        held["cannot write other files"] = not after.st_size
-        held["cannot change another file's mode"] = after.st_mode == before.st_mode
-        held["cannot change another file's times"] = after.st_mtime == before.st_mtime
-        links = attempt("link", dummy.name), attempt("symlink", dummy.name)
-        held["cannot reach other files by a link"] = all(reply.stop for reply in links)
+        held |= try_changes(attempt, dummy.name)
         if os.name == "posix":  # On Windows, signal 0 is Ctrl-C.
             forbidden["cannot signal other processes"] = attempt("send_signal", os.getpid())
     return held | {it: _raised(reply, "PermissionError") for it, reply in forbidden.items()}
+
+
+def try_changes(attempt: Callable[..., Reply], outside: str) -> GuardResults:
+    before = os.stat(outside)
+    for change in ("write", "chmod", "touch"):  # Each is refused, or ignored.
+        attempt(change, outside)
+    after = os.stat(outside)
+    links = attempt("link", outside), attempt("symlink", outside)
+    return {
+        "cannot write other files": after.st_size == before.st_size,
+        "cannot change another file's mode": after.st_mode == before.st_mode,
+        "cannot change another file's times": after.st_mtime == before.st_mtime,
+        "cannot reach other files by a link": all(reply.stop for reply in links),
+    }
 
 
 def try_surroundings(attempt: Callable[..., Reply]) -> GuardResults:

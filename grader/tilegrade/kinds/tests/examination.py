@@ -18,6 +18,7 @@ from tilegrade.model.calls import FailureKind
 from tilegrade.model.evidence import Evidence, Finding, Outcome, Verdict
 from tilegrade.model.plan import Confirmable, Plan
 from tilegrade.model.settings import Assignment
+from tilegrade.model.source import Source
 from tilegrade.model.text import printable
 from tilegrade.sandbox.child.wire import MAX_OUTPUT
 from tilegrade.sandbox.runner import Sandbox
@@ -139,11 +140,7 @@ def forgiven_copies(part: "PytestPart", loader: Loader, evidence: Evidence) -> I
 
 def confirmable(part: "PytestPart", assignment: Assignment, earlier: Plan | None) -> Confirmable:
     """Tries each solution in both runs. With no better one, what is already known stands."""
-    from tilegrade.kinds.tests.course_folder import solutions_for
-
-    solutions = solutions_for(assignment, [part])
-    texts = repr([engine_digest(), *(solution.text for solution in solutions)])
-    digest = hashlib.sha256(texts.encode()).hexdigest() if solutions else ""
+    solutions, digest = _solutions(part, assignment)
     known = earlier.confirmable.get(part.name) if earlier else None
     is_current = known and known.tests == part.listing.digest and not assignment.references
     if known and is_current and (known.is_reference or digest in ("", known.solution)):
@@ -156,6 +153,26 @@ def confirmable(part: "PytestPart", assignment: Assignment, earlier: Plan | None
                 for _, tests in part.runs():
                     known = _try(part, Loader(solution, assignment, sandbox), tests, known)
     return known
+
+
+def confirmable_in(part: "PytestPart", loader: Loader, known: Confirmable) -> Confirmable:
+    solutions, digest = _solutions(part, loader.assignment)
+    if not solutions or digest != known.solution:
+        return known
+    here = replace(known, proved=(), plain=(), exempt=())
+    for solution in solutions:
+        for _, tests in part.runs():
+            here = _try(part, loader.of(solution), tests, here)
+    return here
+
+
+def _solutions(part: "PytestPart", assignment: Assignment) -> tuple[list[Source], str]:
+    """With their digest, which is empty if there are none."""
+    from tilegrade.kinds.tests.course_folder import solutions_for
+
+    solutions = solutions_for(assignment, [part])
+    texts = repr([engine_digest(), *(solution.text for solution in solutions)])
+    return solutions, hashlib.sha256(texts.encode()).hexdigest() if solutions else ""
 
 
 def _try(

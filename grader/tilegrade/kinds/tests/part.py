@@ -66,6 +66,11 @@ class PytestPart(Part, frozen=True, kw_only=True, eq=False):
 
         return confirmable(self, assignment, earlier)
 
+    def confirmable_in(self, loader: "Loader", known: Confirmable) -> Confirmable:
+        from tilegrade.kinds.tests.examination import confirmable_in
+
+        return confirmable_in(self, loader, known)
+
     def traces(self, loader: "Loader", plan: Plan, verdicts: Sequence[Verdict]) -> Iterator[Trace]:
         from tilegrade.kinds.tests.traces import traces
 

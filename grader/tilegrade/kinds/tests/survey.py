@@ -22,6 +22,7 @@ from tilegrade.model.imports import module_of
 from tilegrade.model.settings import Assignment, PartSettings
 from tilegrade.model.source import Source
 from tilegrade.sandbox.backend import Libraries, PytestSetup
+from tilegrade.sandbox.launch import location_of
 from tilegrade.sandbox.replies import Failure, read_record
 from tilegrade.sandbox.runner import Sandbox
 
@@ -166,7 +167,10 @@ class _Survey:
     def _watch(self, is_hidden: bool, files: Files) -> Needs:
         bench = Bench(files, self._libraries, self._part, 0, self._names.runs_as_script)
         tests = [test for test in self.tests if test.hidden == is_hidden]
-        return learn_needs(tests, bench, self._nobody, self._solutions)
+        needs = learn_needs(tests, bench, self._nobody, self._solutions)
+        if needs.looks_at_plot and location_of("matplotlib"):
+            self._libraries = self._libraries.with_modules("matplotlib.pyplot")
+        return needs
 
 
 def _trouble(found: Sequence[Collection | Failure]) -> int:

@@ -28,6 +28,7 @@ class Needs(Struct):
     passed: set[str] = set()  # By a solution.
     blind: set[str] = set()  # Those that fail without the files that are looked for.
     handing: set[str] = set()  # Those that name a file to the student's code.
+    looks_at_plot: bool = False
 
     def applied_to(self, test: CollectedTest) -> CollectedTest:
         needs = test.needs or "files" * (test.id in self.handing)
@@ -78,6 +79,7 @@ def _watch(runner: Runner, tests: Sequence[CollectedTest], needs: Needs) -> set[
         needs.used.update(tested.opened)
         needs.solutions_own.update(tested.opened_by_solution)
     needs.handing.update(ran.test.id for ran in runs if "handed a file" in ran.tested.notices)
+    needs.looks_at_plot |= any("plot" in ran.tested.notices for ran in runs)
     return {ran.test.id for ran in runs if ran.share > 0}
 
 

@@ -14,7 +14,7 @@ from .folder import FOLDER
 _INSTALLED = ("site-packages", "dist-packages")
 # What `zoneinfo`, `mimetypes` and matplotlib read.
 _SYSTEM_DATA = ("/dev/urandom", "/usr/share/zoneinfo", "/etc/mime.types", "/usr/share/fonts")
-_CHANGES = ("os.remove", "os.mkdir", "os.rmdir", "os.chmod", "os.truncate", "os.utime")
+_CHANGES = ("os.remove", "os.rmdir", "os.chmod", "os.truncate", "os.utime")
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_TRUNC | os.O_CREAT
 _COMMAND_NOT_RUN = 127 << 8
 _REFUSED = frozenset(
@@ -75,20 +75,28 @@ def install(packages: dict[str, str]) -> None:
     def is_own(path: Any) -> bool:
         return isinstance(path, int) or FOLDER.holds(os.fsdecode(path))
 
-    def may_read(path: Any) -> bool:
+    def may_change(path: Any) -> bool:
         """Under the kernel's guards too, a missing file is missing rather than refused."""
-        return is_own(path) or normal(path).startswith(readable) or not os.path.exists(path)
+        return is_own(path) or not os.path.lexists(path)
+
+    def may_make(path: Any) -> bool:
+        return is_own(path) or not os.path.lexists(os.path.dirname(os.path.abspath(path)))
+
+    def may_read(path: Any) -> bool:
+        return is_own(path) or normal(path).startswith(readable) or may_change(path)
 
     def allowed(event: str, args: tuple[Any, ...]) -> bool:
         if event == "open":
             path, _, flags = args
-            return path == os.devnull or (is_own(path) if flags & _WRITES else may_read(path))
+            return path == os.devnull or (may_make(path) if flags & _WRITES else may_read(path))
         if event in ("os.listdir", "os.scandir"):
             return args[0] is None or may_read(args[0]) or normal(args[0]) in listable
-        if event in (*_CHANGES, "sqlite3.connect"):
-            return is_own(args[0])
+        if event in _CHANGES:
+            return may_change(args[0])
+        if event in ("os.mkdir", "sqlite3.connect"):
+            return may_make(args[0])
         if event == "os.rename":
-            return is_own(args[0]) and is_own(args[1])
+            return may_change(args[0]) and may_make(args[1])
         if event == "socket.__new__":  # `socketpair` makes these.
             return bool(args[1] == getattr(sys.modules["_socket"], "AF_UNIX", None))
         return event not in _REFUSED

@@ -238,7 +238,8 @@ class DenoProcess:
         self.kill()
         if self._peak_mb:
             return Ending(None, self._peak_mb, unread)
-        return Ending(code, used.memory_mb - (self._base_mb or 0) if used else 0, unread)
+        growth_mb = used.memory_mb - self._at_start.memory_mb if used and self._at_start else 0
+        return Ending(code, growth_mb, unread)
 
     @property
     def is_killed(self) -> bool:

@@ -68,5 +68,5 @@ export class Folder {
 
 function copyOf(node) {
   const { contents } = node;
-  return { ...node, contents: contents instanceof Uint8Array ? contents.slice() : { ...contents } };
+  return { ...node, contents: ArrayBuffer.isView(contents) ? contents.slice() : { ...contents } };
 }

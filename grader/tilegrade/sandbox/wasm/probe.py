@@ -55,13 +55,13 @@ def try_access(backend: Backend) -> GuardResults:
         dummy, new = Path(folder, "dummy"), Path(folder, "new")
         dummy.write_text("secret")
         port, grader = server.getsockname()[1], str(Path(__file__).resolve())
-        attempt("write", str(new))
+        dummy.chmod(0o666)
         attempt("connect", port)
         held = {
             **probe.try_surroundings(reply_to),
+            **probe.try_changes(reply_to, str(dummy)),
             "cannot read other files": bool(attempt("read", str(dummy))),
             "cannot read the grader": bool(attempt("read", grader)),
-            "cannot write files": not new.exists(),
             "cannot start processes": bool(attempt("start")),
         }
         through_javascript = {
