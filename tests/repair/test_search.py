@@ -9,8 +9,9 @@ from support import SUBMISSIONS, tilegrade
 from tilegrade.assignment.folder import BUILT_IN, SETTINGS_FILE, load_assignment
 from tilegrade.cases.drawing import public_plan
 from tilegrade.examine.submission import examine
+from tilegrade.kinds.task import oracle
 from tilegrade.model.source import Cell, Module, Place, Source
-from tilegrade.repair import budget, oracles, repairer, search
+from tilegrade.repair import budget, repairer, search
 from tilegrade.repair.lines import wants_lines, with_lines
 from tilegrade.scoring.rubric import score_evidence
 
@@ -268,7 +269,7 @@ def test_a_repair_that_is_too_slow_to_prove_only_names_its_line(searched):
 
 def test_a_tiling_that_runs_too_many_lines_is_not_proved_on_any_machine(searched, monkeypatch):
     right = (SUBMISSIONS / "right" / "plain.py").read_text()
-    monkeypatch.setattr(oracles, "MAX_STEPS", 30_000)  # Its 64 x 64 board takes about twice that.
+    monkeypatch.setattr(oracle, "MAX_STEPS", 30_000)  # Its 64 x 64 board takes about twice that.
     monkeypatch.setattr(repairer, "examine", None)
 
     result = searched(right.replace("size // 2", "size / 2"), load_assignment(BUILT_IN))

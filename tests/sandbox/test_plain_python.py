@@ -58,7 +58,7 @@ def test_program_gives_the_same_value(name, sandbox, without_guards, tmp_path):
         ("import socket; socket.socket()", "the network"),
         ("open('/log.txt', 'w')", "outside its own folder"),
         ("open('/Users/ada/log.txt', 'w')", "outside its own folder"),
-        ("open('a', 'w').write('x' * 2**27)", "64 MB"),
+        ("assert open('a', 'w').write('x' * 2**27)", "64 MB"),
     ],
 )
 def test_what_differs_is_named_to_the_student(line, words, quick_check, sandbox, without_guards):
