@@ -207,6 +207,21 @@ def test_a_hidden_test_that_overflows_only_here_gives_no_score(tmp_path):
     assert (graded["ada"][0], graded["bo"][0]) == (None, 50)
 
 
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [("import resource", "resource"), ("__import__('threading').Thread().start()", "threads")],
+    ids=["missing", "threads"],
+)
+def test_a_hidden_test_that_cannot_run_here_gives_no_score(line, cause, tmp_path):
+    files = {"test_hidden.py": f"import work\ndef test_hidden():\n    {line}\n    assert work.one"}
+    tests = "import work\ndef test_one(): assert work.one == 1"
+    pytest_folder(tmp_path / "course", tests, part='hidden_tests = "test_hidden.py"', files=files)
+
+    (result,) = json.loads(grade_class(tmp_path, {"ada": "one = 1"}).stdout)["results"]
+
+    assert result["score"] is None and cause in result["reason"]
+
+
 def test_what_the_solution_cannot_do_here_costs_a_student_nothing(tmp_path):
     tests = """
         import sys, work
@@ -259,6 +274,15 @@ def f(): return [depth(15_000), len(random.sample(range(10**15), 3)), sys.versio
     assert run(wasm, text).values == [[15_000, 3, cache.PYTHON]]
 
 
+def test_asyncio_runs(wasm):
+    text = """
+import asyncio
+async def both(): return await asyncio.gather(asyncio.sleep(0.01, 1), asyncio.sleep(0, 2))
+def f(): return asyncio.run(both())
+"""
+    assert run(wasm, text).values == [[1, 2]]
+
+
 def test_numpy_writes_text_files_in_the_private_folder(wasm):
     text = "import numpy\ndef f(): numpy.savetxt('a', [1, 2]); return numpy.loadtxt('a').tolist()"
     assert run(wasm, text).values == [[1, 2]]
@@ -298,9 +322,10 @@ child.call([Call("f", ())], 100, 100)
         ("import numpy\nif numpy.array([2**20]) ** 2 != 2**40: return [[0]]", "numpy"),
         ("import threading\nthreading.Thread(target=int).start()", "threads"),
         ("import resource", "resource"),
+        ("import shelve\nshelve.open('shelf').close()", "dbm"),
         ("len(range(10**12))", "32 bits"),
     ],
-    ids=["numpy", "threads", "missing", "c-integer"],
+    ids=["numpy", "threads", "missing", "missing-within", "c-integer"],
 )
 def test_right_work_that_fails_only_here_gets_no_score(lines, cause, wasm, quick_check):
     text = plain_with(lines)

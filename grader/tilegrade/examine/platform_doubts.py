@@ -21,8 +21,8 @@ from tilegrade.sandbox.backend import Backend
 # Faults in a file's form, which no difference between platforms can cause.
 _ALWAYS_THE_STUDENTS = ("syntax-error", "python-2", "wrong-signature", "wrong-type", "no-return")
 _LEFT_OUT = ("cell-syntax-error", "top-level-crash", "import-not-allowed")
-_THREAD_MODULES = ("threading", "_thread", "concurrent", "multiprocessing", "asyncio")
-_STARTS_A_THREAD = r"Thread|Timer|Executor|Pool|start_new|asyncio"
+_THREAD_MODULES = ("threading", "_thread", "concurrent", "multiprocessing")
+_STARTS_A_THREAD = r"Thread|Timer|Executor|Pool|start_new"
 _NUMPY = r"\b(numpy|pylab)\b"
 _WORD_SIZED = r"\bhash\(|\bsys\.maxsize\b"
 _tried: WeakKeyDictionary[Backend, dict[Part, Confirmable]] = WeakKeyDictionary()
@@ -71,7 +71,7 @@ def same_grade_or_none(
         failures = failures_of_both
         doubt: str | None = f"the instructor's solution fails {failures[0].check} there too"
     else:
-        doubt = _doubt(text, part, failures, backend)
+        doubt = _doubt(text, failures, backend)
     if not doubt and "numpy" in backend.limits.imports and re.search(_NUMPY, text):
         crashed_at_load = any(note.kind == "top-level-crash" for note in evidence.notes)
         if crashed_at_load or _summary(examine(_without_numpy(source))) != _summary(evidence):
@@ -83,9 +83,9 @@ def same_grade_or_none(
         f"It failed in WebAssembly, but that may be no fault of this work: {doubt}.",
         f"{backend.remedy} What happened there: {seen}",
     )
-    hidden = {verdict.check: verdict.for_staff for verdict in failures}
+    for_staff = {verdict.check: verdict.for_staff for verdict in failures}
     verdicts = (
-        Verdict(check.id, Outcome.GRADER_ERROR, finding=finding, for_staff=hidden.get(check.id))
+        Verdict(check.id, Outcome.GRADER_ERROR, finding=finding, for_staff=for_staff.get(check.id))
         for check in part.checks
     )
     return Evidence(part.name, tuple(verdicts))
@@ -105,18 +105,21 @@ def _failures(evidence: Evidence, part: Part, text: str) -> list[Verdict]:
     ]
 
 
-def _doubt(text: str, part: Part, failures: list[Verdict], backend: Backend) -> str | None:
-    codes = [("it", text)]
-    for path, data in part.public_files.items():
-        if path.endswith(".py"):
-            codes.append((path, data.decode(errors="replace")))
-    for owner, code in codes:
-        imported = set(map(module_of, imported_paths(code)))
-        if absent := sorted(imported.intersection(backend.missing)):
-            return f"{owner} imports {absent[0]}, which is not available there"
-        if imported.intersection(_THREAD_MODULES) and re.search(_STARTS_A_THREAD, code):
-            return f"{owner} uses threads, and there are none there"
-    errors = {cause.error for verdict in failures if (cause := _cause(verdict))}
+def _doubt(text: str, failures: list[Verdict], backend: Backend) -> str | None:
+    causes = [cause for verdict in failures if (cause := _cause(verdict))]
+    errors = {cause.error for cause in causes}
+
+    def raised(error: str, detail: str) -> bool:
+        """Perhaps by a test or a library, whose code `text` does not show."""
+        return any(cause.error == error and detail in cause.problem for cause in causes)
+
+    imported = set(map(module_of, imported_paths(text)))
+    for name in backend.missing:
+        if name in imported or raised("ModuleNotFoundError", repr(name)):
+            return f"it needs {name}, which is not available there"
+    has_threads = imported.intersection(_THREAD_MODULES) and re.search(_STARTS_A_THREAD, text)
+    if has_threads or raised("RuntimeError", "can't start new thread"):
+        return "it uses threads, and there are none there"
     if backend.name == "browser" and "signal" in errors:
         return "it recursed very deeply, perhaps without end, and a browser has little stack"
     if "OverflowError" in errors or re.search(_WORD_SIZED, text):

@@ -86,13 +86,16 @@ def prepare(setup_json: str) -> None:
         _devices[name] = os.open(f"/dev/{name}", os.O_RDWR)
     if setup["in_browser"]:
         _use_python_lru_cache()
+    _restore_asyncio()
     sys.path[:] = [path for path in sys.path if path.endswith(".zip")]
     channel = _BriefChannel() if setup["in_browser"] else Channel()
     channel.connect(_devices["wait"], _devices["exchange"], _devices["notify"])
     FOLDER.enter(setup["folder"]["top"])
     if "numpy" in setup["preload"]:  # Each links a library, which only `prepare` may do.
         setup["preload"] += ["numpy.fft", "numpy.random"]
-    setup["preload"] = [it for it in setup["preload"] if it.partition(".")[0] in setup["packages"]]
+    # An allowed package may be lacking here. Importing it then fails in the student's code.
+    packages = setup["packages"]
+    setup["preload"] = [name for name in setup["preload"] if name.partition(".")[0] in packages]
     _server = start_server(setup, channel)
     if setup["pytest"]:
         _server.rehearse()
@@ -100,6 +103,14 @@ def prepare(setup_json: str) -> None:
     if "rules" not in setup["without"]:
         audit_hook.install(setup["packages"])
     gc.freeze()
+
+
+def _restore_asyncio() -> None:
+    """Pyodide's own loop needs JavaScript's, which never gets a turn here."""
+    asyncio = sys.modules["asyncio"]
+    asyncio.run = asyncio.runners.run  # type: ignore[attr-defined]
+    asyncio._set_running_loop(None)
+    asyncio.events._set_event_loop_policy(None)
 
 
 def _use_python_lru_cache() -> None:

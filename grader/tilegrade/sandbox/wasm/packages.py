@@ -22,9 +22,11 @@ _OTHER_LANGUAGES = re.compile(r"/pygments/lexers/(?!(__init__|_mapping|python|di
 _MACHINE_CODE = (".so", ".pyd", ".dylib")
 _WINDOWS_ONLY = ("msvcrt", "winreg", "winsound", "msilib", "nt")
 _LIST = """
-import importlib.util, sys
+import contextlib, sys
 with open("/result", "w") as file:
-    print(*filter(importlib.util.find_spec, sys.stdlib_module_names), file=file)
+    for name in sys.stdlib_module_names - {"antigravity"}:
+        with contextlib.suppress(ImportError):
+            print(__import__(name) and name, file=file)
 """
 _FILL_HYPOTHESIS_CACHE = """
 import marshal, os, pathlib, sys
@@ -52,7 +54,7 @@ def bundles(names: Collection[str]) -> dict[str, Path]:
 
 def missing_modules(limits: Limits) -> list[str]:
     """What a submission could import on Linux, and cannot in Pyodide."""
-    listed = cached("modules.txt", lambda: run_script({"script": _LIST}, {}, stdlib().name))
+    listed = cached("importable.txt", lambda: run_script({"script": _LIST}, {}, stdlib().name))
     absent = sys.stdlib_module_names - {*listed.read_text().split(), *PLOTTING, *_WINDOWS_ONLY}
     return sorted({*absent, *lacking(launch.real_packages(limits))})
 
