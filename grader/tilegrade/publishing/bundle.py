@@ -20,6 +20,7 @@ _GUARDS = ("landlockpy", "pyseccomp")
 
 def gradescope_bundle(assignment: Assignment, public: Plan, secret: Plan) -> Files:
     # The seed may decide other assignments' cases too, so it goes in only where tests draw from it.
+    # Any seed but 0 marks the cases as secret.
     plan = replace(secret, seed=secret.seed if secret.confirmable else 1)
     required = requirements(assignment, _GUARDS)
     files = {

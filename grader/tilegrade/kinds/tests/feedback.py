@@ -18,6 +18,7 @@ from tilegrade.sandbox.child.endless import ENDLESS
 from tilegrade.sandbox.replies import Failure, read_plain
 
 HIDDEN = Finding("This test is hidden, so only its outcome is shown.")
+_UNDECIDED = Finding("A hidden test could not be judged. Staff can read why on the class page.")
 # How Python says that a test's own line asked for a name in vain.
 _NO_SUCH_NAME = (
     r"AttributeError: module '(?P<module>\w+)' has no attribute '(?P<name>\w+)'",
@@ -42,7 +43,8 @@ def verdict_of(ran: Ran, loader: Loader, part: Part, listing: Listing) -> Verdic
     verdict = _verdict(ran, loader, part, listing)
     if not (ran.test.hidden and verdict.finding):
         return verdict
-    shown = replace(HIDDEN, hint=ran.test.hint)
+    is_ours = verdict.outcome is Outcome.GRADER_ERROR
+    shown = _UNDECIDED if is_ours else replace(HIDDEN, hint=ran.test.hint)
     return replace(verdict, call=None, finding=shown, for_staff=verdict.finding)
 
 
@@ -81,6 +83,8 @@ def _doubt(ran: Ran, failure: Failure, listing: Listing) -> str:
             "It changes a file's mode or times, which does nothing on a machine that has no user "
             "namespaces. Grade it on one that has, or with --sandbox wasm."
         )
+    if "not found" in ran.tested.notices:
+        return "pytest did not find it this time. Which tests there are must not depend on chance."
     if ran.test.is_blind:
         return (
             f"It looks for a file that it does not open, perhaps {listed(listing.left_out, 5)}. If "

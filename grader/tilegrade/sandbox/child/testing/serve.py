@@ -117,12 +117,10 @@ class TestServer(Server):
         """Each has its seed and its time limit. One with no key is planted, and must fail."""
         assert self._driver
         driver = self._driver
-        items = [
-            driver.items.get(key) if key else planted_test(driver.session) for key, _, _ in tests
-        ]
-        for (key, seed, seconds), item, following in zip(
-            tests, items, [*items[1:], None], strict=True
-        ):
+        items = [driver.items.get(key) if key else None for key, _, _ in tests]
+        for number, (key, seed, seconds) in enumerate(tests):
+            item = items[number] if key else planted_test(driver.session)
+            following = items[number + 1] if number + 1 < len(items) else None
             self._begin(seed, seconds, CallLog(self._runtime.program, most_calls, max_steps), key)
             driver.tracer = self._recorder or self._log
             function = getattr(item, "function", None)
@@ -220,7 +218,8 @@ class TestServer(Server):
     def _run(self, item: Any, following: Any, seed: int) -> tuple[str, BaseException | None]:
         assert self._driver
         if not item:
-            return "", AssertionError("pytest does not find this test beside your code")
+            self._notices.add("not found")
+            return "", AssertionError()
         if self._undo and not self._has_no_student:
             self._placeholder = _placeholder_in(item)
         seed_hypothesis(item, seed)
