@@ -50,6 +50,27 @@ def test_what_passes_as_written_passes(tmp_path, sandbox):
     assert result.score == 100
 
 
+def test_a_demo_is_forgiven_beside_a_test_that_hangs_and_one_that_runs_a_script(tmp_path, sandbox):
+    tests = """
+        import runpy
+        from answer import new_id, spin
+        def test_first(): assert new_id() == 1
+        def test_hang(): spin()
+        def test_script(capsys): runpy.run_path("answer.py"); assert capsys.readouterr().out == "1\\n"
+    """
+    code = """
+        import itertools
+        ids = itertools.count(1)
+        def new_id(): return next(ids)
+        def spin(): return all(ids)
+        print(new_id())
+    """
+    result = graded(write_course(tmp_path, tests, part="seconds_per_test = 0.1"), code, sandbox)
+
+    assert list(outcomes(result).values()) == ["passed", "timed-out", "passed"]
+    assert confirmed(result)["test_first"] is True
+
+
 def test_a_widgets_decorator_leaves_the_function_as_it_is(tmp_path, sandbox):
     code = "from ipywidgets import interact\n@interact(x=(0, 9))\ndef double(x): return 2 * x"
     course = write_course(

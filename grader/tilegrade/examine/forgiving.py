@@ -10,6 +10,7 @@ from tilegrade.examine.debug_edits import output_statements
 from tilegrade.examine.edits import parse
 from tilegrade.examine.loading import Loader
 from tilegrade.model.evidence import Evidence, Outcome, Verdict
+from tilegrade.model.plan import Plan
 from tilegrade.model.settings import Part
 from tilegrade.model.source import Place, Span
 from tilegrade.sandbox.child.names import (
@@ -39,7 +40,7 @@ def patient_copy(loader: Loader, part: Part) -> Loader | None:
         return None
     copy = loader.of(loader.source).without({*loader.dropped, *loader.demos} - needed)
     copy.left_out = [it for it in loader.left_out if it.statement.span not in needed]
-    copy.top_level_seconds = part.settings.seconds_in_all
+    copy.top_level_seconds, copy.mends = part.settings.seconds_in_all, tuple(Outcome)
     return copy
 
 
@@ -89,20 +90,23 @@ def _lent_names(statement: ast.stmt, part: Part) -> set[str]:
     return names
 
 
-def with_gains(evidence: Evidence, other: Evidence, copy: Loader, part: Part) -> Evidence:
+def with_gains(evidence: Evidence, copy: Loader, part: Part, plan: Plan) -> Evidence:
     """Each check's better verdict. What a student reads changes only if a public check gains."""
-    pairs = list(zip(evidence.verdicts, other.verdicts, strict=True))
-    gained = {
-        old.check for old, new in pairs if _share(new) > _share(old) and old.outcome in copy.mends
-    }
-    if not any(check.id in gained and not check.hidden for check in part.checks):
-        verdicts = (new if new.check in gained else old for old, new in pairs)
-        return replace(evidence, verdicts=tuple(verdicts))
-    verdicts = (
-        new if new.check in gained or _share(new) == _share(old) == 0 else old for old, new in pairs
-    )
+    old = {verdict.check: verdict for verdict in evidence.verdicts}
+    mendable = {name for name, it in old.items() if it.outcome in copy.mends and _share(it) < 1}
+    if not mendable:
+        return evidence
+    # A timeout that the copy cannot mend is not waited for twice.
+    slow = {name for name in old.keys() - mendable if old[name].outcome is Outcome.TIMED_OUT}
+    checks = [check for check in part.checks if check.id not in slow]
+    other = replace(part, checks=checks).examine(copy, plan)
+    new = {verdict.check: verdict for verdict in other.verdicts if verdict.check in mendable}
+    gained = {name: new[name] for name in new if _share(new[name]) > _share(old[name])}
+    if not any(check.id in gained and not check.hidden for check in checks):
+        return replace(evidence, verdicts=tuple((old | gained).values()))
+    no_worse = {name: new[name] for name in new if _share(new[name]) >= _share(old[name])}
     notes = other.notes if copy.top_level_seconds else evidence.notes + copy.notes
-    return replace(other, verdicts=tuple(verdicts), notes=notes)
+    return replace(other, verdicts=tuple((old | no_worse).values()), notes=notes)
 
 
 def _share(verdict: Verdict) -> float:

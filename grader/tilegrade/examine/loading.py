@@ -35,17 +35,15 @@ class Loader:
         self.outline: Outline | None = None  # Of the text before anything was left out.
         self.first: Loaded | None = None  # What the first load that finished found.
         self.left_out: list[StatementReport] = []
-        self.dropped: list[Span] = []  # With those that went because loading grew stricter.
+        self.dropped: list[Span] = []  # The statements that `running` lacks.
         self.slow: list[Span] = []  # Those of them that went for want of time.
         self.demos: list[Span] = []
         self.output = ""
         # These set a forgiven copy apart.
         self.top_level_seconds: float | None = None  # In place of the usual limit.
-        self.forgives: bool | None = (
-            None  # For tests: whether it is imported statement by statement.
-        )
+        self.forgives: bool | None = None  # For tests: whether an import passes over a failure.
         self.draws = False  # For tests: whether it has the real matplotlib.
-        self.mends: Collection[Outcome] = tuple(Outcome)  # The outcomes that it may better.
+        self.mends: Collection[Outcome] = (Outcome.FAILED, Outcome.CRASHED)  # What it may better.
         self.notes: tuple[Note, ...] = ()  # For the student, if it does.
         self._remarks: tuple[StatementReport, ...] = ()
         self._failure: RawFailure | None = None
@@ -70,7 +68,10 @@ class Loader:
 
     def without(self, statements: Iterable[Span]) -> "Loader":
         """A loader of a copy in which those statements do nothing."""
-        return self.edited(edits_for(self.running, {it: bracketed(it, "") for it in statements}))
+        texts = {span: bracketed(span, "") for span in statements}
+        loader = self.edited(edits_for(self.running, texts))
+        loader.dropped = list(texts)
+        return loader
 
     def without_demos(self) -> "Loader":
         """Once loaded: a copy without what could spoil a call from the top level, or else itself.

@@ -94,10 +94,9 @@ def _examine_forgivingly(loader: Loader, part: Part, plan: Plan) -> Evidence:
         from tilegrade.examine.forgiving import patient_copy, with_gains  # Few need it.
 
         if copy := patient_copy(loader, part):
-            evidence = with_gains(evidence, part.examine(copy, plan), copy, part)
+            evidence = with_gains(evidence, copy, part, plan)
         for copy in part.forgiven_copies(loader, evidence):
-            if not evidence.has_passed:
-                evidence = with_gains(evidence, part.examine(copy, plan), copy, part)
+            evidence = with_gains(evidence, copy, part, plan)
     notes = (*evidence.notes, *time_limit_notes(evidence.verdicts))
     output, staff_output = map(_cut, (evidence.output, evidence.staff_output))
     return replace(evidence, notes=notes, output=output, staff_output=staff_output)

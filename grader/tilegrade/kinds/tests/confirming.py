@@ -72,7 +72,7 @@ class _RemoteRunner(AbsentRunner):
             self._peer.load(loader.running, loader.file, (), loader.surroundings(), runs=False)
         if not self._peer.is_alive or self._peer.seconds_used > self._most_seconds:
             return b""
-        request = "answer_test", reply.message, self._own_forgives
+        request = "answer_test", reply.message, self._own_forgives[self.is_in_tests]
         return self._peer.converse(request, self._call_seconds).message
 
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 PYPLOT = "matplotlib.pyplot"
 _EXPLAINED_AGAIN, _EVERY_CALL = 3, 5_000_000
+_OVER_A_LIMIT = Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY
 _NO_PLOTS = Finding(
     "A test looks at a plot, and matplotlib cannot be imported here.",
     "Install it, or on a machine that grades in WebAssembly, grade on Linux.",
@@ -101,28 +102,9 @@ def _with_calls(runs: list[Ran], loader: Loader, bench: Bench) -> list[Ran]:
 
 
 def forgiven_copies(part: "PytestPart", loader: Loader, evidence: Evidence) -> Iterator[Loader]:
-    from tilegrade.examine.debug_edits import output_statements
-    from tilegrade.examine.edits import parse
-
     if loader.load_error(""):
         return
-    causes = [it.for_staff or it.finding for it in evidence.verdicts if it.finding]
-    outcomes = {verdict.outcome for verdict in evidence.verdicts}
-    is_over_a_limit = not outcomes.isdisjoint((Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY))
-    if is_over_a_limit or Outcome.CRASHED in outcomes:
-        spans = output_statements(parse(loader.running))
-        places = [frame.place for cause in causes if cause for frame in cause.frames]
-        has_flooded = max(map(len, (evidence.output, evidence.staff_output))) >= MAX_OUTPUT
-        was_in_output = any(span.holds(place) for span in spans for place in places)
-        is_full = any(cause and cause.error == "OSError" for cause in causes)
-        # The copy of a call that really hangs costs another timeout, so there must be some sign.
-        if spans and (is_over_a_limit or is_full) and (has_flooded or was_in_output):
-            quiet = loader.without(spans)
-            quiet.notes = tuple(call_notes({"slow output": spans[0].place}))
-            quiet.mends = Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY, Outcome.CRASHED
-            yield quiet
-    if is_over_a_limit and not any(cause and cause.diagnosis for cause in causes):
-        return
+    yield from _quiet_copies(loader, evidence)
     may_draw = not (loader.draws or PYPLOT in part.listing.preloaded)
     is_plotting = may_draw and re.search(r"matplotlib|pylab|\.(plot|hist)\b", loader.source.text)
     if is_plotting and loader.sandbox.has_package("matplotlib"):
@@ -136,6 +118,22 @@ def forgiven_copies(part: "PytestPart", loader: Loader, evidence: Evidence) -> I
         other_way = loader.edited([])
         other_way.forgives = part.listing.runs_as_script
         yield other_way
+
+
+def _quiet_copies(loader: Loader, evidence: Evidence) -> Iterator[Loader]:
+    """The copy of a test that really hangs costs another timeout, so there must be some sign."""
+    from tilegrade.examine.forgiving import quiet_copy
+
+    slow = [verdict for verdict in evidence.verdicts if verdict.outcome in _OVER_A_LIMIT]
+    if not (slow and (found := quiet_copy(loader))):
+        return
+    quiet, first_place = found
+    causes = filter(None, (verdict.for_staff or verdict.finding for verdict in slow))
+    places = [frame.place for cause in causes for frame in cause.frames]
+    was_in_output = any(span.holds(place) for span in quiet.dropped for place in places)
+    if was_in_output or max(len(evidence.output), len(evidence.staff_output)) >= MAX_OUTPUT:
+        quiet.notes, quiet.mends = tuple(call_notes({"slow output": first_place})), _OVER_A_LIMIT
+        yield quiet
 
 
 def confirmable(part: "PytestPart", assignment: Assignment, earlier: Plan | None) -> Confirmable:

@@ -68,7 +68,11 @@ class Runner:
     def __init__(self, loader: Loader, bench: Bench, plants: bool = False) -> None:
         """If it `plants`, each child ends with a test that must fail."""
         self.loader, self.bench, self._plants = loader, bench, plants
-        self.forgives = not bench.runs_as_script if loader.forgives is None else loader.forgives
+        # Whether an import passes over a statement that fails: as the tests are imported, and
+        # inside a test. There, a script's top level is what is being tested.
+        usual = True, not bench.runs_as_script
+        self.forgives = usual if loader.forgives is None else (loader.forgives, loader.forgives)
+        self.is_in_tests = False
         self.options: dict[str, Any] = {"watches": False, "may_switch": False}
         self.withheld: tuple[str, ...] | None = None
         self.child: Child | None = None
@@ -152,6 +156,7 @@ class Runner:
             return None
         seconds = self._import_seconds()
         options = {"student": self._student(), "withheld": self.withheld, **self.options}
+        options["forgives"] = self.forgives
         reply = self._send(("collect", path, self._seed(path), seconds, options), seconds)
         if self._has_learnt(reply):
             return None
@@ -163,7 +168,7 @@ class Runner:
         return self.bench.libraries.with_modules(*allowed)
 
     def _student(self) -> str:
-        return "forgiven" if self.forgives else "as-written"
+        return "beside"
 
     def _source(self) -> Source:
         source = self.loader.running
@@ -272,6 +277,7 @@ class Runner:
 
     def _send(self, request: tuple[Any, ...], seconds: float) -> Reply:
         assert self.child
+        self.is_in_tests = request[0] == "run_tests"
         budget = self._seconds_left() + LOAD_BUDGET * self.loader.sandbox.limits.top_level_seconds
         return self.child.run_pytest(request, seconds, budget, self._answer)
 

@@ -26,6 +26,7 @@ from tilegrade.sandbox.launch import location_of
 from tilegrade.sandbox.replies import Failure, read_record
 from tilegrade.sandbox.runner import Sandbox
 
+_NO_PLUGIN_MENDS = ("SyntaxError", "ModuleNotFoundError", "NameError", "TypeError")
 _IF_NOT_FOUND = (
     "Install it, or put it beside the tests. If students write it, name it in the setting `file` "
     "or `other_files`. If they get it from you, list it in `given`."
@@ -93,7 +94,9 @@ class _Survey:
     def _collect_with_plugins(self) -> list[Collection]:
         """An installed plugin is used only if the tests are the better for it."""
         best = self._collect_all(self._libraries)
-        for plugin in pytest_setup.installed_plugins() if _trouble(best) else ():
+        errors = {it.error for it in best if isinstance(it, Failure)}
+        may_help = _trouble(best) and errors.isdisjoint(_NO_PLUGIN_MENDS)
+        for plugin in pytest_setup.installed_plugins() if may_help else ():
             if _trouble(best):
                 tried = self._collect_all(libraries := self._libraries.with_plugin(plugin))
                 if _trouble(tried) < _trouble(best):

@@ -42,7 +42,9 @@ class StudentServer(Server):
         self._end: StudentEnd | None = None
 
     def answer_test(self, message: bytes, forgives: bool) -> None:
-        self._end = self._end or StudentEnd(self._exchange, self._runtime, forgives)
+        runtime = self._runtime
+        runtime.import_file = runtime.import_forgivingly if forgives else runtime.import_as_written
+        self._end = self._end or StudentEnd(self._exchange, runtime)
         self._channel.send(wire.MESSAGE, self._end.answer(message))
 
     def _exchange(self, message: bytes) -> bytes:
@@ -72,16 +74,13 @@ class _Input(io.TextIOBase):
 
 
 class StudentEnd(End):
-    def __init__(
-        self, exchange: Callable[[bytes], bytes], runtime: Runtime, forgives: bool
-    ) -> None:
+    def __init__(self, exchange: Callable[[bytes], bytes], runtime: Runtime) -> None:
         super().__init__(exchange, runtime.request["given"])
         self._runtime = runtime
         self._output: list[tuple[bool, list[str]]] = []
         self._room = _MAX_OUTPUT
         self._described: set[int] = set()  # The numbers of the classes that the tests know.
         runtime.prepare_for_tests()
-        runtime.import_file = runtime.import_forgivingly if forgives else runtime.import_as_written
         sys.stdout, sys.stderr = _Output(self, False), _Output(self, True)
         sys.stdin = stdin = _Input(self._read)
         own_input = builtins.input

@@ -162,7 +162,8 @@ class TestServer(Server):
     def _import_file(self, path: str, namespace: dict[str, Any]) -> None:
         withheld = self._options["withheld"] if self._is_collecting else None
         try:
-            if self._options["student"] == "forgiven":
+            is_beside = self._options["student"] == "beside"
+            if is_beside and self._options["forgives"][not self._is_collecting]:
                 self._load_forgivingly(path, namespace)
             else:
                 self._runtime.import_as_written(path, namespace)
