@@ -104,7 +104,7 @@ class Course:
         (self.folder / name).write_text(text.replace(old, new))
 
     def arguments(self, download, *options, named=True):
-        words = ["grade", download, "--out", self.out, "--json", *options]
+        words = ["grade", *([download] if download else []), "--out", self.out, "--json", *options]
         return list(map(str, [*words, "--assignment", self.folder] if named else words))
 
     def grade(self, download, *options, status=0, named=True):

@@ -85,6 +85,12 @@ def parse_settings(text: str, path: Path) -> Settings:
     return replace(settings, dates=_zoned(settings.dates, path))
 
 
+def settings_without_parts(text: str, path: Path) -> Settings:
+    """For stored settings, whose tasks may no longer be where they were."""
+    settings: Settings = _convert(_read_toml(text, path) | {"parts": {}}, Settings, path, "")
+    return replace(settings, dates=_zoned(settings.dates, path))
+
+
 def _points_by_hand(name: str, part: dict[str, Any], path: Path) -> object:
     """One number is a rubric of one item."""
     for key in sorted(part.keys() & {"task", "tests", "hidden_tests", "cases", "forbid"}):

@@ -23,7 +23,7 @@ MAX_NOTICE_CHARACTERS = 300  # The class page has the rest.
 
 
 @click.command("grade")
-@click.argument("submissions", type=PATH)
+@click.argument("submissions", type=PATH, required=False)
 @click.option("--out", required=True, type=PATH, metavar="DIR", help="The results folder.")
 @json_option
 @click.option(
@@ -55,10 +55,16 @@ MAX_NOTICE_CHARACTERS = 300  # The class page has the rest.
 @click.option("--no-sandbox", is_flag=True, help="Grade even where the guards do not work.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 @assignment_option
+@click.option(
+    "--same-assignment",
+    is_flag=True,
+    help="Regrade by settings that have changed so much that they look like another assignment's.",
+)
 def command(as_json: bool, **options: Any) -> None:
     """Grade a folder or zip of submissions.
 
     Run it again to resume, to add late work, or to regrade. Only what has changed is run.
+    After a change of settings, tests or adjustments, you can leave SUBMISSIONS out.
     """
     if options["sandbox"] and options["no_sandbox"]:
         raise click.UsageError("Give either --sandbox or --no-sandbox.")

@@ -165,6 +165,9 @@ class Run(Struct, frozen=True, kw_only=True):
     no_sandbox: bool
     page_design: str  # A digest of all that a feedback page depends on, but for its result.
     zone: str = ""  # In which this run read times that name none.
+    graded_names: tuple[str, ...] = ()  # What students had to define.
+    layout: str = "plain"  # The download's, as is the next. A run without one keeps them.
+    strays: tuple[str, ...] = ()
 
 
 def encode(record: object) -> str:

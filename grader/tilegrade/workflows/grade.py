@@ -1,17 +1,18 @@
 """Grades a download into a results folder. Run again, it resumes or regrades."""
 
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 
 from msgspec import Struct
 from msgspec.json import decode
 
 from tilegrade.gradebook.database import GRADEBOOK_FILE
+from tilegrade.gradebook.records import Run
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.download import open_download
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
-from tilegrade.model.submission import RosterEntry
+from tilegrade.model.submission import Download, RosterEntry
 from tilegrade.model.text import counted
 from tilegrade.reports.grading_summary import ScoreChange, assignment_lines
 from tilegrade.reports.pages import Pages
@@ -26,8 +27,13 @@ from tilegrade.workflows.grading.folder import (
     open_gradebook,
 )
 from tilegrade.workflows.grading.grader import Grader
-from tilegrade.workflows.grading.notices import class_notices
-from tilegrade.workflows.grading.refusals import check_same_assignment, check_same_zone, check_term
+from tilegrade.workflows.grading.notices import class_notices, needs_download
+from tilegrade.workflows.grading.refusals import (
+    check_same_download,
+    check_same_settings,
+    check_same_zone,
+    check_term,
+)
 from tilegrade.workflows.stored import choose_assignment, choose_plan, start_run
 
 
@@ -54,25 +60,20 @@ def grade(request: Request, listener: Listener) -> Report:
         guarded = not request.no_sandbox
         executor = _executor(request, assignment, guarded)
         stack.enter_context(closing(executor))
-        skip = [request.out, assignment.folder, *request.adjustments, request.roster]
-        skip += request.references
-        with open_download(
-            request.submissions,
-            assignment,
-            times_from_mtime=request.times_from_mtime,
-            skip=list(filter(None, skip)),
-        ) as download:
+        with _open_download(request, assignment, last) as download:
             if not last:  # Everything must then be run, and drawing the plan takes a while.
                 executor.start_early(len(download.submissions))
             plan = choose_plan(book, assignment, request.seed)
-            run = start_run(request, book, assignment, home, plan)
+            run = start_run(request, book, assignment, home, plan, download)
             roster = decode(book.text(run.roster), type=list[RosterEntry]) if run.roster else None
             enrolment = enrol(request, book, assignment, download, roster)
-        check_term(enrolment.students, assignment)
+        if last and not request.same_assignment:
+            check_same_settings(last, run, assignment, enrolment.students, request.out)
+        check_term(enrolment.students, run, assignment)
         for key in damaged:
             book.text(key)  # Raises an error, unless this run's inputs have mended it.
         if not request.students:
-            check_same_assignment(enrolment.students, run, book, assignment)
+            check_same_download(enrolment.students, run, book, assignment)
         close_to_outsiders(request.out)
 
         # The input is good, so from here on the folder changes.
@@ -84,6 +85,11 @@ def grade(request: Request, listener: Listener) -> Report:
         if damaged:
             listener.say(
                 "Stored code did not match its digest, and was restored from the download."
+            )
+        if last and not request.submissions and needs_download(last, enrolment, assignment):
+            listener.say(
+                "The settings now ask for other files than when the work was stored. Run this "
+                "again with the download, so that those files are found."
             )
         if last and last.seed != run.seed:
             listener.say("The seed is new, so everyone is run on new cases.")
@@ -109,6 +115,25 @@ def grade(request: Request, listener: Listener) -> Report:
     return Report(grader.results, grader.ran, grader.reused, grader.added, changes, notices)
 
 
+def _open_download(
+    request: Request, assignment: Assignment, last: Run | None
+) -> AbstractContextManager[Download]:
+    if request.submissions:
+        skip = [request.out, assignment.folder, *request.adjustments, request.roster]
+        return open_download(
+            request.submissions,
+            assignment,
+            times_from_mtime=request.times_from_mtime,
+            skip=list(filter(None, [*skip, *request.references])),
+        )
+    if not last:
+        raise InputError(
+            f"{request.out}: nothing has been graded here yet. Name the submissions, or give "
+            "--out the folder that holds the results."
+        )
+    return nullcontext(Download(last.layout, (), last.strays))
+
+
 def _executor(request: Request, assignment: Assignment, guarded: bool) -> Executor:
     if not request.scheduler:
         return Executor(assignment, request.jobs, guarded, request.sandbox)
@@ -118,14 +143,14 @@ def _executor(request: Request, assignment: Assignment, guarded: bool) -> Execut
 
 
 def _check_out(request: Request) -> None:
-    if request.out.resolve() == request.submissions.resolve():
+    if request.submissions and request.out.resolve() == request.submissions.resolve():
         raise InputError(f"{request.out}: the submissions are here. Choose another --out folder.")
     if request.out.exists() and not request.out.is_dir():
         raise InputError(f"{request.out}: this is a file. Give --out a folder for the results.")
-    if (request.submissions / GRADEBOOK_FILE).exists():
+    if request.submissions and (request.submissions / GRADEBOOK_FILE).exists():
         raise InputError(
-            f"{request.submissions}: this is a results folder. Name the submissions, and give "
-            "this folder to --out."
+            f"{request.submissions}: this is a results folder. Give it to --out. Name the "
+            "submissions too, unless the work is all stored."
         )
 
 

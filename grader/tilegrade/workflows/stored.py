@@ -23,6 +23,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
+from tilegrade.model.submission import Download
 from tilegrade.reports.templates import REPORT_TEMPLATES
 from tilegrade.workflows.grading import Request
 
@@ -78,13 +79,18 @@ def open_results(
 def choose_assignment(
     request: Request, book: Gradebook, stack: ExitStack
 ) -> tuple[Assignment, str, str | None]:
-    """With where it came from, and the folder to look in next time. Edits there take effect."""
-    last = None if request.assignment_folder else book.last_run
-    folder = _folder_of(last) if last else request.assignment_folder
-    if last and folder and not (folder / SETTINGS_FILE).exists():
-        place = f"the gradebook's copy of {folder}, which is gone; see --assignment"
-        assignment = replace(_as_graded(book, last, stack), references=request.references)
-        return assignment, place, last.folder
+    """With where it came from, and the folder to look in next time. Edits there take effect.
+
+    The results folder itself stands for its stored copy of the assignment.
+    """
+    last, folder = book.last_run, request.assignment_folder
+    if last and (not folder or folder.resolve() == request.out.resolve()):
+        folder = folder or folder_of(last)
+        if not (folder / SETTINGS_FILE).exists():
+            place = f"the gradebook's copy of {folder_of(last)}"
+            place += "" if request.assignment_folder else ", which is gone; see --assignment"
+            assignment = replace(_as_graded(book, last, stack), references=request.references)
+            return assignment, place, last.folder
     assignment = load_assignment(folder, references=request.references)
     if assignment.built_in:
         return assignment, "built-in", None
@@ -103,7 +109,12 @@ def choose_plan(book: Gradebook, assignment: Assignment, seed: int | None = None
 
 
 def start_run(
-    request: Request, book: Gradebook, assignment: Assignment, folder: str | None, plan: Plan
+    request: Request,
+    book: Gradebook,
+    assignment: Assignment,
+    folder: str | None,
+    plan: Plan,
+    download: Download,
 ) -> Run:
     """Stores the run's inputs, with the tasks and page templates that the folder adds."""
     roster = book.last_run.roster if book.last_run else None
@@ -126,12 +137,15 @@ def start_run(
         no_sandbox=request.no_sandbox,
         page_design=digest(repr((__version__, assignment.text, files, templates))),
         zone=assignment.settings.dates.zone,
+        graded_names=tuple(assignment.graded_names),
+        layout=download.layout,
+        strays=download.strays,
     )
     book.start_run(run)
     return run
 
 
-def _folder_of(run: Run) -> Path:
+def folder_of(run: Run) -> Path:
     return Path(os.fsdecode(unquote_to_bytes(run.folder))) if run.folder else BUILT_IN
 
 
@@ -143,7 +157,7 @@ def _templates(folder: Path) -> dict[str, bytes]:
 def _as_graded(book: Gradebook, run: Run, stack: ExitStack) -> Assignment:
     """Its own files come from the gradebook, into a folder that lasts as long as `stack`."""
     files = {name: book.text(key).encode("latin-1") for name, key in run.files.items()}
-    return load_copy(_folder_of(run), run.settings, files, stack)
+    return load_copy(folder_of(run), run.settings, files, stack)
 
 
 def load_copy(folder: Path, settings: str, files: dict[str, bytes], stack: ExitStack) -> Assignment:

@@ -12,9 +12,10 @@ from tilegrade.model.text import printable
 class Request(Struct, frozen=True, kw_only=True, dict=True):
     """The options of one `grade` command."""
 
-    submissions: Path
+    submissions: Path | None  # Without a download, the stored work is graded.
     out: Path
     assignment_folder: Path | None = None
+    same_assignment: bool = False  # However its settings have changed.
     references: tuple[Path, ...] = ()
     roster: Path | None = None
     adjustments: tuple[Path, ...] = ()
@@ -28,7 +29,7 @@ class Request(Struct, frozen=True, kw_only=True, dict=True):
 
     @cached_property
     def download_name(self) -> str:
-        return printable(str(self.submissions.resolve()))
+        return printable(str(self.submissions.resolve())) if self.submissions else ""
 
 
 class Listener(Protocol):

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
-from tilegrade.gradebook.records import Student
+from tilegrade.assignment.settings import settings_without_parts
+from tilegrade.gradebook.records import Run, Student
 from tilegrade.intake.lms import lms_called
 from tilegrade.intake.roster import StudentIndex
 from tilegrade.model.result import Result, Status
+from tilegrade.model.settings import Assignment
 from tilegrade.model.submission import Download
 from tilegrade.model.text import counted, listed
 from tilegrade.workflows.grading.enrolment import Enrolment
@@ -50,6 +52,15 @@ def class_notices(
     yield from enrolment.match.doubts
     if download.strays:
         yield from _likely_owners(enrolment.students, download.strays[:MAX_LISTED])
+
+
+def needs_download(last: Run, enrolment: Enrolment, assignment: Assignment) -> bool:
+    """Whether these settings would keep other files of a download than the last run's did."""
+    old, new = settings_without_parts(last.settings, assignment.folder), assignment.settings
+    attempts = (attempt for student in enrolment.students for attempt in student.attempts)
+    if assignment.hand_parts and all(attempt.attachments is None for attempt in attempts):
+        return True
+    return (old.file, old.other_files) != (new.file, new.other_files)
 
 
 def _about_times(everyone: Sequence[tuple[Student, Result]], download: Download) -> Iterator[str]:

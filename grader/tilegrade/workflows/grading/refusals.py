@@ -1,27 +1,85 @@
 """Refuses a run whose work or dates plainly belong to another term or assignment."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from tilegrade.assignment.folder import SETTINGS_FILE
-from tilegrade.assignment.settings import OTHER_TERM
-from tilegrade.gradebook.records import Run, StoredFile, Student
+from tilegrade.assignment.settings import OTHER_TERM, settings_without_parts
+from tilegrade.gradebook.records import Run, StoredAttempt, StoredFile, Student
 from tilegrade.gradebook.store import Gradebook
-from tilegrade.intake.names import likeness
+from tilegrade.intake.names import likeness, squash
 from tilegrade.intake.starter_detection import Effort, effort_in
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
-from tilegrade.model.text import counted, listed
+from tilegrade.model.text import counted, joined, listed
 from tilegrade.scoring.attempts import contenders, own_dates, versions_of
 from tilegrade.scoring.lateness import clock
+from tilegrade.workflows.stored import folder_of
 
 _TOO_MANY_FOR_CHANCE = 3
 
 
-def check_term(students: Sequence[Student], assignment: Assignment) -> None:
+def check_same_settings(
+    last: Run, run: Run, assignment: Assignment, students: Sequence[Student], out: Path
+) -> None:
+    """Raises InputError if the results in `out` are another assignment's, or another term's.
+
+    One difference is a correction. The next assignment, even as an edited copy, has two or more.
+    """
+    old, new = settings_without_parts(last.settings, out), assignment.settings
+    changes = []
+    if squash(old.course + old.title) != squash(new.course + new.title):
+        changes.append("title" if old.title != new.title else "course")
+    if old.dates.due.replace(tzinfo=None) != new.dates.due.replace(tzinfo=None):
+        changes.append("deadline")
+    if old.file != new.file:
+        changes.append("file to hand in")
+    elif last.graded_names and set(last.graded_names).isdisjoint(run.graded_names):
+        changes.append("functions")
+    if last.folder not in (None, run.folder) and (folder_of(last) / SETTINGS_FILE).exists():
+        changes.append("folder")  # It was copied, and not moved.
+    if len(changes) > 1:
+        problem = f"another assignment: it differs in its {joined(changes)}"
+    elif _is_another_term(old.dates.due, new.dates.due, students, run):
+        problem = "another term"
+    else:
+        return
+    label = squash(new.title) if old.title != new.title else f"{new.dates.due:%Y-%m-%d}"
+    beside = out.resolve().with_name(f"{out.resolve().name}-{label}")
+    raise InputError(
+        f"{out} holds the results of {old.title}, due {clock(old.dates.due, old.dates)}. "
+        f"{new.title}, due {clock(new.dates.due, new.dates)}, looks like {problem}. Nothing was "
+        "changed.\n"
+        f"Give it a results folder of its own, such as --out {beside}\n"
+        "If you have only corrected the same assignment, add --same-assignment.\n"
+        f"To go on grading {old.title} by its stored settings and tests, give --assignment {out}"
+    )
+
+
+def _is_another_term(was: datetime, due: datetime, students: Sequence[Student], run: Run) -> bool:
+    """A deadline that was months out is being corrected if it moves towards the same work."""
+    if abs(due - was) <= OTHER_TERM:
+        return False
+    attempts = [attempt for student in students for attempt in student.attempts]
+    if any(_is_new(attempt, run) for attempt in attempts):
+        return True
+    times = (it.submitted or it.roster_time or it.first_graded or run.started for it in attempts)
+    first = min(times, default=due)
+    return abs(first - was) < abs(first - due)
+
+
+def _is_new(attempt: StoredAttempt, run: Run) -> bool:
+    return bool(attempt.first_graded and attempt.first_graded >= run.started)
+
+
+def check_term(students: Sequence[Student], run: Run, assignment: Assignment) -> None:
     """Raises InputError if the work was plainly handed in to other dates than these."""
     dates, times = assignment.settings.dates, []
-    for student in students:
+    # Last term's class must not vouch for the dates of a new one.
+    newcomers = [it for it in students if it.attempts and _is_new(it.attempts[0], run)]
+    for student in newcomers if len(newcomers) >= _TOO_MANY_FOR_CHANCE else students:
         if time := contenders(versions_of(student, dates))[-1].lateness.submitted:
             if min(abs(time - dates.due), abs(time - own_dates(student, dates).due)) <= OTHER_TERM:
                 return
@@ -34,6 +92,8 @@ def check_term(students: Sequence[Student], assignment: Assignment) -> None:
         if assignment.built_in
         else f"Set [dates] in {assignment.folder / SETTINGS_FILE}."
     )
+    if newcomers and any(it.attempts and not _is_new(it.attempts[0], run) for it in students):
+        remedy += " Give each term an --out folder of its own."
     raise InputError(
         f"every known time is more than {OTHER_TERM.days} days from the deadline, "
         f"{clock(dates.due, dates)}. The latest is {clock(max(times), dates)}, so these look "
@@ -41,7 +101,7 @@ def check_term(students: Sequence[Student], assignment: Assignment) -> None:
     )
 
 
-def check_same_assignment(
+def check_same_download(
     students: Sequence[Student], run: Run, book: Gradebook, assignment: Assignment
 ) -> None:
     """Raises InputError for another assignment's download, which would give everyone 0."""
