@@ -64,7 +64,7 @@ tilegrade(sys.argv[2:])
 
 
 @pytest.mark.parametrize(
-    ("step", "left_as"), [("add_adjustment", 1), ("start_run", 1), ("finish_run", 2)]
+    ("step", "left_as"), [("add_adjustment", 1), ("start_run", 1), ("finish_run", 3)]
 )
 def test_a_migration_that_is_killed_loses_nothing(old, step, left_as):
     tables = ("texts", "runs", "students", "evidence", "results")
@@ -92,7 +92,7 @@ def test_a_migration_that_is_killed_loses_nothing(old, step, left_as):
 @pytest.mark.parametrize(
     ("script", "cause"),
     [
-        ("PRAGMA user_version = 3", "a newer tilegrade wrote this gradebook"),
+        ("PRAGMA user_version = 4", "a newer tilegrade wrote this gradebook"),
         ("PRAGMA application_id = 5", "another program's database"),
         (None, "damaged, or not a gradebook"),
     ],

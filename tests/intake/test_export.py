@@ -3,12 +3,20 @@ from decimal import Decimal
 
 import pytest
 
+from tilegrade.gradebook.uploads import UploadHistory
 from tilegrade.intake.lms import SYSTEMS, is_class_header
 from tilegrade.intake.table import read_table
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.submission import Identity
-from tilegrade.reports.upload import DOUBTFUL, UNMATCHED, fill_in, find_column, upload_bytes
+from tilegrade.reports.upload import (
+    DOUBTFUL,
+    UNMATCHED,
+    Options,
+    fill_in,
+    find_column,
+    upload_bytes,
+)
 
 CANVAS = "Student,ID,Section,PA2 (1)\r\nPoints Possible,,,{}\r\nAda,7,A,\r\n"
 
@@ -20,9 +28,8 @@ def fill(tmp_path, assignment):
         table = read_table(tmp_path / "export.csv", is_class_header, "ids")
         found = find_column(table, SYSTEMS[lms], assignment.settings, column)
         result = Result(student="", status=Status.GRADED, score=Decimal(score), max_score=100)
-        upload = fill_in(
-            found, dict.fromkeys(people or [Identity("7")], result), Decimal(100), out_of
-        )
+        results = dict.fromkeys(people or [Identity("7")], result)
+        upload = fill_in(found, results, Decimal(100), Options(out_of), UploadHistory())
         return upload_bytes(upload), upload
 
     return fill

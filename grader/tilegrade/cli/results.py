@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
@@ -11,6 +12,7 @@ from tilegrade.cli.options import PATH, assignment_option, json_option
 from tilegrade.intake.lms import SYSTEMS
 from tilegrade.intake.table import parse_number
 from tilegrade.model.text import counted, printable
+from tilegrade.reports.upload import Options
 from tilegrade.workflows.export import Exported, export
 
 _TAKE_UPLOADS = sorted(name for name, lms in SYSTEMS.items() if lms.gradebook)
@@ -57,6 +59,9 @@ def _points(ctx: click.Context, _: click.Parameter, text: str | None) -> Decimal
 @click.option(
     "--before-penalty", is_flag=True, help="Leave the late penalty to the LMS's own late policy."
 )
+@click.option("--overwrite", is_flag=True, help="Replace grades that were edited in the LMS too.")
+@click.option("--changed", is_flag=True, help="Only the students whose result has moved.")
+@click.option("--reason", default="", metavar="TEXT", help="Tell those students why it moved.")
 @assignment_option
 def export_command(
     results: Path,
@@ -64,27 +69,36 @@ def export_command(
     gradebook: Path,
     out: Path,
     column: str | None,
-    out_of: Decimal | None,
-    before_penalty: bool,
     assignment_folder: Path | None,
+    **given: Any,
 ) -> None:
-    """Fill in an LMS's gradebook export with the scores in DIR."""
+    """Fill in an LMS's gradebook export with the scores in DIR.
+
+    Give a fresh export each time: a grade that was edited in the LMS is then left alone.
+    """
+    options = Options(**given)
     exported = export(
         results,
         SYSTEMS[lms],
         gradebook,
         out,
+        options,
         column=column,
-        out_of=out_of,
-        before_penalty=before_penalty,
         assignment_folder=assignment_folder,
+        on_wait=lambda: click.echo(f"Waiting for another command that uses {results}.", err=True),
     )
-    click.echo(printable("\n".join(_export_summary(exported, out, before_penalty))))
+    click.echo(printable("\n".join(_export_summary(exported, out, options.before_penalty))))
 
 
 def _export_summary(exported: Exported, out: Path, before_penalty: bool) -> Iterator[str]:
     upload, column = exported.upload, exported.upload.column
     yield f'Wrote {counted(len(upload.filled), "grade")} to {out}, in column "{column.title}".'
+    if upload.pending:
+        students = counted(upload.pending, "student")
+        yield (
+            f"This gradebook does not show the last upload for {students}. "
+            "If you imported that, download the gradebook again: an old one hides later edits."
+        )
     if upload.maxima:
         maxima = " or ".join(f"{maximum.normalize():f}" for maximum in upload.maxima)
         shown = ", and written as percentages, as the column shows them" * upload.is_percentage
@@ -102,8 +116,8 @@ def _export_summary(exported: Exported, out: Path, before_penalty: bool) -> Iter
     if exported.feedback:
         yield f"Packed {counted(exported.pages, 'feedback page')} in {exported.feedback}."
     yield from column.lms.advice(column.title, bool(exported.feedback), before_penalty)
-    for heading, students in upload.remarks.items():
-        yield from ("", f"{heading} ({len(students):,}):", *(f"  {line}" for line in students))
+    for heading, lines in upload.remarks.items():
+        yield from ("", f"{heading} ({len(lines):,}):", *(f"  {line}" for line in lines))
 
 
 @click.command("similar")

@@ -26,7 +26,7 @@ from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.submission import ADJUSTMENT_COLUMNS, Adjustment, Identity
 
 GRADEBOOK_FILE = "gradebook.sqlite"
-FORMAT = 2
+FORMAT = 3
 APPLICATION_ID = int.from_bytes(b"TILE", "big")
 READER_PATIENCE_SECONDS = 3
 
@@ -67,6 +67,7 @@ CREATE TABLE notices (run INTEGER PRIMARY KEY, body TEXT NOT NULL);
 CREATE INDEX adjustments_by_student ON adjustments (student);
 CREATE INDEX students_by_student ON students (student)
 """,
+    3: "CREATE TABLE uploads (id INTEGER PRIMARY KEY, run INTEGER NOT NULL, body TEXT NOT NULL)",
 }
 
 
@@ -117,6 +118,8 @@ def _upgraded(connection: sqlite3.Connection, found: int) -> Gradebook:
     if found == 1:
         for body in book.student_bodies():  # No row is changed or removed.
             _migrate_student(msgspec.json.decode(body, type=_OldStudent), book)
+    if found:
+        book.add_upload({})  # Stands for any that were made before they were recorded.
     return book
 
 

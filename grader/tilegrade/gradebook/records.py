@@ -170,6 +170,16 @@ class Run(Struct, frozen=True, kw_only=True):
     strays: tuple[str, ...] = ()
 
 
+class SentGrade(Struct, frozen=True):
+    """One cell of an upload. Its grades have one spelling each, and are empty for none."""
+
+    student: str
+    revision: int  # The id of the last result of anyone's, at the time.
+    value: str  # What we wrote.
+    held: str  # What the LMS had there.
+    read_at: float  # When its grades were read: the modification time of its export.
+
+
 def encode(record: object) -> str:
     try:
         return msgspec.json.encode(record).decode()

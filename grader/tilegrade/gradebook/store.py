@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sqlite3
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -11,7 +12,7 @@ import msgspec
 from msgspec.json import decode
 from msgspec.structs import replace
 
-from tilegrade.gradebook.records import AdjustmentEntry, Run, Student, digest, encode
+from tilegrade.gradebook.records import AdjustmentEntry, Run, SentGrade, Student, digest, encode
 from tilegrade.model.calls import Call, Opaque
 from tilegrade.model.evidence import Evidence, Verdict
 from tilegrade.model.result import CheckResult, Result
@@ -56,7 +57,7 @@ _RESULT_FIELDS = ", ".join(ResultRow._fields)
 
 
 class Gradebook:
-    """Stores a class's submissions, evidence, adjustments and results.
+    """Stores a class's submissions, evidence, adjustments, results and uploads.
 
     Evidence counts from when it is committed. Results count once their run has finished.
     Rows that are added without `start_run` belong to the last run.
@@ -71,9 +72,6 @@ class Gradebook:
         self.last_run = decode(body, type=Run) if run else None
         self.last_run_finished = bool(run and finished)
         self._run = run or 0
-
-    def format(self) -> int:
-        return int(self._execute("PRAGMA user_version").fetchone()[0])
 
     def start_run(self, run: Run) -> None:
         self._run += 1
@@ -212,12 +210,12 @@ class Gradebook:
     def withdraw_result(self, student: str) -> None:
         self._execute("INSERT INTO results (run, student) VALUES (?, ?)", (self._run, student))
 
-    def result_row(self, student: str) -> ResultRow | None:
-        """The one in force."""
+    def result_row(self, student: str, revision: int = sys.maxsize) -> ResultRow | None:
+        """The one in force, or that was when the last result had the id `revision`."""
         row = self._execute(
             f"SELECT {_RESULT_FIELDS} FROM results "
-            "WHERE student = ? AND run IN finished_runs ORDER BY id DESC LIMIT 1",
-            (student,),
+            "WHERE student = ? AND id <= ? AND run IN finished_runs ORDER BY id DESC LIMIT 1",
+            (student, revision),
         ).fetchone()
         return ResultRow(*row) if row and row[0] else None
 
@@ -237,6 +235,20 @@ class Gradebook:
         rows = self._execute(f"SELECT {_RESULT_FIELDS} FROM grades ORDER BY student")
         for result in map(self._with_source, map(ResultRow._make, rows)):
             yield replace(result, source=result.source and result.source.without_files())
+
+    def add_upload(self, grades: dict[str, SentGrade]) -> None:
+        self._execute("INSERT INTO uploads VALUES (NULL, ?, ?)", (self._run, encode(grades)))
+
+    def uploads(self) -> list[dict[str, SentGrade]]:
+        """Oldest first. A format that kept no record has an empty one, as its migration will."""
+        if not self._execute("SELECT 1 FROM sqlite_master WHERE name = 'uploads'").fetchone():
+            return [{}]
+        rows = self._execute("SELECT body FROM uploads ORDER BY id")
+        return [decode(body, type=dict[str, SentGrade]) for (body,) in rows]
+
+    def sent_result(self, grade: SentGrade) -> Result | None:
+        row = self.result_row(grade.student, grade.revision)
+        return self._with_source(row) if row else None
 
     def _with_source(self, row: ResultRow) -> Result:
         return replace(row.decoded(), source=self.source(row.source) if row.source else None)

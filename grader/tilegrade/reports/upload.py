@@ -1,6 +1,6 @@
 """Puts scores into an LMS's gradebook export, to make the file that the TA uploads.
 
-A student with no score has no row in it, so nothing is blanked.
+A student with no score has no row in it, and nor has one whose grade was edited in the LMS.
 """
 
 import csv
@@ -12,6 +12,8 @@ from decimal import Decimal
 
 from msgspec import Struct
 
+from tilegrade.gradebook.records import cell_text
+from tilegrade.gradebook.uploads import EXCUSAL, UploadHistory
 from tilegrade.intake.lms import exporter_of
 from tilegrade.intake.lms.base import Lms
 from tilegrade.intake.names import clean, squash, stem
@@ -21,9 +23,12 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Settings
 from tilegrade.model.submission import Identity
-from tilegrade.model.text import brief
+from tilegrade.model.text import brief, shorten
+from tilegrade.reports.changes import staff_comments, what_changed
 from tilegrade.scoring.rubric import rounded
 
+EDITED = "Edited in the LMS, as far as this folder knows, so left alone. --overwrite replaces these"
+OVERWRITTEN = "Edited in the LMS, and replaced, since you gave --overwrite"
 UNMATCHED = "Not matched to a row, so enter these by hand"
 DOUBTFUL = "Why some were not matched"
 EXCUSED = "Excused, which this LMS cannot import, so mark these by hand"
@@ -58,7 +63,7 @@ class GradeColumn(Struct, frozen=True):
     def maximum(self, row: Row, out_of: Decimal | None) -> Decimal | None:
         """The export's own, else `out_of`."""
         text = self.lms.maximum(self.table, self.index, row)
-        maximum = parse_number(re.sub(r"[., ](?=\d{3}[.,]\d)", "", text))  # As in 1,000.00.
+        maximum = _number(text)
         if maximum is not None and maximum > 0:
             return maximum
         if text and out_of is None:
@@ -75,10 +80,24 @@ class GradeColumn(Struct, frozen=True):
         return "," if any(re.fullmatch(r"[\d.]+,(\d\d?|\d{4,})", it) for it in samples) else "."
 
 
+class Options(Struct, frozen=True):
+    """As `export` takes them."""
+
+    out_of: Decimal | None = None
+    before_penalty: bool = False
+    overwrite: bool = False
+    changed: bool = False
+    reason: str = ""
+
+
 class FilledRow(Struct, frozen=True):
     cells: list[str]  # With the score among them.
     listed: Identity  # The student, as the export has them.
     work: Identity  # Their submission, or their team's, as the results have it.
+    key: str  # Of the row, in the record of uploads.
+    value: str  # As in `SentGrade`, as is `held`.
+    held: str
+    changes: list[str]  # For the student, since the result that they last got.
 
 
 class Upload(Struct, frozen=True):
@@ -87,6 +106,8 @@ class Upload(Struct, frozen=True):
     maxima: list[Decimal]  # What the scores were scaled to. Empty if they were not.
     is_percentage: bool
     remarks: dict[str, list[str]]  # Students, under a heading that says what to know of them.
+    matched: int  # How many rows we have a grade for, including those that are left out.
+    pending: int  # How many of those do not show the last upload.
 
 
 def find_column(table: Table, lms: Lms, settings: Settings, asked: str | None) -> GradeColumn:
@@ -137,19 +158,22 @@ def _words(text: str) -> str:
 
 
 def fill_in(
-    column: GradeColumn, results: Results, max_score: Decimal, out_of: Decimal | None = None
+    column: GradeColumn,
+    results: Results,
+    max_score: Decimal,
+    options: Options,
+    history: UploadHistory,
 ) -> Upload:
-    """Scores are scaled from `max_score` to `out_of`, or else to the column's maximum."""
-    lms, table = column.lms, column.table
-    headings = (UNMATCHED, DOUBTFUL, EXCUSED, LOCKED, lms.above_maximum, REPLACED, NO_SCORE)
-    remarks: dict[str, list[str]] = {
-        heading: [] for heading in (UNCONFIRMED, *headings, NO_COMMENTS)
-    }
+    """Scores are scaled from `max_score` to `options.out_of`, or else to the column's maximum."""
+    lms, table, out_of = column.lms, column.table, options.out_of
+    headings = [EDITED, OVERWRITTEN, UNCONFIRMED, UNMATCHED, DOUBTFUL, EXCUSED, LOCKED]
+    headings += [lms.above_maximum, REPLACED, NO_SCORE, NO_COMMENTS]
+    remarks: dict[str, list[str]] = {heading: [] for heading in headings}
     is_percentage, mark = lms.takes_percentages(table, column.index), column.decimal_mark()
-    filled, maxima = [], set()
+    filled, maxima, matched, pending = [], set(), 0, 0
     for row, listed, work in _matched(column, results, max_score, remarks):
         result = results[work]
-        score, comments = result.score, _comments_on(result)
+        score = _before_penalty(result) if options.before_penalty else result.score
         if result.status is Status.EXCUSED:
             text = lms.excused
             remarks[EXCUSED] += [] if text else [listed.label]
@@ -166,36 +190,56 @@ def fill_in(
                     remarks[lms.above_maximum].append(f"{listed.label}: {score}")
                     score = top if lms.drops_above_maximum else score
             text = f"{score:.2f}".replace(".", mark)
-        if text:
-            earlier = row.text(column.index)
-            if re.search(r"\d|^EX$", earlier) and parse_number(earlier.rstrip("% ")) != score:
-                remarks[REPLACED].append(f"{listed.label}: from {brief(earlier, 20)} to {text}")
-            if lms.is_locked(table, row):
-                remarks[LOCKED].append(f"{listed.label}: {text}")
-            cells = [*row.cells[: column.index], text, *row.cells[column.index + 1 :]]
-            if column.comments is not None:
-                _put_comments(cells, column, comments)
-            elif comments and not lms.feedback_path(listed, work):
-                remarks[NO_COMMENTS].append(listed.label)
-            filled.append(FilledRow(cells, listed, work))
+        if not text:
+            continue
+
+        key, value, held = f"{lms.name}:{listed.id}", _grade(text), _grade(row.text(column.index))
+        matched += 1
+        pending += history.is_pending(key, held)
+        both = f"{listed.label}: {shorten(held, 20) or 'blank'} there, and {value} here"
+        if held != value and history.is_edit(key, held):
+            remarks[OVERWRITTEN if options.overwrite else EDITED].append(both)
+            if not options.overwrite:
+                continue
+        elif held and held != value:
+            remarks[REPLACED].append(both)
+        received = history.received(key, held)
+        changes = what_changed(received, result) if received else []
+        if options.changed and received and held == value and not changes:
+            continue
+        if changes and options.reason:
+            changes.insert(1, options.reason)
+
+        if lms.is_locked(table, row):
+            remarks[LOCKED].append(f"{listed.label}: {text}")
+        cells = [*row.cells[: column.index], text, *row.cells[column.index + 1 :]]
+        if column.comments is not None:
+            _put_comments(cells, column, [*changes, *staff_comments(result)])
+        elif staff_comments(result) and not lms.feedback_path(listed, work):
+            remarks[NO_COMMENTS].append(listed.label)
+        filled.append(FilledRow(cells, listed, work, key, value, held, changes))
     remarks = {heading: lines for heading, lines in remarks.items() if lines}
-    return Upload(column, filled, sorted(maxima), is_percentage, remarks)
+    return Upload(column, filled, sorted(maxima), is_percentage, remarks, matched, pending)
 
 
-def _comments_on(result: Result) -> tuple[str, ...]:
-    """All that staff wrote to the student, a paragraph each."""
-    overrides = [
-        f"{check.title}: set to {check.points} / {check.max_points}. {check.override}"
-        for check in result.checks
-        if check.override is not None
-    ]
-    remarks = [
-        (f"On {remark.place}: " if remark.place else "")
-        + remark.text
-        + (f" ({remark.points:+} points)" if remark.points and not result.overridden else "")
-        for remark in result.remarks
-    ]
-    return tuple(filter(None, (result.comment, *overrides, *remarks)))
+def _before_penalty(result: Result) -> Decimal | None:
+    """Work that came too late to be accepted keeps its 0."""
+    if result.status is Status.GRADED and result.late_penalty and result.raw_score is not None:
+        return max(result.raw_score + result.adjustment, Decimal(0))
+    return result.score
+
+
+def _number(text: str) -> Decimal | None:
+    return parse_number(re.sub(r"[., ](?=\d{3}[.,]\d)", "", text))  # As in 1,000.00.
+
+
+def _grade(cell: str) -> str:
+    """One spelling for each grade. It is empty for words that are none, such as "Needs Grading"."""
+    if (number := _number(cell.rstrip("% "))) is not None:
+        return cell_text(number)
+    if cell.casefold() in ("ex", "excused", "exempt"):
+        return EXCUSAL
+    return cell if re.search(r"\d", cell) else ""
 
 
 def _put_comments(cells: list[str], column: GradeColumn, comments: Sequence[str]) -> None:

@@ -1,23 +1,26 @@
 """Turns a results folder and an LMS's export into the files that the LMS takes back."""
 
+import io
 import zipfile
+from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.gradebook.database import GRADEBOOK_FILE
+from tilegrade.gradebook.records import SentGrade
+from tilegrade.gradebook.uploads import UploadHistory
 from tilegrade.intake.lms import is_class_header, lms_called
 from tilegrade.intake.lms.base import Lms
 from tilegrade.intake.table import read_table
 from tilegrade.model.errors import InputError
-from tilegrade.model.files import replacing, write_file
-from tilegrade.model.result import Result, Status
+from tilegrade.model.files import write_file
+from tilegrade.model.result import Result
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
-from tilegrade.reports.upload import Upload, fill_in, find_column, upload_bytes
-from tilegrade.workflows.grading.folder import CASES_FILE, CLASS_PAGE, GRADES_FILE
+from tilegrade.reports.upload import Options, Upload, fill_in, find_column, upload_bytes
+from tilegrade.workflows.grading.folder import CASES_FILE, CLASS_PAGE, GRADES_FILE, open_gradebook
 from tilegrade.workflows.stored import open_results
 
 _RESULTS_FILES = (GRADEBOOK_FILE, GRADES_FILE, CLASS_PAGE, CASES_FILE)
@@ -38,11 +41,11 @@ def export(
     lms: Lms,
     gradebook: Path,
     out: Path,
+    options: Options,
     *,
     column: str | None = None,
-    out_of: Decimal | None = None,
-    before_penalty: bool = False,
     assignment_folder: Path | None = None,
+    on_wait: Callable[[], None] = lambda: None,
 ) -> Exported:
     """The feedback zip goes beside `out`. Nothing is written unless all the input is good."""
     with open_results(results) as stored:
@@ -50,36 +53,40 @@ def export(
         _check_out(out, [gradebook, *(results / name for name in _RESULTS_FILES)])
         graded = stored.assignment  # Another assignment can name the column, but scored nobody.
         named = load_assignment(assignment_folder) if assignment_folder else graded
-        everyone, identities = stored.results(), stored.finished().identities()
-        uploaded = map(_before_penalty, everyone) if before_penalty else everyone
-        by_identity = {identities[result.student]: result for result in uploaded}
+        book, everyone = stored.finished(), stored.results()
+        identities = book.identities()
+        by_identity = {identities[result.student]: result for result in everyone}
         grade_column = find_column(table, lms, named.settings, column)
-        upload = fill_in(grade_column, by_identity, graded.full_score, out_of)
-        if not upload.filled:
+        history = UploadHistory(book.uploads(), gradebook.stat().st_mtime, book.sent_result)
+        upload = fill_in(grade_column, by_identity, graded.full_score, options, history)
+        if not upload.matched:
             problem = f"no row matches a student who has a score in {results}"
             causes = (lms_called(work.origin).why_unmatched(work) for work in by_identity)
             raise InputError(f"{gradebook}: {problem}. {next(filter(None, causes), _OTHER_CLASS)}")
-        if out_of is None and upload.maxima and upload.maxima[-1] > graded.full_score > 0:
+        if options.out_of is None and upload.maxima and upload.maxima[-1] > graded.full_score > 0:
             _check_scaling(everyone, upload.maxima[-1], gradebook)
         names = page_names(identities)
         pages = {
-            path: results / FEEDBACK_FOLDER / names[row.work.id]
+            path: _read_page(results / FEEDBACK_FOLDER / names[row.work.id])
             for row in upload.filled
             if (path := lms.feedback_path(row.listed, row.work))
         }
-        feedback = out.with_name(f"{out.stem}-feedback.zip") if pages else None
-        out.parent.mkdir(parents=True, exist_ok=True)
-        if feedback:
-            _pack(pages, feedback)
-        write_file(out, upload_bytes(upload))
-    return Exported(upload, graded.full_score, feedback, len(pages))
-
-
-def _before_penalty(result: Result) -> Result:
-    """Work that came too late to be accepted keeps its 0."""
-    if result.status is Status.GRADED and result.late_penalty and result.raw_score is not None:
-        return replace(result, score=max(result.raw_score + result.adjustment, Decimal(0)))
-    return result
+        revision = book.revision().result
+    sent = {
+        row.key: SentGrade(row.work.id, revision, row.value, row.held, history.read_at)
+        for row in upload.filled
+    }
+    data, feedback = upload_bytes(upload), out.with_name(f"{out.stem}-feedback.zip")
+    out.parent.mkdir(parents=True, exist_ok=True)
+    with open_gradebook(results, on_wait) as book:  # First, so that no upload is off the record.
+        book.add_upload(sent)
+        book.commit()
+    if pages:
+        write_file(feedback, _zipped(pages))
+    else:
+        feedback.unlink(missing_ok=True)  # An earlier export's would be uploaded again.
+    write_file(out, data)
+    return Exported(upload, graded.full_score, feedback if pages else None, len(pages))
 
 
 def _check_scaling(results: list[Result], maximum: Decimal, gradebook: Path) -> None:
@@ -107,13 +114,15 @@ def _check_out(out: Path, inputs: list[Path]) -> None:
         raise InputError(f"{out}: an upload is text, not a workbook. End its name in .csv.")
 
 
-def _pack(pages: dict[str, Path], path: Path) -> None:
-    for page in pages.values():
-        if not page.is_file():
-            raise InputError(f"{page}: this page is gone. Run `tilegrade grade` again to make it.")
-    with (
-        replacing(path) as draft,
-        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
-        for name, page in pages.items():
-            archive.writestr(name, page.read_bytes())
+def _read_page(path: Path) -> bytes:
+    if not path.is_file():
+        raise InputError(f"{path}: this page is gone. Run `tilegrade grade` again to make it.")
+    return path.read_bytes()
+
+
+def _zipped(files: dict[str, bytes]) -> bytes:
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()

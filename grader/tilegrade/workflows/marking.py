@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from tilegrade.gradebook.database import FORMAT, GradebookBusy, open_for_reading
+from tilegrade.gradebook.database import GradebookBusy, open_for_reading
 from tilegrade.gradebook.records import AdjustmentEntry, Student
 from tilegrade.gradebook.store import Gradebook, Revision
 from tilegrade.model.errors import InputError
@@ -39,7 +39,7 @@ class Marking:
         self._lock = threading.Lock()
         with open_for_reading(path) as book:
             # Newer rules may move its scores, and only `grade` says which.
-            if book.format() < FORMAT:
+            if book.last_run and not book.last_run.zone:  # It was a run of format 1.
                 raise InputError(
                     f"{path}: an earlier tilegrade graded this. Copy the folder, and run the same "
                     "`tilegrade grade` command again to upgrade it. Nothing was changed."
