@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
@@ -16,12 +17,14 @@ from tilegrade.assignment.task_code import code_digest
 from tilegrade.intake.own_files import NOT_OWN_FOLDERS, Mentions
 from tilegrade.intake.source import read_source
 from tilegrade.kinds.tests.listing import Listing
-from tilegrade.kinds.tests.part import PytestPart
 from tilegrade.model.errors import GraderError, InputError
 from tilegrade.model.files import Files, cache_folder, digest_of, write_file
 from tilegrade.model.imports import imported_paths
 from tilegrade.model.settings import Assignment, PartSettings
 from tilegrade.model.source import Source
+
+if TYPE_CHECKING:
+    from tilegrade.kinds.tests.part import PytestPart
 
 _MOST_ENTRIES, _MOST_SURVEYS = 20_000, 200
 _OTHER_FOLDERS = {"gradebook.sqlite", "gradescope.zip", "pyvenv.cfg", SETTINGS_FILE}  # By a file.
@@ -94,7 +97,7 @@ def _read_solutions(assignment: Assignment, parts: Iterable[PartSettings]) -> li
     return solutions
 
 
-def solutions_for(assignment: Assignment, parts: Sequence[PytestPart]) -> list[Source]:
+def solutions_for(assignment: Assignment, parts: Sequence["PytestPart"]) -> list[Source]:
     """With the files of the folder that the survey found to be the solution's own."""
     paths = {name: assignment.folder / name for it in parts for name in it.listing.solutions_own}
     own = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
