@@ -87,7 +87,7 @@ def test_a_late_mark_after_the_window_closed_has_no_score_until_a_remedy(last_te
     assert set(unknown.statuses.values()) == {"needs-time"} and unknown.scores["1"] is None
     assert all(remedy in unknown.said for remedy in ("`submitted`", "`due`", "lms_closes = true"))
     assert "That is not a zero" in last_term.page("1")
-    sheet = "student,submitted,due\n1,2020-11-03 09:00,\n2,2020-11-11 22:00,\n3,,2020-11-05\n"
+    sheet = "student,submitted,due\n1,2020-11-03 09:00,\n2,2020-11-11 22:00,\n3,,2999-11-05\n"
     assert list(last_term.adjust(download, sheet).scores.values()) == [80, 0, 100, None]
     last_term.edit("[dates]", "[dates]\nlms_closes = true")
     assert list(last_term.grade(download).scores.values()) == [80, 0, 100, 80]

@@ -3,6 +3,7 @@
 import builtins
 import re
 import sys
+from collections.abc import Sequence
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from keyword import iskeyword
@@ -46,7 +47,7 @@ _REMEDIES = {
     **dict.fromkeys(["due", "late_until"], f"this is not a date and time. {_DATE_FORM}"),
     **dict.fromkeys(["tests", "hidden_tests", "starter"], "name one file, in quotes."),
     **dict.fromkeys(
-        ["given", "forbid", "other_files"],
+        ["given", "forbid", "other_files", "credit_all"],
         'give a list of names in quotes, such as ["one", "two"].',
     ),
 }
@@ -93,7 +94,9 @@ def settings_without_parts(text: str, path: Path) -> Settings:
 
 def _points_by_hand(name: str, part: dict[str, Any], path: Path) -> object:
     """One number is a rubric of one item."""
-    for key in sorted(part.keys() & {"task", "tests", "hidden_tests", "cases", "forbid"}):
+    for key in sorted(
+        part.keys() & {"task", "tests", "hidden_tests", "cases", "forbid", "credit_all"}
+    ):
         problem = "a part marked by hand runs no code. Remove this key, or by_hand."
         raise mistake(path, f"parts.{name}.{key}", problem)
     if not (points := part.get("points")):
@@ -131,6 +134,13 @@ def _check_forbid(names: tuple[str, ...], path: Path, key: str) -> None:
         if "." not in name and match and match.casefold() != name.casefold():
             problem = f"Did you mean {match}? If not, write it with its module, as in math.sqrt."
             raise mistake(path, key, f"{name!r} is no built-in, method or module. {problem}")
+
+
+def check_credit_all(name: str, part: PartSettings, checks: Sequence[str], path: Path) -> None:
+    for check in part.credit_all:
+        if check not in checks:
+            problem = f"this part has no check {check!r}. {did_you_mean(check, checks)}"
+            raise mistake(path, f"parts.{name}.credit_all", problem)
 
 
 def find_task(part: str, task: str | None, path: Path) -> Path:

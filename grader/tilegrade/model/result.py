@@ -16,6 +16,7 @@ from tilegrade.model.text import as_title
 
 REMARK = "remark:"  # How a remark's field begins, in the log of adjustments.
 CONFIRM = "confirm:"  # Likewise for the ruling on one unconfirmed check, whose column follows.
+CREDITED = "Everyone gets the points for this check."  # The reason of `credit_all`'s override.
 _WAITS_FOR_STAFF = "The grader could not confirm every result by itself. You need do nothing."
 
 
@@ -63,6 +64,10 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     def is_held(self) -> bool:
         """Whether its points wait for a TA's ruling. Until then they do not count."""
         return self.confirmed is False and self.ruling is None and self.override is None
+
+    @property
+    def is_credited(self) -> bool:
+        return self.override == CREDITED
 
     def claimed(self, worth: Decimal) -> Decimal:
         """What the first run gave it, out of `worth`."""
@@ -132,6 +137,7 @@ class Result(Struct, frozen=True, kw_only=True):
 
     student: str
     name: str = ""
+    is_on_roster: bool = False
     status: Status
     reason: str = ""  # Why the status is not `graded`, and what to do about it.
     raw_score: Decimal | None = None
@@ -140,6 +146,7 @@ class Result(Struct, frozen=True, kw_only=True):
     lateness: str = ""  # How late it was and what that costs, as a sentence.
     adjustment: Decimal = Decimal(0)  # Points that the TA added or took away.
     overridden: bool = False  # The TA set the score.
+    computed_score: Decimal | None = None  # If they did, what it would otherwise be, or 0 for none.
     score: Decimal | None = None
     max_score: Decimal
     submitted: datetime | None = None  # In the course's zone, as is `due`.

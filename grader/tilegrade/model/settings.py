@@ -75,6 +75,7 @@ class PartSettings(SettingsTable, frozen=True, kw_only=True):
     by_hand: bool = False  # A TA marks it, and `points` lists its rubric items.
     title: str | None = None  # The task's title, or the part's name, by default.
     credit: Literal["required", "extra", "off"] = "required"
+    credit_all: tuple[str, ...] = ()  # Checks whose points everyone gets, whatever their outcome.
     forbid: tuple[str, ...] = ()  # Built-ins, methods, modules, "for" and "while".
     seconds_per_test: Seconds = 5.0
     seconds_per_call: Seconds = 0.75

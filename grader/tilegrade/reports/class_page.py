@@ -16,7 +16,7 @@ from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
 from tilegrade.reports.pages import Explanation, Pages, explain
-from tilegrade.reports.summary import NEED_A_PERSON, OUTCOME_WORDS, amount, outcome_word
+from tilegrade.reports.summary import NEED_A_PERSON, OUTCOME_WORDS, amount, enrolled, outcome_word
 from tilegrade.reports.templates import render
 
 BANDS = 10
@@ -91,7 +91,8 @@ def class_values(
     link = link or _feedback_links(results)
     examined = [result for result in results if result.status in EXAMINED]
     graded = [result for result in examined if result.status is Status.GRADED]
-    scores = [result.score for result in graded if result.score is not None]
+    in_class = [result for result in enrolled(results) if result.status in EXAMINED]
+    scores = [result.score for result in in_class if result.score is not None]
     mistakes = _grouped((cause_of(it), r.student, it) for r in examined for it in first_failures(r))
     mistakes.sort(key=lambda checks: next(iter(checks.values())).extra)
     edits = _grouped((edit_of(it, r), r.student, it) for r in examined for it in needed_repairs(r))
@@ -126,7 +127,7 @@ def class_values(
             (students[it.student], it.other_attempts) for it in results if it.other_attempts
         ],
         "bands": _bands(scores, assignment.full_score),
-        "pass_rates": _pass_rates(examined, assignment),
+        "pass_rates": _pass_rates(in_class, assignment),
         "mistakes": [_mistake(number, it, students) for number, it in enumerate(mistakes, 1)],
         "edits": [
             SharedEdit(number, next(iter(repairs.values())), [students[id] for id in repairs])
@@ -187,7 +188,7 @@ def _changes(result: Result, assignment: Assignment) -> Iterator[str]:
         yield f"adjusted: score set{earned}"
     if points := result.adjustment:
         yield f"adjusted {'+' if points > 0 else '−'}{amount(abs(points))}"
-    if any(check.override is not None for check in result.checks):
+    if any(check.override is not None and not check.is_credited for check in result.checks):
         yield "adjusted: check overridden"
     if any(check.ruling is not None for check in result.checks):
         yield "adjusted: ruling on a pass"

@@ -11,8 +11,9 @@ from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.submission import Identity
 from tilegrade.model.text import counted, listed, shorten
-from tilegrade.reports.summary import NEED_A_PERSON, amount
+from tilegrade.reports.summary import NEED_A_PERSON, amount, enrolled
 from tilegrade.scoring.lateness import clock, late_rule
+from tilegrade.scoring.overrides import OLD_OVERRIDE
 
 MAX_LISTED = 15
 _NAMED_CHECKS = 3
@@ -38,7 +39,7 @@ def class_lines(results: Sequence[Result]) -> Iterator[str]:
     yield f"{counted(len(results), 'student')}: {statuses}."
     if counts[Status.UNMARKED]:
         yield "Unmarked work has no score yet. Mark it with `tilegrade review`."
-    graded = [result for result in results if result.status is Status.GRADED]
+    graded = [result for result in enrolled(results) if result.status is Status.GRADED]
     if scores := [result.score for result in graded if result.score is not None]:
         top = graded[0].max_score
         late = sum(result.late_penalty > 0 for result in graded)
@@ -56,8 +57,15 @@ def change_lines(changes: Sequence[ScoreChange]) -> Iterator[str]:
 
 def attention_lines(results: Sequence[Result]) -> Iterator[str]:
     listed = [result for status in NEED_A_PERSON for result in results if result.status is status]
-    if listed:
+    held_down = [
+        f"  {_label(result)}: {note.message} To give them that, clear the override."
+        for result in results
+        for note in result.notes
+        if note.kind == OLD_OVERRIDE
+    ]
+    if listed or held_down:
         yield "For your attention:"
+    yield from held_down
     for before, result in zip([None, *listed], listed[:MAX_LISTED], strict=False):
         is_repeat = before and before.reason == result.reason and len(result.reason) > 100
         reason = "As above." if is_repeat else shorten(result.reason, 500)
@@ -66,7 +74,7 @@ def attention_lines(results: Sequence[Result]) -> Iterator[str]:
         yield f"  The class page lists {len(listed) - MAX_LISTED:,} more."
     noted: dict[str, list[str]] = {}
     for result in results:
-        for kind in {note.kind for note in result.notes if note.for_staff}:
+        for kind in {note.kind for note in result.notes if note.for_staff} - {OLD_OVERRIDE}:
             noted.setdefault(kind, []).append(result.student)
     if noted:
         yield "Notes for staff, on the class page:"
@@ -124,9 +132,11 @@ def _work_causes(old: Result, new: Result, is_new_file: bool) -> Iterator[str]:
         "the points changed for": [
             now.id for was, now in pairs if now.points and was.max_points != now.max_points
         ],
+        "credit_all changed": [now.id for was, now in pairs if now.is_credited != was.is_credited],
         "an override changed": [
             now.id
             for was, now in pairs
+            if not (was.is_credited or now.is_credited)
             if was.points != now.points and (was.override, now.override) != (None, None)
         ],
         "marked": [it.column for it in new.marks if it.points is not None and it not in old.marks],

@@ -1,7 +1,7 @@
 """Words and totals that the terminal and the pages share."""
 
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 from msgspec import Struct
@@ -101,7 +101,15 @@ def _part_result(checks: list[CheckResult], part: Part | None) -> PartResult:
     )
 
 
+def enrolled(results: Sequence[Result]) -> Sequence[Result]:
+    """Those who count in the class's figures: the roster's, if it matches anyone with work."""
+    listed = [result for result in results if result.is_on_roster]
+    return listed if any(result.attempt for result in listed) else results
+
+
 def outcome_word(check: CheckResult) -> str:
+    if check.is_credited:
+        return "Credited"
     if check.is_held:
         return "Unconfirmed"
     is_partial = check.share and check.outcome is Outcome.FAILED

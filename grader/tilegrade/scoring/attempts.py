@@ -14,7 +14,14 @@ from tilegrade.intake.names import is_archive
 from tilegrade.model.result import CONFIRM, REMARK, Remark, Result, Status
 from tilegrade.model.settings import Dates
 from tilegrade.model.submission import Adjustment, Attempt, SubmittedFile
-from tilegrade.scoring.lateness import Lateness, Timing, extended, lateness_at, lateness_of_mark
+from tilegrade.scoring.lateness import (
+    Lateness,
+    Timing,
+    extended,
+    lateness_at,
+    lateness_of_mark,
+    lateness_with_extension,
+)
 
 NEWER_THAN_WORKSHEET = Lateness(
     Timing.UNKNOWN,
@@ -189,8 +196,9 @@ def _lateness(student: Student, number: int, dates: Dates, *, is_extended: bool)
     given = _values(student, (it for it in student.adjustments if it.attempt == number)).submitted
     if submitted := attempt.stated_time or given or attempt.submitted or attempt.roster_time:
         return lateness_at(submitted, dates)
-    if attempt.marked_late and not is_extended:  # The LMS may not know of the extension.
-        return lateness_of_mark(attempt.first_graded, dates)
+    if attempt.marked_late:
+        rule = lateness_with_extension if is_extended else lateness_of_mark
+        return rule(attempt.first_graded, dates)
     earlier = map(student.attempt, range(1, number))
     if attempt.first_graded and any(it.roster_time and it.is_readable for it in earlier):
         return NEWER_THAN_WORKSHEET
@@ -211,10 +219,16 @@ def _version(student: Student, times: dict[int, Lateness], since: int) -> Versio
 
 def _is_cut_off(result: Result, results: Sequence[Result]) -> bool:
     """An upload that broke off is the start of a file that earned points, and earns none."""
-    if result.raw_score != 0 or result.held or result.overridden:
+    if result.raw_score is None or _has_earned(result) or result.overridden:
         return False
-    earning = (other for other in results[: results.index(result)] if other.raw_score or other.held)
+    earning = filter(_has_earned, results[: results.index(result)])
     return any(_text(other).startswith(_text(result)) for other in earning)
+
+
+def _has_earned(result: Result) -> bool:
+    """What `credit_all` gives to everyone says nothing about the file."""
+    own = (check.points or check.is_held for check in result.checks if not check.is_credited)
+    return any(own) or any(mark.points for mark in result.marks)
 
 
 def _text(result: Result) -> str:

@@ -22,7 +22,7 @@ from tilegrade.scoring.attempts import (
     own_dates,
     versions_of,
 )
-from tilegrade.scoring.lateness import apply_late_rule, clock, points_after_penalty
+from tilegrade.scoring.lateness import Timing, apply_late_rule, clock, points_after_penalty
 from tilegrade.scoring.rubric import rounded, totalled, with_points
 
 # The other kinds are about the staff's own records, and stay off the student's page.
@@ -74,6 +74,7 @@ def final_result(
     return replace(
         result,
         name=student.listed_as.name,
+        is_on_roster=student.roster is not None,
         notes=tuple(notes),
         attempt=counted.number,
         other_attempts=tuple(others.values()),
@@ -136,7 +137,7 @@ def _ruled(check: CheckResult, adjustment: Adjustment, assignment: Assignment) -
 
 
 def _overridden(check: CheckResult, adjustment: Adjustment) -> CheckResult:
-    if (points := adjustment.marks.get(check.column)) is None:
+    if (points := adjustment.marks.get(check.column)) is None or check.is_credited:
         return check
     reason = adjustment.remarks.get(REMARK + check.column)
     points = min(rounded(points), check.max_points)
@@ -154,6 +155,9 @@ def _withhold_until_marked(result: Result) -> Result:
 
 def apply_adjustment(result: Result, adjustment: Adjustment, assignment: Assignment) -> Result:
     result = replace(result, comment=adjustment.comment or "")
+    if adjustment.score is not None:
+        computed = apply_adjustment(result, replace(adjustment, score=None), assignment)
+        result = replace(result, computed_score=computed.score or _ZERO)
     if adjustment.excused or adjustment.score is not None:
         result = replace(result, reason="", late_penalty=_ZERO, late_percent=_ZERO, lateness="")
     if adjustment.excused:
@@ -234,7 +238,8 @@ def _doubts(student: Student, counted: Version, result: Result, dates: Dates) ->
     if counted.lateness is NEWER_THAN_WORKSHEET:
         yield "old-worksheet", "The worksheet times only the earlier work. Give a fresh one."
     is_marked = all(student.attempt(number).marked_late for number in counted.times)
-    if is_marked and not submitted and own_dates(student, dates) is not dates:
+    is_forgiven = not submitted and counted.lateness.timing is Timing.ON_TIME
+    if is_marked and is_forgiven and own_dates(student, dates) is not dates:
         doubt = "The LMS marked it late but gave no time. With the extension it takes no penalty."
         yield "late-with-extension", f"{doubt} Fill in `submitted` to apply the dates."
     unused = []

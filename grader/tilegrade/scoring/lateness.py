@@ -17,7 +17,9 @@ from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.text import counted
 from tilegrade.scoring.rubric import earned, rounded
 
-_GIVE_TIME = "Give its time in the `submitted` column of the adjustments, or an extension in `due`."
+_GIVE_TIME = (
+    "Give its time in the `submitted` column of the adjustments, and any extension in `due`."
+)
 
 
 class Timing(IntEnum):
@@ -87,6 +89,18 @@ def lateness_of_mark(first_graded: datetime | None, dates: Dates) -> Lateness:
             "`lms_closes = true` under [dates]."
         )
     return Lateness(Timing.UNKNOWN, explanation=why)
+
+
+def lateness_with_extension(first_graded: datetime | None, dates: Dates) -> Lateness:
+    """The same, for a student with an extension, of which the LMS may not know."""
+    if first_graded and lateness_at(first_graded, dates).percent:
+        why = (
+            "The LMS marked it late, but gave no time, and it was first graded after the extension "
+            f"ended at {clock(dates.due, dates)}. Give its time in the `submitted` column of the "
+            "adjustments."
+        )
+        return Lateness(Timing.UNKNOWN, explanation=why)
+    return Lateness()
 
 
 def _periods_begun(submitted: datetime, dates: Dates) -> int:

@@ -17,7 +17,7 @@ from tilegrade.model.evidence import (
     Trace,
     Verdict,
 )
-from tilegrade.model.result import CheckResult, Result, Status
+from tilegrade.model.result import CREDITED, CheckResult, Result, Status
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
 from tilegrade.model.task import RubricItem
@@ -167,7 +167,10 @@ def _check_result(part: Part, check: RubricItem, verdict: Verdict, search: Searc
         confirmed=verdict.confirmed if has_earned else None,
         for_staff=verdict.for_staff,
     )
-    return with_points(unscored, part)
+    scored = with_points(unscored, part)
+    if check.id in part.settings.credit_all and scored.points < scored.max_points:
+        return replace(scored, points=scored.max_points, override=CREDITED)
+    return scored
 
 
 def _crash_line(outcome: Outcome, finding: Finding) -> tuple[SuspectLine, ...]:

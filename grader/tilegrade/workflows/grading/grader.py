@@ -19,6 +19,7 @@ from tilegrade.reports.grading_summary import ScoreChange, score_change
 from tilegrade.reports.summary import cut_output
 from tilegrade.scoring.attempts import contenders, versions_of
 from tilegrade.scoring.final import final_result
+from tilegrade.scoring.overrides import has_override, with_old_overrides
 from tilegrade.scoring.rubric import score_evidence
 from tilegrade.workflows.executors import Executor, Job
 from tilegrade.workflows.grading.folder import ResultsFolder
@@ -98,7 +99,10 @@ class Grader:
             return score_evidence(self._assignment, gathered[file.source], student.id, source)
 
         result = final_result(student, self._assignment, scored)
-        row, last = ResultRow.of(result, student.listed_as), self._book.result_row(student.id)
+        last = self._book.result_row(student.id)
+        if last and has_override(result):
+            result = with_old_overrides(result, last.decoded())
+        row = ResultRow.of(result, student.listed_as)
         if row != last:
             self._book.add_result(student.id, row)
             self._note_change(last, result, row.source)
