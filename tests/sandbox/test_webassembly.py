@@ -44,12 +44,12 @@ def denos():
     return {child.pid for child in psutil.Process().children() if child.name().startswith("deno")}
 
 
-def grade_class(folder, students, kind="wasm"):
+def grade_class(folder, students, where="--sandbox=wasm", out="wasm"):
     """`students` maps each name to their work.py. The assignment is in `folder`/course."""
     for name, text in students.items():
         (folder / "class" / name).mkdir(parents=True, exist_ok=True)
         (folder / "class" / name / "work.py").write_text(dedent(text))
-    options = "--assignment", folder / "course", "--out", folder / kind, "--sandbox", kind
+    options = "--assignment", folder / "course", "--out", folder / out, where
     return tilegrade("grade", folder / "class", *options, "--json", "--jobs", 1)
 
 
@@ -157,7 +157,7 @@ def f():
     assert megabytes == 63 and 9_990 < entries < 10_000
 
 
-def test_both_sandboxes_give_the_same_scores_and_confirm_the_same_tests(tmp_path):
+def test_scores_and_confirmations_are_those_of_a_native_run(tmp_path):
     tests = """
         import subprocess, sys, pytest, work
         def test_reads(tmp_path):
@@ -182,13 +182,14 @@ def double(value): return value * 2
 if __name__ == "__main__": print(double(4))
 """
     files = {"work.py": right, "test_hidden.py": hidden}
-    pytest_folder(tmp_path / "course", tests, part='hidden_tests = "test_hidden.py"', files=files)
+    part = 'hidden_tests = "test_hidden.py"'
+    pytest_folder(tmp_path / "course", tests, "feedback.lines = false", part, files)
     forger = "import sys\n" + right.replace("value * 2", "sys._getframe(1).f_locals['text'] * 2")
     students = {"ada": right, "bo": right.replace("* 2", "* 3"), "cy": forger}
 
     in_wasm = grades(grade_class(tmp_path, students))
 
-    assert in_wasm == grades(grade_class(tmp_path, students, "kernel"))
+    assert in_wasm == grades(grade_class(tmp_path, students, "--no-sandbox", "native"))
     assert (in_wasm["ada"], in_wasm["bo"][0]) == ((100, [None, True, True, None, True]), 50)
     assert in_wasm["cy"][1][-1] is False
 
