@@ -1,4 +1,5 @@
 """Compares the CPU time of `grade` with pytest's for each student, on a part made of pytest tests.
+Then compares the wall time of one `check`.
 
     python benchmarks/pytest_class.py [FOLDER] [--lines] [--prairielearn]
 
@@ -19,10 +20,11 @@ import statistics
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from measuring import PEERS, PEERS_BIN, TILEGRADE, measure
+from measuring import PEERS, PEERS_BIN, TILEGRADE, in_turn, measure
 
 from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
 
@@ -80,6 +82,15 @@ def compare(folder: Path, out: Path, with_prairielearn: bool) -> None:
     for peer in (plain_pytest, prairielearn) if with_prairielearn else (plain_pytest,):
         theirs = statistics.median(peer(folder, name, code) for code in sample)
         print(f"  {peer.__name__}: {theirs * 1000:.0f} ms => {theirs / each:.1f} times as fast")
+    compare_checks(folder, name, sample[0])
+
+
+def compare_checks(folder: Path, name: str, code: bytes) -> None:
+    (folder / name).write_bytes(code)
+    commands = {"check": (TILEGRADE, "check"), "pytest": (sys.executable, *PYTEST)}
+    runs = {label: partial(measure, *command, cwd=folder) for label, command in commands.items()}
+    ours, theirs = in_turn(runs, 11).values()
+    print(f"  check takes {ours.wall / theirs.wall:.2f} times as long as pytest")
 
 
 if __name__ == "__main__":
