@@ -2,7 +2,7 @@ from datetime import datetime, timezone
 
 import pytest
 
-from tilegrade.intake.times import UnclearTime, parse_time
+from tilegrade.intake.times import UnclearTime, parse_extension, parse_time
 
 
 def utc(*parts):
@@ -29,6 +29,11 @@ def utc(*parts):
         "10:00\u202fPM, November 2, 2028",
         "2-Nov-28 22.00",
         "02-NOV-2028 22:00",
+        "Nov 2 at 10:00pm",
+        "Nov 2 by 10pm",
+        "Thu, Nov. 2nd @ 10 PM",
+        "2-Nov 22:00",
+        "10pm on 2 November",
     ],
 )
 def test_spellings_of_the_deadline(dates, text):
@@ -47,8 +52,11 @@ def test_a_numeric_date_with_one_reading_is_read(dates, text):
         ("3.11.28 22:00", "could be"),
         ("2028-11-31 22:00", "not a date that exists"),
         ("2028-13-11 22:00", "not a date that exists"),
-        ("Nov 3 22:00", "day, month and year"),
-        ("November 2028 22:00", "day, month and year"),
+        ("11/3 22:00", "could be"),
+        ("Feb 29 22:00", "not a date that exists"),
+        ("Friday 22:00", "day and month"),
+        ("November 2028 22:00", "day and month"),
+        ("36h", "not a date"),
         ("2028-11-03", "no time of day"),
         ("2028-11-03 25:00", "does not exist"),
         ("2028-11-03 22:00 IST", "unknown time zone"),
@@ -62,6 +70,38 @@ def test_nothing_is_guessed(dates, text, cause):
 
 def test_a_deadline_with_no_time_has_the_courses_by_the_local_clock(dates):
     assert parse_time("2028-11-06", dates, is_deadline=True) == utc(2028, 11, 7, 5)
+
+
+def test_a_date_with_no_year_is_the_one_nearest_to_the_deadline(dates):
+    assert parse_time("Dec 2 at 1:15am", dates) == utc(2028, 12, 2, 8, 15)
+    assert parse_time("Jan 28 at noon", dates) == utc(2029, 1, 28, 19)
+    assert parse_time("9/28 1am", dates) == utc(2028, 9, 28, 7)
+
+
+@pytest.mark.parametrize(
+    ("text", "day", "hour"),
+    [
+        ("+2 days", 5, 4),
+        ("2", 5, 4),
+        ("36H", 4, 16),
+        ("+ 36 hours", 4, 16),
+        ("1d 12h", 4, 16),
+        ("1.5 days", 4, 16),
+        ("1 day and 120 min", 4, 6),
+        ("3 days", 6, 5),  # The clocks go back, so these two differ.
+        ("72h", 6, 4),
+        ("1 week", 10, 5),
+        ("Nov 6", 7, 5),
+    ],
+)
+def test_an_extension_may_be_a_span_after_the_deadline(dates, text, day, hour):
+    assert parse_extension(text, dates) == utc(2028, 11, day, hour)
+
+
+@pytest.mark.parametrize("text", ["-2 days", "2 months", "2m", "2 or 3 days", "47059", "+"])
+def test_an_unclear_span_is_refused(dates, text):
+    with pytest.raises(UnclearTime):
+        parse_extension(text, dates)
 
 
 def test_a_time_that_comes_twice_favours_the_student(dates):

@@ -16,7 +16,7 @@ from tilegrade.reports.grading_summary import attention_lines, change_lines, cla
 from tilegrade.reports.json_report import class_json
 from tilegrade.workflows.grade import Report, grade
 from tilegrade.workflows.grading import Request
-from tilegrade.workflows.grading.folder import CLASS_PAGE, GRADES_FILE
+from tilegrade.workflows.grading.folder import CLASS_PAGE, GRADES_FILE, TIMES_FILE
 
 MAX_JOBS = 512
 MAX_NOTICE_CHARACTERS = 300  # The class page has the rest.
@@ -93,6 +93,10 @@ def _summarise(report: Report, request: Request, console: "_Console") -> None:
         new = [f"{counted(report.added, 'student')} had no result before."] if report.added else []
         console.paragraph([*new, *change_lines(report.changes)])
     console.paragraph(attention_lines(report.results))
+    if any(result.status is Status.NEEDS_TIME for result in report.results):
+        table = Path(request.out, TIMES_FILE)
+        command = f"tilegrade grade --out {request.out} --adjustments {table}"
+        console.paragraph([f"Fill in the missing times in {table}, and run:", f"  {command}"])
     page, grades = Path(request.out, CLASS_PAGE), Path(request.out, GRADES_FILE)
     console.paragraph([f"Open {page} to see the class. The grades are in {grades}."])
 

@@ -10,13 +10,15 @@ from typing import Any
 from tilegrade.intake.names import squash
 from tilegrade.intake.roster import StudentIndex
 from tilegrade.intake.table import Row, Table, parse_number, read_table
-from tilegrade.intake.times import UnclearTime, parse_time
+from tilegrade.intake.times import UnclearTime, parse_extension, parse_time
 from tilegrade.model.errors import InputError, nearest
+from tilegrade.model.result import Status
 from tilegrade.model.settings import Dates
-from tilegrade.model.submission import ADJUSTMENT_COLUMNS, Identity
+from tilegrade.model.submission import ADJUSTMENT_COLUMNS, GRADES_COLUMNS, Identity
 from tilegrade.model.text import brief, printable
 
 CLEAR = "clear"
+_COMPUTED = ("max_score", "raw_score", "late_penalty")  # Only a copy of grades.csv has these.
 _YES = {"yes", "y", "true", "1"}
 _EXCUSED = {"x", "ex", "excused"}
 _NO = {"no", "n", "false", "0"}
@@ -56,11 +58,13 @@ def read_adjustments(
     own file, even if the TA has another PA2.py at hand. `mark_columns` are such as "proof.step".
     """
     titles = (*ADJUSTMENT_COLUMNS, *mark_columns)
-    table = read_table(path, _is_header, f"a `student` column. Add one: student,{','.join(titles)}")
+    table = read_students_table(path, titles)
     [student_column] = table.columns("student")
+    outputs = _output_columns(table, mark_columns) if is_grades_sheet(table) else []
     columns = {title: table.columns(title)[0] for title in titles if table.has(title)}
+    columns = {title: column for title, column in columns.items() if column not in outputs}
     for column in range(len(table.header)):
-        if column != student_column and column not in columns.values():
+        if column not in (student_column, *columns.values(), *outputs):
             _check_unknown_column(table, column, titles)
     index = StudentIndex(identities)
     values: dict[str, dict[str, Any]] = defaultdict(dict)
@@ -84,6 +88,35 @@ def read_adjustments(
                 )
                 raise table.mistake(row, column, f"disagrees with {earlier}. Make them one row.")
     return dict(values)
+
+
+def read_students_table(path: Path, titles: Sequence[str] = ADJUSTMENT_COLUMNS) -> Table:
+    return read_table(path, _is_header, f"a `student` column. Add one: student,{','.join(titles)}")
+
+
+def is_grades_sheet(table: Table) -> bool:
+    """Whether it is grades.csv, even with columns removed. Its `score` is then no override."""
+    status = table.column("status")
+    is_to_mark = any(row.text(status) == Status.UNMARKED.value for row in table.rows)
+    return is_to_mark or table.has(*_COMPUTED)
+
+
+def _output_columns(table: Table, mark_columns: Sequence[str]) -> list[int]:
+    """Those of grades.csv that only show a result: all but the marks and the comment."""
+    if not table.has(*mark_columns):
+        raise InputError(
+            f"{table.name}: this looks like grades.csv, from which only marks given by hand are "
+            "read, and it has no column for one. Put other changes in a table of their own, with "
+            "a `student` column and such as `points`, `score` or `due`."
+        )
+    by_hand = {title.partition(".")[0] for title in mark_columns}
+    checks = [
+        column
+        for column, title in enumerate(table.header)
+        if "." in title and title.strip().partition(".")[0] not in by_hand
+    ]
+    shown = table.columns(*(title for title in GRADES_COLUMNS if title != "comment"))
+    return shown + [column for column in checks if column not in table.columns(*mark_columns)]
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -135,9 +168,10 @@ def parse_cell(title: str, text: str, dates: Dates) -> Any:
         return text
     if title in ("submitted", "due"):
         try:
-            return parse_time(text, dates, is_deadline=title == "due")
+            return parse_extension(text, dates) if title == "due" else parse_time(text, dates)
         except UnclearTime as error:
-            problem = f"{error}. Write it as {dates.due:%Y-%m-%d %H:%M}."
+            problem = f"{error}. Write it as {dates.due:%Y-%m-%d %H:%M}"
+            problem += ", or as +2 days." if title == "due" else "."
     elif title in ("excused", "confirm"):
         yes = _YES | _EXCUSED if title == "excused" else _YES
         if text.lower() in yes | _NO:

@@ -3,7 +3,7 @@
 import re
 import warnings
 from contextlib import suppress
-from datetime import datetime, time, timedelta, timezone, tzinfo
+from datetime import date, datetime, time, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from tilegrade.model.settings import Dates
 
 MAX_TIME_CHARACTERS = 100
+_NO_YEAR = 1600  # A leap year that nobody would write.
 
 _HOURS_EAST = {"Z": 0, "UTC": 0, "GMT": 0, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
 _HOURS_EAST |= {"EST": -5, "EDT": -4, "CST": -6, "CDT": -5, "MST": -7, "MDT": -6}
@@ -21,12 +22,16 @@ _REGIONS |= {"PT": "America/Los_Angeles"}
 _CLOCK = r"(?<![\d:+])\d{1,2}(?::\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[ap]m\b)?| ?[ap]m\b)"
 _ZONE = r"(?:(?:UTC|GMT) ?)?[+-]\d{1,2}(?::?\d\d)?|[a-z]+(?:/[\w+-]+)+|(?![ap]m$)[a-z]{1,5}"
 _TIME = re.compile(
-    rf"(?:(?P<day>.*?)(?:,? (?:at )?|T)(?P<clock>{_CLOCK})(?: ?(?P<zone>{_ZONE}))?"
+    rf"(?:(?P<day>.*?)(?:,? (?:at |by |@ ?)?|T)(?P<clock>{_CLOCK})(?: ?(?P<zone>{_ZONE}))?"
     rf"|(?P<clock_first>{_CLOCK}),? (?:on )?(?P<day_last>.*)|(?P<day_only>[^:]*))",
     re.IGNORECASE,
 )
 _ISO_DAY = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 _NUMERIC_DAY = re.compile(r"\d[-/. ]+\d\d?[-/. ]+\d\d+(?![\d:])")
+
+_SPAN = re.compile(r"(\d{1,3}(?:\.\d{1,2})?) ?(w|weeks?|d|days?|h|hrs?|hours?|mins?|minutes?)")
+_SPANS = re.compile(rf"\+? ?(?:(?P<days>\d{{1,3}})|(?:{_SPAN.pattern},? ?(?:and )?)+)")
+_UNITS = {"w": "weeks", "d": "days", "h": "hours", "m": "minutes"}
 
 
 class UnclearTime(ValueError):
@@ -39,12 +44,13 @@ def parse_time(
     """The moment in UTC. Without a zone, it is in the course's.
 
     Where the clocks go back and a time comes twice, the student gets the better of the two.
-    A deadline without a time of day has that of the course's deadline.
+    A deadline without a time of day has that of the course's deadline. A date without a year is
+    the one nearest to the course's deadline.
     """
     match = _TIME.fullmatch(_tidy(text)) if len(text) <= MAX_TIME_CHARACTERS else None
     if not match:
         raise UnclearTime("is not a date and time")
-    day = _day(match["day"] or match["day_last"] or match["day_only"] or "", dates.due.year)
+    day = _day(match["day"] or match["day_last"] or match["day_only"] or "", dates.due.date())
     if clock := match["clock"] or match["clock_first"]:
         local = datetime.combine(day, _clock(clock))
     elif is_deadline:
@@ -54,6 +60,23 @@ def parse_time(
     local = local.replace(fold=int(is_deadline))
     zone = _zone(match["zone"] or default_zone, local, dates)
     return local.replace(tzinfo=zone).astimezone(timezone.utc)
+
+
+def parse_extension(text: str, dates: Dates) -> datetime:
+    """A time, or a span after the course's deadline: "+2 days", "36h", or a bare number of days."""
+    spans = _SPANS.fullmatch(_tidy(text).lower()) if len(text) <= MAX_TIME_CHARACTERS else None
+    if not spans:
+        return parse_time(text, dates, is_deadline=True)
+    days, hours = timedelta(int(spans["days"] or 0)), timedelta()
+    for number, unit in _SPAN.findall(spans[0]):
+        span = timedelta(**{_UNITS[unit[0]]: float(number)})
+        if unit[0] in "wd":
+            days += span
+        else:
+            hours += span
+    # A day ends at the deadline's time on the local clock, even where the clocks change.
+    due = (dates.due + days).replace(fold=1) if days else dates.due
+    return due.astimezone(timezone.utc) + hours
 
 
 def parse_lms_time(text: str, dates: Dates, *, is_deadline: bool = False) -> datetime:
@@ -80,6 +103,7 @@ def _any_language() -> Any:
 
 def _tidy(text: str) -> str:
     text = " ".join(text.replace("o'clock", "").replace("\u2212", "-").split())
+    text = re.sub(r"(?i)\b(12(:00)? ?)?noon\b", "12pm", text)
     text = re.sub(r"(?i)(?<=[\d ])([ap])\. ?m\.?", r"\1m", text)
     return re.sub(r"(?i)(?<= )(\d\d?)[.h](\d\d)(?=( ?[ap]m)?$)", r"\1:\2", text)
 
@@ -96,25 +120,36 @@ def _clock(text: str) -> time:
 
 
 @lru_cache(maxsize=256)  # A class hands in on a few days.
-def _day(text: str, course_year: int) -> datetime:
+def _day(text: str, due: date) -> datetime:
     readings = set()
     if iso := _ISO_DAY.fullmatch(text):
         with suppress(ValueError):
             readings.add(datetime(int(iso[1]), int(iso[2]), int(iso[3])))
     else:
-        readings = _readings(text)
+        readings = _readings(text, (2000, 2004)) or _nearest_readings(text, due)
     readings = {day for day in readings if 1971 <= day.year <= 2999}
     # 3-Nov-28 is not in 2003.
-    readings = {day for day in readings if abs(day.year - course_year) <= 1} or readings
+    readings = {day for day in readings if abs(day.year - due.year) <= 1} or readings
     if not readings:
-        raise UnclearTime("is not a date that exists, with its day, month and year")
+        raise UnclearTime("is not a date that exists, with its day and month")
     first, *others = sorted(readings)
     if others:
         raise UnclearTime(f"could be {first:%d %B %Y} or {others[-1]:%d %B %Y}")
     return first
 
 
-def _readings(text: str) -> set[datetime]:
+def _nearest_readings(text: str, due: date) -> set[datetime]:
+    """Of a day and a month with no year."""
+    readings = set()
+    for day in _readings(text, (_NO_YEAR, _NO_YEAR)):
+        months_ahead = day.month - due.month + (day.day - due.day) / 31
+        if day.year == _NO_YEAR:
+            with suppress(ValueError):  # 29 February
+                readings.add(day.replace(year=due.year - round(months_ahead / 12)))
+    return readings
+
+
+def _readings(text: str, default_years: tuple[int, int]) -> set[datetime]:
     from dateutil.parser import parse
 
     orders = [(False, False), (True, False), (False, True)]
@@ -122,6 +157,7 @@ def _readings(text: str) -> set[datetime]:
         orders = [(False, True)]  # Nobody writes year, day, month.
     elif re.search(r"\d{4}", text) and re.search(r"(?i)\d\W+[a-z]{3}|[a-z]{3}\W+\d\d?,", text):
         orders = orders[:1]  # The month is named, and the year is in full.
+    defaults = datetime(default_years[0], 1, 1), datetime(default_years[1], 3, 3)
     readings = set()
     for day_first, year_first in orders:
         with suppress(ValueError, ArithmeticError), warnings.catch_warnings():
@@ -131,7 +167,7 @@ def _readings(text: str) -> set[datetime]:
                 parse(
                     text, default=default, dayfirst=day_first, yearfirst=year_first, ignoretz=True
                 )
-                for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+                for default in defaults
             )
             if one == other and one.time() == time():
                 readings.add(one)

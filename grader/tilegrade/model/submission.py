@@ -18,6 +18,10 @@ ADJUSTMENT_COLUMNS = (
     "comment",
     "confirm",
 )
+GRADES_COLUMNS = (
+    *("student", "name", "status", "score", "max_score", "raw_score", "late_penalty"),
+    *("adjustment", "submitted", "due", "file", "reason", "comment"),
+)
 
 
 class Identity(Struct, frozen=True, omit_defaults=True):

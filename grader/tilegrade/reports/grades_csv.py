@@ -1,4 +1,4 @@
-"""grades.csv: a row for each student, for people and their spreadsheets."""
+"""grades.csv and needs-time.csv: a row for each student, for people and their spreadsheets."""
 
 import csv
 import io
@@ -7,11 +7,9 @@ from collections.abc import Iterable
 from tilegrade.intake.table import safe_cell
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
+from tilegrade.model.submission import GRADES_COLUMNS
 
-COLUMNS = (
-    *("student", "name", "status", "score", "max_score", "raw_score", "late_penalty"),
-    *("adjustment", "submitted", "due", "file", "reason", "comment"),
-)
+TIME_COLUMNS = ("submitted", "due")
 
 
 def grades_csv(results: Iterable[Result], assignment: Assignment) -> bytes:
@@ -24,14 +22,25 @@ def grades_csv(results: Iterable[Result], assignment: Assignment) -> bytes:
     ]
     checks += assignment.hand_items
     sheet = io.StringIO()
-    csv.writer(sheet).writerow([*COLUMNS, *map(safe_cell, checks)])
+    csv.writer(sheet).writerow([*GRADES_COLUMNS, *map(safe_cell, checks)])
     writer = csv.writer(sheet, quoting=csv.QUOTE_NONNUMERIC)
     for result in results:
         points = {it.column: it.points for it in result.marks}
         points |= {check.column: None if check.is_held else check.points for check in result.checks}
         earned = (None if result.raw_score is None else points.get(check, 0) for check in checks)
         writer.writerow([*map(safe_cell, _cells(result)), *earned])
-    text = sheet.getvalue()
+    return _encoded(sheet.getvalue())
+
+
+def times_csv(results: Iterable[Result]) -> bytes:
+    """A table of adjustments, for the TA to fill in."""
+    sheet = io.StringIO()
+    rows = ([safe_cell(result.student), safe_cell(result.name), "", ""] for result in results)
+    csv.writer(sheet).writerows([["student", "name", *TIME_COLUMNS], *rows])
+    return _encoded(sheet.getvalue())
+
+
+def _encoded(text: str) -> bytes:
     # Excel misreads accents without a byte-order mark. Scripts are spared it when there are none.
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
@@ -39,7 +48,7 @@ def grades_csv(results: Iterable[Result], assignment: Assignment) -> bytes:
 def stale_csv(reason: str) -> bytes:
     """Stands in while a run is unfinished, so that no script or spreadsheet reads old scores."""
     sheet = io.StringIO()
-    writer = csv.DictWriter(sheet, COLUMNS)
+    writer = csv.DictWriter(sheet, GRADES_COLUMNS)
     writer.writeheader()
     writer.writerow({"status": "stale", "reason": reason})
     return sheet.getvalue().encode()

@@ -1,8 +1,7 @@
 """Turns what a TA typed into entries for the log of adjustments, or says why it cannot."""
 
-import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime, timedelta
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -23,7 +22,6 @@ from tilegrade.scoring.rubric import rounded
 
 MAX_COMMENT_CHARACTERS = 5_000
 UNDO = f"{REVIEW}, undo"
-_PERIOD = re.compile(r"\+? ?(\d{1,3}) ?(?:(h|hours?)|d|days?)?", re.IGNORECASE)
 
 
 class Conflict(Exception):
@@ -97,8 +95,6 @@ class StudentEditor:
                 raise InputError(f"{brief(text, 60)} cannot be opened. Choose another file.")
             return text
         due = self._dates.due
-        if field == "due" and (period := _PERIOD.fullmatch(text)):
-            return cell_text(due + timedelta(**{"hours" if period[2] else "days": int(period[1])}))
         value = self._parsed(field, _comment(text), limits.get(field))
         if field == "due" and value and value < due:
             raise InputError(f"That is before the class's deadline, {clock(due, self._dates)}.")

@@ -23,6 +23,7 @@ from tilegrade.workflows.grading.enrolment import enrol
 from tilegrade.workflows.grading.folder import (
     ResultsFolder,
     close_to_outsiders,
+    keep_unread_edits,
     mark_stale,
     open_gradebook,
 )
@@ -78,6 +79,8 @@ def grade(request: Request, listener: Listener) -> Report:
 
         # The input is good, so from here on the folder changes.
         if last:  # A first run commits only once code has run, so it can still leave nothing.
+            for copy in keep_unread_edits(request.out, book, request.adjustments):
+                listener.say(f"Kept your edits in {copy}. They count once it is in --adjustments.")
             mark_stale(request.out)
             book.commit()
         for line in adjustment_lines(enrolment.adjusted, assignment.settings.dates):

@@ -9,7 +9,9 @@ from msgspec.structs import replace
 
 from tilegrade.gradebook.records import AdjustmentEntry, Student
 from tilegrade.gradebook.store import Gradebook
+from tilegrade.intake.adjustments import is_grades_sheet, read_adjustments, read_students_table
 from tilegrade.intake.file_choice import pick_named
+from tilegrade.intake.names import clean
 from tilegrade.intake.roster import StudentIndex, match_roster
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Dates
@@ -35,6 +37,7 @@ class Enrolment(Struct, frozen=True):
     adjusted: list[AdjustmentEntry]  # What this run adds to the log.
     superseded: list[str]  # The cells that were passed over, such as "ada's proof.step".
     outdated: list[str]  # Those whose value is stored, but only for an earlier attempt.
+    sheets: list[str]  # The adjustments that are copies of grades.csv.
 
 
 def enrol(
@@ -57,7 +60,9 @@ def enrol(
     forced = {_find(typed, people) for typed in request.students}
     cells = _read_tables(request, assignment, people, students, submissions)
     left_out = [id for id in submissions if forced and id not in forced]
-    superseded = _drop_superseded(cells, students)
+    tables = map(read_students_table, request.adjustments)
+    sheets = [table.name for table in tables if is_grades_sheet(table)]
+    superseded = _drop_superseded(cells, students, sheets)
     for id, student in students.items():
         if id in submissions and id not in left_out:
             named = [entry.value for entry in student.adjustments if entry.field == "file"]
@@ -78,7 +83,7 @@ def enrol(
     left_out = [id for id in left_out if not students[id].attempts]
     members = [students[id] for id in sorted(set(listed) - set(left_out))]
     outdated = [cell for it in members for cell in _outdated(it, cells[it.id])]
-    return Enrolment(members, forced, left_out, match, adjusted, superseded, outdated)
+    return Enrolment(members, forced, left_out, match, adjusted, superseded, outdated, sheets)
 
 
 def _check_origin(request: Request, download: Download, stored: Iterable[Student]) -> None:
@@ -156,9 +161,7 @@ def _read_tables(
 
     cells: dict[str, Cells] = defaultdict(dict)
     for path in request.adjustments:
-        from tilegrade.intake.adjustments import read_adjustments
-
-        source = printable(str(path))
+        source = clean(str(path))
         dates, columns = assignment.settings.dates, list(assignment.hand_items)
         for id, row in read_adjustments(path, dates, people, handed_in, columns).items():
             for field, value in table_cells(id, row, assignment, source).items():
@@ -166,17 +169,21 @@ def _read_tables(
     return cells
 
 
-def _drop_superseded(cells: dict[str, Cells], students: Students) -> list[str]:
-    """An old table that is given again must not undo what a TA has since done in `review`."""
-    dropped = [
-        (id, field)
-        for id, own in cells.items()
-        for field, given in own.items()
-        if is_superseded(students[id], field, given[-1][0])
-    ]
-    for id, field in dropped:
-        del cells[id][field]
-    return [f"{id}'s {field}" for id, field in dropped]
+def _drop_superseded(cells: dict[str, Cells], students: Students, sheets: list[str]) -> list[str]:
+    """An old table that is given again must not undo what a TA has since done in `review`.
+
+    `sheets` are copies of grades.csv, which also hold every value that was stored at the time.
+    """
+    dropped = []
+    for id, own in cells.items():
+        for field, given in list(own.items()):
+            logged = {entry.value for entry in students[id].log if entry.field == field} - {None}
+            own[field] = [cell for cell in given if cell[1] not in sheets or cell[0] not in logged]
+            if not own[field] or is_superseded(students[id], field, own[field][-1][0]):
+                del own[field]
+                if not is_stored(students[id], field, given[-1][0]):
+                    dropped.append(f"{id}'s {field}")
+    return dropped
 
 
 def _attempt_shown(

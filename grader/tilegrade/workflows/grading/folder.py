@@ -5,23 +5,27 @@ import re
 import stat
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from pathlib import Path
 
 from tilegrade.cases.storage import listed_calls
 from tilegrade.gradebook.database import GRADEBOOK_FILE, open_for_writing
 from tilegrade.gradebook.store import Gradebook
+from tilegrade.intake.adjustments import read_students_table
+from tilegrade.intake.table import parse_number
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import replacing
 from tilegrade.model.plan import Plan
-from tilegrade.model.result import Result
+from tilegrade.model.result import Result, Status
 from tilegrade.reports.class_page import class_page
-from tilegrade.reports.grades_csv import grades_csv, stale_csv
+from tilegrade.reports.grades_csv import TIME_COLUMNS, grades_csv, stale_csv, times_csv
 from tilegrade.reports.json_report import cases_json
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
 from tilegrade.reports.pages import Pages
 from tilegrade.reports.similar_page import SIMILAR_PAGE, update_similar_page
 
 GRADES_FILE, CLASS_PAGE, CASES_FILE = "grades.csv", "index.html", "cases.json"
+TIMES_FILE = "needs-time.csv"
 _STALE = (
     "These results are stale: a grading run has begun, and has not finished. If it was stopped, "
     "run the same tilegrade grade command again."
@@ -96,6 +100,30 @@ def _share(path: Path, folder: Path) -> None:
             path.chmod((0o700 if path.is_dir() else 0o600) | status.st_mode & rights)
 
 
+def keep_unread_edits(folder: Path, book: Gradebook, given: Sequence[Path]) -> Iterator[Path]:
+    """Copies a table that a TA filled in where it lies, but did not give, before it is replaced."""
+    for path in (folder / GRADES_FILE, folder / TIMES_FILE):
+        if path.is_file() and not any(map(path.samefile, given)) and _is_filled_in(path, book):
+            copy = path.with_stem(f"{path.stem}-edited-{datetime.now():%Y%m%d-%H%M%S}")
+            _write(copy, path.read_bytes(), folder)
+            yield copy
+
+
+def _is_filled_in(path: Path, book: Gradebook) -> bool:
+    with suppress(InputError):
+        table = read_students_table(path)
+        if path.name == TIMES_FILE:
+            return any(any(map(row.text, table.columns(*TIME_COLUMNS))) for row in table.rows)
+        for row in table.rows:
+            if stored := book.result_row(row.id(table.columns("student")[0])):
+                if not (marks := stored.decoded().marks):
+                    return False
+                typed = ((row.text(table.column(mark.column)), mark.points) for mark in marks)
+                if any(text and parse_number(text) != points for text, points in typed):
+                    return True
+    return False
+
+
 def mark_stale(folder: Path) -> None:
     """Until `ResultsFolder.write_class` replaces them, the class's files say that they are old."""
     _write(folder / GRADES_FILE, stale_csv(_STALE), folder)
@@ -142,6 +170,10 @@ class ResultsFolder:
         _write(self._path / CASES_FILE, cases, self._path)
         self.write_class_page(class_page(self._pages, results, notices))
         self.write_grades(results)
+        if untimed := [result for result in results if result.status is Status.NEEDS_TIME]:
+            _write(self._path / TIMES_FILE, times_csv(untimed), self._path)
+        else:
+            (self._path / TIMES_FILE).unlink(missing_ok=True)
 
     def write_class_page(self, page: str) -> None:
         _write(self._path / CLASS_PAGE, page.encode(), self._path)

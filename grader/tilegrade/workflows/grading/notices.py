@@ -30,7 +30,7 @@ def class_notices(
     for items, noun, problem in (
         (mistyped, "student", "handed in a year or so from their deadline, so check the year"),
         (extended, "extension", "came from Moodle's worksheet"),
-        (enrolment.superseded, "cell", "of the adjustments gave way to a later change in `review`"),
+        (enrolment.superseded, "cell", "of the adjustments gave way to a later change"),
         (download.strays, "file", "could not be traced to a student"),
         (enrolment.match.unlisted, "student", "could not be found on the roster"),
         (enrolment.left_out, "student", "will be graded only by a run without --student"),
@@ -49,6 +49,8 @@ def class_notices(
             "later one, `clear` it, and give it again in the next run: "
             f"{listed(enrolment.outdated, MAX_LISTED)}."
         )
+    for sheet in enrolment.sheets:
+        yield f"{sheet}: of the columns from grades.csv, only the marks and `comment` were read."
     yield from enrolment.match.doubts
     if download.strays:
         yield from _likely_owners(enrolment.students, download.strays[:MAX_LISTED])
