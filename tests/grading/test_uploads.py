@@ -1,15 +1,20 @@
 """A second upload: whose grade a cell holds, and which students' results have moved."""
 
+import ast
 import csv
+import io
+import json
 import os
 import zipfile
 
 import pytest
 from click.testing import CliRunner
 
-from course import RIGHT, SIXTY
+from course import PROOF, RIGHT, SIXTY
+from downloads import notebook, zipped
+from staged import FAILS_HIDDEN, STAFF_ONLY, stage
 from tilegrade.cli import tilegrade
-from tilegrade.reports.upload import EDITED, OVERWRITTEN, REPLACED
+from tilegrade.reports.upload import EDITED, NO_FEEDBACK, OVERWRITTEN, REPLACED
 
 IDS = {"ada": "101", "bo": "102", "cy": "103"}
 FILES = {"ada_101_901_PA2.py": SIXTY, "bo_102_902_PA2.py": RIGHT}
@@ -22,13 +27,15 @@ class Canvas:
         self.course, self.cells, self.downloads = course, dict.fromkeys(IDS, ""), 0
         self.download = course.download(files)
         self.zip = course.root / "upload-feedback.zip"
+        self.title, self.maximum = "PA2", "100"
 
     def export(self, *options, fresh=True):
         """The grades in the upload, by name."""
         gradebook, out = self.course.root / "canvas.csv", self.course.root / "upload.csv"
         if fresh:
             rows = "".join(f'{name},{IDS[name]},A,"{cell}"\n' for name, cell in self.cells.items())
-            gradebook.write_text(f"Student,ID,Section,PA2 (1)\nPoints Possible,,,100\n{rows}")
+            top = f"Student,ID,Section,{self.title} (1)\nPoints Possible,,,{self.maximum}\n"
+            gradebook.write_text(top + rows)
             self.downloads += 1
             os.utime(gradebook, (self.downloads, self.downloads))
         words = [self.course.out, "--to", "canvas", "--gradebook", gradebook, "--out", out]
@@ -133,3 +140,71 @@ def test_a_new_comment_is_a_change_even_if_the_export_is_run_twice(canvas, cours
     assert canvas.export("--changed") == {"bo": "100.00"}
     assert canvas.export("--changed", fresh=False) == {"bo": "100.00"}
     assert canvas.export("--changed") == {}
+
+
+@pytest.mark.parametrize(
+    ("title", "is_dropped"), [("PA2 Current Score", True), ("PA2 Final Project", False)]
+)
+def test_only_a_title_that_canvas_drops_gets_a_warning(canvas, title, is_dropped):
+    canvas.title = title
+    canvas.export()
+    assert ("Canvas ignores a column" in canvas.said) == is_dropped
+
+
+def test_feedback_says_what_changed_and_why(course):
+    files = {"ada_101_901_PA2.py": SIXTY, "bo_LATE_102_902_PA2.zip": zipped({"PA2.py": RIGHT})}
+    canvas = Canvas(course, files | {"cy_103_903_PA2.py": RIGHT})
+    course.adjust(canvas.download, "student,submitted\n102,2028-11-03 09:00")
+    canvas.upload()
+    assert b"What changed" not in canvas.feedback()["ada"]
+    course.edit("((1, 10**30),)", "((10**30,),)", "sums.py")
+    course.adjust(canvas.download, "student,due\n102,2028-11-04 09:00")
+
+    assert canvas.export("--changed", "--reason", "A <test> was wrong.").keys() == {"ada", "bo"}
+
+    feedback = canvas.feedback()
+    assert (
+        "# Your result was 60 / 100, and is now 100 / 100.\n# A <test> was wrong.\n"
+        "# The same code was graded again.\n# Long lists: was 0 / 40, and is now 40 / 40.\n"
+    ) in feedback["ada"].decode()
+    page = zipfile.ZipFile(io.BytesIO(feedback["bo"])).read("feedback.html").decode()
+    assert "The late penalty was 20, and is now 0." in page
+    assert "A &lt;test&gt; was wrong." in page
+
+
+def test_feedback_is_the_kind_of_file_that_canvas_will_call_it(course):
+    course.edit("[parts.sums]", f"{PROOF}[parts.sums]")
+    files = {
+        "ada_101_900_Essay.pdf": "%PDF",
+        "ada_101_901_PA2.PY": SIXTY + "print('```')",
+        "bo_102_902_Copy of PA2.ipynb": notebook(SIXTY),
+        "cy_103_903_essay.pdf": "%PDF",
+    }
+    canvas = Canvas(course, files)
+    comment = '"Use\n```\nsum\r``` é"'
+    rows = f"101,5,1,{comment},\n102,5,1,{comment},\n103,,,,9"
+    course.adjust(canvas.download, f"student,proof.basis,proof.step,comment,score\n{rows}")
+
+    assert len(canvas.export()) == 3
+
+    names = zipfile.ZipFile(canvas.zip).namelist()
+    assert names == ["ada_101_901_feedback.py", "bo_102_902_feedback.ipynb"]
+    assert canvas.listed(NO_FEEDBACK) == ["103 (cy): .pdf"]
+    script, document = canvas.feedback().values()
+    assert ast.parse(script).body == []
+    [cell] = json.loads(document)["cells"]
+    assert cell["source"].startswith("````text\n") and cell["source"].count("````") == 2
+    for text in (script.decode(), cell["source"]):
+        for words in ("Score: 66 / 120", "Step: 1 / 15", "``` é", "Hint: Add them all."):
+            assert words in text
+
+
+def test_feedback_as_text_holds_nothing_that_is_for_staff(course, monkeypatch):
+    stage(monkeypatch)
+    canvas = Canvas(course, {"ada_101_901_PA2.py": FAILS_HIDDEN})
+    course.grade(canvas.download, "--jobs", 1)
+
+    canvas.export()
+
+    text = canvas.feedback()["ada"].decode()
+    assert "FAILED  Long lists" in text and STAFF_ONLY not in text

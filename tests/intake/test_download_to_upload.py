@@ -77,12 +77,11 @@ def test_canvas(run, tmp_path):
     assert "9999" not in summary
     assert "5999 (gonedi): 100 of 100" in summary
     assert "5178 (Ng, Cy): unreadable" in summary
-    pages = tmp_path / "results" / "feedback"
-    assert packed(tmp_path) == {
-        "okaforada_5102_880341_feedback.html": (pages / "5102.html").read_bytes(),
-        "okaforada_LATE_5177_880502_feedback.html": (pages / "5177.html").read_bytes(),
-    }
-    assert export(tmp_path, "canvas", "--before-penalty").returncode == 0
+    assert list(packed(tmp_path)) == [
+        "okaforada_5102_880341_feedback.py",
+        "okaforada_LATE_5177_880502_feedback.ipynb",
+    ]
+    assert "second time" not in export(tmp_path, "canvas", "--before-penalty").stdout
     assert "ada2,A,20.00" in (tmp_path / "upload.csv").read_text()
     onto_itself = ("--to", "canvas", "--gradebook", "export.csv", "--out", "export.csv")
     assert tilegrade("export", "results", *onto_itself, cwd=tmp_path).returncode == 2
@@ -111,6 +110,7 @@ def test_moodle(run, tmp_path):
     assert upload == header + "".join(row.format(*it) for it in people)
     assert re.search(r"Capped .*\n  7731 \(Ada Okafor\): 22\n", summary)
     assert "Upload the worksheet first" in summary
+    assert "Moodle will deduct a second time" in summary
     assert list(packed(tmp_path)) == [name.replace("/PA2.py", "_/feedback.html") for name in files]
 
 
@@ -174,4 +174,4 @@ def test_github_classrooms_clones_reach_the_lms_through_its_roster(tmp_path):
 
     summary = export(tmp_path, "canvas", "--out-of", "100").stdout
     assert (tmp_path / "upload.csv").read_text().endswith("Ada,7,ada,A,150.00\nBo,8,bo,A,100.00\n")
-    assert '"Final" in its title' in summary and "No score" not in summary
+    assert "in its title" not in summary and "No score" not in summary

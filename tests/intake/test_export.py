@@ -155,13 +155,13 @@ def test_a_number_that_fits_two_rows_fills_neither(fill):
 
 
 def test_a_canvas_group_named_by_a_number_gets_its_own_feedback(fill):
-    group = Identity("7", "12", origin="canvas", prefix="12_LATE_7_880341_")
+    group = Identity("7", "12", origin="canvas", prefix="12_LATE_7_880341_", ending=".py")
 
     _, upload = fill(CANVAS.format(20), "canvas", group)
 
     assert (
         SYSTEMS["canvas"].feedback_path(upload.filled[0].listed, group)
-        == "n12_LATE_7_880341_feedback.html"
+        == "n12_LATE_7_880341_feedback.py"
     )
 
 

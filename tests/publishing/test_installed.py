@@ -20,10 +20,10 @@ from support import PLAIN, SUBMISSIONS
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.drawing import draw_plan
 from tilegrade.cases.storage import decode_plan
+from tilegrade.model.zips import zipped
 from tilegrade.publishing.bundle import gradescope_bundle
 from tilegrade.publishing.checker import ASSIGNMENT_FOLDER
 from tilegrade.publishing.new_folder import write_folder
-from tilegrade.workflows.build import zipped
 
 pytestmark = [
     pytest.mark.skipif(

@@ -113,9 +113,15 @@ def _export_summary(exported: Exported, out: Path, before_penalty: bool) -> Iter
             "These scores are before the late penalty, which the LMS must take. It knows nothing "
             "of extensions given here. The feedback pages still show tilegrade's penalty."
         )
+    elif column.lms.late_policy:
+        lms = column.lms.name.title()
+        yield (
+            f"These scores include the late penalty. If the course has {column.lms.late_policy} in "
+            f"{lms}, {lms} will deduct a second time: turn that off, or add --before-penalty."
+        )
     if exported.feedback:
-        yield f"Packed {counted(exported.pages, 'feedback page')} in {exported.feedback}."
-    yield from column.lms.advice(column.title, bool(exported.feedback), before_penalty)
+        yield f"Packed {counted(exported.pages, 'feedback file')} in {exported.feedback}."
+    yield from column.lms.advice(column.title, bool(exported.feedback))
     for heading, lines in upload.remarks.items():
         yield from ("", f"{heading} ({len(lines):,}):", *(f"  {line}" for line in lines))
 

@@ -20,7 +20,7 @@ from tilegrade.intake.source import decode_source, read_bytes, read_source
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Settings
 from tilegrade.model.source import Source
-from tilegrade.model.submission import Attempt, Download, Submission
+from tilegrade.model.submission import FEEDBACK_ENDINGS, Attempt, Download, Submission
 
 
 @contextmanager
@@ -152,7 +152,8 @@ def _submission(claims: list[Claim], times_from_mtime: bool) -> Submission:
     attempts = [_attempt(group, times_from_mtime) for group in by_time.values()]
     attempts.sort(key=lambda it: (it.submitted.timestamp() if it.submitted else 0, it.marked_late))
     identities = (claim.identity for claim in claims)
-    return Submission(max(identities, key=lambda it: bool(it.prefix)), tuple(attempts))
+    best = max(identities, key=lambda it: (bool(it.prefix), it.ending in FEEDBACK_ENDINGS))
+    return Submission(best, tuple(attempts))
 
 
 def _attempt(claims: list[Claim], times_from_mtime: bool) -> Attempt:

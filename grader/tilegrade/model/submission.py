@@ -23,6 +23,9 @@ GRADES_COLUMNS = (
     *("adjustment", "submitted", "due", "file", "reason", "comment"),
 )
 
+# The kinds of file that feedback can be written as.
+FEEDBACK_ENDINGS = (".html", ".zip", ".py", ".ipynb", ".md", ".txt", "")
+
 
 class Identity(Struct, frozen=True, omit_defaults=True):
     """A student, as one download or table knows them."""
@@ -32,6 +35,7 @@ class Identity(Struct, frozen=True, omit_defaults=True):
     aliases: tuple[str, ...] = ()  # Logins, student numbers and email addresses.
     origin: str = "plain"  # The LMS that gave out `id`. Two systems may use one number.
     prefix: str = ""  # How the LMS's file names began, which it wants back on feedback files.
+    ending: str = ""  # Of that file, such as ".py". Their feedback is shown under its name.
 
     @property
     def label(self) -> str:

@@ -95,10 +95,7 @@ class Pages:
         page = render(environment, "feedback.html", is_practice=is_practice, **values)
         is_overridden = any(check.override is not None for check in result.checks)
         if (result.marks or result.remarks or is_overridden) and not self._shows_marks:
-            main = re.search(r"<main[^>]*>|<body[^>]*>(?!.*<main)|\Z", page, re.DOTALL)
-            assert main
-            marks = render(environment, "marks.html", **values)
-            return page[: main.end()] + marks + page[main.end() :]
+            return at_top(page, render(environment, "marks.html", **values))
         return page
 
     @cached_property
@@ -139,6 +136,13 @@ class Pages:
         )
 
 
+def at_top(page: str, section: str) -> str:
+    """Adds to a page that may come from a course's own template."""
+    main = re.search(r"<main[^>]*>|<body[^>]*>(?!.*<main)|\Z", page, re.DOTALL)
+    assert main
+    return page[: main.end()] + section + page[main.end() :]
+
+
 def _feedback_values(result: Result, assignment: Assignment) -> dict[str, object]:
     first = result.first_failure
     explanations = _explanations(result, first) if first else {}
@@ -156,8 +160,8 @@ def _feedback_values(result: Result, assignment: Assignment) -> dict[str, object
     return {
         "result": result,
         "status": result.status.value,
-        "submitted": _moment(result.submitted),
-        "due": _moment(result.due),
+        "submitted": full_time(result.submitted),
+        "due": full_time(result.due),
         "first": first,
         "lead_in": first and lead_in(first),
         "parts": part_results(result, assignment),
@@ -254,5 +258,5 @@ def _listings(source: Source, named: dict[Place, str]) -> list[Listing]:
     return listings
 
 
-def _moment(moment: datetime | None) -> str:
+def full_time(moment: datetime | None) -> str:
     return f"{moment:%a} {moment.day} {moment:%b %Y, %H:%M:%S %Z}" if moment else ""

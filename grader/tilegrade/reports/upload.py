@@ -9,6 +9,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
+from pathlib import PurePosixPath
 
 from msgspec import Struct
 
@@ -22,7 +23,7 @@ from tilegrade.intake.table import Row, Table, parse_number, safe_cell
 from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Settings
-from tilegrade.model.submission import Identity
+from tilegrade.model.submission import FEEDBACK_ENDINGS, Identity
 from tilegrade.model.text import brief, shorten
 from tilegrade.reports.changes import staff_comments, what_changed
 from tilegrade.scoring.rubric import rounded
@@ -37,6 +38,7 @@ REPLACED = "Had another grade, which the upload replaces"
 NO_SCORE = "No score, so left as they are"
 UNCONFIRMED = "Unconfirmed, so left as they are. Settle these in `tilegrade review`"
 NO_COMMENTS = "Have comments, for which this export has no column, so send them their pages"
+NO_FEEDBACK = "Handed in no kind of file that feedback can be shown as, so send them their pages"
 
 _OUR_COMMENTS = "From the course staff:"
 _NAMES = {"student", "name", "fullname", "firstname", "lastname", "surname"}
@@ -98,6 +100,7 @@ class FilledRow(Struct, frozen=True):
     value: str  # As in `SentGrade`, as is `held`.
     held: str
     changes: list[str]  # For the student, since the result that they last got.
+    feedback: PurePosixPath | None  # Where their feedback goes in the zip.
 
 
 class Upload(Struct, frozen=True):
@@ -167,7 +170,7 @@ def fill_in(
     """Scores are scaled from `max_score` to `options.out_of`, or else to the column's maximum."""
     lms, table, out_of = column.lms, column.table, options.out_of
     headings = [EDITED, OVERWRITTEN, UNCONFIRMED, UNMATCHED, DOUBTFUL, EXCUSED, LOCKED]
-    headings += [lms.above_maximum, REPLACED, NO_SCORE, NO_COMMENTS]
+    headings += [lms.above_maximum, REPLACED, NO_SCORE, NO_COMMENTS, NO_FEEDBACK]
     remarks: dict[str, list[str]] = {heading: [] for heading in headings}
     is_percentage, mark = lms.takes_percentages(table, column.index), column.decimal_mark()
     filled, maxima, matched, pending = [], set(), 0, 0
@@ -213,13 +216,29 @@ def fill_in(
         if lms.is_locked(table, row):
             remarks[LOCKED].append(f"{listed.label}: {text}")
         cells = [*row.cells[: column.index], text, *row.cells[column.index + 1 :]]
-        if column.comments is not None:
+        feedback = _feedback_path(lms, listed, work, result)
+        if feedback and feedback.suffix not in FEEDBACK_ENDINGS:
+            remarks[NO_FEEDBACK].append(f"{listed.label}: {feedback.suffix}")
+            feedback = None
+        elif column.comments is not None:
             _put_comments(cells, column, [*changes, *staff_comments(result)])
-        elif staff_comments(result) and not lms.feedback_path(listed, work):
+        elif staff_comments(result) and not feedback:
             remarks[NO_COMMENTS].append(listed.label)
-        filled.append(FilledRow(cells, listed, work, key, value, held, changes))
+        filled.append(FilledRow(cells, listed, work, key, value, held, changes, feedback))
     remarks = {heading: lines for heading, lines in remarks.items() if lines}
     return Upload(column, filled, sorted(maxima), is_percentage, remarks, matched, pending)
+
+
+def _feedback_path(
+    lms: Lms, listed: Identity, work: Identity, result: Result
+) -> PurePosixPath | None:
+    if not (name := lms.feedback_path(listed, work)):
+        return None
+    path = PurePosixPath(name)
+    if path.suffix or not result.source:
+        return path
+    # An earlier tilegrade stored no ending. The source's name begins with that of any archive.
+    return path.with_suffix(PurePosixPath(result.source.name.split("/")[0]).suffix.lower())
 
 
 def _before_penalty(result: Result) -> Decimal | None:

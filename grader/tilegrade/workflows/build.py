@@ -1,8 +1,6 @@
 """Builds everything that an instructor posts, and writes none of it unless all of it is sound."""
 
-import io
 import os
-import stat
 import zipfile
 from decimal import Decimal
 from pathlib import Path
@@ -18,6 +16,7 @@ from tilegrade.kinds.task.part import task_parts
 from tilegrade.model.errors import InputError, RuntimeUnavailable
 from tilegrade.model.files import Files
 from tilegrade.model.settings import Assignment
+from tilegrade.model.zips import zipped
 from tilegrade.publishing.bundle import gradescope_bundle
 from tilegrade.publishing.check_page import PAGE, check_page
 from tilegrade.publishing.handout import PDF, handout_files
@@ -33,7 +32,6 @@ from tilegrade.workflows.build_checks import (
 from tilegrade.workflows.build_tests import check_tests, remarks_on_tests
 
 KIT, BUNDLE = "student-kit.zip", "gradescope.zip"
-_UNIX = 3  # A zip entry has permissions only if it says that it was made there.
 
 
 class Built(Struct, frozen=True):
@@ -76,26 +74,13 @@ def build(assignment: Assignment, out: Path, own_folder: Path) -> Built:
         page[PAGE] = check_page(assignment, public)
     except RuntimeUnavailable as error:
         why_no_page = str(error)
-    files |= {KIT: zipped(kit | page), BUNDLE: zipped(bundle, private=True), **page}
+    files |= {KIT: zipped(kit | page, packed=PAGE), BUNDLE: zipped(bundle, private=True), **page}
     is_new_seed = stored_seed is None and create(seed_path, seed_file(seed))
     _write(out, files)
     remarks = tuple(remarks_on_tests(assignment, secret))
     return Built(
         tuple(files), seed_path, is_new_seed, score, untried, why_no_page, starter_score, remarks
     )
-
-
-def zipped(files: Files, *, private: bool = False) -> bytes:
-    """Its bytes depend on nothing but the files. `private` ones are for their owner alone."""
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w") as archive:
-        for name, data in sorted(files.items()):
-            mode = (0o755 if data.startswith(b"#!") else 0o644) & (0o700 if private else 0o777)
-            entry = zipfile.ZipInfo(name, date_time=(2020, 1, 1, 12, 0, 0))
-            entry.create_system, entry.external_attr = _UNIX, (stat.S_IFREG | mode) << 16
-            method = zipfile.ZIP_STORED if name == PAGE else zipfile.ZIP_DEFLATED  # It is gzipped.
-            archive.writestr(entry, data, method, compresslevel=1)
-    return buffer.getvalue()
 
 
 def _write(out: Path, files: Files) -> None:

@@ -1,7 +1,5 @@
 """Turns a results folder and an LMS's export into the files that the LMS takes back."""
 
-import io
-import zipfile
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
@@ -18,7 +16,10 @@ from tilegrade.intake.table import read_table
 from tilegrade.model.errors import InputError
 from tilegrade.model.files import write_file
 from tilegrade.model.result import Result
+from tilegrade.model.zips import zipped
+from tilegrade.reports.feedback_file import feedback_file
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
+from tilegrade.reports.pages import Pages
 from tilegrade.reports.upload import Options, Upload, fill_in, find_column, upload_bytes
 from tilegrade.workflows.grading.folder import CASES_FILE, CLASS_PAGE, GRADES_FILE, open_gradebook
 from tilegrade.workflows.stored import open_results
@@ -65,12 +66,13 @@ def export(
             raise InputError(f"{gradebook}: {problem}. {next(filter(None, causes), _OTHER_CLASS)}")
         if options.out_of is None and upload.maxima and upload.maxima[-1] > graded.full_score > 0:
             _check_scaling(everyone, upload.maxima[-1], gradebook)
-        names = page_names(identities)
-        pages = {
-            path: _read_page(results / FEEDBACK_FOLDER / names[row.work.id])
-            for row in upload.filled
-            if (path := lms.feedback_path(row.listed, row.work))
-        }
+        names, templates, pages = page_names(identities), Pages(graded), {}
+        for row in upload.filled:
+            if row.feedback:
+                page = _read_page(results / FEEDBACK_FOLDER / names[row.work.id])
+                pages[str(row.feedback)] = feedback_file(
+                    row.feedback.suffix, page, by_identity[row.work], row.changes, templates
+                )
         revision = book.revision().result
     sent = {
         row.key: SentGrade(row.work.id, revision, row.value, row.held, history.read_at)
@@ -82,7 +84,7 @@ def export(
         book.add_upload(sent)
         book.commit()
     if pages:
-        write_file(feedback, _zipped(pages))
+        write_file(feedback, zipped(pages))
     else:
         feedback.unlink(missing_ok=True)  # An earlier export's would be uploaded again.
     write_file(out, data)
@@ -114,15 +116,7 @@ def _check_out(out: Path, inputs: list[Path]) -> None:
         raise InputError(f"{out}: an upload is text, not a workbook. End its name in .csv.")
 
 
-def _read_page(path: Path) -> bytes:
+def _read_page(path: Path) -> str:
     if not path.is_file():
         raise InputError(f"{path}: this page is gone. Run `tilegrade grade` again to make it.")
-    return path.read_bytes()
-
-
-def _zipped(files: dict[str, bytes]) -> bytes:
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return data.getvalue()
+    return path.read_bytes().decode(errors="replace")

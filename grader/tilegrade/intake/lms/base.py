@@ -126,6 +126,7 @@ class Lms:
     key_title: ClassVar[str] = ""  # Of a column with which any table will do for an upload.
     upload_titles: ClassVar[tuple[str, ...]] = ()  # If only these columns go beside the grades.
     excused: ClassVar[str] = ""  # What excuses a student, if a cell can.
+    late_policy: ClassVar[str] = ""  # Its name for a late penalty that it takes from an upload.
     comment_title: ClassVar[str] = ""  # Of a column of feedback, which takes HTML.
     comment_format_title: ClassVar[str] = ""  # Of the column that must then say so.
     drops_above_maximum: ClassVar[bool] = False
@@ -171,7 +172,7 @@ class Lms:
         """Where a page goes in the feedback zip, given the student's row and their submission."""
         return None
 
-    def advice(self, title: str, has_feedback: bool, is_before_penalty: bool) -> Iterator[str]:
+    def advice(self, title: str, has_feedback: bool) -> Iterator[str]:
         """What the LMS will do with an upload to the column of this title."""
         yield from ()
 

@@ -57,5 +57,5 @@ class Brightspace(Lms):
     def ids(self, cells: list[str]) -> list[str]:
         return [cell.removeprefix("#") for cell in cells]
 
-    def advice(self, title: str, has_feedback: bool, is_before_penalty: bool) -> Iterator[str]:
+    def advice(self, title: str, has_feedback: bool) -> Iterator[str]:
         yield "Brightspace shows imported grades to students at once."

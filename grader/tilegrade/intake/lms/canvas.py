@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import takewhile
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from tilegrade.intake.listing import Listing
@@ -41,6 +42,7 @@ class Canvas(Lms):
         *("Integration ID", "Root Account", "Section"),
     )
     excused = "EX"
+    late_policy = "a late policy"
 
     def claims(self, listing: Listing) -> list[Claim]:
         named = [(*found, _readings(found[2].string)) for found in named_by(_NAME, listing)]
@@ -50,7 +52,8 @@ class Canvas(Lms):
             if readings:
                 name, rest = _likeliest(readings, usual, listing.settings.dates.due.year)
                 prefix = rest.string[: rest.start("file")] if rest["file"] else ""
-                identity = Identity(rest["user"], name, origin=self.name, prefix=prefix)
+                ending = PurePosixPath(rest["file"] or "").suffix.lower()
+                identity = Identity(rest["user"], name, (), self.name, prefix, ending)
                 file = own_name(entry, depth, rest["file"] or rest["typed"])
                 found.append(Claim(entry, depth, identity, file, marked_late=bool(rest["late"])))
         ids = {claim.identity.id for claim in found}
@@ -99,21 +102,14 @@ class Canvas(Lms):
         # Canvas takes the first two numbers for the student and the file, so the name keeps none.
         *name, user, attachment, _ = work.prefix.split("_")
         words = (f"n{word}" if word.isdecimal() else word for word in name)
-        return "_".join((*words, user, attachment, "feedback.html"))
+        return "_".join((*words, user, attachment, f"feedback{work.ending}"))
 
-    def advice(self, title: str, has_feedback: bool, is_before_penalty: bool) -> Iterator[str]:
-        if not is_before_penalty:
+    def advice(self, title: str, has_feedback: bool) -> Iterator[str]:
+        if total := _TOTALS.search(title):
             yield (
-                "These scores include the late penalty. If the course has a late policy in Canvas, "
-                "Canvas will deduct a second time: turn that off, or export with --before-penalty."
+                f'Canvas ignores a column with "{total[0]}" in its title, so it will import '
+                "nothing. Rename the assignment there, and export again."
             )
-        if "final" in title.lower():
-            yield (
-                'Canvas may ignore a column with "Final" in its title. If its preview shows no '
-                "changes, rename the assignment and export again."
-            )
-        if has_feedback:
-            yield "Canvas names each page after the student's file: have them save it as .html."
 
 
 def _readings(part: str) -> list[_Reading]:

@@ -44,6 +44,7 @@ class Moodle(Lms):
     where_times_are = "Moodle's times are in its grading worksheet: give a fresh one as --roster."
     comment_title = "Feedback comments"
     gradebook = "the assignment's grading worksheet, with the columns Identifier and Grade"
+    late_policy = "grade penalties"
     drops_above_maximum = True
     above_maximum = "Capped at the maximum, since Moodle drops a higher score"
 
@@ -125,7 +126,7 @@ class Moodle(Lms):
         path = f"{name}_{owner.id}_assignsubmission_file_/feedback.html"
         return path if owner.id.isdecimal() else None
 
-    def advice(self, title: str, has_feedback: bool, is_before_penalty: bool) -> Iterator[str]:
+    def advice(self, title: str, has_feedback: bool) -> Iterator[str]:
         if has_feedback:
             yield (
                 "Upload the worksheet first, and then the feedback zip. In the other order, Moodle "
