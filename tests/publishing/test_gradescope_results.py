@@ -3,7 +3,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from course import Course
+from course import RIGHT, SIXTY, Course
 from staged import DOUBTED, FAILS_HIDDEN, STAFF_ONLY, stage
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.cases.drawing import draw_plan
@@ -75,6 +75,41 @@ def test_a_late_change_to_a_data_file_does_not_keep_the_earlier_time(upload, tmp
         scores.append(results["score"])
 
     assert scores == [100, 100, 80]
+
+
+CRASHED = {"score": 0, "autograder_error": True, "results": None}
+TIMED_OUT = {"score": 0, "autograder_error": False, "results": {"score": 0, "output": "Timed out"}}
+WRONG = "def total(numbers):\n    return -1\n"
+ON_TIME, LATE, TOO_LATE = "02T20", "03T20", "09T20"
+
+
+@pytest.mark.parametrize(
+    ("steps", "score"),
+    [
+        ([(RIGHT, ON_TIME), (CRASHED, ON_TIME), (RIGHT, LATE)], 100),
+        ([(RIGHT, ON_TIME), (TIMED_OUT, LATE), (TIMED_OUT, LATE), (RIGHT, LATE)], 100),
+        ([(RIGHT, ON_TIME), (CRASHED, LATE), (SIXTY, LATE), (RIGHT, LATE)], 100),
+        ([(SIXTY, ON_TIME), (CRASHED, ON_TIME), (RIGHT, LATE)], 80),
+        ([(RIGHT, ON_TIME), (TIMED_OUT, ON_TIME), (SIXTY, TOO_LATE)], 100),
+        ([(RIGHT, ON_TIME), (WRONG, ON_TIME), (SIXTY, TOO_LATE), (SIXTY, TOO_LATE)], 0),
+    ],
+)
+def test_a_run_that_did_not_finish_loses_no_earlier_score_or_time(upload, tmp_path, steps, score):
+    upload(RIGHT)
+    earlier = []
+    for minute, (step, hour) in enumerate(steps):
+        time = f"2028-11-{hour}:0{minute}:00-06:00"
+        if isinstance(step, str):
+            metadata = {"created_at": time, "previous_submissions": earlier}
+            (tmp_path / "submission_metadata.json").write_text(json.dumps(metadata))
+            (tmp_path / "submission" / "PA2.py").write_text(step)
+            gradescope.grade(tmp_path, load_assignment(tmp_path / "assignment"))
+            results = json.loads((tmp_path / "results" / "results.json").read_text())
+            step = {"score": results["score"], "results": results}
+        earlier = [{**run, "results": None} for run in earlier]  # Only the latest keeps them.
+        earlier.append({"submission_time": time, **step})
+
+    assert earlier[-1]["score"] == score
 
 
 def test_only_the_staffs_log_says_why_a_hidden_test_failed(upload, capsys):

@@ -57,7 +57,8 @@ class Gradescope:
         }
         (self.root / "submission_metadata.json").write_text(json.dumps(metadata))
         self.log = run(self.root / "run_autograder", cwd=self.root, env={**self.env, **env})
-        return json.loads((self.root / "results/results.json").read_text())
+        results = self.root / "results/results.json"
+        return json.loads(results.read_text()) if results.exists() else None
 
 
 @pytest.fixture(scope="module")
@@ -193,7 +194,6 @@ def test_the_grader_gives_up_the_network_where_the_host_lets_it(gradescope, tmp_
         pytest.skip("this host makes no network namespaces")
     (tmp_path / "environment/bin").mkdir(parents=True)
     (tmp_path / "source").mkdir()
-    (tmp_path / "source/unfinished.json").write_text("{}")
     python = tmp_path / "environment/bin/python"
     python.write_text("#!/bin/sh\nreadlink /proc/self/ns/net\n")
     python.chmod(0o755)
@@ -206,7 +206,7 @@ def test_the_grader_gives_up_the_network_where_the_host_lets_it(gradescope, tmp_
     assert ran.stdout.strip() != os.readlink("/proc/self/ns/net")
 
 
-def test_a_fault_of_the_grader_gives_results_with_no_score(gradescope):
+def test_a_fault_of_the_grader_gives_no_results_and_logs_why(gradescope):
     plan = gradescope.root / "source/tilegrade/data/assignment/secret-plan.json"
     aside = plan.rename(plan.with_suffix(".aside"))
     try:
@@ -214,8 +214,8 @@ def test_a_fault_of_the_grader_gives_results_with_no_score(gradescope):
     finally:
         aside.rename(plan)
 
-    assert "score" not in results
-    assert "not a zero" in visible(results)
+    assert results is None and gradescope.log.returncode
+    assert "secret-plan.json" in gradescope.log.stderr
 
 
 def test_the_kit_installs_what_it_lacks_inside_its_own_folder(gradescope, built, tmp_path):

@@ -13,7 +13,7 @@ from tilegrade.publishing.checker import (
     requirements,
 )
 from tilegrade.publishing.constraints import constraints
-from tilegrade.reports.gradescope import SECRET_PLAN_FILE, unfinished_json
+from tilegrade.reports.gradescope import SECRET_PLAN_FILE
 
 _GUARDS = ("landlockpy", "pyseccomp")
 
@@ -29,7 +29,6 @@ def gradescope_bundle(assignment: Assignment, public: Plan, secret: Plan) -> Fil
         "requirements.txt": required,
         "constraints.txt": constraints(required),
         "python-version.txt": f"{assignment.settings.python or THIS_PYTHON}\n".encode(),
-        "unfinished.json": unfinished_json(),
     }
     for name in ("setup.sh", "run_autograder"):
         # Read as text, since a checkout on Windows may have given them line ends that Bash refuses.

@@ -15,10 +15,6 @@ from tilegrade.reports.terminal import check_text, result_text, staff_text
 SECRET_PLAN_FILE = "secret-plan.json"  # In the bundle. Its cases give the score.
 
 _SECRET = "after_published"
-_UNFINISHED = (
-    "The grader did not finish, so this submission has no score yet. That is not a zero. "
-    "Tell your TA, who can rerun it without changing your submission time."
-)
 _PROVISIONAL = (
     "This result is provisional. The grader could not confirm every result by itself, so the "
     "course staff must look at it."
@@ -91,11 +87,6 @@ def nothing_to_grade_json(
         message += " Until then, your earlier submission counts."
     extra_data = {"status": status.value, "first_submitted": first_submitted}
     return _document(message, tests, score=float(earlier_score or 0), extra_data=extra_data)
-
-
-def unfinished_json() -> bytes:
-    tests = [_test("Not graded yet", _UNFINISHED, "visible", passed=False)]
-    return _document(_UNFINISHED, tests, extra_data={"status": Status.GRADER_ERROR.value})
 
 
 def _document(output: str, tests: Sequence[dict[str, Any]], **fields: Any) -> bytes:

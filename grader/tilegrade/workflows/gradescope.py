@@ -63,7 +63,7 @@ class User(Struct, frozen=True):
 
 
 class _ExtraData(Struct, frozen=True):
-    first_submitted: dict[str, Moment] = {}
+    first_submitted: dict[str, Moment] | None = None
 
 
 class _Results(Struct, frozen=True):
@@ -75,6 +75,17 @@ class EarlierSubmission(Struct, frozen=True):
     score: Decimal | None = None
     autograder_error: bool | None = None
     results: _Results | None = None  # Gradescope gives these for the latest alone.
+
+    @property
+    def times(self) -> dict[str, datetime] | None:
+        """Those that its run handed on. None if that did not finish, or is not the latest."""
+        data = self.results.extra_data if self.results else None
+        return data.first_submitted if data else None
+
+    @property
+    def may_have_failed(self) -> bool:
+        """Gradescope gives 0 for a run that did not finish, and does not always mark it."""
+        return bool(self.autograder_error) or (not self.score and self.times is None)
 
 
 class Metadata(Struct, frozen=True):
@@ -97,7 +108,7 @@ class Metadata(Struct, frozen=True):
 
 
 def grade(root: Path, assignment: Assignment) -> None:
-    """If this raises, the results that `run_autograder` wrote first stand, and give no score."""
+    """If this raises there are no results, which Gradescope shows as the autograder's failure."""
     write_file(root / "results" / "results.json", _results(root, assignment))
 
 
@@ -137,7 +148,8 @@ def _results(root: Path, assignment: Assignment) -> bytes:
     lateness = Lateness()
     if metadata.created_at:  # The same work, handed in again, keeps its time.
         text = digest(text_digest(source) + encode(source.modules) + data_digest(source))
-        lateness = lateness_at(times.setdefault(text, metadata.created_at), dates)
+        first = _time_before_failure(secret, assignment, metadata, dates) or metadata.created_at
+        lateness = lateness_at(times.setdefault(text, first), dates)
     graded = apply_late_rule(secret, assignment, lateness, dates)
     is_work = graded.status is not Status.TOO_LATE and not is_untouched(source, assignment)
     if (is_work and settings.attempt == "last") or (earlier or 0) <= (graded.score or 0):
@@ -232,19 +244,31 @@ def first_submitted(metadata: Metadata) -> dict[str, datetime]:
     """When each text, by its digest, first came in. Each results.json hands this on to the next."""
     times: dict[str, datetime] = {}
     for earlier in reversed(metadata.earlier):
-        if earlier.results and earlier.results.extra_data:
-            times |= earlier.results.extra_data.first_submitted
+        times |= earlier.times or {}
     return times
+
+
+def _time_before_failure(
+    result: Result, assignment: Assignment, metadata: Metadata, dates: Dates
+) -> datetime | None:
+    """A failed run hands on no times. So work from before one is known again by its score."""
+    failures = [run.submission_time for run in metadata.earlier if run.may_have_failed]
+    for run in metadata.earlier:
+        if run.score and failures and run.submission_time < failures[-1]:
+            lateness = lateness_at(run.submission_time, dates)
+            if apply_late_rule(result, assignment, lateness, dates).score == rounded(run.score):
+                return run.submission_time
+    return None
 
 
 def earlier_score(metadata: Metadata, dates: Dates, policy: str) -> Decimal | None:
     """The score that the student had before this submission. `dates` are their own."""
-    scores = [
-        it.score
-        for it in metadata.earlier
-        if it.score is not None and not it.autograder_error
-        if lateness_at(it.submission_time, dates).timing is not Timing.TOO_LATE
-    ]
+    scores = []
+    for run in metadata.earlier:
+        if run.score is not None and not run.may_have_failed:
+            is_accepted = lateness_at(run.submission_time, dates).timing is not Timing.TOO_LATE
+            if is_accepted or not run.score:  # Then it hands on a 0 that it knew to be real.
+                scores.append(run.score)
     return rounded(max(scores) if policy == "best" else scores[-1]) if scores else None
 
 
