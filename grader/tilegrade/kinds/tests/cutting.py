@@ -3,7 +3,7 @@
 import ast
 import io
 import tokenize
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from importlib.util import decode_source
 from pathlib import Path
 from typing import NamedTuple
@@ -24,6 +24,8 @@ from tilegrade.sandbox.child.syntax import FUNCTIONS, first_line, reachable
 
 _PUBLIC, _HIDDEN = "<public>", "<hidden>"
 _SET_UP = ("setup", "teardown", "asyncsetup", "pytest_")  # pytest calls these of its own accord.
+_ALWAYS_READ = ("pytest", "__", "collect_")  # By pytest or by Python.
+_PATCHING = {"patch", "start", "enterContext", "monkeypatch"}  # Set-up that every test feels.
 
 
 class _Unit(NamedTuple):
@@ -44,20 +46,18 @@ def public_texts(
         return {}
     texts = {path: decode_source(data) for path, data in code.items()}
     trees = {path: ast.parse(text) for path, text in texts.items()}
-    units = [it for path in trees for it in _units(path, trees[path], tests, path in secret)]
-    uses: dict[str, set[str]] = {}
-    shared_uses: dict[str, set[str]] = {}
-    for unit in units:
-        for name in unit.gives:
-            uses.setdefault(name, set()).update(unit.uses)
-            if unit.path not in secret:
-                shared_uses.setdefault(name, set()).update(unit.uses)
-    public = reachable([_PUBLIC], shared_uses)
-    hidden = reachable([_HIDDEN], uses)
-    cut = [it for it in units if it.gives & hidden and not it.gives & public]
+    suites = _test_classes(trees.values(), tests)
+    units = []
+    for path, tree in trees.items():
+        if path in secret:
+            units.append(_Unit(path, ast.Pass(), {_HIDDEN}, _words(tree)))
+        else:
+            units += _Splitter(path, tree, tests, suites).units(tree.body, "")
+    cut = _only_for_hidden(units, tests)
+    gone = {(it.path, getattr(it.node, "name", "")) for it in cut}
     for test in tests:
-        path, name = test.key[0], test.key[1].rpartition("::")[2]
-        is_cut = any(getattr(it.node, "name", None) == name for it in cut)
+        path, (*classes, name) = test.key[0], test.key[1].split("::")
+        is_cut = any(it == name or (file == path and it in classes) for file, it in gone)
         if test.hidden and path not in secret and not is_cut:
             problem = f"students get this file, and the hidden test {name} cannot be cut out of it."
             raise mistake(
@@ -70,79 +70,119 @@ def public_texts(
     }
 
 
-def _units(
-    path: str, tree: ast.Module, tests: Sequence[CollectedTest], is_secret: bool
-) -> Iterator[_Unit]:
-    if is_secret:
-        yield _Unit(path, ast.Pass(), {_HIDDEN}, _words(tree))
-        return
-    hides: dict[str, bool] = {}  # By each test's name, in its class and alone.
-    for test in tests:
-        if test.key[0] == path or "::" in test.key[1]:  # A class may inherit its tests.
-            for name in (test.key[1], "::" + test.key[1].rpartition("::")[2]):
-                hides[name] = hides.get(name, True) and test.hidden
-    imported = {name_bound_by(it) for it in ast.walk(tree) if isinstance(it, ast.alias)}
+def _only_for_hidden(units: list[_Unit], tests: Sequence[CollectedTest]) -> list[_Unit]:
+    """With whatever no test uses, if it could not run without those."""
+    uses: dict[str, set[str]] = {}
+    for unit in units:
+        for name in unit.gives:
+            uses.setdefault(name, set()).update(unit.uses)
+    names = [name for test in tests if not test.hidden for name in test.key[1].split("::")]
+    public = reachable([_PUBLIC, *names], uses)
+    spare = [unit for unit in units if not unit.gives & public]
+    users: dict[str, set[str]] = {}
+    for unit in spare:
+        for name in unit.uses - public:
+            users.setdefault(name, set()).update(unit.gives)
+    hidden = reachable(reachable([_HIDDEN], uses) & uses.keys(), users)
+    return [unit for unit in spare if unit.gives & hidden]
 
-    def walk(body: list[ast.stmt], owner: str) -> Iterator[_Unit]:
+
+def _test_classes(trees: Iterable[ast.Module], tests: Sequence[CollectedTest]) -> set[str]:
+    """The names of those that have tests, and of their bases."""
+    classes = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef)]
+    owners = [name for test in tests for name in test.key[1].split("::")[:-1]]
+    return reachable(owners, {node.name: _words(*node.bases) for node in classes})
+
+
+class _Splitter:
+    """Splits one file into units."""
+
+    def __init__(
+        self, path: str, tree: ast.Module, tests: Sequence[CollectedTest], suites: set[str]
+    ) -> None:
+        self._path, self._suites, self._read = path, suites, read_names(tree)
+        self._imported = {name_bound_by(it) for it in ast.walk(tree) if isinstance(it, ast.alias)}
+        self._hides: dict[str, bool] = {}  # By each test's name, in its class and alone.
+        for test in tests:
+            if test.key[0] == path or "::" in test.key[1]:  # A class may inherit its tests.
+                for name in (test.key[1], "::" + test.key[1].rpartition("::")[2]):
+                    self._hides[name] = self._hides.get(name, True) and test.hidden
+
+    def units(self, body: list[ast.stmt], owner: str) -> Iterator[_Unit]:
         for node in body:
-            name = owner + getattr(node, "name", "")
-            inside = [hidden for test, hidden in hides.items() if test.startswith(f"{name}::")]
             if isinstance(node, ast.Import | ast.ImportFrom):
+                is_future = getattr(node, "module", "") == "__future__"
                 for alias in node.names:
-                    bound = name_bound_by(alias) or _PUBLIC
-                    is_own = isinstance(node, ast.ImportFrom) and node.module == "__future__"
-                    yield _Unit(path, node, {_PUBLIC if is_own else bound}, {alias.name}, alias)
-            elif isinstance(node, ast.ClassDef) and (inside or _has_tests(node, hides)):
-                if inside and all(inside):
-                    yield _Unit(path, node, {_HIDDEN, node.name}, set())
-                heading = _words(*node.bases, *node.decorator_list)
-                yield _Unit(
-                    path, ast.Pass(), {_HIDDEN if inside and all(inside) else _PUBLIC}, heading
-                )
-                members = walk(node.body, f"{name}::")
-                for unit in members:
-                    yield unit._replace(gives={_HIDDEN}) if inside and all(inside) else unit
+                    bound = _PUBLIC if is_future else name_bound_by(alias) or _PUBLIC
+                    yield _Unit(self._path, node, {bound}, {alias.name}, alias)
+            elif isinstance(node, ast.ClassDef) and node.name in self._suites:
+                yield from self._of_class(node, owner + node.name)
             elif isinstance(node, FUNCTIONS):
-                yield from of_function(node, name, owner)
+                yield from self._of_function(node, owner)
             else:
-                gives = (bound_names(node) | changed_names(node)) - imported
-                is_pytests = any(
-                    it.startswith(("pytest", "__", "collect_", "test")) for it in gives
-                )
-                yield _Unit(
-                    path, node, gives if gives and not is_pytests else {_PUBLIC}, _words(node)
-                )
+                gives = (bound_names(node) | changed_names(node)) - self._imported - _targets(node)
+                yield self._unit(node, {_HIDDEN} if _is_marked_hidden(node) else gives)
 
-    def of_function(
-        node: ast.FunctionDef | ast.AsyncFunctionDef, name: str, owner: str
+    def _unit(self, node: ast.stmt, gives: set[str]) -> _Unit:
+        is_needed = not gives or any(name.startswith(_ALWAYS_READ) for name in gives)
+        return _Unit(self._path, node, {_PUBLIC} if is_needed else gives, _words(node))
+
+    def _of_class(self, node: ast.ClassDef, name: str) -> Iterator[_Unit]:
+        inside = [hides for test, hides in self._hides.items() if test.startswith(f"{name}::")]
+        is_hidden = bool(inside) and all(inside)
+        if is_hidden and node.name not in self._read:
+            yield self._unit(node, {_HIDDEN})
+            return
+        heading = _words(*node.bases, *node.decorator_list)
+        yield _Unit(self._path, node, {node.name, *[_HIDDEN] * is_hidden}, heading)
+        for unit in self.units(node.body, f"{name}::"):  # What it always needs goes if it goes.
+            yield unit._replace(gives={node.name if it == _PUBLIC else it for it in unit.gives})
+
+    def _of_function(
+        self, node: ast.FunctionDef | ast.AsyncFunctionDef, owner: str
     ) -> Iterator[_Unit]:
-        is_hidden = hides.get(name, hides.get(f"::{node.name}") if owner else None)
+        inherited = self._hides.get(f"::{node.name}") if owner else None
+        is_hidden = self._hides.get(owner + node.name, inherited)
         if is_hidden is not None:
-            yield _Unit(path, node, {_HIDDEN if is_hidden else _PUBLIC}, _words(node))
+            yield self._unit(node, {_HIDDEN if is_hidden else _PUBLIC})
+        elif _is_marked_hidden(node):
+            yield self._unit(node, {_HIDDEN})
         elif node.name.lower().startswith(_SET_UP) or "autouse" in _words(*node.decorator_list):
-            heading = _words(node.args, *node.decorator_list) | {it.arg for it in node.args.args}
-            yield _Unit(path, ast.Pass(), {_PUBLIC}, heading)
+            yield _Unit(self._path, ast.Pass(), {_PUBLIC}, _words(node.args, *node.decorator_list))
             for statement in node.body:
-                gives = _attributes_set_by(statement) | bound_names(statement)
-                uses = _words(statement) | read_names(statement)
-                yield _Unit(path, statement, gives or {_PUBLIC}, uses)
+                gives = _attributes_changed_by(statement) | bound_names(statement) - _targets(
+                    statement
+                )
+                yield self._unit(statement, set() if _words(statement) & _PATCHING else gives)
         else:
             keywords = (it for call in node.decorator_list for it in getattr(call, "keywords", ()))
             names = _words(*(it.value for it in keywords if it.arg == "name"))
-            yield _Unit(path, node, {node.name, *names}, _words(node))
-
-    yield from walk(tree.body, "")
+            yield self._unit(node, {node.name, *names})
 
 
-def _has_tests(node: ast.ClassDef, hides: Collection[str]) -> bool:
-    return any(f"::{member.name}" in hides for member in node.body if isinstance(member, FUNCTIONS))
+def _is_marked_hidden(node: ast.stmt) -> bool:
+    """For a test that is not listed, such as a skipped one."""
+    words = _words(*getattr(node, "decorator_list", ()))
+    return "hide_errors" in words or ("visibility" in words and "visible" not in words)
 
 
-def _attributes_set_by(statement: ast.stmt) -> set[str]:
-    """The `rows` of `self.rows = []` and of `self.rows.append(1)`."""
+def _targets(statement: ast.stmt) -> set[str]:
+    """The `x` of `for x` and of `as x`. Other code that uses that name has its own."""
+    targets = [
+        node.target if isinstance(node, ast.For) else node.optional_vars
+        for node in ast.walk(statement)
+        if isinstance(node, ast.For | ast.withitem)
+    ]
+    return bound_names(*filter(None, targets))
+
+
+def _attributes_changed_by(statement: ast.stmt) -> set[str]:
+    """The `rows` of `self.rows = []`, and of any call such as `self.rows.pop()`."""
     found = set()
     for node in ast.walk(statement):
         part = part_changed_by(node)
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
+            part = node.func.value
         is_method = isinstance(node, ast.Expr)
         while isinstance(part, ast.Attribute | ast.Subscript):
             if getattr(part.value, "id", "") in ("self", "cls") and isinstance(part, ast.Attribute):
