@@ -21,6 +21,7 @@ SOLUTIONS_CROSSINGS, STUDENTS_CROSSINGS = 20_000, 200_000
 _CROSSING_SECONDS = 120  # For one test, at each end. Time spent crossing is never the student's.
 _PATIENCE = 2  # The first run has held the student to the limits.
 _DISABLED = Finding("A test that must fail passed, so this code has changed how tests are run.")
+_EXTRA = Finding("It scored more than the test's weight, and no second run could confirm that.")
 
 
 class Ruling(NamedTuple):
@@ -97,6 +98,8 @@ def confirm(
     for ran in earning:
         if ran.process in first.disabled and not rulings[ran.test.id].confirmed:
             rulings[ran.test.id] = Ruling(False, _DISABLED)
+        elif ran.share > 1 and rulings[ran.test.id].confirmed is None:
+            rulings[ran.test.id] = Ruling(False, _EXTRA)
     return rulings
 
 
@@ -107,7 +110,8 @@ def _repeated(runs: Sequence[Ran], known: Confirmable) -> Iterator[list[Ran]]:
         kept = [
             ran
             for ran in group
-            if not (ran.tested.is_cut_off or ran.test.runs_text or ran.test.id in exempt)
+            if not (ran.test.runs_text or ran.test.id in exempt)
+            if ran.share > 0 or not ran.tested.is_cut_off  # Only a forger's is both.
         ]
         while kept and kept[-1].share <= 0:
             kept.pop()
@@ -116,14 +120,15 @@ def _repeated(runs: Sequence[Ran], known: Confirmable) -> Iterator[list[Ran]]:
 
 
 def _ruling(first: Ran, second: Ran, is_proved: bool) -> Ruling:
-    if second.share >= first.share:
+    is_score_forged = first.tested.score is not None and second.tested.score is None
+    if second.share >= first.share and not is_score_forged:
         return Ruling(True, is_plain="shown values" not in second.tested.notices)
     failure = second.tested.failure
     has_need = first.test.needs or (failure and failure.cannot_cross)
     if has_need and not is_proved:
         return Ruling(None)
     if not failure:
-        said = f"The test gave {second.tested.score:g}, and not {first.tested.score or 0:g}."
+        said = f"The test gave {second.share:.0%} of its points, and not {first.share:.0%}."
     elif failure.stop:
         said = f"It stopped: {failure.stop.error or failure.stop.kind.value} {failure.stop.message}"
     else:

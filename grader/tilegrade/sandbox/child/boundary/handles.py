@@ -151,7 +151,7 @@ def _operator(name: str) -> Callable[..., Any]:
             return end.call(handle, None, args, options)
         if name == "__next__":
             return end.next(handle)
-        if name == "__abs__" and id(handle) in end.differences:
+        if name in ("__abs__", "__round__") and id(handle) in end.differences:
             end.refuse("it measures how far an object of the student's is from a number")
         if not args or name == "__getitem__":
             return end.request("operate", handle, name, args)
@@ -177,7 +177,7 @@ def _with_operands(handle: Any, name: str, args: tuple[Any, ...]) -> Any:
             return NotImplemented
     answer = end.show(handle, name, "operate", args)
     if is_difference and answer is not NotImplemented:
-        if not isinstance(answer, Handle):
+        if not isinstance(answer, Handle) or end.contents(answer) is not NotImplemented:
             end.refuse("it measures how far an object of the student's is from a number")
         end.differences.add(id(answer))
     is_yes = name in ("__eq__", "__contains__") and answer is not NotImplemented and answer

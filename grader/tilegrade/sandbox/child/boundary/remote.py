@@ -3,6 +3,7 @@
 import builtins
 import random
 import sys
+import traceback
 import types
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
@@ -45,6 +46,7 @@ class TestsEnd(End):
         self._imported: set[str] = set()
         self._globals: set[int] = set()  # The ids of what was taken from a module by its name.
         self._depth = 0
+        self._contents: dict[int, Any] = {}  # By the handle's id, where they cannot change.
         self._ahead: dict[int, deque[Any]] = {}
         self._streak = 0, 0  # The id of an iterator, and how many requests in a row were for it.
         self._surroundings: dict[str, Any] = {}
@@ -112,8 +114,13 @@ class TestsEnd(End):
 
     def contents(self, handle: Any) -> Any:
         """The plain list, number or the like that it is a kind of. Else NotImplemented."""
+        if id(handle) in self._contents:  # Or one number could be both above and below a bound.
+            return self._contents[id(handle)]
         contents = self.request("contents", handle)
-        return NotImplemented if self.is_foreign(contents) else contents
+        contents = NotImplemented if self.is_foreign(contents) else contents
+        if type(contents) not in (*MUTABLE, tuple):
+            self._contents[id(handle)] = contents
+        return contents
 
     def next(self, iterator: Any) -> Any:
         ahead = self._ahead.setdefault(id(iterator), deque())
@@ -148,7 +155,7 @@ class TestsEnd(End):
         """What the test's own code did that cannot cross, if anything."""
         if any(_identities(value) != before for value, before in self._shared.values()):
             return "it changes a list, dict or set that the student's code holds too"
-        if isinstance(error, FileNotFoundError) and not self.is_foreign(error):
+        if isinstance(error, FileNotFoundError) and not _came_across(error):
             return "it opens a file that the student's code writes"
         return self.failure.own_need if self.failure else ""
 
@@ -234,7 +241,10 @@ class TestsEnd(End):
             return "function", number, str(getattr(value, "__name__", "")), value.__doc__
         if isinstance(value, Iterator) and kind.__module__ in ("builtins", "itertools"):
             return "iterator", self.number_of(value)
-        self.refuse(f"it passes a {kind.__name__} to the student's code", is_own=self._is_explicit)
+        # A student could have given the test one of these, to have it excused for passing it on.
+        may_be_theirs = id(value) in map(id, self._classes.values()) or "pandas" in kind.__module__
+        is_own = self._is_explicit and not may_be_theirs
+        self.refuse(f"it passes a {kind.__name__} to the student's code", is_own)
 
     def _is_given(self, value: Any) -> bool:
         return getattr(value, "__module__", None) in self._given and "<" not in getattr(
@@ -285,12 +295,27 @@ class TestsEnd(End):
         return self.keep_foreign(number, lambda: object.__new__(kind))
 
     def build_error(self, number: int, kind: Any, args: Any, attributes: Any, *chain: Any) -> Any:
+        if isinstance(kind, HandleClass) and len(_built_in_kinds(kind)) > 1:
+            self.refuse(f"the student's {kind.__name__} is several unrelated kinds of error")
         error = self.keep_foreign(number, lambda: new_error(kind, args))
         if not isinstance(error, Handle):
             vars(error).update(item for item in attributes if not hasattr(kind, item[0]))
         with suppress(TypeError):
             error.__cause__, error.__suppress_context__ = chain
         return error
+
+
+def _came_across(error: BaseException) -> bool:
+    """Whether it was first raised here, at the student's word."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    return not frames or frames[-1].f_globals.get("__package__") == __package__
+
+
+def _built_in_kinds(error_class: type) -> set[type]:
+    """The built-in exceptions that it extends, without those that one of them extends."""
+    real = [base for base in error_class.__mro__ if not isinstance(base, HandleClass)]
+    inherited = {parent for base in real for parent in base.__bases__}
+    return {base for base in real if base.__module__ == "builtins"} - inherited
 
 
 def _identities(container: Any) -> list[int]:
