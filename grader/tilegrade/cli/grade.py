@@ -34,6 +34,7 @@ MAX_NOTICE_CHARACTERS = 300  # The class page has the rest.
 )
 @click.option("--seed", type=int, metavar="N", help="Draw the cases from this, not a secret seed.")
 @click.option("--roster", type=PATH, metavar="CSV", help="An LMS gradebook, or ids and names.")
+@click.option("--teams", type=PATH, metavar="CSV", help="Ids and teams, or Canvas's groups export.")
 @click.option(
     "--adjustments",
     type=PATH,

@@ -22,6 +22,8 @@ from tilegrade.model.submission import Attachment, Identity, RosterEntry
 STUDENT_FIELDS = ("due", "excused", "points", "comment")
 REVIEW = "tilegrade review"  # How the source of a change made in the browser begins.
 
+Place = tuple[str, int]  # Where an attempt is stored: under which id, and with which number.
+
 
 class StoredFile(Struct, frozen=True, omit_defaults=True):
     """A file that was handed in. It has either a source or a problem."""
@@ -110,6 +112,15 @@ class AdjustmentEntry(Struct, frozen=True, kw_only=True):
         return self.source.startswith(REVIEW)
 
 
+class Team(Struct, frozen=True):
+    """What the members of a team share. `scoring.teams` works it out, and it is never stored."""
+
+    members: tuple[Identity, ...]
+    places: tuple[Place, ...]  # Of each of its attempts.
+    filed_as: Identity | None  # Who handed in the last of them.
+    due: datetime | None  # The latest of its members' extensions.
+
+
 class Student(Struct, frozen=True, omit_defaults=True):
     """All that the downloads, the roster and the TAs have said of one student."""
 
@@ -119,6 +130,11 @@ class Student(Struct, frozen=True, omit_defaults=True):
     roster: RosterEntry | None = None
     copies: dict[str, StoredFile] = {}  # The TAs' repaired copies, by their paths.
     log: tuple[AdjustmentEntry, ...] = ()  # Oldest first. It is stored in a table of its own.
+    team: str = ""
+    joined: datetime | None = None  # When a run first found them in a team.
+    is_team: bool = False  # No person, but a team under whose own name the download files work.
+    may_be_partner: bool = False  # The download names groups, but not their members.
+    shared: Team | None = None  # With it, the attempts and the log above are the team's.
 
     @property
     def id(self) -> str:
@@ -128,6 +144,11 @@ class Student(Struct, frozen=True, omit_defaults=True):
     def listed_as(self) -> Identity:
         """With the roster's name and aliases."""
         return self.roster.identity if self.roster else self.identity
+
+    @property
+    def work_id(self) -> str:
+        """Under which their evidence is stored. It is the same for all members of a team."""
+        return self.shared.places[0][0] if self.shared and self.shared.places else self.id
 
     @property
     def last_entries(self) -> dict[tuple[int | None, str], AdjustmentEntry]:
@@ -168,6 +189,7 @@ class Run(Struct, frozen=True, kw_only=True):
     graded_names: tuple[str, ...] = ()  # What students had to define.
     layout: str = "plain"  # The download's, as is the next. A run without one keeps them.
     strays: tuple[str, ...] = ()
+    teams: str | None = None  # The digest of the table of teams.
 
 
 class SentGrade(Struct, frozen=True):

@@ -138,6 +138,7 @@ class Result(Struct, frozen=True, kw_only=True):
     student: str
     name: str = ""
     is_on_roster: bool = False
+    team: str = ""
     status: Status
     reason: str = ""  # Why the status is not `graded`, and what to do about it.
     raw_score: Decimal | None = None

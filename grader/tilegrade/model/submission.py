@@ -36,6 +36,8 @@ class Identity(Struct, frozen=True, omit_defaults=True):
     origin: str = "plain"  # The LMS that gave out `id`. Two systems may use one number.
     prefix: str = ""  # How the LMS's file names began, which it wants back on feedback files.
     ending: str = ""  # Of that file, such as ".py". Their feedback is shown under its name.
+    team: str = ""  # Where the download itself says who worked together.
+    filed_as: "Identity | None" = None  # In a result: under whom the LMS holds their team's work.
 
     @property
     def label(self) -> str:
@@ -96,7 +98,7 @@ class RosterEntry(Struct, frozen=True, omit_defaults=True):
     identity: Identity
     submitted: datetime | None = None  # In UTC. Moodle gives times here, not in the download.
     is_draft: bool = False  # Uploaded, but never submitted.
-    team: str = ""  # In Moodle, a team's work is filed under the team's name.
+    team: str = ""  # In a roster, it counts only if some work is filed under this name.
     due: datetime | None = None  # An extension that was granted in Moodle.
     section: str = ""
 

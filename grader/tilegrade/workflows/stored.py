@@ -19,6 +19,7 @@ from tilegrade.gradebook.database import open_for_reading
 from tilegrade.gradebook.records import Run, digest, encode
 from tilegrade.gradebook.store import Gradebook
 from tilegrade.intake.roster import read_roster
+from tilegrade.intake.teams import read_teams
 from tilegrade.model.errors import InputError
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result
@@ -120,6 +121,9 @@ def start_run(
     roster = book.last_run.roster if book.last_run else None
     if request.roster:
         roster = book.add_text(encode(read_roster(request.roster, assignment.settings.dates)))
+    teams = book.last_run.teams if book.last_run else None
+    if request.teams:
+        teams = book.add_text(encode(read_teams(request.teams)))
     own = {} if assignment.built_in else assignment.stored_files | _templates(assignment.folder)
     # Latin-1 keeps every byte.
     files = {name: book.add_text(data.decode("latin-1")) for name, data in sorted(own.items())}
@@ -134,6 +138,7 @@ def start_run(
         seed=plan.seed,
         plan=book.add_text(encode_plan(plan).decode()),
         roster=roster,
+        teams=teams,
         no_sandbox=request.no_sandbox,
         page_design=digest(repr((__version__, assignment.text, files, templates))),
         zone=assignment.settings.dates.zone,

@@ -18,6 +18,7 @@ class Request(Struct, frozen=True, kw_only=True, dict=True):
     same_assignment: bool = False  # However its settings have changed.
     references: tuple[Path, ...] = ()
     roster: Path | None = None
+    teams: Path | None = None
     adjustments: tuple[Path, ...] = ()
     students: tuple[str, ...] = ()  # To run again. Nobody else's files are then read.
     seed: int | None = None
