@@ -175,6 +175,6 @@ def similar_command(
             for pair in shown[:LISTED_PAIRS]
         ]
         lines += ["", *rows, "", "A high figure is a reason to read a pair, and proves nothing."]
-    else:
+    elif len(code.sources) > 1:
         lines.append("No two share more than independent work often does.")
     click.echo(printable("\n".join([*lines, f"Side by side: {page}"])), err=as_json)

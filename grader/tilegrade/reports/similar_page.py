@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from markupsafe import Markup
 from msgspec import Struct
 
 from tilegrade.model.files import write_file
+from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
 from tilegrade.model.text import shorten
@@ -80,6 +81,16 @@ def similar_page(
         left_out=left_out,
     )
     return html.encode() + _fingerprint(comparison.sources)
+
+
+def graded_sources(results: Iterable[Result]) -> dict[str, Source]:
+    """The files to compare, by student. A team's first member stands for it."""
+    firsts: dict[tuple[str, str], tuple[str, Source]] = {}
+    for result in results:
+        if result.source:
+            key = result.team, "" if result.team else result.student
+            firsts.setdefault(key, (result.student, result.source))
+    return dict(firsts.values())
 
 
 def update_similar_page(folder: Path, graded: Callable[[], Mapping[str, Source]]) -> None:

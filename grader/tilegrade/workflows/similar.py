@@ -9,11 +9,14 @@ from tilegrade.assignment.folder import load_assignment
 from tilegrade.gradebook.database import GRADEBOOK_FILE
 from tilegrade.intake.download import open_download
 from tilegrade.intake.file_choice import load_source, pick_file
+from tilegrade.intake.names import clean
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Source
-from tilegrade.model.submission import Submission
+from tilegrade.model.submission import Attempt, Submission, SubmittedFile
+from tilegrade.model.text import listed
 from tilegrade.publishing.starter import starter_text
+from tilegrade.reports.similar_page import graded_sources
 from tilegrade.similarity import MAX_CLASS, Comparison
 from tilegrade.workflows.stored import open_results
 
@@ -21,7 +24,7 @@ from tilegrade.workflows.stored import open_results
 class ClassCode(Struct, frozen=True):
     assignment: Assignment
     sources: dict[str, Source]
-    names: dict[str, str]  # Of every student, with code or without.
+    names: dict[str, str]  # Of every student or team, with code or without.
     is_results: bool
 
     def compare(self) -> Comparison:
@@ -34,16 +37,54 @@ def read_class(path: Path, assignment_folder: Path | None) -> ClassCode:
         with open_results(path, assignment_folder) as stored:
             _check_size(path, len(stored.finished().identities()))
             results = stored.results()
-            sources = {result.student: result.source for result in results if result.source}
-            names = {result.student: result.name for result in results}
+            sources = graded_sources(results)
+            names = {
+                result.student: _name(result.name, result.team)
+                for result in results
+                if result.student in sources or not result.source
+            }
             return ClassCode(stored.assignment, sources, names, is_results=True)
     assignment = load_assignment(assignment_folder)
-    with open_download(path, assignment) as download:
-        _check_size(path, len(download.submissions))
-        names = {each.identity.id: each.identity.name for each in download.submissions}
-        found = {each.identity.id: _latest(each, assignment) for each in download.submissions}
-    sources = {student: source for student, source in found.items() if source}
+    sources, names = {}, {}
+    for prefix, download_path in _downloads(path, assignment).items():
+        with open_download(download_path, assignment) as download:
+            _check_size(path, len(names) + len(download.submissions))
+            teams = set()
+            for submission in download.submissions:
+                student = submission.identity
+                if student.team and student.team in teams:
+                    continue
+                teams.add(student.team)
+                names[prefix + student.id] = _name(student.name, student.team)
+                if source := _latest(submission, assignment):
+                    sources[prefix + student.id] = source
+    if not sources:
+        raise InputError(
+            f"{path}: nothing was compared, since no one file could be chosen for any of "
+            f"{listed(list(names), 5)}. Each must be one student's work, with a file like "
+            f"{assignment.settings.file}. For another assignment, add `--assignment DIR`."
+        )
     return ClassCode(assignment, sources, names, is_results=False)
+
+
+def _name(name: str, team: str) -> str:
+    return f"{name} and team {team}".removeprefix(" and ") if team else name
+
+
+def _downloads(path: Path, assignment: Assignment) -> dict[str, Path]:
+    """A folder may hold a zip for each term. Their ids may clash, so each gets a prefix."""
+    zips = sorted(path.glob("[!.]*.[zZ][iI][pP]"))
+    if len(zips) > 1 and all(_is_class(zipped, assignment) for zipped in zips):
+        return {f"{clean(zipped.stem)}/": zipped for zipped in zips}
+    return {"": path}
+
+
+def _is_class(zipped: Path, assignment: Assignment) -> bool:
+    """Whether it is an LMS's download, or holds several students' work, and not one student's."""
+    with suppress(InputError), open_download(zipped, assignment) as download:
+        whole = SubmittedFile(zipped.name, zipped.name, zipped.read_bytes)
+        return download.layout != "plain" or not pick_file(Attempt((whole,)), assignment).file
+    return False
 
 
 def _check_size(path: Path, students: int) -> None:

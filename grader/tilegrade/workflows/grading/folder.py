@@ -22,7 +22,7 @@ from tilegrade.reports.grades_csv import TIME_COLUMNS, grades_csv, stale_csv, ti
 from tilegrade.reports.json_report import cases_json
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
 from tilegrade.reports.pages import Pages
-from tilegrade.reports.similar_page import SIMILAR_PAGE, update_similar_page
+from tilegrade.reports.similar_page import SIMILAR_PAGE, graded_sources, update_similar_page
 
 GRADES_FILE, CLASS_PAGE, CASES_FILE = "grades.csv", "index.html", "cases.json"
 TIMES_FILE = "needs-time.csv"
@@ -182,9 +182,7 @@ class ResultsFolder:
         _write(self._path / GRADES_FILE, grades_csv(results, self._pages.assignment), self._path)
 
     def update_similar_page(self, book: Gradebook) -> None:
-        update_similar_page(
-            self._path, lambda: {it.student: it.source for it in book.results() if it.source}
-        )
+        update_similar_page(self._path, lambda: graded_sources(book.results()))
         _share(self._path / SIMILAR_PAGE, self._path)
 
 
