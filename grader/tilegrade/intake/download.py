@@ -150,10 +150,14 @@ def _submission(claims: list[Claim], times_from_mtime: bool) -> Submission:
     for claim in claims:
         by_time[claim.submitted, claim.marked_late].append(claim)
     attempts = [_attempt(group, times_from_mtime) for group in by_time.values()]
-    attempts.sort(key=lambda it: (it.submitted.timestamp() if it.submitted else 0, it.marked_late))
-    identities = (claim.identity for claim in claims)
+    attempts.sort(key=lambda it: (_timestamp(it), it.marked_late))
+    identities = (claim.identity for claim in sorted(claims, key=_timestamp, reverse=True))
     best = max(identities, key=lambda it: (bool(it.prefix), it.ending in FEEDBACK_ENDINGS))
     return Submission(best, tuple(attempts))
+
+
+def _timestamp(timed: Claim | Attempt) -> float:
+    return timed.submitted.timestamp() if timed.submitted else 0
 
 
 def _attempt(claims: list[Claim], times_from_mtime: bool) -> Attempt:

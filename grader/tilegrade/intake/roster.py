@@ -16,6 +16,9 @@ from tilegrade.model.submission import Identity, RosterEntry, RosterMatch
 
 Keys = Callable[[Identity], Iterable[str]]
 
+# Goes before the number of a Moodle participant, where a group has that number too.
+PARTICIPANT = "Participant "
+
 # Their downloads carry numbers of their own, which anyone else's number equals only by chance.
 _OWN_NUMBERS = {name for name, lms in SYSTEMS.items() if lms.download_ids != "common"}
 _UNLISTED_NUMBERS = {name for name, lms in SYSTEMS.items() if lms.download_ids == "unlisted"}
@@ -45,6 +48,10 @@ def _id(person: Identity) -> list[str]:
     return [person.id]
 
 
+def _lms_id(person: Identity) -> list[str]:
+    return [person.id.removeprefix(PARTICIPANT)]
+
+
 def _aliases(person: Identity) -> list[str]:
     return [text.casefold() for text in person.aliases]
 
@@ -60,7 +67,7 @@ def _loose_id(person: Identity) -> list[str]:
     ]
 
 
-def _name(person: Identity) -> list[str]:
+def name_keys(person: Identity) -> list[str]:
     """Ada Okafor is also "Okafor, Ada", and Canvas's okaforada."""
     name = person.name or ("" if person.id.isdecimal() else person.id)
     words = [squash(word) for word in re.split(r"[\s,_]+", name)[:12]]
@@ -69,8 +76,8 @@ def _name(person: Identity) -> list[str]:
 
 def _as_team(person: Identity) -> list[str]:
     """Moodle files a team's work under its name, and GitHub under a folder that ends in it."""
-    names = {"moodle": [person.name], "plain": [person.id, *person.aliases]}
-    return [squash(name) for name in names.get(person.origin, ())]
+    names = {"moodle": [person.name], "canvas": []}.get(person.origin, _any_id(person))
+    return [squash(name) for name in names]
 
 
 _ID_KEYS: tuple[Keys, ...] = (_id, _any_id, _loose_id)  # Strictest first.
@@ -111,11 +118,23 @@ class StudentIndex:
         return f"matches no student. {hint} Correct it, or give a --roster that lists them."
 
 
+def team_folders(rows: Sequence[RosterEntry], identities: Iterable[Identity]) -> dict[str, str]:
+    """From each team's squashed name to the id of the work that is filed under that name."""
+    names = {squash(entry.team) for entry in rows} - {""}
+    # A team may be called after one of its members, or have the same number as a student.
+    people = {key for entry in rows for key in _any_id(entry.identity)}
+    return {
+        name: work.id
+        for work in identities
+        if work.origin == "moodle" or people.isdisjoint(_any_id(work))
+        for name in names.intersection(_as_team(work))
+    }
+
+
 def match_roster(roster: Sequence[RosterEntry], identities: Iterable[Identity]) -> RosterMatch:
     """Students keep their ids, and gain the roster's name and aliases."""
     students = {identity.id: identity for identity in identities}
-    team_names = {squash(entry.team) for entry in roster if entry.team}
-    teams = {key: it.id for it in students.values() for key in _as_team(it) if key in team_names}
+    teams = team_folders(roster, students.values())
     by_team = [
         (entry, teams[squash(entry.team)]) for entry in roster if squash(entry.team) in teams
     ]
@@ -164,7 +183,7 @@ def _pairs(
                 )
 
     if origin in _OWN_NUMBERS - _UNLISTED_NUMBERS and origin == roster_origin:
-        pair_by(_id)
+        pair_by(_lms_id)
         return pairs  # A stranger with a classmate's name must not get their row.
     if origin in _OWN_NUMBERS:
         if roster_origin == "plain":
@@ -175,7 +194,7 @@ def _pairs(
         for keys in _ID_KEYS[1:] if roster_origin in _OWN_NUMBERS else _ID_KEYS:
             pair_by(keys)
     if 2 * len(pairs) < len(students) or origin in _UNLISTED_NUMBERS:  # The ids are of two kinds.
-        pair_by(_name)
+        pair_by(name_keys)
     return pairs
 
 

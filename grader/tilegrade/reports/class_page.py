@@ -36,6 +36,7 @@ class Student(Struct, frozen=True):
     edits: list[int]  # The numbers of the groups that need the same edit as they do.
     changes: list[str]  # What staff did to the score, such as "adjusted +2".
     is_one_line_away: bool
+    team: str
 
 
 class Concern(Struct, frozen=True):
@@ -179,6 +180,7 @@ def _student(
         edits=edits,
         changes=list(_changes(result, assignment)),
         is_one_line_away=result.status in EXAMINED and _is_one_line_away(result),
+        team=result.team,
     )
 
 
@@ -233,10 +235,13 @@ def _concerns(results: Sequence[Result], students: dict[str, Student]) -> list[C
         by_status[result.status].append((student, result.reason))
         for kind, message in {n.kind: n.message for n in result.notes if n.for_staff}.items():
             by_note[kind].append((student, message))
+    # The advice for missing work is a 0, which Canvas would give to a partner's whole group.
+    partners = {student.id for student, _ in by_note["may-be-partner"]}
+    missing = [entry for entry in by_status[Status.MISSING] if entry[0].id not in partners]
     concerns = [
         *(Concern(status.value, by_status[status]) for status in NEED_A_PERSON),
         *(Concern(*item) for item in sorted(by_note.items(), key=lambda item: len(item[1]))),
-        Concern(Status.MISSING.value, by_status[Status.MISSING]),
+        Concern(Status.MISSING.value, missing),
     ]
     return [concern for concern in concerns if concern.entries]
 

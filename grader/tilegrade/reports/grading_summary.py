@@ -37,6 +37,9 @@ def class_lines(results: Sequence[Result]) -> Iterator[str]:
     counts = Counter(result.status for result in results)
     statuses = ", ".join(f"{counts[it]:,} {it.value}" for it in Status if counts[it])
     yield f"{counted(len(results), 'student')}: {statuses}."
+    if teams := Counter(result.team for result in results if result.team):
+        largest = counted(max(teams.values()), "member")
+        yield f"{counted(len(teams), 'team')}. The largest has {largest}."
     if counts[Status.UNMARKED]:
         yield "Unmarked work has no score yet. Mark it with `tilegrade review`."
     graded = [result for result in enrolled(results) if result.status is Status.GRADED]

@@ -41,6 +41,7 @@ def _result(result: Result) -> dict[str, Any]:
         "format": FORMAT,
         "student": result.student,
         "name": result.name or None,
+        "team": result.team or None,
         "status": result.status.value,
         "reason": result.reason or None,
         "raw_score": _number(result.raw_score),

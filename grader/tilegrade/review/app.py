@@ -126,7 +126,10 @@ class Routes:
         """Goes to the class page when nobody is left but those whom other TAs have open."""
         with self._marking.reading():
             view, tab = self._view(), request.args.get("tab", "")[:80]
-            waiting = set(view.to_do) - self._presence.others(tab).keys()
+            taken = self._presence.others(tab)
+            waiting = {
+                id for id in view.to_do if taken.keys().isdisjoint([id, *view.teammates(id)])
+            }
             order = view.after(view.find(request.args.get("after", "")))
             id = next((id for id in order if id in waiting), "")
             if tab:
@@ -163,7 +166,8 @@ class Routes:
             self._presence.leave(sent.tab, id)
         else:
             self._presence.note(sent.tab, id, _name(sent))
-        return {"other": self._presence.others(sent.tab).get(id)}
+        taken, team = self._presence.others(sent.tab), [id, *self._view().teammates(id)]
+        return {"other": next((taken[member] for member in team if member in taken), None)}
 
     def set_fields(self, key: str) -> Reply:
         sent = _body(Fields)

@@ -16,6 +16,7 @@ from tilegrade.model.evidence import Outcome
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Place
+from tilegrade.model.submission import Identity
 from tilegrade.model.text import as_title
 from tilegrade.reports.class_page import EXAMINED, cause_of, edit_of, first_failures, needed_repairs
 from tilegrade.reports.summary import OUTCOME_WORDS
@@ -68,7 +69,17 @@ class ClassView:
 
     @property
     def to_do(self) -> list[str]:
-        return [id for id in self.ids if self.marking.results[id].status in TO_DO]
+        """One member stands for a team, which is marked once."""
+        first: dict[str, str] = {}
+        for id in self.ids:
+            if self.marking.results[id].status in TO_DO:
+                first.setdefault(self.marking.students[id].work_id, id)
+        return list(first.values())
+
+    def teammates(self, id: str) -> list[str]:
+        team = self.marking.students[id].shared
+        members = (member.id for member in team.members) if team else ()
+        return [member for member in members if member != id and member in self.marking.results]
 
     def after(self, id: str | None) -> list[str]:
         """Everyone else, in order, starting again from the top."""
@@ -94,6 +105,7 @@ class ClassView:
             result,
             student=self.key(id),
             name="",
+            team="",
             reason="" if result.status is Status.UNMARKED else mask(result.reason),
             checks=tuple(masked(check, mask) for check in result.checks),
             staff_output=mask(result.staff_output),
@@ -138,7 +150,11 @@ def _names_of(student: Student) -> str:
     """One part of a name is matched as it is written, so that hiding Max leaves `max` alone."""
     whole: set[str] = set()
     parts: set[str] = set()
-    for who in (student.identity, student.listed_as):
+    people = [student.identity, student.listed_as]
+    if student.shared:
+        people += [*student.shared.members, Identity("", student.team)]
+        people += filter(None, [student.shared.filed_as])
+    for who in people:
         words = re.findall(r"[^\W\d_]{2,}", who.name)
         parts.update(words)
         joined = (gap.join(order) for gap in (" ", "", "_") for order in (words, words[::-1]))

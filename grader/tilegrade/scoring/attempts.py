@@ -1,6 +1,7 @@
 """Chooses the attempt that counts, and says why each other one does not."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from enum import IntEnum
 from math import inf
 
@@ -94,9 +95,14 @@ class Version(Struct, frozen=True, eq=False):
 
 
 def own_dates(student: Student, dates: Dates) -> Dates:
-    """With the student's extension: the one in the adjustments, else the roster's."""
+    """With the student's extension, or the latest in their team."""
+    return extended(dates, student.shared.due if student.shared else extension_of(student))
+
+
+def extension_of(student: Student) -> datetime | None:
+    """The one in the adjustments, else the roster's."""
     given = _values(student, student.adjustments).due
-    return extended(dates, given or (student.roster.due if student.roster else None))
+    return given or (student.roster.due if student.roster else None)
 
 
 def versions_of(student: Student, dates: Dates) -> list[Version]:

@@ -33,6 +33,10 @@ Notes = Iterator[tuple[str, str]]
 _ZERO = Decimal(0)
 _WAITING = (Status.UNMARKED, Status.UNCONFIRMED)  # A TA's next step will give them a score.
 _RULED_OUT = Finding("The course staff looked at this test's result, and did not accept it.")
+_MAY_BE_PARTNER = (
+    "Canvas files a group's work under one member, so theirs may be under a partner's id. "
+    "Canvas gives any score that is uploaded for them to their whole group."
+)
 
 
 def final_result(
@@ -67,6 +71,8 @@ def final_result(
         doubts += _doubts(student, counted, result, dates)
     if result.status is not Status.EXCUSED:
         doubts += _attempt_notes(versions, counted, result, others)
+        if student.may_be_partner and not (student.attempts or student.team):
+            doubts.append(("may-be-partner", _MAY_BE_PARTNER))
     notes += [
         Note(kind, message, for_staff=True, is_private=kind not in _SHOWN_TO_STUDENTS)
         for kind, message in doubts
@@ -75,6 +81,7 @@ def final_result(
         result,
         name=student.listed_as.name,
         is_on_roster=student.roster is not None,
+        team=student.team,
         notes=tuple(notes),
         attempt=counted.number,
         other_attempts=tuple(others.values()),

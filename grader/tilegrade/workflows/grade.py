@@ -67,7 +67,8 @@ def grade(request: Request, listener: Listener) -> Report:
             plan = choose_plan(book, assignment, request.seed)
             run = start_run(request, book, assignment, home, plan, download)
             roster = decode(book.text(run.roster), type=list[RosterEntry]) if run.roster else None
-            enrolment = enrol(request, book, assignment, download, roster)
+            teams = decode(book.text(run.teams), type=list[RosterEntry]) if run.teams else []
+            enrolment = enrol(request, book, assignment, download, roster, teams)
         if last and not request.same_assignment:
             check_same_settings(last, run, assignment, enrolment.students, request.out)
         check_term(enrolment.students, run, assignment)
@@ -122,7 +123,7 @@ def _open_download(
     request: Request, assignment: Assignment, last: Run | None
 ) -> AbstractContextManager[Download]:
     if request.submissions:
-        skip = [request.out, assignment.folder, *request.adjustments, request.roster]
+        skip = [request.out, assignment.folder, *request.adjustments, request.roster, request.teams]
         return open_download(
             request.submissions,
             assignment,
@@ -164,5 +165,5 @@ def _withdraw_others(book: Gradebook, folder: ResultsFolder, ids: set[str]) -> l
     gone = sorted(set(earlier) - ids)
     for student in gone:
         book.withdraw_result(student)
-    why = "they have no work under this id, and the roster no longer lists it as absent"
+    why = "no student on the roster or in the download has this id now"
     return [ScoreChange(student, "listed", "not listed", why) for student in gone]

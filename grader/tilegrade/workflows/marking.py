@@ -16,6 +16,7 @@ from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 from tilegrade.reports.class_page import class_page
 from tilegrade.reports.pages import Pages
+from tilegrade.scoring.teams import in_teams, log_entries, with_teammates
 from tilegrade.workflows.executors import Executor
 from tilegrade.workflows.grading.folder import ResultsFolder, open_gradebook
 from tilegrade.workflows.grading.grader import Grader, without_code
@@ -33,7 +34,8 @@ class Marking:
 
     def __init__(self, path: Path, stack: ExitStack) -> None:
         self.path, self._stack = path, stack
-        self.students: dict[str, Student] = {}
+        self._records: dict[str, Student] = {}  # As they are stored.
+        self.students: dict[str, Student] = {}  # In their teams.
         self.results: dict[str, Result] = {}  # Sorted by student, and without their code.
         self._revision = Revision()
         self._lock = threading.Lock()
@@ -61,13 +63,12 @@ class Marking:
             self._refresh(book)
             now = datetime.now(timezone.utc)
             entries = [replace(entry, who=who, time=now) for entry in change(book)]
-            changed: dict[str, Student] = {}
-            for entry in entries:
-                student = changed.get(entry.student) or self.students[entry.student]
-                changed[entry.student] = student.logged([entry])
-            if changed:
-                self._rescore(book, list(changed.values()))
-                for entry in entries:
+            records = dict(self._records)
+            if stored := log_entries(entries, records):
+                ids = with_teammates({entry.student for entry in entries}, records)
+                changed = in_teams(records[id] for id in ids)
+                self._rescore(book, [changed[id] for id in changed if id in self.results])
+                for entry in stored:
                     book.add_adjustment(entry)
                 book.commit()
                 self._refresh(book)
@@ -97,14 +98,18 @@ class Marking:
         if revision.run != self._revision.run:
             self.assignment: Assignment = stored.assignment
             self.pages, self._plan = Pages(self.assignment), stored.plan
-            self.notices, self.students = book.notices(), book.students()
+            self.notices, self._records = book.notices(), book.students()
+            self.students = in_teams(self._records.values())
             self.results = {result.student: without_code(result) for result in book.results()}
             self._folder = ResultsFolder(self.path, self.pages, self.results, keeps_pages=False)
             self._has_other_files = True  # Than similar.html compared, for all that is known.
         else:
-            for id in book.changed_since(self._revision):
-                self.students[id] = replace(self.students[id], log=book.log_of(id))
-                self.results[id] = without_code(book.result(id))
+            ids = with_teammates(book.changed_since(self._revision), self._records)
+            for id in ids:
+                self._records[id] = replace(self._records[id], log=book.log_of(id))
+                if id in self.results:
+                    self.results[id] = without_code(book.result(id))
+            self.students |= in_teams(self._records[id] for id in ids)
         self._revision = revision
 
     def _rescore(self, book: Gradebook, students: list[Student]) -> None:

@@ -97,6 +97,7 @@ class Canvas(Lms):
         )
 
     def feedback_path(self, listed: Identity, work: Identity) -> str | None:
+        work = work if work.prefix else work.filed_as or work
         if not work.prefix:
             return None
         # Canvas takes the first two numbers for the student and the file, so the name keeps none.

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from tilegrade.intake.listing import Entry, Listing
 from tilegrade.intake.lms.base import Claim, Lms, own_name
@@ -87,11 +88,15 @@ def _export_claims(listing: Listing, metadata: Entry, records: dict[str, _Record
                 submitted = parse_time(record.created_at, listing.settings.dates)
         except UnclearTime as error:
             problem = f"{METADATA}: the time of {clean(folder)} {error}. Correct it."
+        members = []
         for person in record.people or [_Submitter()]:
             sid = person.sid if owners_of_sid[person.sid] == 1 else ""
             aliases = (person.email,) if sid and person.email else ()
             student = sid or person.email or clean(folder)
-            identity = Identity(student, person.name, aliases, "gradescope")
+            members.append(Identity(student, person.name, aliases, "gradescope"))
+        # Each upload has a new folder, so only the members' ids name a team for good.
+        team = " + ".join(sorted(member.id for member in members)) if len(members) > 1 else ""
+        for identity in (replace(member, team=team) for member in members):
             # The metadata stands for the folder too, in case the export lacks it.
             found.append(Claim(metadata, depth, identity, "", submitted, problem=problem))
             for entry in contents[folder]:

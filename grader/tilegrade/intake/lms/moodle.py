@@ -120,6 +120,7 @@ class Moodle(Lms):
 
     def feedback_path(self, listed: Identity, work: Identity) -> str | None:
         """A team's page is filed once, under the group's id, as its work was."""
+        work = work.filed_as or work
         owner = work if work.origin == self.name else listed
         # Moodle splits the name at underscores, and passes over hidden files.
         name = " ".join(re.findall(r"[^\W_]+", owner.name))[:100] or "Participant"

@@ -1,6 +1,6 @@
 """Gives students their results, running only the code for which there is no evidence yet."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import closing
 
@@ -24,7 +24,7 @@ from tilegrade.scoring.rubric import score_evidence
 from tilegrade.workflows.executors import Executor, Job
 from tilegrade.workflows.grading.folder import ResultsFolder
 
-# For one student: by the digest of each source that could count, its evidence so far.
+# For one student or team: by the digest of each source that could count, its evidence so far.
 Gathered = dict[str, list[Evidence]]
 
 
@@ -48,7 +48,7 @@ class Grader:
         self._keys = {part.name: evidence_key(assignment, part, plan) for part in assignment.parts}
         self._results: dict[str, Result] = {}
         self.changes: list[ScoreChange] = []
-        self.unsearched: dict[str, tuple[Student, str]] = {}  # With the source that counts.
+        self.unsearched: dict[str, tuple[list[Student], str]] = {}  # With the source that counts.
         self.ran = self.reused = self.added = 0
 
     @property
@@ -58,36 +58,41 @@ class Grader:
 
     def grade(self, students: Sequence[Student], forced: Collection[str]) -> None:
         """Nothing is committed or written until some code has run, or none needs to."""
-        gathered = {it.id: self._gather(it, afresh=it.id in forced) for it in students}
-        by_id = {student.id: student for student in students}
-        # Evidence is let go as soon as it is recorded.
-        self._examine(gathered, lambda id: self.record(by_id[id], gathered.pop(id)))
+        teams = _by_work(students)
+        gathered = {id: self._gather(team, afresh=id in forced) for id, team in teams.items()}
+
+        def record(id: str) -> None:
+            evidence = gathered.pop(id)  # It is let go as soon as it is recorded.
+            for student in teams[id]:
+                self.record(student, evidence)
+
+        self._examine(gathered, record)
         self._book.commit()
         self.reused = sum(map(bool, gathered.values()))
-        while gathered:
-            id, evidence = gathered.popitem()
-            self.record(by_id[id], evidence)
+        for id in list(gathered):
+            record(id)
 
     def rescore(self, students: Sequence[Student]) -> None:
         """Runs all that must be run before it records anyone, so that one commit holds them all."""
-        gathered = {student.id: self._as_graded(student) for student in students}
+        gathered = {id: self._as_graded(team) for id, team in _by_work(students).items()}
         self._examine(gathered, lambda id: None)
         for student in students:
-            self.record(student, gathered[student.id])
+            self.record(student, gathered[student.work_id])
 
     def add_lines(self) -> None:
         """Searches the work that failed for its faulty lines, and records it again."""
         waiting, self.unsearched = self.unsearched, {}
 
-        def record_again(id: str, searched: Sequence[Evidence]) -> None:
-            student, source = waiting[id]
-            self._store(id, source, [evidence for evidence in searched if evidence.search])
-            self.record(student, self._gather(student))
+        def record_again(key: str, searched: Sequence[Evidence]) -> None:
+            team, source = waiting[key]
+            self._store(team[0].work_id, source, [found for found in searched if found.search])
+            for student in team:
+                self.record(student, self._gather(team))
             self._book.commit()
 
         jobs = (
-            Job(id, self._book.source(source), (), tuple(self._gather(student)[source]))
-            for id, (student, source) in waiting.items()
+            Job(key, self._book.source(source), (), tuple(self._gather(team)[source]))
+            for key, (team, source) in waiting.items()
         )
         self._run(jobs, len(waiting), record_again)
 
@@ -102,13 +107,15 @@ class Grader:
         last = self._book.result_row(student.id)
         if last and has_override(result):
             result = with_old_overrides(result, last.decoded())
-        row = ResultRow.of(result, student.listed_as)
+        filed_as = student.shared.filed_as if student.shared else None
+        row = ResultRow.of(result, replace(student.listed_as, filed_as=filed_as))
         if row != last:
             self._book.add_result(student.id, row)
             self._note_change(last, result, row.source)
         evidence = gathered.get(row.source or "", ())
         if row.source and result.checks and wants_lines(self._assignment, evidence):
-            self.unsearched[student.id] = student, row.source
+            key = f"{student.work_id} {row.source}"
+            self.unsearched.setdefault(key, ([], row.source))[0].append(student)
         if row != last or self._folder.lacks_page(student.id):
             self._folder.write_page(result)
         self._results[student.id] = without_code(result)
@@ -120,24 +127,27 @@ class Grader:
         elif change := score_change(last.decoded(), result, dates, last.source != source):
             self.changes.append(change)
 
-    def _gather(self, student: Student, *, afresh: bool = False) -> Gathered:
-        """The stored evidence that still holds."""
-        versions = contenders(versions_of(student, self._assignment.settings.dates))
+    def _gather(self, team: Sequence[Student], *, afresh: bool = False) -> Gathered:
+        """The stored evidence that still holds. A member's own `score` may pin another attempt."""
+        dates = self._assignment.settings.dates
+        versions = (version for one in team for version in contenders(versions_of(one, dates)))
         gathered: Gathered = {}
-        for source in (version.file.source for version in versions if version.file):
+        for source in dict.fromkeys(version.file.source for version in versions if version.file):
             found = (
-                self._book.evidence(student.id, source, key, guarded=self._guarded)
+                self._book.evidence(team[0].work_id, source, key, guarded=self._guarded)
                 for key in self._keys.values()
             )
             gathered[source] = [] if afresh else [evidence for evidence in found if evidence]
         return gathered
 
-    def _as_graded(self, student: Student) -> Gathered:
+    def _as_graded(self, team: Sequence[Student]) -> Gathered:
         """A comment must not regrade its student just because tilegrade was upgraded since."""
-        gathered, last = self._gather(student), self._book.result_row(student.id)
-        source = last.source if last and last.status != Status.GRADER_ERROR.value else None
-        if source in gathered and self._parts_left(gathered[source]):
-            gathered[source] = self._book.last_evidence(student.id, source, self._keys)
+        gathered = self._gather(team)
+        for student in team:
+            last = self._book.result_row(student.id)
+            source = last.source if last and last.status != Status.GRADER_ERROR.value else None
+            if source in gathered and self._parts_left(gathered[source]):
+                gathered[source] = self._book.last_evidence(student.work_id, source, self._keys)
         return gathered
 
     def _parts_left(self, evidence: Sequence[Evidence]) -> tuple[str, ...]:
@@ -183,6 +193,14 @@ class Grader:
         for evidence in fresh:
             if evidence.is_complete:  # A fault of ours is tried again next time.
                 self._book.add_evidence(student, source, self._keys[evidence.part], evidence)
+
+
+def _by_work(students: Iterable[Student]) -> dict[str, list[Student]]:
+    """A team's work is run once. Anyone else is a team of one."""
+    teams = defaultdict(list)
+    for student in students:
+        teams[student.work_id].append(student)
+    return teams
 
 
 def without_code(result: Result) -> Result:

@@ -8,7 +8,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -48,7 +48,7 @@ class FileStore:
         self._book, self._assignment, self._student, self._named = book, assignment, student, named
         self._known = {it.checksum: it for attempt in student.attempts for it in attempt.files}
 
-    def attempt(self, attempt: Attempt, times_from_mtime: bool) -> StoredAttempt:
+    def attempt(self, attempt: Attempt, times_from_mtime: bool, now: datetime) -> StoredAttempt:
         opened = replace(attempt, files=tuple(open_archives(attempt.files)))
         pick = pick_file(opened, self._assignment)
         code = [file for file in opened.files if may_hold_code(file.name)]
@@ -66,7 +66,7 @@ class FileStore:
             submitted=attempt.submitted,
             is_mtime=times_from_mtime and attempt.submitted in times,
             marked_late=attempt.marked_late,
-            first_graded=datetime.now(timezone.utc),
+            first_graded=now,
             attachments=tuple(written) if self._assignment.hand_parts else None,
         )
 

@@ -13,8 +13,8 @@ from tilegrade.model.submission import Download
 from tilegrade.model.text import counted, listed
 from tilegrade.workflows.grading.enrolment import Enrolment
 from tilegrade.workflows.grading.history import lacks_latest_work
+from tilegrade.workflows.grading.teams import MAX_LISTED, team_notices
 
-MAX_LISTED = 5_000
 _ANOTHER_YEAR = timedelta(days=300)
 
 
@@ -52,6 +52,7 @@ def class_notices(
     for sheet in enrolment.sheets:
         yield f"{sheet}: of the columns from grades.csv, only the marks and `comment` were read."
     yield from enrolment.match.doubts
+    yield from team_notices(enrolment.students, results)
     if download.strays:
         yield from _likely_owners(enrolment.students, download.strays[:MAX_LISTED])
 
