@@ -72,11 +72,12 @@ def test_a_canvas_pair_is_graded_once_and_shares_its_late_mark_and_extension(cou
     assert (later.ran, later.scores) == (0, {"101": 100, "102": 100, "103": 48, "104": 45})
     assert [result["team"] for result in later.results.values()] == ["Pair 1"] * 2 + ["Pair 2"] * 2
     assert "Pair 2" in course.page("104")
-    upload, pages, _ = export(course, "canvas", roster)
+    upload, pages, said = export(course, "canvas", roster)
     assert [row.split(",")[-1] for row in upload.splitlines()[2:]] == [
         *("100.00", "100.00", "48.00", "45.00")
     ]
     assert len(pages) == 2
+    assert "in a group assignment (1):\n  Pair 2" in said
 
 
 def test_nobody_who_may_be_a_canvas_partner_is_put_down_for_a_zero(course):
@@ -175,6 +176,19 @@ def test_what_was_given_under_a_moodle_groups_id_reaches_each_member(with_proof)
 
     assert (kept.ran, kept.scores) == (0, {"7": 97, "9": 97, "8": None})
     assert adjusted.scores == {"7": 101, "9": 98, "8": None}
+
+
+@pytest.mark.parametrize("member", ["7", "9"])
+def test_the_one_file_that_a_team_gets_holds_nothing_of_one_members(course, member):
+    download = course.download({"Red_55_assignsubmission_file/PA2.py": RIGHT})
+    worksheet = course.table(WORKSHEET, "worksheet.csv")
+    course.grade(download, "--roster", worksheet)
+    course.adjust(download, f"student,comment\n{member},Get well soon.\n")
+
+    _, pages, said = export(course, "moodle", worksheet)
+
+    assert ["Get well" in page for page in pages.values()] == [False]
+    assert f"send them their pages (1):\n  {member} " in said
 
 
 def test_a_moodle_group_and_a_student_with_one_number_are_kept_apart(course):

@@ -7,7 +7,8 @@ import csv
 import html
 import io
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from pathlib import PurePosixPath
 
@@ -39,6 +40,7 @@ NO_SCORE = "No score, so left as they are"
 UNCONFIRMED = "Unconfirmed, so left as they are. Settle these in `tilegrade review`"
 NO_COMMENTS = "Have comments, for which this export has no column, so send them their pages"
 NO_FEEDBACK = "Handed in no kind of file that feedback can be shown as, so send them their pages"
+OWN_PAGE = "Adjusted alone, which their team's one file leaves out, so send them their pages"
 
 _OUR_COMMENTS = "From the course staff:"
 _NAMES = {"student", "name", "fullname", "firstname", "lastname", "surname"}
@@ -171,10 +173,15 @@ def fill_in(
     lms, table, out_of = column.lms, column.table, options.out_of
     headings = [EDITED, OVERWRITTEN, UNCONFIRMED, UNMATCHED, DOUBTFUL, EXCUSED, LOCKED]
     headings += [lms.above_maximum, REPLACED, NO_SCORE, NO_COMMENTS, NO_FEEDBACK]
+    headings += [OWN_PAGE, lms.team_differs]
     remarks: dict[str, list[str]] = {heading: [] for heading in headings}
     is_percentage, mark = lms.takes_percentages(table, column.index), column.decimal_mark()
     filled, maxima, matched, pending = [], set(), 0, 0
-    for row, listed, work in _matched(column, results, max_score, remarks):
+    rows = list(_matched(column, results, max_score, remarks))
+    readers = Counter(lms.feedback_path(listed, work) for _, listed, work in rows)
+    if lms.team_differs:
+        remarks[lms.team_differs] += _teams_that_differ(results[work] for _, _, work in rows)
+    for row, listed, work in rows:
         result = results[work]
         score = _before_penalty(result) if options.before_penalty else result.score
         if result.status is Status.EXCUSED:
@@ -224,9 +231,23 @@ def fill_in(
             _put_comments(cells, column, [*changes, *staff_comments(result)])
         elif staff_comments(result) and not feedback:
             remarks[NO_COMMENTS].append(listed.label)
+        is_shared = result.team and readers[lms.feedback_path(listed, work)] > 1
+        if feedback and is_shared and _is_adjusted_alone(result):
+            remarks[OWN_PAGE].append(listed.label)
+            feedback = None
         filled.append(FilledRow(cells, listed, work, key, value, held, changes, feedback))
     remarks = {heading: lines for heading, lines in remarks.items() if lines}
     return Upload(column, filled, sorted(maxima), is_percentage, remarks, matched, pending)
+
+
+def _is_adjusted_alone(result: Result) -> bool:
+    has_own_points = result.adjustment != sum(remark.points for remark in result.remarks)
+    return bool(result.comment or result.overridden or result.score is None or has_own_points)
+
+
+def _teams_that_differ(results: Iterable[Result]) -> list[str]:
+    scores = {(one.team, one.score) for one in results if one.team and one.score is not None}
+    return sorted(team for team, count in Counter(team for team, _ in scores).items() if count > 1)
 
 
 def _feedback_path(

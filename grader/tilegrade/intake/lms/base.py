@@ -127,6 +127,7 @@ class Lms:
     upload_titles: ClassVar[tuple[str, ...]] = ()  # If only these columns go beside the grades.
     excused: ClassVar[str] = ""  # What excuses a student, if a cell can.
     late_policy: ClassVar[str] = ""  # Its name for a late penalty that it takes from an upload.
+    team_differs: ClassVar[str] = ""  # Heads the teams whose scores differ, if that needs care.
     comment_title: ClassVar[str] = ""  # Of a column of feedback, which takes HTML.
     comment_format_title: ClassVar[str] = ""  # Of the column that must then say so.
     drops_above_maximum: ClassVar[bool] = False

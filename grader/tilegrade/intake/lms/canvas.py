@@ -43,6 +43,10 @@ class Canvas(Lms):
     )
     excused = "EX"
     late_policy = "a late policy"
+    team_differs = (
+        "Members' scores differ, and Canvas gives a group one. Before you import, tick "
+        '"Assign grades to each student individually" in a group assignment'
+    )
 
     def claims(self, listing: Listing) -> list[Claim]:
         named = [(*found, _readings(found[2].string)) for found in named_by(_NAME, listing)]
