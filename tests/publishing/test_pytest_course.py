@@ -139,6 +139,14 @@ def test_a_test_that_a_decorator_hides_is_cut_from_the_kit(tmp_path):
     assert load_assignment(tmp_path).parts[0].settings.points == {"TestIt::test_two": 25}
 
 
+def test_credit_for_a_hidden_test_does_not_name_it_in_the_kit(tmp_path):
+    part = 'credit_all = ["TestIt::test_more", "TestIt::test_two"]'
+    kit = kit_of(pytest_folder(tmp_path / "hw", DECORATED, part=part))
+    settings = kit["tilegrade/data/assignment/assignment.toml"]
+
+    assert b"TestIt::test_two" in settings and b"test_more" not in settings
+
+
 def test_points_are_one_number_and_thirds_add_up(tmp_path):
     folder = pytest_folder(tmp_path, "def test_a(): pass\ndef test_b(): pass\ndef test_c(): pass")
     assert load_assignment(folder).max_score == 100

@@ -134,6 +134,34 @@ def test_an_override_needs_a_reason_and_takes_the_late_penalty(course, desk):
     assert rows(course)["ada"]["score"] == "110"
 
 
+def test_an_override_of_a_check_that_now_passes_is_listed(course, desk):
+    course.grade(course.download({"ada.py": SIXTY}))
+    desk().open("ada").set({"sums.long": "30", "remark:sums.long": "Nearly.", **FULL})
+    assert "old-override" not in course.grade(None).notes("ada")
+
+    course.edit("(1, 10**30)", "(1, 0)", "sums.py")
+    for graded in (course.grade(None), course.grade(None)):
+        assert "ada: sums.long was set to 30, but it now passes, for 40." in graded.said
+
+
+def test_credit_all_outranks_an_override_of_its_check(course, desk):
+    course.grade(course.download({"ada.py": SIXTY}))
+    desk().open("ada").set({"sums.long": "30", "remark:sums.long": "Nearly.", **FULL})
+    course.edit('task = "sums.py"', 'task = "sums.py"\ncredit_all = ["long"]')
+
+    assert course.grade(None).scores == {"ada": 120}
+    lower = {"sums.long": "20", "remark:sums.long": "Less."}
+    assert "credit_all" in desk().open("ada").set(lower, 422)["problem"]
+
+
+def test_times_are_typed_as_in_a_table(course, desk):
+    course.grade(course.download({"ada.py": RIGHT}))
+    desk().open("ada").set({"submitted": "Nov 4 at 1:15am", "due": "+2 days"})
+
+    row = rows(course)["ada"]
+    assert (row["submitted"][:16], row["due"][:16]) == ("2028-11-04 01:15", "2028-11-04 22:00")
+
+
 def test_an_ambiguous_file_and_an_unknown_time_are_settled(course, desk):
     course.edit("[dates]", "[dates]\ngrace_minutes = 5")
     files = {"ada_1_10_a.py": RIGHT, "ada_1_11_b.py": SIXTY, "bo_LATE_2_12_PA2.py": RIGHT}

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from tilegrade.assignment.course_files import SEED_FILE, read_given, read_starter
-from tilegrade.assignment.settings import PACKAGE, mistake, parse_settings, read_text
+from tilegrade.assignment.settings import PACKAGE, did_you_mean, mistake, parse_settings, read_text
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import Assignment, Part
 
@@ -51,11 +51,17 @@ def with_parts(assignment: Assignment) -> Assignment:
         load_parts = import_module(f"tilegrade.kinds.{kind}.loading").load_parts
         names = [name for name in kinds if kinds[name] == kind]
         loaded |= zip(names, load_parts(assignment, names), strict=True)
+    path = assignment.folder / SETTINGS_FILE
+    for name, part in loaded.items():
+        checks = [check.id for check in part.checks]
+        for check in sorted(set(part.settings.credit_all) - set(checks)):
+            problem = f"this part has no check {check!r}. {did_you_mean(check, checks)}"
+            raise mistake(path, f"parts.{name}.credit_all", problem)
     # In a kit, a part has no checks if all of its tests are hidden.
     if not any(part.points or not part.checks for part in loaded.values() if not part.extra):
         kind = " automatic" if assignment.hand_parts else ""
         problem = f'no{kind} points are required. Give a part credit = "required".'
-        raise mistake(assignment.folder / SETTINGS_FILE, "parts", problem)
+        raise mistake(path, "parts", problem)
     return replace(assignment, parts=tuple(loaded[name] for name in kinds))
 
 

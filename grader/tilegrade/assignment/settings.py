@@ -3,7 +3,6 @@
 import builtins
 import re
 import sys
-from collections.abc import Sequence
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from keyword import iskeyword
@@ -134,13 +133,6 @@ def _check_forbid(names: tuple[str, ...], path: Path, key: str) -> None:
         if "." not in name and match and match.casefold() != name.casefold():
             problem = f"Did you mean {match}? If not, write it with its module, as in math.sqrt."
             raise mistake(path, key, f"{name!r} is no built-in, method or module. {problem}")
-
-
-def check_credit_all(name: str, part: PartSettings, checks: Sequence[str], path: Path) -> None:
-    for check in part.credit_all:
-        if check not in checks:
-            problem = f"this part has no check {check!r}. {did_you_mean(check, checks)}"
-            raise mistake(path, f"parts.{name}.credit_all", problem)
 
 
 def find_task(part: str, task: str | None, path: Path) -> Path:

@@ -190,6 +190,8 @@ def _closing(result: Result, terminal: Terminal, is_practice: bool) -> str:
     score = f"{name}{amount(result.score)} of {amount(result.max_score)} points."
     if not result.passed:
         return terminal.style(wrapped(score), bold=True)
-    verdict = wrapped(f"{score} Every required check passed.")
+    is_credited = any(check.is_credited for check in result.checks)
+    outcome = "has its full points" if is_credited else "passed"
+    verdict = wrapped(f"{score} Every required check {outcome}.")
     verdict = terminal.style(verdict, fg="green", bold=True)
     return f"{verdict}\n{wrapped(FURTHER_CASES)}" if is_practice else verdict

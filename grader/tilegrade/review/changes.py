@@ -55,6 +55,8 @@ class StudentEditor:
                     raise self._conflict(field)
                 entries += self._entries(field, value)
         for check in self.result.checks:
+            if typed.get(check.column) and check.is_credited:
+                raise InputError("`credit_all` gives everyone these points. Adjust the total.")
             if typed.get(check.column) and not typed.get(REMARK + check.column, "").strip():
                 raise InputError("Give a reason for the override. The student will read it.")
         return entries

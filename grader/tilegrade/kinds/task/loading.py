@@ -8,7 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tilegrade.assignment.folder import SETTINGS_FILE
-from tilegrade.assignment.settings import check_credit_all, did_you_mean, find_task, mistake
+from tilegrade.assignment.settings import did_you_mean, find_task, mistake
 from tilegrade.assignment.task_code import import_task
 from tilegrade.kinds.task.part import TaskPart
 from tilegrade.model.errors import InputError
@@ -38,7 +38,6 @@ def load_part(name: str, settings: PartSettings, path: Path) -> TaskPart:
                 raise mistake(path, f"parts.{name}.{table}.{key}", problem)
     if not settings.points:
         raise mistake(path, f"parts.{name}.points", 'list a check, or set credit = "off".')
-    check_credit_all(name, settings, list(settings.points), path)
     checks = tuple(check for check in task.checks if check.id in settings.points)
     return TaskPart(
         name=name,

@@ -7,8 +7,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 from msgspec.structs import replace
 
-from tilegrade.assignment.folder import SETTINGS_FILE
-from tilegrade.assignment.settings import ALL_TESTS, check_credit_all
+from tilegrade.assignment.settings import ALL_TESTS
 from tilegrade.kinds.tests.listing import Listing, shares
 from tilegrade.kinds.tests.part import PytestPart, listing_file
 from tilegrade.model.files import Files, digest_of
@@ -22,10 +21,6 @@ def load_parts(assignment: Assignment, names: Sequence[str]) -> list[PytestPart]
         from tilegrade.kinds.tests.course_folder import listings_of
 
         found = listings_of(assignment, names)
-        path = assignment.folder / SETTINGS_FILE
-        for name, (listing, _) in found.items():  # Not for a kit's, which lacks the hidden tests.
-            checks = [test.id for test in listing.tests]
-            check_credit_all(name, assignment.settings.parts[name], checks, path)
     return [_part(assignment, name, *found[name]) for name in names]
 
 
