@@ -1,16 +1,20 @@
-"""A gradebook of format 1 must open in every later release. Never write format-1.sql again."""
+"""A gradebook of each format must open in every later release. Never write its fixture again."""
 
 import signal
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+import zipfile
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from course import RIGHT
+from tilegrade.cli import tilegrade
 from tilegrade.model.errors import InputError
+from tilegrade.workflows.marking import Marking
 from tilegrade.workflows.stored import open_results
 
 SCORES = {"ada": 82.5, "bo": 60, "cy": None, "di": None, "ed": None, "fi": 100}
@@ -64,7 +68,8 @@ tilegrade(sys.argv[2:])
 
 
 @pytest.mark.parametrize(
-    ("step", "left_as"), [("add_adjustment", 1), ("start_run", 1), ("finish_run", 3)]
+    ("step", "left_as"),
+    [("add_adjustment", 1), ("add_upload", 1), ("start_run", 1), ("finish_run", 3)],
 )
 def test_a_migration_that_is_killed_loses_nothing(old, step, left_as):
     tables = ("texts", "runs", "students", "evidence", "results")
@@ -87,6 +92,88 @@ def test_a_migration_that_is_killed_loses_nothing(old, step, left_as):
         ("fi", "due", "2028-11-07T05:00:00+00:00"),
         ("fi", "file", "/no-such-course/repaired.py"),
     ]
+
+
+@pytest.fixture
+def marked(course):
+    """Format 2: a Canvas class, with a task, a test file, marks, comments and an override."""
+    execute(course, Path(__file__).with_name("format-2.sql").read_text(encoding="utf-8"))
+    return course
+
+
+def assert_marked_whole(course):
+    with ExitStack() as stack:
+        ada, bo, cy, di = Marking(course.out, stack).results.values()
+    assert [result.score for result in (ada, bo, cy, di)] == [127.5, 84, None, None]
+    assert [cy.status.value, di.status.value] == ["unmarked", "excused"]
+    marks = [[mark.points for mark in result.marks] for result in (ada, bo, cy)]
+    assert marks == [[5, 12.5], [3, 7], [4, None]]
+    assert ada.comment == "Très bien"
+    assert [(remark.text, remark.points) for remark in bo.remarks] == [("Why only one?", -1)]
+    assert [(check.points, check.override) for check in bo.checks if check.override] == [
+        (15, "Nearly.")
+    ]
+
+
+def test_format_2_opens_whole_and_keeps_all_in_a_regrade(marked):
+    before = (marked.out / "gradebook.sqlite").read_bytes()
+    assert_marked_whole(marked)
+    assert (marked.out / "gradebook.sqlite").read_bytes() == before
+
+    graded = marked.grade(marked.download({"cy_103_903_PA2.py": RIGHT}), named=False)
+
+    assert "0 results moved" in graded.said
+    assert_marked_whole(marked)
+
+
+def export_words(course, rows):
+    sheet = course.table(f"Student,ID,SIS Login ID,Section,PA2 (1)\n{rows}")
+    words = [course.out, "--to", "canvas", "--gradebook", sheet, "--out", course.root / "up.csv"]
+    return ["export", *map(str, words)]
+
+
+@pytest.mark.parametrize("step", ["add_upload", "start_run"])
+def test_a_migration_of_format_2_that_is_killed_loses_nothing(marked, step):
+    tables = [
+        name for (name,) in marked.query("SELECT name FROM sqlite_master WHERE type = 'table'")
+    ]
+    before = {table: marked.query(f"SELECT * FROM {table}") for table in tables}
+    download = marked.download({"cy_103_903_PA2.py": RIGHT})
+    command = [sys.executable, "-c", KILLED_AT, step, *marked.arguments(download, named=False)]
+
+    assert subprocess.run(command, capture_output=True).returncode == -signal.SIGKILL
+    assert marked.query("PRAGMA user_version") == [(2,)]
+    assert {table: marked.query(f"SELECT * FROM {table}") for table in tables} == before
+    marked.grade(download, named=False)
+
+    assert marked.query("PRAGMA user_version") == [(3,)]
+    assert marked.query("SELECT body FROM uploads") == [("{}",)]
+    assert_marked_whole(marked)
+
+
+def test_an_older_gradebook_may_have_been_uploaded_so_its_first_export_leaves_edits(marked):
+    (marked.out / "feedback").mkdir()
+    for student in ("101", "102"):
+        (marked.out / "feedback" / f"{student}.html").write_text("<main></main>")
+
+    ended = CliRunner().invoke(tilegrade, export_words(marked, "Ada,101,,A,7\nBo,102,,A,84\n"))
+
+    assert "101 (Ada): 7 there, and 127.5 here" in ended.stdout, ended.output
+    assert (marked.root / "up.csv").read_text().splitlines()[1:] == ["Bo,102,,A,84.00"]
+    with zipfile.ZipFile(marked.root / "up-feedback.zip") as archive:
+        assert archive.namelist() == ["bo_102_902_feedback.ipynb"]
+    assert_marked_whole(marked)
+
+
+def test_an_export_migrates_format_1_but_only_grade_opens_it_to_review(old):
+    ended = CliRunner().invoke(tilegrade, export_words(old, "Ada,1,ada,A,\n"))
+
+    assert ended.exit_code == 0, ended.output
+    assert (old.root / "up.csv").read_text().endswith("Ada,1,ada,A,82.50\n")
+    with pytest.raises(InputError, match="an earlier tilegrade"), ExitStack() as stack:
+        Marking(old.out, stack)
+    graded = old.grade(old.download({"gus.py": RIGHT}), named=False)
+    assert graded.scores == {**SCORES, "gus": 100}
 
 
 @pytest.mark.parametrize(

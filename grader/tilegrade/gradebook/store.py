@@ -6,7 +6,7 @@ import sqlite3
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 from msgspec.json import decode
@@ -88,10 +88,10 @@ class Gradebook:
         return decode(row[0], type=list[str]) if row else []
 
     def revision(self) -> Revision:
-        last = self._execute(
-            "SELECT (SELECT max(id) FROM adjustments), (SELECT max(id) FROM results)"
-        ).fetchone()
-        return Revision(self._run, *(id or 0 for id in last))
+        return Revision(self._run, self.last_id("adjustments"), self.last_id("results"))
+
+    def last_id(self, table: Literal["adjustments", "results"]) -> int:
+        return self._execute(f"SELECT max(id) FROM {table}").fetchone()[0] or 0
 
     def changed_since(self, revision: Revision) -> set[str]:
         """The students with a new adjustment or result."""

@@ -73,7 +73,7 @@ def export(
                 pages[str(row.feedback)] = feedback_file(
                     row.feedback.suffix, page, by_identity[row.work], row.changes, templates
                 )
-        revision = book.revision().result
+        revision = book.last_id("results")
     sent = {
         row.key: SentGrade(row.work.id, revision, row.value, row.held, history.read_at)
         for row in upload.filled
