@@ -5,16 +5,19 @@ import csv
 import io
 import json
 import os
+import re
 import zipfile
 
 import pytest
 from click.testing import CliRunner
 
-from course import PROOF, RIGHT, SIXTY
+from course import PROOF, RIGHT, SETTINGS, SIXTY
 from downloads import notebook, zipped
 from staged import FAILS_HIDDEN, STAFF_ONLY, stage
+from tilegrade.assignment.folder import load_assignment
 from tilegrade.cli import tilegrade
-from tilegrade.reports.upload import EDITED, NO_FEEDBACK, OVERWRITTEN, REPLACED
+from tilegrade.publishing.handout import handout_blocks, handout_markdown
+from tilegrade.reports.upload import DROPPED, EDITED, NO_FEEDBACK, OVERWRITTEN, REPLACED, UNMATCHED
 
 IDS = {"ada": "101", "bo": "102", "cy": "103"}
 FILES = {"ada_101_901_PA2.py": SIXTY, "bo_102_902_PA2.py": RIGHT}
@@ -208,3 +211,41 @@ def test_feedback_as_text_holds_nothing_that_is_for_staff(course, monkeypatch):
 
     text = canvas.feedback()["ada"].decode()
     assert "FAILED  Long lists" in text and STAFF_ONLY not in text
+
+
+def test_nobody_is_asked_to_enter_a_student_who_is_known_to_have_dropped(course):
+    canvas = Canvas(course, FILES | {"di_104_904_PA2.py": RIGHT})
+    course.grade(canvas.download)
+    canvas.export()
+    assert canvas.listed(UNMATCHED) == ["104 (di): 100 of 100"]
+
+    course.grade(canvas.download, "--roster", course.root / "canvas.csv")
+    canvas.export()
+    assert (canvas.listed(UNMATCHED), canvas.listed(DROPPED)) == ([], ["104 (di): 100 of 100"])
+
+
+@pytest.mark.parametrize(
+    ("points", "marks", "maximum"),
+    [
+        ("basis = 0.125, step = 1", "0.13,1", "11.13"),
+        ("basis = 0.125, step = 0.125", "0.13,0.13", "10.25"),
+    ],
+)
+def test_there_is_one_maximum_and_it_is_written_plainly(course, points, marks, maximum):
+    tests = "".join(f"def test_{n}():\n    assert total([{n}]) == {n}\n" for n in range(3))
+    course.table(f"from PA2 import total\n{tests}", "assignment/test_sums.py")
+    parts = f"[parts.proof]\nby_hand = true\npoints = {{ {points} }}\n"
+    parts += '[parts.sums]\ntests = "test_sums.py"\npoints = 10\n'
+    course.edit(SETTINGS[SETTINGS.index("[parts.sums]") :], parts)
+    canvas = Canvas(course, {"bo_102_902_PA2.py": RIGHT})
+
+    graded = course.adjust(canvas.download, f"student,proof.basis,proof.step\n102,{marks}")
+
+    assert canvas.export() == {"bo": "100.00"}
+    assert graded.scores["102"] == graded.results["102"]["max_score"] == float(maximum)
+    assert f"Scores out of {maximum} are" in canvas.said
+    assert f"Score: {maximum} / {maximum}\n" in canvas.feedback()["bo"].decode()
+    assert "Basis</dt><dd>0.13 / 0.13" in course.page("102")
+    handout = handout_markdown(handout_blocks(load_assignment(course.folder), notebook=False))
+    assert f"out of {maximum} points" in handout and ".125" not in handout
+    assert not re.search(r"10\.000|\d\.125", (course.out / "index.html").read_text("utf-8"))

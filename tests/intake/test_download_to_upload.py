@@ -151,7 +151,7 @@ def test_brightspace(run):
     upload, summary = run("brightspace", files, export, "student,due\nzoe,2028-11-05")
 
     assert upload == f"OrgDefinedId,Username,{column}#00417,#ada,20.00,#\n#00418,#zoe,20.00,#\n"
-    assert "41209 (Cy Ng): 100 of 100" in summary
+    assert "by hand (1):\n  41209 (Cy Ng): 100 of 100" in summary
 
 
 def test_github_classrooms_clones_reach_the_lms_through_its_roster(tmp_path):

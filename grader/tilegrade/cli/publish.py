@@ -12,7 +12,7 @@ from tilegrade.assignment.folder import SETTINGS_FILE, load_assignment
 from tilegrade.cli.options import PATH, assignment_option
 from tilegrade.model.errors import InputError
 from tilegrade.model.settings import THIS_PYTHON, Assignment, Settings
-from tilegrade.model.text import deadline, listed, number, printable
+from tilegrade.model.text import deadline, listed, number, printable, rounded
 from tilegrade.publishing.check_page import PAGE
 from tilegrade.publishing.handout import PDF
 from tilegrade.publishing.new_folder import write_folder
@@ -90,7 +90,7 @@ def _policies(settings: Settings) -> list[tuple[str, str]]:
         ),
     ]
     for name, part in settings.parts.items():
-        points = number(sum(part.points.values()))
+        points = number(rounded(part.total))
         rows.append((f"parts.{name}.credit", f"{_CREDIT[part.credit]} ({points} points)"))
     for name, part in settings.parts.items():
         for check in (check for check, points in part.points.items() if not points):

@@ -15,7 +15,7 @@ from tilegrade.model.evidence import Evidence, Trace, Verdict
 from tilegrade.model.files import Files
 from tilegrade.model.plan import Confirmable, Plan
 from tilegrade.model.task import RubricItem, Show, Suite
-from tilegrade.model.text import as_title, counted
+from tilegrade.model.text import as_title, counted, rounded
 
 if TYPE_CHECKING:
     from tilegrade.examine.loading import Loader
@@ -105,7 +105,7 @@ class PartSettings(SettingsTable, frozen=True, kw_only=True):
 
     @property
     def worth(self) -> str:
-        return counted(self.total, "point") + (" of extra credit" if self.is_extra else "")
+        return counted(rounded(self.total), "point") + (" of extra credit" if self.is_extra else "")
 
 
 class Settings(SettingsTable, frozen=True, kw_only=True):
@@ -211,6 +211,10 @@ class Assignment(Struct, frozen=True, eq=False):
     @property
     def max_score(self) -> Decimal:
         """Of the automatic parts, which are all that `check` and Gradescope can score."""
+        return rounded(self._automatic_points)
+
+    @property
+    def _automatic_points(self) -> Decimal:
         return sum((part.points for part in self.parts if not part.extra), Decimal(0))
 
     @property
@@ -242,7 +246,8 @@ class Assignment(Struct, frozen=True, eq=False):
     @property
     def full_score(self) -> Decimal:
         """With the parts marked by hand."""
-        return sum((it.total for it in self.hand_parts.values() if not it.is_extra), self.max_score)
+        by_hand = sum(part.total for part in self.hand_parts.values() if not part.is_extra)
+        return rounded(self._automatic_points + by_hand)
 
     @property
     def hand_parts(self) -> dict[str, PartSettings]:

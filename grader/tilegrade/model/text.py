@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 
 # Controls, bidirectional overrides and lone surrogates. Tab and newline are ordinary text.
 _UNPRINTABLE = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -24,6 +24,13 @@ def as_title(key: str) -> str:
     """A key of the settings as a heading: "Base case", for base-case."""
     words = re.sub("[-_]", " ", key)
     return words[:1].upper() + words[1:]
+
+
+def rounded(amount: Decimal) -> Decimal:
+    """Half up, to 0.01, with no trailing zeros: it prints as 60 or 17.5 wherever it goes."""
+    hundredths = amount.quantize(Decimal("0.01"), ROUND_HALF_UP)
+    whole = int(hundredths)
+    return Decimal(whole) if whole == hundredths else hundredths.normalize()
 
 
 def number(amount: Decimal | float) -> str:

@@ -18,7 +18,7 @@ from tilegrade.model.files import Files
 from tilegrade.model.picture import Picture
 from tilegrade.model.settings import THIS_PYTHON, Assignment, Dates, Part
 from tilegrade.model.task import RubricItem
-from tilegrade.model.text import as_title, counted, deadline, joined, number
+from tilegrade.model.text import as_title, counted, deadline, joined, number, rounded
 from tilegrade.publishing.document import Block, Code, Figure, Prose, as_typed, embed_images, fenced
 from tilegrade.publishing.examples import example_helpers
 from tilegrade.publishing.formulas import FormulaBraces, FormulaError
@@ -29,7 +29,6 @@ from tilegrade.publishing.starter import part_stubs, starter_text
 from tilegrade.reports.templates import template_environment, template_mistakes
 from tilegrade.sandbox.child.wire import DEFAULT_DEPTH, PYTHONS_DEPTH
 from tilegrade.scoring.lateness import late_rule
-from tilegrade.scoring.rubric import rounded
 
 PDF = "handout.pdf"
 SECTION_FILE = "handout.md"  # In a task's folder.
@@ -139,7 +138,7 @@ def _part_variables(part: Part, position: int) -> dict[str, Any]:
         "title": as_typed(part.title),
         "extra": part.extra,
         "by_hand": False,
-        "points": number(part.points),
+        "points": number(rounded(part.points)),
         "worth": settings.worth,
         "tests": settings.tests,
         "names": joined(f"`{name}`" for name in part.names) if part.names else "",
@@ -184,10 +183,14 @@ def _hand_part_variables(assignment: Assignment, name: str, position: int) -> di
         "title": as_typed(assignment.hand_title(name)),
         "extra": part.is_extra,
         "by_hand": True,
-        "points": number(part.total),
+        "points": number(rounded(part.total)),
         "worth": f"{part.worth}, marked by hand",
         "checks": [
-            {"title": as_typed(as_title(item)), "points": number(points), "counts": points > 0}
+            {
+                "title": as_typed(as_title(item)),
+                "points": number(rounded(points)),
+                "counts": points > 0,
+            }
             for item, points in part.points.items()
         ],
     }

@@ -10,8 +10,7 @@ from tilegrade.model.evidence import Outcome
 from tilegrade.model.result import CheckResult, Result, Status
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
-from tilegrade.model.text import printable, shorten
-from tilegrade.scoring.rubric import rounded
+from tilegrade.model.text import printable, rounded, shorten
 
 MAX_NOTES = 20
 MAX_OUTPUT_CHARACTERS = 4_000
@@ -123,7 +122,7 @@ def points_shown(check: CheckResult) -> str:
 
 def amount(points: Decimal | float) -> str:
     """Points as people write them: 100, 47.5, 33.33."""
-    return f"{points:.2f}".rstrip("0").rstrip(".")
+    return str(rounded(Decimal(str(points))))
 
 
 def lead_in(first: CheckResult) -> str:

@@ -25,9 +25,9 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Settings
 from tilegrade.model.submission import FEEDBACK_ENDINGS, Identity
-from tilegrade.model.text import brief, shorten
+from tilegrade.model.text import brief, rounded, shorten
 from tilegrade.reports.changes import staff_comments, what_changed
-from tilegrade.scoring.rubric import rounded
+from tilegrade.reports.summary import enrolled
 
 EDITED = "Edited in the LMS, as far as this folder knows, so left alone. --overwrite replaces these"
 OVERWRITTEN = "Edited in the LMS, and replaced, since you gave --overwrite"
@@ -41,6 +41,7 @@ UNCONFIRMED = "Unconfirmed, so left as they are. Settle these in `tilegrade revi
 NO_COMMENTS = "Have comments, for which this export has no column, so send them their pages"
 NO_FEEDBACK = "Handed in no kind of file that feedback can be shown as, so send them their pages"
 OWN_PAGE = "Adjusted alone, which their team's one file leaves out, so send them their pages"
+DROPPED = "On neither the roster nor this gradebook, so taken to have dropped the course"
 
 _OUR_COMMENTS = "From the course staff:"
 _NAMES = {"student", "name", "fullname", "firstname", "lastname", "surname"}
@@ -173,7 +174,7 @@ def fill_in(
     lms, table, out_of = column.lms, column.table, options.out_of
     headings = [EDITED, OVERWRITTEN, UNCONFIRMED, UNMATCHED, DOUBTFUL, EXCUSED, LOCKED]
     headings += [lms.above_maximum, REPLACED, NO_SCORE, NO_COMMENTS, NO_FEEDBACK]
-    headings += [OWN_PAGE, lms.team_differs]
+    headings += [OWN_PAGE, lms.team_differs, DROPPED]
     remarks: dict[str, list[str]] = {heading: [] for heading in headings}
     is_percentage, mark = lms.takes_percentages(table, column.index), column.decimal_mark()
     filled, maxima, matched, pending = [], set(), 0, 0
@@ -304,11 +305,14 @@ def _matched(
     by_id = {work.id: work for work in results}
     owners = {row: by_id[student] for student, row in match.rows.items()}
     owners |= {entry.identity.id: by_id[team] for entry, team in match.by_team}
+    listed = {result.student for result in enrolled(list(results.values()))}
     for work in (by_id[student] for student in match.unlisted):
         status, score = results[work].status, results[work].score
         if status is not Status.MISSING and not column.lms.is_placeholder(work.name, [work.id]):
             grade = status.value if score is None else f"{score} of {max_score}"
-            remarks[UNMATCHED].append(f"{work.label}: {grade}")
+            is_in_doubt = any(doubt.startswith(f"{work.id} ") for doubt in match.doubts)
+            heading = UNMATCHED if results[work].student in listed or is_in_doubt else DROPPED
+            remarks[heading].append(f"{work.label}: {grade}")
     remarks[DOUBTFUL] += match.doubts
     for row, entry in people:
         if owner := owners.get(entry.identity.id):

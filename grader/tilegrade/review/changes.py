@@ -14,11 +14,10 @@ from tilegrade.model.result import CONFIRM, REMARK, Remark, Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Place, Source
 from tilegrade.model.submission import ADJUSTMENT_COLUMNS
-from tilegrade.model.text import brief, printable, shorten
+from tilegrade.model.text import brief, printable, rounded, shorten
 from tilegrade.scoring.adjustments import described, entries_for, most_in_all
 from tilegrade.scoring.attempts import named_file, versions_of
 from tilegrade.scoring.lateness import clock
-from tilegrade.scoring.rubric import rounded
 
 MAX_COMMENT_CHARACTERS = 5_000
 UNDO = f"{REVIEW}, undo"

@@ -14,7 +14,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.result import CONFIRM, REMARK, Remark
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.submission import ADJUSTMENT_COLUMNS
-from tilegrade.model.text import brief
+from tilegrade.model.text import brief, rounded
 from tilegrade.scoring.attempts import (
     Contents,
     contenders,
@@ -23,7 +23,6 @@ from tilegrade.scoring.attempts import (
     versions_of,
 )
 from tilegrade.scoring.lateness import Timing, clock
-from tilegrade.scoring.rubric import rounded
 
 
 def most_in_all(assignment: Assignment) -> Decimal:
@@ -39,11 +38,11 @@ def table_cells(
     limits, in_all = assignment.hand_items, most_in_all(assignment)
     marks = [field for field in row if field in limits]
     for field in ("score", "points", *marks):
-        most = limits.get(field, in_all)
-        if (given := row.get(field)) is not None and given > most:
+        most = rounded(limits.get(field, in_all))
+        if (given := row.get(field)) is not None and rounded(given) > most:
             raise InputError(
                 f"{source}: the `{field}` column gives {student} {given}, but all that can be "
-                f"earned is {rounded(most)}. Correct that row. Nothing was changed."
+                f"earned is {most}. Correct that row. Nothing was changed."
             )
     filled = [field for field in (*ADJUSTMENT_COLUMNS, *marks) if row.get(field) is not None]
     cleared = [field for field in row if field not in filled]

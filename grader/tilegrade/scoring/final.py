@@ -13,6 +13,7 @@ from tilegrade.model.evidence import Finding, Note, Outcome
 from tilegrade.model.result import CONFIRM, REMARK, CheckResult, Mark, OtherAttempt, Result, Status
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.submission import Adjustment
+from tilegrade.model.text import rounded
 from tilegrade.scoring.attempts import (
     NEWER_THAN_WORKSHEET,
     Contents,
@@ -23,7 +24,7 @@ from tilegrade.scoring.attempts import (
     versions_of,
 )
 from tilegrade.scoring.lateness import Timing, apply_late_rule, clock, points_after_penalty
-from tilegrade.scoring.rubric import rounded, totalled, with_points
+from tilegrade.scoring.rubric import totalled, with_points
 
 # The other kinds are about the staff's own records, and stay off the student's page.
 _SHOWN_TO_STUDENTS = ("earlier-attempt", "other-files", "draft")
@@ -97,14 +98,14 @@ def _unscored(version: Version, assignment: Assignment) -> Result:
             status=Status.GRADED,
             raw_score=Decimal(0),
             score=Decimal(0),
-            max_score=rounded(assignment.max_score),
+            max_score=assignment.max_score,
             notes=(Note("no-code", f"{reason} The automatic parts score 0.", for_staff=True),),
         )
     return Result(
         student=version.adjustment.student,
         status=Status.UNREADABLE if attempt.file else attempt.status,
         reason=attempt.file.problem if attempt.file else attempt.reason,
-        max_score=rounded(assignment.max_score),
+        max_score=assignment.max_score,
     )
 
 
@@ -119,7 +120,7 @@ def _apply_marks(result: Result, adjustment: Adjustment, assignment: Assignment)
     ruled = (_ruled(check, adjustment, assignment) for check in result.checks)
     result = replace(
         result,
-        max_score=rounded(assignment.full_score),
+        max_score=assignment.full_score,
         marks=marks,
         checks=tuple(_overridden(check, adjustment) for check in ruled),
         remarks=tuple(it for it in adjustment.remarks.values() if not it.check),

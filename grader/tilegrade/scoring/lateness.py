@@ -14,8 +14,8 @@ from msgspec.structs import replace
 
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment, Dates
-from tilegrade.model.text import counted
-from tilegrade.scoring.rubric import earned, rounded
+from tilegrade.model.text import counted, rounded
+from tilegrade.scoring.rubric import earned
 
 _GIVE_TIME = (
     "Give its time in the `submitted` column of the adjustments, and any extension in `due`."

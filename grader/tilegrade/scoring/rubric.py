@@ -1,7 +1,7 @@
 """Gives points to evidence, before any late penalty. Points are exact, and rounded only once."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 
 from msgspec.structs import replace
 
@@ -21,7 +21,7 @@ from tilegrade.model.result import CREDITED, CheckResult, Result, Status
 from tilegrade.model.settings import Assignment, Part
 from tilegrade.model.source import Place, Source
 from tilegrade.model.task import RubricItem
-from tilegrade.model.text import listed
+from tilegrade.model.text import listed, rounded
 from tilegrade.scoring.file_notes import file_notes
 
 _CAVEAT = 'Some of these calls were wrong. That mistake costs points under "{}", and not here.'
@@ -57,7 +57,7 @@ def score_evidence(
         student=student,
         status=Status.GRADER_ERROR if fault else Status.GRADED,
         reason=(fault.finding or _NOT_RUN).text if fault else "",
-        max_score=rounded(assignment.max_score),
+        max_score=assignment.max_score,
         checks=checks,
         notes=tuple(dict.fromkeys(notes)),
         output="".join(seen.output for seen in used),
@@ -92,8 +92,10 @@ def exact_points(assignment: Assignment, checks: Iterable[CheckResult]) -> Decim
 
 def earned(result: Result, assignment: Assignment) -> Decimal:
     """The same, with the marks given by hand so far."""
-    by_hand = sum(mark.points or 0 for mark in result.marks)
-    return exact_points(assignment, result.checks) + by_hand
+    total, worth = exact_points(assignment, result.checks), assignment.hand_items
+    for mark in result.marks:  # Full marks for two items of 0.125 make 0.25, and not 0.26.
+        total += worth[mark.column] if mark.points == mark.max_points else mark.points or 0
+    return total
 
 
 def with_points(check: CheckResult, part: Part) -> CheckResult:
@@ -203,10 +205,3 @@ def _unscored_failures(verdicts: Iterable[Verdict], checks: Sequence[CheckResult
         and verdict.finding.problem not in reported
         and verdict.finding.diagnosis not in ("missing-function", "syntax-error")
     ]
-
-
-def rounded(amount: Decimal) -> Decimal:
-    """Half up, to 0.01, with no trailing zeros: it prints as 60 or 17.5 wherever it goes."""
-    hundredths = amount.quantize(Decimal("0.01"), ROUND_HALF_UP)
-    whole = int(hundredths)
-    return Decimal(whole) if whole == hundredths else hundredths.normalize()

@@ -25,11 +25,12 @@ from tilegrade.model.plan import Plan
 from tilegrade.model.result import CheckResult
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
+from tilegrade.model.text import rounded
 from tilegrade.publishing.checker import ASSIGNMENT_FOLDER
 from tilegrade.publishing.examples import JUNK, judge_value
 from tilegrade.reports.terminal import check_text
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.scoring.rubric import exact_points, rounded
+from tilegrade.scoring.rubric import exact_points
 from tilegrade.workflows.check import check_source
 
 NOTHING_WRITTEN = "Nothing was written."

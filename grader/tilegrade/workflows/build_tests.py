@@ -17,11 +17,10 @@ from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Cell, Module, Source
-from tilegrade.model.text import counted, listed
+from tilegrade.model.text import counted, listed, rounded
 from tilegrade.reports.terminal import check_text
 from tilegrade.sandbox.child.names import bound_names
 from tilegrade.sandbox.runner import Sandbox
-from tilegrade.scoring.rubric import rounded
 from tilegrade.workflows.build_checks import NOTHING_WRITTEN
 from tilegrade.workflows.check import check_source
 

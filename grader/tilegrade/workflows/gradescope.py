@@ -32,7 +32,7 @@ from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result, Status
 from tilegrade.model.settings import Assignment, Dates
 from tilegrade.model.source import Cell, Source
-from tilegrade.model.text import printable
+from tilegrade.model.text import printable, rounded
 from tilegrade.reports.gradescope import SECRET_PLAN_FILE, graded_json, nothing_to_grade_json
 from tilegrade.reports.terminal import staff_text
 from tilegrade.sandbox.runner import Sandbox
@@ -44,7 +44,6 @@ from tilegrade.scoring.lateness import (
     extended,
     lateness_at,
 )
-from tilegrade.scoring.rubric import rounded
 from tilegrade.workflows.check import check_source
 
 STUDENT_ACCOUNT = "nobody"
