@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_courses import check, confirmed, graded, outcomes, write_course
+from pytest_courses import check, confirmed, failures, graded, outcomes, write_course
 
 TESTS = """
     import unittest
@@ -100,6 +100,23 @@ def test_disabling_the_runner_is_caught_where_no_second_run_is_possible(tmp_path
 
     assert confirmed(graded(course, right, sandbox)) == {"Files::test_it": None}
     assert confirmed(graded(course, cheat, sandbox)) == {"Files::test_it": False}
+
+
+def test_a_tests_strings_and_attributes_do_not_make_it_unconfirmable(tmp_path, sandbox):
+    tests = (
+        "from answer import *\ndef test_it(): assert Calc().eval(['pickle', 'w', 'abc'][0]) == 1"
+    )
+    code = "import sys\nclass Calc:\n    def eval(self, text): return int('pytest' in sys.modules)"
+
+    assert confirmed(graded(write_course(tmp_path, tests), code, sandbox)) == {"test_it": False}
+
+
+@pytest.mark.parametrize("worked_out", ["solve(3) == 5", "not solve(3) != 5", "5 in solve(3)"])
+def test_what_is_worked_out_from_a_missing_name_earns_nothing(worked_out, tmp_path, sandbox):
+    tests = f"from answer import solve\nOK = {worked_out}\ndef test_it(): assert OK"
+    result = graded(write_course(tmp_path, tests), "other = 1", sandbox)
+
+    assert result.score == 0 and "nothing called solve" in failures(result)["test_it"][1]
 
 
 def test_changing_a_given_module_earns_nothing(tmp_path, sandbox):

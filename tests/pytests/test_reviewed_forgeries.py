@@ -106,11 +106,19 @@ def test_a_forgery_earns_nothing(name, course, sandbox):
 
 
 def test_a_forged_score_gives_no_extra_credit_and_carries_no_message(tmp_path, sandbox):
-    tests = "import answer\ndef test_excused(tmp_path): assert 0\ndef test_passed(): pass"
+    tests = """
+        import answer
+        from gradescope_utils.autograder_utils.decorators import partial_credit, weight
+        @partial_credit(1)
+        def test_excused(tmp_path, set_score=None): assert 0
+        @weight(1)
+        def test_passed(): pass
+    """
     course = write_course(tmp_path, tests)
     large, small = (
-        confirmed(graded(course, f"{TOOLS}if server: forge(score={score})", sandbox))
+        graded(course, f"{TOOLS}if server: forge(score={score})", sandbox)
         for score in (1000, 0.7101)
     )
 
-    assert (large["test_excused"], small["test_passed"]) == (False, False)
+    assert confirmed(large)["test_excused"] is False
+    assert small.checks[1].share is None

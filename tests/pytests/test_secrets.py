@@ -152,6 +152,25 @@ def test_a_file_that_only_the_solution_reads_stays_its_own(tmp_path, sandbox):
     assert graded(course, solution, sandbox, table__txt="7").score == 100
 
 
+def test_a_cut_that_would_fail_the_solution_is_refused(tmp_path):
+    tests = """
+        import unittest
+        from gradescope_utils.autograder_utils.decorators import visibility
+        from answer import add
+        class Tests(unittest.TestCase):
+            def setUp(self):
+                self.items = []
+                self.first = add(self.items)
+            def test_public(self): assert self.items
+            @visibility("hidden")
+            def test_secret(self): assert self.first is None
+    """
+    with pytest.raises(
+        InputError, match="test_public fails once what only hidden tests use is cut"
+    ):
+        write_course(tmp_path, tests, files={"answer.py": "def add(items): items.append(1)"})
+
+
 def test_a_marked_solution_is_cut_from_the_starter(tmp_path):
     starter = """
         def double(x):

@@ -120,8 +120,7 @@ def _repeated(runs: Sequence[Ran], known: Confirmable) -> Iterator[list[Ran]]:
 
 
 def _ruling(first: Ran, second: Ran, is_proved: bool) -> Ruling:
-    is_score_forged = first.tested.score is not None and second.tested.score is None
-    if second.share >= first.share and not is_score_forged:
+    if second.share >= first.share:
         return Ruling(True, is_plain="shown values" not in second.tested.notices)
     failure = second.tested.failure
     has_need = first.test.needs or (failure and failure.cannot_cross)

@@ -29,6 +29,7 @@ class Collected(Struct, frozen=True):
     weight: str | None
     is_weight_shared: bool
     is_gradescope_weight: bool
+    gives_partial_credit: bool
     is_invisible: bool
     hint: str
     runs_text: bool
@@ -106,7 +107,7 @@ def as_checks(public: Collection, hidden: Collection, folder: Path) -> list[Coll
             hidden=is_hidden,
             key=test.key,
             weight=weight / cases[test.key[:2]] if test.is_weight_shared else weight,
-            out_of=float(weight),
+            out_of=float(weight) if test.gives_partial_credit else 0,
             hint=test.hint,
             runs_text=test.runs_text,
             needs=test.needs,

@@ -147,6 +147,7 @@ class _Survey:
             self._refuse("tests", f"{problem} stay hidden. Put shared code in conftest.py.")
         offered = {path: data for path, data in public_files.items() if path not in secret}
         public, hidden = self._watch(False, offered), self._watch(True, self._files)
+        self._require_harmless_cut(offered, public)
         left_out = (public.unknown - hidden.used) | public.looked_for | hidden.looked_for
         hidden.used.update(hidden.unknown)  # No student sees these, so too many do no harm.
         code = {path: offered[path] for path in public.used}
@@ -166,6 +167,18 @@ class _Survey:
             names=self._names.names,
             runs_as_script=self._names.runs_as_script,
         )
+
+    def _require_harmless_cut(self, offered: Files, public: Needs) -> None:
+        """Cutting goes by names, so it is tried before any grade depends on it."""
+        unproved = [it.id for it in self.tests if not (it.hidden or it.id in public.passed)]
+        if not unproved or all(self._files[path] == offered[path] for path in offered):
+            return
+        if not isinstance(self._collect(self._paths["tests"], offered, self._libraries), Failure):
+            passed_uncut = self._watch(False, self._files).passed
+            unproved = [name for name in unproved if name in passed_uncut]
+        for name in unproved:
+            problem = f"{name} fails once what only hidden tests use is cut out of its file."
+            self._refuse("tests", f"{problem} Move those to a file that hidden_tests names.")
 
     def _watch(self, is_hidden: bool, files: Files) -> Needs:
         bench = Bench(files, self._libraries, self._part, 0, self._names.runs_as_script)

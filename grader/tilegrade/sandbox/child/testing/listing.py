@@ -1,9 +1,10 @@
 """Reads from each collected test what the rubric needs: its title, weight and visibility."""
 
+import dis
 import inspect
 import re
 from collections.abc import Iterator
-from types import FunctionType
+from types import CodeType, FunctionType
 from typing import Any
 
 import pytest
@@ -13,20 +14,22 @@ from ..syntax import all_code
 from .driver import Driver, Key
 
 # A test whose code has one of these words needs something that cannot cross to a second sandbox.
+# An attribute's name follows a dot, and a string follows a quotation mark.
 _RUNS_TEXT = "eval exec pickle shelve marshal doctest"
 _NEEDS = {
-    "files": "tmp_path tmp_path_factory tmpdir tempfile chdir listdir isfile is_file isdir is_dir "
-    "getsize write_text write_bytes writelines check_submitted_files w wb sqlite3 shutil __file__",
+    "files": "tmp_path tmp_path_factory tmpdir tempfile sqlite3 shutil check_submitted_files "
+    "__file__ .chdir .listdir .exists .isfile .is_file .isdir .is_dir .getsize .write_text "
+    ".write_bytes",
     "a process": "subprocess",
-    "warnings or logs": "warns deprecated_call recwarn assertWarns assertWarnsRegex "
-    "warnings caplog assertLogs",
-    "the student's code itself": "ast getsource getsourcelines signature getmembers isabstract "
-    "issubclass dataclasses __bases__ __mro__ __code__ inspect vars abc ABC ABCMeta",
+    "warnings or logs": "warnings recwarn caplog .warns .deprecated_call .assertWarns "
+    ".assertWarnsRegex .assertLogs",
+    "the student's code itself": "ast inspect getsource signature dataclasses abc ABC ABCMeta "
+    "issubclass vars .__bases__ .__mro__ .__code__",
     "a coroutine": "asyncio await",
-    "the environment": "environ setenv",
+    "the environment": "environ .environ .setenv",
     "a plot": "plt pyplot",
 }
-_PATCHES = {"patch", "patchings", "monkeypatch", "mocker"}
+_PATCHES = {"patch", ".patch", "patchings", "monkeypatch", "mocker"}
 _CROSSING_PATCHES = ("input", "stdin", "stdout", "stderr", "argv")
 
 
@@ -84,6 +87,7 @@ def _describe(key: Key, item: Any) -> dict[str, Any]:
         "weight": ", ".join(map(str, given)) if mark or weight is not None else None,
         "is_weight_shared": not own,
         "is_gradescope_weight": weight is not None,
+        "gives_partial_credit": _gives_partial_credit(function),
         "is_invisible": _attribute(item, "__visibility__") not in (None, "visible"),
         "hint": str(_attribute(item, "__hide_errors__") or ""),
         "runs_text": not words.isdisjoint(_RUNS_TEXT.split()),
@@ -93,10 +97,12 @@ def _describe(key: Key, item: Any) -> dict[str, Any]:
 
 def _needs(words: set[str]) -> str:
     others = {word for word in words if not word.endswith(_CROSSING_PATCHES)}
-    is_module_patched = any(re.fullmatch(r"\w+(\.\w+)+", word) for word in others)
+    is_module_patched = any(re.fullmatch(r"'\w+(\.\w+)+", word) for word in others)
     if words & _PATCHES and (others == words or is_module_patched):
         return "a patch"
-    if words & {"open", "read_text"} and any(word.endswith(".py") for word in words):
+    if "open" in words and words & {"'w", "'wb"}:
+        return "files"
+    if words & {"open", ".read_text"} and any(word.endswith(".py") for word in words):
         return "the student's code itself"
     return next((what for what, names in _NEEDS.items() if words.intersection(names.split())), "")
 
@@ -120,8 +126,23 @@ def _words(item: Any) -> Iterator[str]:
         if type(function) is FunctionType and FOLDER.holds(function.__code__.co_filename):
             yield from ["await"] * inspect.iscoroutinefunction(function)
             for code in all_code(function.__code__):
-                yield from (word for word in code.co_names + code.co_consts if type(word) is str)
+                yield from _words_in(code)
                 used = (function.__globals__.get(name, members.get(name)) for name in code.co_names)
                 waiting += [
                     value for value in used if type(value) is FunctionType and value not in waiting
                 ]
+
+
+def _words_in(code: CodeType) -> Iterator[str]:
+    for step in dis.get_instructions(code):
+        if step.opcode in dis.hasname:
+            is_attribute = step.opname.endswith(("ATTR", "METHOD"))
+            yield "." * is_attribute + step.argval
+    yield from (f"'{constant}" for constant in code.co_consts if type(constant) is str)
+
+
+def _gives_partial_credit(function: Any) -> bool:
+    """gradescope-utils' decorator leaves no mark, but its wrapper passes in `set_score`."""
+    code = getattr(function, "__code__", None)
+    is_wrapper = code and "set_score" in code.co_varnames + code.co_consts
+    return bool(is_wrapper or (code and _gives_partial_credit(vars(function).get("__wrapped__"))))

@@ -10,24 +10,26 @@ from typing import Any
 
 _OPERATORS = "add sub mul matmul truediv floordiv mod pow lshift rshift and or xor"
 
-OnUse = Callable[["Placeholder", tuple[Any, ...]], None]
+OnUse = Callable[["Placeholder", tuple[Any, ...], FrameType | None], None]
 
 
 class Placeholder:
     """Whatever is done to it gives itself, and it agrees with anything.
 
-    `on_use` is told of each use, with any arguments. It raises once a use is an error.
+    `on_use` is told of each use, with any arguments, and with the frame that asks for a yes or no.
+    It raises once a use is an error.
     """
 
     def __init__(self, module: str, name: str, on_use: OnUse) -> None:
         vars(self).update(__name__=name, full_name=f"{module}.{name}", on_use=on_use)
 
     def _use(self, *args: Any, **options: Any) -> "Placeholder":
-        self.on_use(self, (*args, *options.values()))
+        self.on_use(self, (*args, *options.values()), None)
         return self
 
     def _agree(self, *args: Any) -> bool:
-        return self._use() is self
+        self.on_use(self, (), sys._getframe(1))
+        return True
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith(("_", "pytest")):
@@ -40,7 +42,9 @@ class Placeholder:
         return args[0] if is_decorator else self
 
     def __mro_entries__(self, bases: object) -> tuple[type, ...]:
-        return (type(self.__name__, (), {"__init__": lambda *_, **__: self._use() and None}),)
+        return (
+            type(self.__name__, (), {"__init__": lambda *_, **__: self.on_use(self, (), None)}),
+        )
 
     def __iter__(self) -> Any:
         self._use()
@@ -55,7 +59,8 @@ class Placeholder:
     def __repr__(self) -> str:
         return str(self.__name__)
 
-    __eq__ = __bool__ = __contains__ = __instancecheck__ = _agree
+    __bool__ = __contains__ = __instancecheck__ = _agree
+    __eq__ = __ne__ = _use  # type: ignore[assignment]
     __getitem__ = __setitem__ = __neg__ = __abs__ = __lt__ = __le__ = __gt__ = __ge__ = _use
 
 

@@ -303,17 +303,24 @@ class TestServer(Server):
         self._compared.append(Comparison(op, left, right))
         return [COMPARED.format(len(self._compared) - 1)]
 
-    def _on_placeholder(self, placeholder: Placeholder, arguments: tuple[Any, ...]) -> None:
+    def _on_placeholder(
+        self, placeholder: Placeholder, arguments: tuple[Any, ...], asker: FrameType | None
+    ) -> None:
         if self._watch:
             self._watch.note_arguments(arguments)
-        if not (self._is_collecting or self._has_no_student):
+        # What a file of tests works out from it is a placeholder too. A yes or no could not be.
+        is_put_off = self._is_collecting and not (asker and self._is_a_tests(asker))
+        if not (is_put_off or self._has_no_student):
             self._placeholder = self._placeholder or placeholder.full_name
             raise Lacking
 
     def _on_look(self, frame: FrameType) -> None:
-        file = frame.f_code.co_filename
-        if file.startswith(FOLDER.home) and FOLDER.relative(file) in self._tests:
+        if self._is_a_tests(frame):
             self._notices.add("plot")
+
+    def _is_a_tests(self, frame: FrameType) -> bool:
+        file = frame.f_code.co_filename
+        return file.startswith(FOLDER.home) and FOLDER.relative(file) in self._tests
 
     def _on_audit(self, event: str, args: tuple[Any, ...]) -> None:
         """Here, a change to a file's mode or times does nothing. A copy's hardly matter."""
