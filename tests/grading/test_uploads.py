@@ -249,3 +249,26 @@ def test_there_is_one_maximum_and_it_is_written_plainly(course, points, marks, m
     handout = handout_markdown(handout_blocks(load_assignment(course.folder), notebook=False))
     assert f"out of {maximum} points" in handout and ".125" not in handout
     assert not re.search(r"10\.000|\d\.125", (course.out / "index.html").read_text("utf-8"))
+
+
+def test_a_comment_that_was_added_in_the_lms_outlasts_ours(course):
+    download = course.download({"ada.py": RIGHT})
+    out = course.root / "upload.csv"
+
+    def export(grade, comments):
+        sheet = course.table(
+            f'Username,PA2 |1,Feedback to Learner\nada,{grade},"{comments}"\n', "bb.csv"
+        )
+        os.utime(sheet, (len(comments), len(comments)))
+        words = [course.out, "--to", "blackboard", "--gradebook", sheet, "--out", out]
+        assert CliRunner().invoke(tilegrade, ["export", *map(str, words)]).exit_code == 0
+        return list(csv.reader(out.open()))[1][2]
+
+    course.adjust(download, 'student,comment\nada,"Très <bien>,\nAda"')
+    first = export("", "Hello")
+    course.adjust(download, "student,comment\nada,Neat")
+
+    assert export("100", first.replace("&#232;", "&egrave;") + "\n<p>See me.</p>") == (
+        "Hello<p>See me.</p><p>From the course staff:</p><p>Your result is still 100 / 100.</p>"
+        "<p>The course staff&#x27;s comments have changed.</p><p>Neat</p>"
+    )

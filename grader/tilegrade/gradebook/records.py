@@ -200,6 +200,7 @@ class SentGrade(Struct, frozen=True):
     value: str  # What we wrote.
     held: str  # What the LMS had there.
     read_at: float  # When its grades were read: the modification time of its export.
+    comments: tuple[str, ...] = ()  # The paragraphs that we wrote beside it.
 
 
 def encode(record: object) -> str:

@@ -18,7 +18,8 @@ class UploadHistory(Struct, frozen=True):
     """
 
     uploads: Sequence[dict[str, SentGrade]] = ()  # Oldest first, each by row.
-    read_at: float = 0  # As in `SentGrade`.
+    revision: int = 0  # As in `SentGrade`, as is `read_at`.
+    read_at: float = 0
     result_of: Callable[[SentGrade], Result | None] = lambda _: None
 
     def sent(self, row: str) -> list[SentGrade]:

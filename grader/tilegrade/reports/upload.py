@@ -10,11 +10,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
+from itertools import chain
 from pathlib import PurePosixPath
 
 from msgspec import Struct
 
-from tilegrade.gradebook.records import cell_text
+from tilegrade.gradebook.records import SentGrade, cell_text
 from tilegrade.gradebook.uploads import EXCUSAL, UploadHistory
 from tilegrade.intake.lms import exporter_of
 from tilegrade.intake.lms.base import Lms
@@ -100,8 +101,7 @@ class FilledRow(Struct, frozen=True):
     listed: Identity  # The student, as the export has them.
     work: Identity  # Their submission, or their team's, as the results have it.
     key: str  # Of the row, in the record of uploads.
-    value: str  # As in `SentGrade`, as is `held`.
-    held: str
+    grade: SentGrade
     changes: list[str]  # For the student, since the result that they last got.
     feedback: PurePosixPath | None  # Where their feedback goes in the zip.
 
@@ -228,15 +228,19 @@ def fill_in(
         if feedback and feedback.suffix not in FEEDBACK_ENDINGS:
             remarks[NO_FEEDBACK].append(f"{listed.label}: {feedback.suffix}")
             feedback = None
-        elif column.comments is not None:
-            _put_comments(cells, column, [*changes, *staff_comments(result)])
-        elif staff_comments(result) and not feedback:
+        comments: tuple[str, ...] = ()
+        if column.comments is not None:
+            comments = (*changes, *staff_comments(result))
+            _put_comments(cells, column, comments, history.sent(key))
+        elif staff_comments(result) and not lms.feedback_path(listed, work):
             remarks[NO_COMMENTS].append(listed.label)
         is_shared = result.team and readers[lms.feedback_path(listed, work)] > 1
-        if feedback and is_shared and _is_adjusted_alone(result):
+        told = (result, received or result)  # The changes tell of the earlier one too.
+        if feedback and is_shared and any(map(_is_adjusted_alone, told)):
             remarks[OWN_PAGE].append(listed.label)
             feedback = None
-        filled.append(FilledRow(cells, listed, work, key, value, held, changes, feedback))
+        grade = SentGrade(work.id, history.revision, value, held, history.read_at, comments)
+        filled.append(FilledRow(cells, listed, work, key, grade, changes, feedback))
     remarks = {heading: lines for heading, lines in remarks.items() if lines}
     return Upload(column, filled, sorted(maxima), is_percentage, remarks, matched, pending)
 
@@ -283,11 +287,18 @@ def _grade(cell: str) -> str:
     return cell if re.search(r"\d", cell) else ""
 
 
-def _put_comments(cells: list[str], column: GradeColumn, comments: Sequence[str]) -> None:
-    """What was written in the LMS stays. Ours follow it, in place of an earlier upload's."""
+def _put_comments(
+    cells: list[str], column: GradeColumn, comments: Sequence[str], sent: Iterable[SentGrade]
+) -> None:
+    """What was written in the LMS stays. Ours follow it, in place of those that we `sent`."""
     assert column.comments is not None
     cells += [""] * (len(column.table.header) - len(cells))
-    theirs = cells[column.comments].partition(_OUR_COMMENTS)[0].removesuffix("<p>")
+    theirs, _, rest = cells[column.comments].partition(_OUR_COMMENTS)
+    theirs = theirs.removesuffix("<p>")
+    known = [text.split() for text in chain(comments, *(grade.comments for grade in sent))]
+    for paragraph in filter(str.strip, re.split(r"</?p\b[^<>]*>", rest)):
+        if html.unescape(re.sub(r"<br ?/?>", " ", paragraph)).split() not in known:
+            theirs += f"<p>{paragraph}</p>"
     texts = (html.escape(it).replace("\n", "<br>") for it in (_OUR_COMMENTS, *comments))
     ours = "".join(f"<p>{text}</p>" for text in texts) if comments else ""
     cells[column.comments] = theirs + ours.encode("ascii", "xmlcharrefreplace").decode()

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from tilegrade.assignment.folder import load_assignment
 from tilegrade.gradebook.database import GRADEBOOK_FILE
-from tilegrade.gradebook.records import SentGrade
 from tilegrade.gradebook.uploads import UploadHistory
 from tilegrade.intake.lms import is_class_header, lms_called
 from tilegrade.intake.lms.base import Lms
@@ -20,6 +19,7 @@ from tilegrade.model.zips import zipped
 from tilegrade.reports.feedback_file import feedback_file
 from tilegrade.reports.page_names import FEEDBACK_FOLDER, page_names
 from tilegrade.reports.pages import Pages
+from tilegrade.reports.summary import amount
 from tilegrade.reports.upload import Options, Upload, fill_in, find_column, upload_bytes
 from tilegrade.workflows.grading.folder import CASES_FILE, CLASS_PAGE, GRADES_FILE, open_gradebook
 from tilegrade.workflows.stored import open_results
@@ -58,7 +58,8 @@ def export(
         identities = book.identities()
         by_identity = {identities[result.student]: result for result in everyone}
         grade_column = find_column(table, lms, named.settings, column)
-        history = UploadHistory(book.uploads(), gradebook.stat().st_mtime, book.sent_result)
+        revision, read_at = book.last_id("results"), gradebook.stat().st_mtime
+        history = UploadHistory(book.uploads(), revision, read_at, book.sent_result)
         upload = fill_in(grade_column, by_identity, graded.full_score, options, history)
         if not upload.matched:
             problem = f"no row matches a student who has a score in {results}"
@@ -73,15 +74,10 @@ def export(
                 pages[str(row.feedback)] = feedback_file(
                     row.feedback.suffix, page, by_identity[row.work], row.changes, templates
                 )
-        revision = book.last_id("results")
-    sent = {
-        row.key: SentGrade(row.work.id, revision, row.value, row.held, history.read_at)
-        for row in upload.filled
-    }
     data, feedback = upload_bytes(upload), out.with_name(f"{out.stem}-feedback.zip")
     out.parent.mkdir(parents=True, exist_ok=True)
     with open_gradebook(results, on_wait) as book:  # First, so that no upload is off the record.
-        book.add_upload(sent)
+        book.add_upload({row.key: row.grade for row in upload.filled})
         book.commit()
     if pages:
         write_file(feedback, zipped(pages))
@@ -97,13 +93,12 @@ def _check_scaling(results: list[Result], maximum: Decimal, gradebook: Path) -> 
         own, score = result.max_score, result.score or Decimal(0)
         is_raised = score > max(own, result.raw_score or 0)
         if is_raised or 2 * result.adjustment >= maximum - own:
-            own, maximum, score = own.normalize(), maximum.normalize(), score.normalize()
             raise InputError(
-                f"{gradebook}: the column is out of {maximum:f} and the assignment is out of "
-                f"{own:f}, but an adjustment takes {result.student} to {score:f}. Scaling would "
+                f"{gradebook}: the column is out of {amount(maximum)} and the assignment is out of "
+                f"{own}, but an adjustment takes {result.student} to {score}. Scaling would "
                 f"make that {score * maximum / own:.2f}. If the adjustments hold the column's "
-                f"other points, give --out-of {own:f} to upload the scores as they are. To scale "
-                f"them all the same, give --out-of {maximum:f}."
+                f"other points, give --out-of {own} to upload the scores as they are. To scale "
+                f"them all the same, give --out-of {amount(maximum)}."
             )
 
 
