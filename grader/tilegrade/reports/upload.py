@@ -317,11 +317,14 @@ def _matched(
     owners = {row: by_id[student] for student, row in match.rows.items()}
     owners |= {entry.identity.id: by_id[team] for entry, team in match.by_team}
     listed = {result.student for result in enrolled(list(results.values()))}
+    lacks_work = any(result.status is Status.MISSING for result in results.values())
     for work in (by_id[student] for student in match.unlisted):
         status, score = results[work].status, results[work].score
         if status is not Status.MISSING and not column.lms.is_placeholder(work.name, [work.id]):
             grade = status.value if score is None else f"{score} of {max_score}"
-            is_in_doubt = any(doubt.startswith(f"{work.id} ") for doubt in match.doubts)
+            # Only the LMS's own id shows that they are not someone who seems to lack work.
+            has_own_id = work.origin == column.lms.name and column.lms.download_ids != "unlisted"
+            is_in_doubt = not has_own_id and (lacks_work or match.doubts)
             heading = UNMATCHED if results[work].student in listed or is_in_doubt else DROPPED
             remarks[heading].append(f"{work.label}: {grade}")
     remarks[DOUBTFUL] += match.doubts
