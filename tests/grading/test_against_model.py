@@ -1,5 +1,6 @@
-"""Random weeks of downloads, damage, adjustments and regrades, against a model of the rules."""
+"""Random weeks of downloads, teams, adjustments, regrades and uploads, against a model."""
 
+import csv
 import re
 import shutil
 import zipfile
@@ -9,6 +10,7 @@ from itertools import count
 from math import ceil
 
 import pytest
+from click.testing import CliRunner
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -21,6 +23,7 @@ from hypothesis.stateful import (
 
 from course import RIGHT, SETTINGS, SIXTY, STARTER, Course
 from downloads import zipped
+from tilegrade.cli import tilegrade
 from tilegrade.reports.pages import Pages
 from tilegrade.workflows import grade
 from tilegrade.workflows.executors import Executor
@@ -29,6 +32,7 @@ DUE = datetime(2020, 3, 23, 22)  # Long past, so a late mark alone cannot decide
 WINDOW = 48  # Every time below is in hours after the deadline.
 EARNS = {RIGHT: 100, f"# Again\n{RIGHT}": 100, SIXTY: 60, "def total(n):\n    return 7\n": 0}
 STUDENTS = ("11", "22", "33")
+TEAM = ("11", "44")  # In the weeks that have one. Its work is 11's in `Week.in_lms`.
 UNKNOWN, TOO_LATE = 101, 102  # These sort after every penalty, in percent.
 CELLS = {
     "due": [30, 100],
@@ -54,9 +58,10 @@ class Student:
     uploads: list[Upload] = field(default_factory=list)
     cells: dict = field(default_factory=dict)
     scores: dict = field(default_factory=dict)  # By text: the score, and the uploads seen by then.
+    partners_cells: dict = field(default_factory=dict)  # A partner also has the same `uploads`.
 
     def penalty(self, upload, rules):
-        due = self.cells.get("due", 0)
+        due = max(self.cells.get("due", 0), self.partners_cells.get("due", 0))
         hour = upload.submitted if rules.lms == "canvas" else upload.hour
         if hour is None and (upload.hour <= 0 or due):
             return 0
@@ -132,13 +137,18 @@ class Week(RuleBasedStateMachine):
         self.in_lms = {id: [] for id in STUDENTS}
         self.model = {id: Student() for id in STUDENTS}
         self.kept, self.last, self.graded = [], None, None
+        self.team, self.lms_grades, self.edited, self.has_exported = (), {}, set(), False
 
     @initialize(
-        lms=st.sampled_from(["canvas", "blackboard", "moodle"]),
+        lms=st.sampled_from(["canvas", "blackboard", "moodle", "gradescope"]),
+        has_team=st.sampled_from([True, True, False]),
         work=st.tuples(*[st.tuples(st.sampled_from(list(EARNS)), st.sampled_from([-9, 0, 5]))] * 3),
     )
-    def first_download(self, lms, work):
+    def first_download(self, lms, has_team, work):
         self.write_settings(Rules(lms))
+        if has_team:
+            self.team, first = TEAM, self.model["11"]
+            self.model["44"] = Student(first.uploads, first.partners_cells, {}, first.cells)
         for id, (text, hour) in zip(STUDENTS, work, strict=True):
             self.in_lms[id].append(Upload(next(self.numbers), text, hour))
         self.download([], None, "first.zip")
@@ -168,18 +178,21 @@ class Week(RuleBasedStateMachine):
                 files[self.file_name(id, upload)] = "# Intact\n" if is_damaged else upload.text
                 if upload not in known:
                     known.append(upload)
+        if self.rules.lms == "gradescope":
+            files["submission_metadata.yml"] = self.metadata()
         self.last = self.course.root / (name or f"download-{next(self.numbers)}.zip")
         self.last.write_bytes(zipped(files, zipfile.ZIP_STORED).replace(b"Intact", b"Broken"))
         self.kept += [] if name else [self.last]
-        self.grade(self.last, *self.worksheet())
+        self.grade(self.last, *self.tables())
 
     @precondition(lambda self: self.kept)
     @rule(data=st.data())
     def grade_an_old_download(self, data):
         self.grade(data.draw(st.sampled_from(self.kept)))
 
-    @rule(id=st.sampled_from(STUDENTS), column=st.sampled_from(list(CELLS)), data=st.data())
-    def adjust(self, id, column, data):
+    @rule(column=st.sampled_from(list(CELLS)), data=st.data())
+    def adjust(self, column, data):
+        id = data.draw(st.sampled_from(list(self.model)))
         value = data.draw(st.sampled_from([*CELLS[column], "clear", ""]))
         student, texts = self.model[id], self.model[id].accepted(self.rules)
         if value == "":
@@ -214,6 +227,36 @@ class Week(RuleBasedStateMachine):
         self.write_settings(Rules(self.rules.lms, attempt, lms_closes, daily))
         self.grade(self.last)
 
+    @rule(data=st.data())
+    def edit_a_grade_in_the_lms(self, data):
+        id = data.draw(st.sampled_from(list(self.model)))
+        self.lms_grades[id] = f"{next(self.numbers)}.25"  # No score of ours ends so.
+        self.edited.add(id)
+
+    @rule(option=st.sampled_from([None, None, "--changed", "--overwrite"]), imported=st.booleans())
+    def export(self, option, imported):
+        lms = "canvas" if self.rules.lms == "gradescope" else self.rules.lms
+        ours = {id: f"{score:.2f}" for id, score in self.graded.scores.items() if score is not None}
+        if lms == "canvas":
+            ours |= {id: "EX" for id, status in self.graded.statuses.items() if status == "excused"}
+        out, table = self.course.root / "upload.csv", self.course.table(self.gradebook(), "lms.csv")
+        words = ["export", self.course.out, "--to", lms, "--gradebook", table, "--out", out, option]
+        ended = CliRunner().invoke(tilegrade, [str(word) for word in words if word])
+        assert ended.exit_code == (0 if ours else 2), ended.output
+        if not ours:
+            return
+        if option == "--overwrite" or not self.has_exported:
+            self.edited -= ours.keys()
+        self.has_exported = True
+        _, *rows = csv.reader(out.read_text().splitlines())
+        sent = {row[0].split()[-1]: row[3] for row in rows}
+        wanted = {id: grade for id, grade in ours.items() if id not in self.edited}
+        assert self.lms_grades | sent == self.lms_grades | wanted, ended.output
+        assert option == "--changed" or sent == wanted
+        assert all(f"{self.lms_grades[id]} there" in ended.output for id in self.edited & set(ours))
+        if imported:
+            self.lms_grades |= sent
+
     def penalty_is_known(self, student, upload):
         return student.penalty(upload, self.rules) != UNKNOWN
 
@@ -227,18 +270,53 @@ class Week(RuleBasedStateMachine):
         (self.course.folder / "assignment.toml").write_text(text)
 
     def file_name(self, id, upload):
+        """Either member may hand a team's work in, but Moodle files it under the group's id."""
+        owner = self.team[upload.number % 2] if id in self.team else id
+        folder = "Red_70" if id in self.team else f"Ada_{id}"
         return {
-            "canvas": f"ada{'_LATE' * (upload.hour > 0)}_{id}_{upload.number}_PA2.py",
-            "blackboard": f"PA 2_{id}_attempt_{clock(upload.hour, '%Y-%m-%d-%H-%M-%S')}_PA2.py",
-            "moodle": f"Ada_{id}_assignsubmission_file/PA2.py",
+            "canvas": f"ada{'_LATE' * (upload.hour > 0)}_{owner}_{upload.number}_PA2.py",
+            "blackboard": f"PA 2_{owner}_attempt_{clock(upload.hour, '%Y-%m-%d-%H-%M-%S')}_PA2.py",
+            "moodle": f"{folder}_assignsubmission_file/PA2.py",
+            "gradescope": f"submission_{upload.number}/PA2.py",
         }[self.rules.lms]
 
-    def worksheet(self):
-        text = "Identifier,Full name,Grade,Last modified (submission),Last modified (grade)\n"
+    def metadata(self):
+        text = ""
         for id, uploads in self.in_lms.items():
-            text += f"Participant {id},Ada,,{clock(uploads[-1].hour)},-\n"
-        path = self.course.table(text, "worksheet.csv")
-        return ("--roster", path) if self.rules.lms == "moodle" else ()
+            text += f"submission_{uploads[-1].number}:\n  :created_at: {clock(uploads[-1].hour)}\n"
+            members = self.team if id in self.team else [id]
+            text += "  :submitters:\n" + "".join(f"  - :sid: {member}\n" for member in members)
+        return text
+
+    def gradebook(self):
+        """The LMS's export. In each, the id comes first and the grade fourth."""
+        header, row = {
+            "canvas": ("ID,Student,Section,PA2 (1)", "{id},Ada,A,{grade}"),
+            "gradescope": ("SIS User ID,ID,Section,PA2 (1),Student", "{id},9{id},A,{grade},Ada"),
+            "blackboard": ("Username,First Name,Last Name,PA2 |1", "{id},Ada,O,{grade}"),
+            "moodle": (
+                "Identifier,Full name,Group,Grade,Last modified (submission),Last modified (grade)",
+                "Participant {id},Ada,{team},{grade},{time},-",
+            ),
+        }[self.rules.lms]
+        rows = [
+            row.format(
+                id=id,
+                grade=self.lms_grades.get(id, ""),
+                team="Red" if id in self.team else "",
+                time=clock(student.uploads[-1].hour),
+            )
+            for id, student in self.model.items()
+        ]
+        return "\n".join([header, *rows])
+
+    def tables(self):
+        """The table of teams is given once, and must be remembered."""
+        if self.rules.lms == "moodle":
+            return "--roster", self.course.table(self.gradebook(), "worksheet.csv")
+        if self.team and self.rules.lms != "gradescope" and not self.graded:
+            return "--teams", self.course.table("id,team\n11,Red\n44,Red\n", "teams.csv")
+        return ()
 
     def record(self):
         tables = ("students", "adjustments", "evidence", "results")
@@ -252,6 +330,8 @@ class Week(RuleBasedStateMachine):
             assert now in student.expected(self.rules), (id, student, self.graded.said)
             if before and now != (before.statuses[id], before.scores[id]):
                 assert re.search(rf"^  {id}\b.* -> .*: \w", self.graded.said, re.MULTILINE)
+        assert self.graded.results.keys() == self.model.keys()
+        assert {id for id, result in self.graded.results.items() if result["team"]} == {*self.team}
         record, again = self.record(), self.course.grade(*arguments)
         assert (again.results, self.record()) == (self.graded.results, record)
         assert "0 results moved" in again.said and "Adjusted" not in again.said
@@ -276,7 +356,7 @@ def quick_runs(monkeypatch):
 def test_every_grade_follows_the_rules_and_no_step_counts_twice(tmp_path, quick_runs):
     weeks = settings(
         max_examples=settings().max_examples // 7,
-        stateful_step_count=12,
+        stateful_step_count=16,
         phases=[Phase.generate],  # Shrinking a week takes minutes.
     )
     run_state_machine_as_test(lambda: Week(tmp_path / "course"), settings=weeks)
