@@ -21,6 +21,8 @@ from tilegrade.model.text import brief
 _CLASS_FOLDER = re.compile(
     r"(\b|_)(submi\w+|downloads?|export|hand-?ins?|students|section\w*|class|late)(\b|_)", re.I
 )
+# The folder that GitHub Classroom or Classroom 50 clones into.
+_CLONES = re.compile(r"(.+)(-submissions|_submissions_\d{4}_[\d_T]+)")
 _MAX_WRAPPERS = 5
 _TIMESTAMP = "timestamp.txt"
 _OTHER_NBGRADER_STEPS = {"source", "release", "autograded", "feedback"}
@@ -41,10 +43,10 @@ def plain_claims(listing: Listing) -> list[Claim]:
 
 
 def _repository_prefix(listing: Listing, root: Parts) -> str:
-    """GitHub Classroom clones into pa2-submissions/pa2-<login>. This is the "pa2-", if any."""
+    """The "pa2-" of clones such as pa2-submissions/pa2-<login>, if there is any."""
     parent = (stem(listing.name), *root)[-1]
-    if parent.endswith("-submissions"):
-        return parent.removesuffix("submissions")
+    if clones := _CLONES.fullmatch(parent):
+        return f"{clones[1]}-"
     folders, _ = _children(listing, root)
     shared = os.path.commonprefix(sorted(folders))  # noqa: RUF071 (these are not paths)
     prefix = shared[: shared.rfind("-") + 1]
