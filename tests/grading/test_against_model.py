@@ -63,10 +63,10 @@ class Student:
     def penalty(self, upload, rules):
         due = max(self.cells.get("due", 0), self.partners_cells.get("due", 0))
         hour = upload.submitted if rules.lms == "canvas" else upload.hour
-        if hour is None and (upload.hour <= 0 or due):
+        if hour is None and upload.hour <= 0:
             return 0
-        if hour is None:
-            return 20 if rules.lms_closes and not rules.daily else UNKNOWN
+        if hour is None:  # Any extension ended long before the work was first graded.
+            return 20 if rules.lms_closes and not (rules.daily or due) else UNKNOWN
         if hour > due + WINDOW:
             return TOO_LATE
         days = max(ceil((hour - due) / 24), 0)
@@ -355,7 +355,7 @@ def quick_runs(monkeypatch):
 
 def test_every_grade_follows_the_rules_and_no_step_counts_twice(tmp_path, quick_runs):
     weeks = settings(
-        max_examples=settings().max_examples // 7,
+        max_examples=settings().max_examples // 4,
         stateful_step_count=16,
         phases=[Phase.generate],  # Shrinking a week takes minutes.
     )

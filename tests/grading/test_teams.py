@@ -190,6 +190,11 @@ def test_the_one_file_that_a_team_gets_holds_nothing_of_one_members(course, memb
     assert ["Get well" in page for page in pages.values()] == [False]
     assert f"send them their pages (1):\n  {member} " in said
 
+    course.adjust(download, "student,comment\n7,Well done.\n9,Well done.\n")
+    assert ["Well done" in page for page in export(course, "moodle", worksheet)[1].values()] == [
+        True
+    ]
+
 
 def test_a_moodle_group_and_a_student_with_one_number_are_kept_apart(course):
     worksheet = course.table(WORKSHEET, "worksheet.csv")
@@ -226,6 +231,19 @@ def test_a_folder_may_be_named_after_its_team_and_a_team_after_a_student(course)
 
     assert graded.scores == {"1": 60, "2": 60, "ada": 100, "bo": 100} | dict.fromkeys("345")
     assert graded.results["4"]["team"] is None
+
+
+def test_a_classroom_50_groups_one_repository_is_found_by_its_owners_login(course):
+    clones = {"cs1-sums-wizz87/PA2.py": RIGHT, "cs1-sums-darth/PA2.py": SIXTY, "scores.csv": ""}
+    download = course.download(clones, "cs1-sums_submissions_2028_11_02_T_22_05_00")
+    roster = course.table(
+        "username,first_name,last_name\nwizz87,A,O\ndarth,B,L\nkit,C,T\n", "r.csv"
+    )
+    teams = course.table("username,team\nwizz87,1\nkit,1\n")
+
+    graded = course.grade(download, "--roster", roster, "--teams", teams)
+
+    assert graded.scores == {"cs1-sums-wizz87": 100, "cs1-sums-darth": 60, "kit": 100}
 
 
 def test_different_work_from_two_members_with_no_time_is_pointed_out(course):

@@ -7,7 +7,7 @@ import csv
 import html
 import io
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from itertools import chain
@@ -179,7 +179,9 @@ def fill_in(
     is_percentage, mark = lms.takes_percentages(table, column.index), column.decimal_mark()
     filled, maxima, matched, pending = [], set(), 0, 0
     rows = list(_matched(column, results, max_score, remarks))
-    readers = Counter(lms.feedback_path(listed, work) for _, listed, work in rows)
+    readers = defaultdict(list)
+    for _, listed, work in rows:
+        readers[lms.feedback_path(listed, work)].append(results[work])
     if lms.team_differs:
         remarks[lms.team_differs] += _teams_that_differ(results[work] for _, _, work in rows)
     for row, listed, work in rows:
@@ -234,9 +236,7 @@ def fill_in(
             _put_comments(cells, column, comments, history.sent(key))
         elif staff_comments(result) and not lms.feedback_path(listed, work):
             remarks[NO_COMMENTS].append(listed.label)
-        is_shared = result.team and readers[lms.feedback_path(listed, work)] > 1
-        told = (result, received or result)  # The changes tell of the earlier one too.
-        if feedback and is_shared and any(map(_is_adjusted_alone, told)):
+        if feedback and _is_private(readers[lms.feedback_path(listed, work)], result, received):
             remarks[OWN_PAGE].append(listed.label)
             feedback = None
         grade = SentGrade(work.id, history.revision, value, held, history.read_at, comments)
@@ -245,7 +245,15 @@ def fill_in(
     return Upload(column, filled, sorted(maxima), is_percentage, remarks, matched, pending)
 
 
-def _is_adjusted_alone(result: Result) -> bool:
+def _is_private(readers: Sequence[Result], result: Result, received: Result | None) -> bool:
+    """Whether a team's one file would tell the others what was given to this member alone."""
+    if len({(reader.score, reader.comment) for reader in readers}) > 1:
+        return _is_adjusted(result) or _is_adjusted(received or result)
+    # The changes tell of the earlier result too.
+    return len(readers) > 1 and bool(received and _is_adjusted(received))
+
+
+def _is_adjusted(result: Result) -> bool:
     has_own_points = result.adjustment != sum(remark.points for remark in result.remarks)
     return bool(result.comment or result.overridden or result.score is None or has_own_points)
 

@@ -76,6 +76,11 @@ class ClassView:
                 first.setdefault(self.marking.students[id].work_id, id)
         return list(first.values())
 
+    @property
+    def size(self) -> int:
+        """How much there is to mark in all."""
+        return len({self.marking.students[id].work_id for id in self.ids})
+
     def teammates(self, id: str) -> list[str]:
         team = self.marking.students[id].shared
         members = (member.id for member in team.members) if team else ()

@@ -68,7 +68,7 @@ def read_class(path: Path, assignment_folder: Path | None) -> ClassCode:
 
 
 def _name(name: str, team: str) -> str:
-    return f"{name} and team {team}".removeprefix(" and ") if team else name
+    return " · ".join(filter(None, (name, team and f"team {team}")))
 
 
 def _downloads(path: Path, assignment: Assignment) -> dict[str, Path]:

@@ -72,10 +72,11 @@ def enrol(
     sheets = [table.name for table in tables if is_grades_sheet(table)]
     superseded = _drop_superseded(cells, students, sheets)
     _check_teams_agree(cells, students)
+    names_files = any("file" in own for own in cells.values())
     for id, record in records.items():
         if id in submissions and id not in left_out:
             named = [entry.value for entry in students[id].adjustments if entry.field == "file"]
-            for member in with_teammates({id}, records):
+            for member in with_teammates({id}, records) if names_files else ():
                 named += [value for value, _ in cells[member].get("file", [])]
             store = FileStore(book, assignment, record, list(filter(None, named)))
             attempts = submissions[id].attempts
