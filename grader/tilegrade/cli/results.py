@@ -99,7 +99,9 @@ def _export_summary(exported: Exported, out: Path, before_penalty: bool) -> Iter
             f"This gradebook does not show the last upload for {students}. "
             "If you imported that, download the gradebook again: an old one hides later edits."
         )
-    if upload.maxima:
+    if not upload.filled:
+        yield "There is nothing to import."
+    elif upload.maxima:
         maxima = " or ".join(f"{maximum.normalize():f}" for maximum in upload.maxima)
         shown = ", and written as percentages, as the column shows them" * upload.is_percentage
         yield f"Scores out of {exported.max_score} are scaled to {maxima}{shown}."
@@ -108,12 +110,12 @@ def _export_summary(exported: Exported, out: Path, before_penalty: bool) -> Iter
             f"The export gives no maximum, so scores are out of {exported.max_score}. "
             "To scale them, pass --out-of."
         )
-    if before_penalty:
+    if before_penalty and upload.filled:
         yield (
             "These scores are before the late penalty, which the LMS must take. It knows nothing "
             "of extensions given here. The feedback pages still show tilegrade's penalty."
         )
-    elif column.lms.late_policy:
+    elif column.lms.late_policy and upload.filled:
         lms = column.lms.name.title()
         yield (
             f"These scores include the late penalty. If the course has {column.lms.late_policy} in "

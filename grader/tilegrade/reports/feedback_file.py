@@ -7,6 +7,8 @@ import json
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from tilegrade.model.result import CheckResult, Result
 from tilegrade.model.zips import zipped
 from tilegrade.reports.changes import staff_comments
@@ -39,7 +41,8 @@ def _text(result: Result, changes: Sequence[str], pages: Pages) -> str:
     failures: list[CheckResult] = []  # One for each finding, since several checks may share it.
     for check in (first, *result.checks):
         if check and check.is_failure and all(check.finding != seen.finding for seen in failures):
-            failures.append(check)
+            is_repeat = failures and check.lines == failures[0].lines
+            failures.append(replace(check, mistake="", lines=()) if is_repeat else check)
     text = render(
         pages.environment,
         "feedback.txt",
