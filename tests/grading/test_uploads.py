@@ -272,3 +272,12 @@ def test_a_comment_that_was_added_in_the_lms_outlasts_ours(course):
         "Hello<p>See me.</p><p>From the course staff:</p><p>Your result is still 100 / 100.</p>"
         "<p>The course staff&#x27;s comments have changed.</p><p>Neat</p>"
     )
+
+
+def test_feedback_says_that_everyone_was_given_a_checks_points(canvas, course):
+    canvas.upload()
+    course.edit('task = "sums.py"', 'task = "sums.py"\ncredit_all = ["long"]')
+    course.grade(canvas.download)
+
+    assert canvas.export("--changed") == {"ada": "100.00"}
+    assert b"is now 40 / 40. Everyone gets the points" in canvas.feedback()["ada"]

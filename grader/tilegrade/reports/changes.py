@@ -47,11 +47,13 @@ def _points(result: Result) -> dict[str, tuple[str, str]]:
 
 def _rubric(old: Result, new: Result) -> Iterator[str]:
     before, after = _points(old), _points(new)
+    reasons = {check.column: check.override for check in new.checks if check.override}
     for column, (title, points) in after.items():
         if column not in before:
             yield f"{title}: now counts, with {points}."
         elif before[column][1] != points:
-            yield f"{title}: was {before[column][1]}, and is now {points}."
+            reason = reasons.get(column, "")
+            yield f"{title}: was {before[column][1]}, and is now {points}. {reason}".rstrip()
     for column, (title, _) in before.items():
         if column not in after:
             yield f"{title}: no longer counts."

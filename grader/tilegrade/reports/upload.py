@@ -163,6 +163,39 @@ def _words(text: str) -> str:
     return f" {' '.join(word.lstrip('0') for word in words)} "
 
 
+class Scale:
+    """Writes results as cells: out of `options.out_of`, or else of the column's maximum."""
+
+    def __init__(self, column: GradeColumn, max_score: Decimal, options: Options) -> None:
+        self._column, self._max_score, self._options = column, max_score, options
+        self._decimal_mark = column.decimal_mark()
+        self.is_percentage = column.lms.takes_percentages(column.table, column.index)
+        self.maxima: set[Decimal] = set()  # Those that it has scaled to.
+
+    def cell(
+        self, row: Row, listed: Identity, result: Result, remarks: dict[str, list[str]]
+    ) -> str:
+        """Empty if there is nothing to upload."""
+        lms, out_of = self._column.lms, self._options.out_of
+        score = _before_penalty(result) if self._options.before_penalty else result.score
+        if result.status is Status.EXCUSED:
+            if not lms.excused:
+                remarks[EXCUSED].append(listed.label)
+            return lms.excused
+        if score is None:
+            heading = UNCONFIRMED if result.status is Status.UNCONFIRMED else NO_SCORE
+            remarks[heading].append(f"{listed.label}: {result.status.value}")
+            return ""
+        if (maximum := self._column.maximum(row, out_of)) and self._max_score:
+            self.maxima.add(out_of or maximum)
+            top = Decimal(100) if self.is_percentage else maximum
+            score = rounded(score * (out_of or maximum) * top / (self._max_score * maximum))
+            if score > top:
+                remarks[lms.above_maximum].append(f"{listed.label}: {score}")
+                score = top if lms.drops_above_maximum else score
+        return f"{score:.2f}".replace(".", self._decimal_mark)
+
+
 def fill_in(
     column: GradeColumn,
     results: Results,
@@ -170,42 +203,24 @@ def fill_in(
     options: Options,
     history: UploadHistory,
 ) -> Upload:
-    """Scores are scaled from `max_score` to `options.out_of`, or else to the column's maximum."""
-    lms, table, out_of = column.lms, column.table, options.out_of
+    """Chooses the rows of the upload, and gives each its grade, comments and place for feedback."""
+    lms, table = column.lms, column.table
     headings = [EDITED, OVERWRITTEN, UNCONFIRMED, UNMATCHED, DOUBTFUL, EXCUSED, LOCKED]
     headings += [lms.above_maximum, REPLACED, NO_SCORE, NO_COMMENTS, NO_FEEDBACK]
     headings += [OWN_PAGE, lms.team_differs, DROPPED]
     remarks: dict[str, list[str]] = {heading: [] for heading in headings}
-    is_percentage, mark = lms.takes_percentages(table, column.index), column.decimal_mark()
-    filled, maxima, matched, pending = [], set(), 0, 0
     rows = list(_matched(column, results, max_score, remarks))
     readers = defaultdict(list)
     for _, listed, work in rows:
         readers[lms.feedback_path(listed, work)].append(results[work])
     if lms.team_differs:
         remarks[lms.team_differs] += _teams_that_differ(results[work] for _, _, work in rows)
+    scale = Scale(column, max_score, options)
+    filled, matched, pending = [], 0, 0
     for row, listed, work in rows:
         result = results[work]
-        score = _before_penalty(result) if options.before_penalty else result.score
-        if result.status is Status.EXCUSED:
-            text = lms.excused
-            remarks[EXCUSED] += [] if text else [listed.label]
-        elif score is None:
-            text = ""
-            heading = UNCONFIRMED if result.status is Status.UNCONFIRMED else NO_SCORE
-            remarks[heading].append(f"{listed.label}: {result.status.value}")
-        else:
-            if (maximum := column.maximum(row, out_of)) and max_score:
-                maxima.add(out_of or maximum)
-                top = Decimal(100) if is_percentage else maximum
-                score = rounded(score * (out_of or maximum) * top / (max_score * maximum))
-                if score > top:
-                    remarks[lms.above_maximum].append(f"{listed.label}: {score}")
-                    score = top if lms.drops_above_maximum else score
-            text = f"{score:.2f}".replace(".", mark)
-        if not text:
+        if not (text := scale.cell(row, listed, result, remarks)):
             continue
-
         key, value, held = f"{lms.name}:{listed.id}", _grade(text), _grade(row.text(column.index))
         matched += 1
         pending += history.is_pending(key, held)
@@ -242,7 +257,9 @@ def fill_in(
         grade = SentGrade(work.id, history.revision, value, held, history.read_at, comments)
         filled.append(FilledRow(cells, listed, work, key, grade, changes, feedback))
     remarks = {heading: lines for heading, lines in remarks.items() if lines}
-    return Upload(column, filled, sorted(maxima), is_percentage, remarks, matched, pending)
+    return Upload(
+        column, filled, sorted(scale.maxima), scale.is_percentage, remarks, matched, pending
+    )
 
 
 def _is_private(readers: Sequence[Result], result: Result, received: Result | None) -> bool:
