@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
+from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
@@ -13,9 +14,10 @@ from tilegrade.examine.loading import Loader
 from tilegrade.examine.notes import call_notes, loading_notes
 from tilegrade.kinds.tests.feedback import verdict_of
 from tilegrade.kinds.tests.listing import CollectedTest
-from tilegrade.kinds.tests.runner import Bench, Ran, Runner
+from tilegrade.kinds.tests.runner import AbsentRunner, Bench, Ran, Runner
 from tilegrade.model.calls import FailureKind
 from tilegrade.model.evidence import Evidence, Finding, Outcome, Verdict
+from tilegrade.model.files import Files
 from tilegrade.model.plan import Confirmable, Plan
 from tilegrade.model.settings import Assignment
 from tilegrade.model.source import Source
@@ -29,6 +31,7 @@ if TYPE_CHECKING:
 PYPLOT = "matplotlib.pyplot"
 _EXPLAINED_AGAIN, _EVERY_CALL = 3, 5_000_000
 _OVER_A_LIMIT = Outcome.TIMED_OUT, Outcome.OUT_OF_MEMORY
+_COMPILED: WeakKeyDictionary[Sandbox, dict[tuple[str, bool], Files]] = WeakKeyDictionary()
 _NO_PLOTS = Finding(
     "A test looks at a plot, and matplotlib cannot be imported here.",
     "Install it, or on a machine that grades in WebAssembly, grade on Linux.",
@@ -70,6 +73,8 @@ def _first_run(
 ) -> tuple[Runner, list[Ran]]:
     """Plots go to a stand-in that costs nothing, unless a test turns out to look at one."""
     bench = part.bench(tests[0].hidden, plan.seed)
+    if part.name in plan.confirmable:  # A class is being graded.
+        bench = bench._replace(files=bench.files | _compiled(part, bench, tests, loader))
     if loader.draws:
         bench = bench._replace(libraries=bench.libraries.with_modules(PYPLOT))
     with closing(Runner(loader, bench, part.name in plan.confirmable)) as runner:
@@ -80,6 +85,18 @@ def _first_run(
         loader.draws = True
         return _first_run(part, loader, tests, plan, seconds)
     return runner, _with_calls(runs, loader, bench)
+
+
+def _compiled(
+    part: "PytestPart", bench: Bench, tests: Sequence[CollectedTest], loader: Loader
+) -> Files:
+    """Rewriting the assertions takes as long as quick tests do, so it is done once for a class."""
+    known, key = _COMPILED.setdefault(loader.sandbox, {}), (part.listing.digest, tests[0].hidden)
+    if key not in known:
+        with closing(AbsentRunner(loader.of(Source("", ())), bench)) as runner:
+            caches = [runner.compile(path) for path in {test.key[0] for test in tests}]
+        known[key] = {path: data for cache in caches for path, data in cache.items()}
+    return known[key]
 
 
 def _with_calls(runs: list[Ran], loader: Loader, bench: Bench) -> list[Ran]:

@@ -1,6 +1,7 @@
 """Runs tests beside one copy of a submission, in a child that is started again as needed."""
 
 import hashlib
+import marshal
 import re
 from collections.abc import Sequence
 from contextlib import closing
@@ -26,6 +27,7 @@ FULL_TIMEOUTS = 2  # After this many, a test gets only the time for one call.
 FOLLOWED_CALLS = 400  # Following a test's calls slows it, so that stops after this many.
 _MOST_WITHHELD = 5
 _IMPORT_TIME = 3  # A file of tests may take this many times one test's limit to import.
+_BY_HASH = 3  # The flags of a .pyc file that is checked against its source's hash.
 _STAND_IN = "__student_file__({!r}, globals())\n"
 
 
@@ -73,7 +75,7 @@ class Runner:
         usual = True, not bench.runs_as_script
         self.forgives = usual if loader.forgives is None else (loader.forgives, loader.forgives)
         self.is_in_tests = False
-        self.options: dict[str, Any] = {"watches": False, "may_switch": False}
+        self.options: dict[str, Any] = dict.fromkeys(("watches", "may_switch", "compiles"), False)
         self.withheld: tuple[str, ...] | None = None
         self.child: Child | None = None
         self.processes = 0
@@ -320,3 +322,13 @@ class AbsentRunner(Runner):
 
     def _withhold_cause(self, failure: Failure) -> bool:
         return False
+
+    def compile(self, path: str) -> Files:
+        """pytest's own cache of that file's rewritten code. No student's code has been near it."""
+        self.options["compiles"] = True
+        if self.prepare(path) or not self.child:
+            return {}
+        folder = self.child.converse(("read_folder",), self._import_seconds()).message
+        files: Files = marshal.loads(folder) if folder else {}
+        # An older pytest's go by the source's time, which is new in each folder.
+        return {it: files[it] for it in files if it.endswith(".pyc") and files[it][4] == _BY_HASH}

@@ -92,13 +92,17 @@ class Guards:
         self._rulesets: dict[str, int] = {}
         switched_off = {"landlock", "seccomp"} & {*setup["without"]}
         self.lacking = dict.fromkeys(sorted(switched_off), "it is switched off")
-        program = self._build(first_place, lambda: _seccomp_program(setup["has_mounts"]))
+        self._first = self._start(first_place, lambda: _seccomp_program(setup["has_mounts"]))
+
+    def finish(self) -> None:
+        """They are built while the zygote imports its libraries."""
+        program = self._receive(*self._first)
         self.filter = SyscallFilter(program) if program else None
 
     def prepare_for(self, place: str) -> None:
         """Each place has rules of its own, so that children alive at once share no files."""
         if self._rulesets and place not in self._rulesets:
-            self._build(place, bytes)
+            self._receive(*self._start(place, bytes))
             if place not in self._rulesets:
                 raise OSError(self.lacking["landlock"])
 
@@ -109,14 +113,18 @@ class Guards:
         for ruleset in self._rulesets.values():
             os.close(ruleset)
 
-    def _build(self, place: str, make_program: Callable[[], bytes]) -> bytes:
+    def _start(
+        self, place: str, make_program: Callable[[], bytes]
+    ) -> tuple[str, int, socket.socket]:
         """Their libraries import much, and register work for every fork.
 
         So they run in a process that is thrown away, which makes each child a millisecond cheaper.
         """
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
-            builder = fork(self._build_and_send, place, make_program, theirs)
+            return place, fork(self._build_and_send, place, make_program, theirs), ours
+
+    def _receive(self, place: str, builder: int, ours: socket.socket) -> bytes:
         with ours:
             message, rulesets, _, _ = socket.recv_fds(ours, _MAX_MESSAGE_BYTES, 1)
         os.waitpid(builder, 0)

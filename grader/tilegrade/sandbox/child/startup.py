@@ -32,7 +32,6 @@ class _AllowedPackages:
 
 def start_server(setup: dict[str, Any], channel: Channel) -> Server:
     """Hides all but the allowed packages, and preloads some. Only those see the environment."""
-    sys.dont_write_bytecode = True
     visible = {*sys.stdlib_module_names, *setup["packages"], "__main__"}
     hidden = {name.partition(".")[0] for name in sys.modules} - visible
     sys.meta_path.append(_AllowedPackages(setup["packages"]))
@@ -44,6 +43,7 @@ def start_server(setup: dict[str, Any], channel: Channel) -> Server:
         from .testing.serve import TestServer as server_class
     elif setup["confirms"]:
         from .boundary.student import StudentServer as server_class
+    sys.dont_write_bytecode = True
     for name in [name for name in sys.modules if name.partition(".")[0] in hidden]:
         del sys.modules[name]
     for name in os.environ.keys() - _KEPT_VARIABLES:

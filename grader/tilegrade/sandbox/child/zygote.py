@@ -33,7 +33,7 @@ class Zygote:
         setup["has_mounts"] = isinstance(folders, MountedFolders)
         folder = folders.take()
         self.guards = guards.Guards(setup, os.path.dirname(folder))
-        setup["ignores_modes"] = bool(self.guards.filter) and not setup["has_mounts"]
+        setup["ignores_modes"] = not (setup["has_mounts"] or "seccomp" in self.guards.lacking)
         self._taken: dict[int, str] = {}  # Each child's folder.
         self._channel = Channel()
         with open(os.devnull, "r+b", buffering=0) as nobody:  # Nobody hears the rehearsal.
@@ -42,6 +42,7 @@ class Zygote:
             self._server = start_server(setup, self._channel)
             gc.freeze()  # Or each child's collector would copy every page that it looks at.
             self._server.rehearse()
+            self.guards.finish()
             os.chdir("/")
             folders.remove(folder)
         self._limits = guards.resource_limits(setup["limits"]["memory_mb"])

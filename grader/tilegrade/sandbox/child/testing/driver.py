@@ -33,6 +33,16 @@ class _Leaver:
         raise _Started(pluginmanager)
 
 
+class _WithoutHooks:
+    """Is called by no hook, but is there for any plugin that asks for it by name."""
+
+    def __init__(self, plugin: object) -> None:
+        self._plugin = plugin
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._plugin, name)
+
+
 class Driver:
     """A pytest session, and a plugin of it.
 
@@ -70,8 +80,18 @@ class Driver:
         config.addinivalue_line("markers", "points(n): this test's share of its part's points")
         self.session = pytest.Session.from_config(config)
         config.hook.pytest_configure.call_historic(kwargs={"config": config})
+        self._mute_reports(plugins)
         config.hook.pytest_sessionstart(session=self.session)
         self._capture = plugins.get_plugin("capturemanager")
+
+    def _mute_reports(self, plugins: pytest.PytestPluginManager) -> None:
+        """Nobody reads them, and they take a fifth of a quick test's time."""
+        for name in ("lfplugin", "nfplugin", "terminalprogress"):
+            if plugins.get_plugin(name):
+                plugins.unregister(name=name)
+        if reporter := plugins.get_plugin("terminalreporter"):
+            plugins.unregister(reporter)
+            plugins.register(_WithoutHooks(reporter), "terminalreporter")
 
     def pause(self) -> None:
         """Before a fork, or the children would share the files that hold their output."""

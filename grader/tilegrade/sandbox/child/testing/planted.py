@@ -29,10 +29,10 @@ class _Case(unittest.TestCase):
 
 
 def planted_test(session: pytest.Session) -> pytest.Function:
-    return pytest.Function.from_parent(session, name="test_last", callobj=_test)
+    return pytest.Function.from_parent(session, name="test_last", callobj=must_fail)
 
 
-def _test() -> None:
+def must_fail() -> None:
     case, result = _Case(), unittest.TestResult()
     case(result)
     if result.wasSuccessful() or pytest.approx(1) == 2:

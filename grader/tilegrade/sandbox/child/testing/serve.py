@@ -14,6 +14,8 @@ from time import process_time
 from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
+import pytest
+
 from .. import wire
 from ..boundary.remote import TestsEnd
 from ..endless import ENDLESS, LoopWatch
@@ -30,7 +32,7 @@ from .driver import Driver, Key
 from .failures import COMPARED, Comparison, Explainer
 from .listing import describe_tests
 from .placeholders import Placeholder, fill_gaps
-from .planted import planted_test
+from .planted import must_fail, planted_test
 from .processes import Script
 from .randomness import prepare_hypothesis, seed_hypothesis
 from .watching import FileWatch
@@ -73,6 +75,8 @@ class TestServer(Server):
             FOLDER.fill({path: text.encode()} if path else {})
             # Given the working folder, it would remember that no conftest.py is there.
             self._start_pytest(FOLDER.temporary).pause()
+        with suppress(pytest.fail.Exception):
+            must_fail()
 
     def _start_pytest(self, path: str) -> Driver:
         plugins, (settings, _), _ = self._setup["pytest"]
@@ -98,6 +102,7 @@ class TestServer(Server):
             files.check_submitted_files.__defaults__ = (FOLDER.home,)
         self._begin(seed, seconds, CallLog(self._runtime.program, -1))
         self._is_collecting = True
+        sys.dont_write_bytecode = not options["compiles"]
         try:
             error = self._collect(path)
         except BaseException as raised:  # In a conftest.py, or in the settings.
@@ -110,6 +115,9 @@ class TestServer(Server):
     def list_tests(self) -> None:
         assert self._driver
         self._channel.send_json(wire.VALUE, to_json(describe_tests(self._driver)))
+
+    def read_folder(self) -> None:
+        self._channel.send(wire.MESSAGE, marshal.dumps(FOLDER.read()))
 
     def run_tests(
         self, tests: list[tuple[Key | None, int, float]], most_calls: int, max_steps: int
@@ -155,8 +163,6 @@ class TestServer(Server):
         else:
             self._start_pytest(path)
         assert self._driver
-        if self._remote:  # Nobody reads how an assertion failed there, and rewriting them is slow.
-            sys.meta_path[:] = [hook for hook in sys.meta_path if not hasattr(hook, "mark_rewrite")]
         return self._driver.collect(path)
 
     def _import_file(self, path: str, namespace: dict[str, Any]) -> None:
