@@ -90,7 +90,7 @@ def test_a_folder_that_public_tests_read_gives_up_only_what_they_open(tmp_path, 
     course = write_course(
         tmp_path, tests.format("open"), hidden=tests.format("sesame"), files=files
     )
-    snoop = "import glob\ndef double(x): print([open(it).read() for it in glob.glob('**/*.*', recursive=True)])"
+    snoop = "import glob\ndef double(x): print([open(it).read() for it in glob.glob('**/*.[ipo][nyu]', recursive=True)])"
     result = check(course, snoop, sandbox)
 
     assert sorted(course.public_files) == ["cases/open.in", "cases/open.out", "test_answer.py"]

@@ -73,11 +73,12 @@ def _first_run(
 ) -> tuple[Runner, list[Ran]]:
     """Plots go to a stand-in that costs nothing, unless a test turns out to look at one."""
     bench = part.bench(tests[0].hidden, plan.seed)
-    if part.name in plan.confirmable:  # A class is being graded.
+    if known := plan.confirmable.get(part.name):  # A class is being graded.
         bench = bench._replace(files=bench.files | _compiled(part, bench, tests, loader))
     if loader.draws:
         bench = bench._replace(libraries=bench.libraries.with_modules(PYPLOT))
-    with closing(Runner(loader, bench, part.name in plan.confirmable)) as runner:
+    plants = bool(known and {it.id for it in tests} - ({*known.proved} - {*known.exempt}))
+    with closing(Runner(loader, bench, plants)) as runner:
         runner.seconds_used = seconds
         runs = runner.run(tests)
     has_looked = any("plot" in ran.tested.notices for ran in runs)

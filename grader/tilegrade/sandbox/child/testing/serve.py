@@ -138,7 +138,10 @@ class TestServer(Server):
                 self._finish(raised, is_cut_off=True)
                 super()._end_with(ChildFailure("exit"))
             score = vars(function).pop("__score__", None) if function else None
-            self._finish(error, output=output[: wire.MAX_OUTPUT], score=score)
+            if key:
+                self._finish(error, output=output[: wire.MAX_OUTPUT], score=score)
+            else:
+                self._finish(None, failure={} if error else None)  # Nobody asks how it failed.
             if self._remote and self._remote.is_lost:
                 super()._end_with(ChildFailure("exit"))
             if self._channel.is_full:
