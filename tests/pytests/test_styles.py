@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from pytest_courses import check, failures, graded, outcomes, write_course
+from tilegrade.model.errors import InputError
 from tilegrade.sandbox.runner import Sandbox
 
 
@@ -125,6 +126,47 @@ def test_a_value_that_would_stall_the_tests_fails_only_its_test(tmp_path, sandbo
     result = check(course, code, sandbox)
 
     assert result.score == 20 and outcomes(result)["test_next"] == "passed"
+
+
+def test_time_spent_crossing_is_not_on_a_tests_clock(tmp_path, sandbox):
+    tests = """
+        import sys, time
+        from answer import work
+        def test_it():
+            start = time.perf_counter()
+            work()
+            assert time.perf_counter() - start < 0.4
+    """
+    code = "import sys, time\ndef work(): time.sleep(0 if 'pytest' in sys.modules else 0.5)"
+
+    assert graded(write_course(tmp_path, tests), code, sandbox).checks[0].confirmed is True
+
+
+def test_the_tests_may_run_the_students_text_or_search_for_doctests(tmp_path, sandbox):
+    tests = """
+        from answer import f
+        exec(open("answer.py").read(), names := {})
+        def test_it(): assert f() == names["f"]() == 1
+    """
+    files = {"pytest.ini": "[pytest]\naddopts = --doctest-modules"}
+    result = graded(write_course(tmp_path, tests, files=files), "def f(): return 1", sandbox)
+
+    assert (result.score, result.checks[0].confirmed) == (100, True)
+
+
+def test_a_test_that_the_sandbox_refuses_gives_no_score_and_says_so(tmp_path, sandbox):
+    tests = "import socket\ndef test_it(): socket.socket()"
+    result = check(write_course(tmp_path, tests), "x = 1", sandbox)
+
+    assert result.score is None and "The sandbox refuses" in result.reason
+
+
+def test_a_setting_that_no_plugin_has_is_named_with_its_file(tmp_path):
+    files = {"pytest.ini": "[pytest]\naddopts = --no-such"}
+    with pytest.raises(
+        InputError, match=r"pytest\.ini: unrecognized arguments: --no-such\. Install"
+    ):
+        write_course(tmp_path, "def test_it(): pass", files=files)
 
 
 def test_tests_run_and_time_out_where_there_is_no_zygote(tmp_path):

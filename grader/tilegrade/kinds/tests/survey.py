@@ -27,6 +27,7 @@ from tilegrade.sandbox.replies import Failure, read_record
 from tilegrade.sandbox.runner import Sandbox
 
 _NO_PLUGIN_MENDS = ("SyntaxError", "ModuleNotFoundError", "NameError", "TypeError")
+_IN_SETTINGS = ("UsageError", "PytestConfigWarning")
 _IF_NOT_FOUND = (
     "Install it, or put it beside the tests. If students write it, name it in the setting `file` "
     "or `other_files`. If they get it from you, list it in `given`."
@@ -135,6 +136,10 @@ class _Survey:
             said = f"{failure.stop.error or failure.stop.kind.value}: {failure.stop.message}"
         remedy = _IF_NOT_FOUND if failure.error == "ModuleNotFoundError" else "Correct the tests."
         file, line = failure.place or (path, 0)
+        assert self._libraries.pytest
+        if failure.error in _IN_SETTINGS and (settings := self._libraries.pytest.settings[0]):
+            file, said = settings, said.rpartition("error: ")[2].partition("\n")[0]
+            remedy = "Install the plugin that has this setting, or take it out."
         return mistake(
             self._assignment.folder / file, f"line {line}" * bool(line), f"{said}. {remedy}"
         )

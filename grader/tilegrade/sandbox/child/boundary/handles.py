@@ -49,6 +49,8 @@ _DECOYS = ("no such item", "nor this", "nor this one")  # A Bloom filter holds o
 
 
 def _attribute(handle: Any, name: str) -> Any:
+    if name == "__globals__":  # doctest asks where a function is from.
+        return {}
     is_private = name.startswith(_NEVER_FORWARDED) and name not in _DESCRIPTIONS
     if is_private or not handle._remote_end.is_foreign(handle):  # Or is a test's own subclass.
         raise AttributeError(name)

@@ -3,6 +3,7 @@
 import builtins
 import random
 import sys
+import time
 import traceback
 import types
 from collections import deque
@@ -27,6 +28,9 @@ _IMITATED = {class_name(kind): kind for kind in (types.FunctionType, *_ITERATORS
 _CONTROL = ("unittest", "bdb", "doctest", "_pytest", "pytest", "pluggy", "hypothesis")
 _STREAK, _MOST_AHEAD = 50, 5000  # After that many items of an iterator, they come in batches.
 _MOST_SHARED = 100
+_CLOCKS = {
+    name: getattr(time, name) for name in ("time", "monotonic", "perf_counter", "process_time")
+}
 _real_input = input
 
 
@@ -55,6 +59,12 @@ class TestsEnd(End):
         self.is_lost = False  # The two ends are out of step, so no further test can be run.
         self.differences: set[int] = set()
         self.questioned: set[tuple[type, str]] = set()
+        self._away = dict.fromkeys(_CLOCKS, 0.0)  # What each clock has counted during requests.
+        vars(time).update({name: partial(self._clock, name) for name in _CLOCKS})
+
+    def _clock(self, name: str) -> float:
+        """For a test that times a call. Crossing is slow, and that is no fault of the student's."""
+        return float(_CLOCKS[name]() - self._away[name])
 
     def start_test(self, seed: int, key: Any) -> None:
         self.failure: Unconfirmed | None = None
@@ -74,7 +84,7 @@ class TestsEnd(End):
 
     def attach(self, path: str, namespace: dict[str, Any]) -> None:
         """Is called by the file that stands where the student's would."""
-        name = namespace["__name__"]
+        name = namespace.get("__name__", "builtins")
         if namespace.get("__spec__") is None or name == "__main__":
             namespace.update(self.request("run", path, name))
             return
@@ -139,7 +149,11 @@ class TestsEnd(End):
         if self.failure:
             raise self.failure
         self._streak, self._is_explicit = (0, 0), operation in ("call", "setattr")
-        value = super().request(operation, *operands)
+        before = {name: self._clock(name) for name in _CLOCKS}
+        try:
+            value = super().request(operation, *operands)
+        finally:
+            self._away = {name: clock() - before[name] for name, clock in _CLOCKS.items()}
         if operation == "getattr":
             self._note_shared(value)
         elif operation == "call" and (operands[1] or isinstance(operands[0], HandleClass)):

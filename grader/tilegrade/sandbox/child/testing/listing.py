@@ -27,6 +27,7 @@ _NEEDS = {
     "issubclass vars .__bases__ .__mro__ .__code__",
     "a coroutine": "asyncio await",
     "the environment": "environ .environ .setenv",
+    "a clock": "timeit perf_counter .perf_counter .monotonic .process_time time",
     "a plot": "plt pyplot",
 }
 _PATCHES = {"patch", ".patch", "patchings", "monkeypatch", "mocker"}

@@ -76,7 +76,7 @@ def fill_gaps(
 
     Returns a function that undoes this, and gives the real values by their full names.
     """
-    module, own_lookup = namespace["__name__"], namespace.get("__getattr__")
+    module, own_lookup = namespace.get("__name__", ""), namespace.get("__getattr__")
     names = [name for name in namespace if f"{module}.{name}" in withheld]
     real = {name: namespace.pop(name) for name in names}
 
