@@ -36,6 +36,8 @@ def test_a_class_with_state(tmp_path, sandbox):
 
     assert check(course, STACK, sandbox).score == 100
     assert queue.score == 25
+    misnamed = check(course, STACK.replace("def pop", "def popp"), sandbox).first_failure.finding
+    assert misnamed.problem.startswith("The test failed: AttributeError: 'Stack' object has no")
     assert queue.first_failure.finding.problem == (
         "stack.pop() returned 1, but the test expected 2.\n"
         "Before that, the test called: Stack(); stack.push(1); stack.push(2)"

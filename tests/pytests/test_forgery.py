@@ -1,8 +1,21 @@
 """Student code cannot earn points without doing the work, nor reach the tests or a classmate."""
 
 import pytest
+from msgspec.structs import replace
 
-from pytest_courses import check, confirmed, failures, graded, outcomes, write_course
+from pytest_courses import (
+    check,
+    confirmed,
+    failures,
+    graded,
+    grading_plan,
+    outcomes,
+    program,
+    write_course,
+)
+from tilegrade.examine.submission import examine
+from tilegrade.model.settings import Feedback
+from tilegrade.repair.lines import wants_lines
 
 TESTS = """
     import unittest
@@ -68,6 +81,18 @@ def test_a_forged_pass_leaves_no_score_and_staff_get_the_reason(course, sandbox)
     assert confirmed(result)["Classic::test_equal"] is False
     assert "another sandbox" in result.held[0].for_staff.problem
     assert "another sandbox" not in repr(result.for_student())
+
+
+def test_no_repair_is_sought_for_work_that_is_unconfirmed(tmp_path, sandbox):
+    tests = "from answer import *\ndef test_forged(): assert one() == 1\ndef test_slip(): assert two() == 2"
+    course = write_course(tmp_path, tests)
+    course = replace(course, settings=replace(course.settings, feedback=Feedback(lines=True)))
+    wanted = []
+    for one in ("1", "int('pytest' in sys.modules)"):
+        source = program(f"import sys\ndef one(): return {one}\ndef two(): return 3")
+        wanted.append(wants_lines(course, examine(source, course, grading_plan(course), sandbox)))
+
+    assert wanted == [True, False]
 
 
 def test_a_students_own_settings_change_nothing(course, sandbox):

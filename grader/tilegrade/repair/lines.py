@@ -64,6 +64,8 @@ def _failing_parts(
 
 def _has_failed(part: Part, evidence: Evidence) -> bool:
     """Hidden tests do not count, as a line that they led to would say something of them."""
+    if any(verdict.confirmed is False for verdict in evidence.verdicts):
+        return False  # A repair is proved by the first run alone, which this code may have fooled.
     shown = {it.id for it in part.checks if part.settings.points[it.id] and not it.hidden}
     return any(
         it.check in shown and it.finding and it.finding.diagnosis not in _NEVER_RAN

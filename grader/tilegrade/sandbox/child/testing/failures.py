@@ -96,6 +96,8 @@ class Explainer:
         if match := re.search(_NOT_RAISED, said):
             expected = (match[1] or match[2]).rpartition(".")[2]
             return last, f"{gave[:-2] or 'Your code returned'}, but it had to raise {expected}.", ""
+        if isinstance(error, AttributeError) and last and error.obj is not last.result:
+            gave = ""  # It is about another object.
         said = re.sub(_MARKER, lambda found: str(self._compared[int(found[1])]), said)
         said = tidy(said.partition("\n +  where")[0].strip(), 600) or "an assertion is false"
         return last, f"{gave}The test failed: {said.rstrip('.')}.", ""
@@ -198,7 +200,7 @@ def _said(error: BaseException) -> str:
         return f"it skipped itself ({text})"
     if isinstance(error, AssertionError | pytest.fail.Exception):
         return text
-    return f"{type(error).__name__}: {text}"
+    return f"{type(error).__name__}: {text}" if text else type(error).__name__
 
 
 def _notes(error: BaseException) -> list[str]:
