@@ -18,11 +18,11 @@ _UNTOUCHED = Finding(
 )
 
 
-def apply_rules(loader: Loader, part: Part) -> Evidence:
+def apply_rules(loader: Loader, part: Part, confirms: bool = False) -> Evidence:
     """Evidence with verdicts if a rule decides the part. Otherwise it holds at most notes."""
     if is_starter(loader.running, loader.assignment):
         return _failing(part, Outcome.NOT_ATTEMPTED, _UNTOUCHED)
-    uses = _forbidden_uses(loader, part) if part.settings.forbid else []
+    uses = _forbidden_uses(loader, part, confirms) if part.settings.forbid else []
     if certain := [use for use in uses if use.is_certain]:
         return _failing(part, Outcome.FAILED, _finding(certain))
     return Evidence(part.name, (), tuple(_doubt(use, loader) for use in uses[:3]))
@@ -34,9 +34,10 @@ def _failing(part: Part, outcome: Outcome, finding: Finding) -> Evidence:
     )
 
 
-def _forbidden_uses(loader: Loader, part: Part) -> list[ForbiddenUse]:
+def _forbidden_uses(loader: Loader, part: Part, confirms: bool) -> list[ForbiddenUse]:
     settings = loader.assignment.settings
-    with closing(loader.sandbox.start("")) as child:
+    libraries = part.libraries(confirms)[-1]  # The lightest child that is started anyway.
+    with closing(loader.sandbox.start(libraries=libraries)) as child:
         uses = child.find_forbidden(loader.running, settings.file, _rule(loader, part))
     if uses is None:
         raise GraderError("The code is too large or deeply nested to search for forbidden names.")

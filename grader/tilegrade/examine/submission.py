@@ -81,7 +81,7 @@ def _examine_with_retries(loader: Loader, part: Part, plan: Plan) -> Evidence:
 
 
 def _examine_within_rules(loader: Loader, part: Part, plan: Plan) -> Evidence:
-    ruling = apply_rules(loader, part)
+    ruling = apply_rules(loader, part, confirms=part.name in plan.confirmable)
     if ruling.verdicts:
         return ruling
     evidence = _examine_forgivingly(loader, part, plan)
