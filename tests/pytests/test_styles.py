@@ -4,9 +4,10 @@ import sys
 
 import pytest
 
-from pytest_courses import check, failures, graded, outcomes, write_course
+from pytest_courses import check, failures, graded, grading_plan, outcomes, program, write_course
 from tilegrade.model.errors import InputError
 from tilegrade.sandbox.runner import Sandbox
+from tilegrade.workflows.check import check_source
 
 
 def test_patches_and_records_of_a_given_module_reach_hidden_tests_too(tmp_path, sandbox):
@@ -126,6 +127,17 @@ def test_a_value_that_would_stall_the_tests_fails_only_its_test(tmp_path, sandbo
     result = check(course, code, sandbox)
 
     assert result.score == 20 and outcomes(result)["test_next"] == "passed"
+
+
+@pytest.mark.parametrize("folder", ["", "more/"])
+def test_a_students_helper_may_have_the_name_of_the_tests_own(folder, tmp_path, sandbox):
+    tests = "import helpers\nfrom answer import f\ndef test_it(): assert (f(), helpers.N) == (1, 2)"
+    files = {f"{folder}test_more.py": tests, f"{folder}helpers.py": "N = 2"}
+    part = f'hidden_tests = "{folder}test_more.py"'
+    course = write_course(tmp_path, "def test_shown(): pass", files=files, part=part)
+    source = program("import helpers\ndef f(): return helpers.N", helpers="N = 1")
+
+    assert check_source(source, course, grading_plan(course), sandbox).score == 100
 
 
 def test_time_spent_crossing_is_not_on_a_tests_clock(tmp_path, sandbox):

@@ -174,10 +174,11 @@ class Runner:
 
     def _source(self) -> Source:
         source = self.loader.running
-        modules = {it.path: it for it in source.modules if self._may_hold(it.path)}
-        for path in (
-            self.loader.assignment.settings.other_files if self.withheld is not None else ()
-        ):
+        # Beside a course's file of its name, a lone module is kept for the student's own imports.
+        kept = (it for it in source.modules if self._may_hold(it.path) or "/" not in it.path)
+        modules = {module.path: module for module in kept if module.path != "conftest.py"}
+        other_files = self.loader.assignment.settings.other_files
+        for path in () if self.withheld is None else other_files:
             modules.setdefault(path, Module(path, ""))
         return replace(source, modules=tuple(modules.values()))
 

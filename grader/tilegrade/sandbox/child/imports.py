@@ -15,7 +15,9 @@ from .versions import refuse_newer_module
 
 # Absent where the class is graded, so they must not work at home either.
 _NOT_ON_LINUX = frozenset(("msvcrt", "winreg", "winsound", "nt", "_winapi", "msilib"))
-_OWN = "your_files"  # A package for those of a student's files that have a library's name.
+_OWN = (
+    "your_files"  # A package for those of a student's files that have a library's or a test's name.
+)
 Patches = Mapping[str, Callable[[Any], None]]
 
 
@@ -68,7 +70,8 @@ class Importer:
 
         def exec_module(loader: SourceFileLoader, module: ModuleType) -> None:
             path = FOLDER.relative(loader.path) if FOLDER.holds(loader.path) else ".."
-            if path.startswith("..") or path in self._tests:
+            is_a_tests = path in self._tests and not module.__name__.startswith(f"{_OWN}.")
+            if path.startswith("..") or is_a_tests:
                 really_execute(loader, module)
             else:
                 self.loaded[module.__name__] = module
@@ -86,7 +89,8 @@ class Importer:
         self._reserved.clear()
         self._reserved.update(self._libraries - named)
         # As in plain Python, a file hides a library of its name. But only from the student's code.
-        self._shadows = {_top_name(path) for path in request["modules"]} & self._reserved
+        taken = self._reserved | {_top_name(os.path.basename(path)) for path in self._tests}
+        self._shadows = {_top_name(path) for path in request["modules"]} & taken
         self._shadows.difference_update(sys.builtin_module_names)
         if self._shadows:
             sys.modules[_OWN] = self.loaded[_OWN] = ModuleType(_OWN)
