@@ -39,15 +39,15 @@ def patient_copy(loader: Loader, part: Part) -> Loader | None:
     if needed.isdisjoint(loader.slow):
         return None
     copy = loader.of(loader.source).without({*loader.dropped, *loader.demos} - needed)
-    copy.left_out = [it for it in loader.left_out if it.statement.span not in needed]
+    copy.left_out = [remark for remark in loader.left_out if remark.statement.span not in needed]
     copy.top_level_seconds, copy.mends = part.settings.seconds_in_all, tuple(Outcome)
     return copy
 
 
 def _needed_statements(loader: Loader, part: Part) -> set[Span]:
     """The top-level ones that give a value to a name that the part's functions or tests read."""
-    statements = {tree.span(it): it for tree in parse(loader.source) for it in tree.root.body}
-    definitions = {it.name: it for it in statements.values() if isinstance(it, DEFINITIONS)}
+    statements = {tree.span(node): node for tree in parse(loader.source) for node in tree.root.body}
+    definitions = {node.name: node for node in statements.values() if isinstance(node, DEFINITIONS)}
     calls = {name: read_names(node) for name, node in definitions.items() if name not in part.names}
     aliases = _aliases(statements.values())
     uses: dict[str, set[str]] = {}

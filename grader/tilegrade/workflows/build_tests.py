@@ -51,9 +51,11 @@ def check_tests(assignment: Assignment, public: Plan) -> Decimal:
         return result
 
     with Sandbox(assignment.settings.limits) as sandbox:
-        for solution in (it for it in beside if it.text not in (each.text for each in starters)):
+        for solution in beside:
+            if any(solution.text == starter.text for starter in starters):
+                continue
             checks = result_of(solution).checks
-            if 0 < len(failed := [it for it in checks if it.is_failure]) < len(checks) / 2:
+            if 0 < len(failed := [check for check in checks if check.is_failure]) < len(checks) / 2:
                 raise InputError(
                     f"{folder / solution.name}: this solution fails a test, as every student might."
                     f"\n\n{check_text(failed[0])}\n\nCorrect it, or the test. If this file is no "
@@ -79,9 +81,11 @@ def check_tests(assignment: Assignment, public: Plan) -> Decimal:
 def _doing_nothing(assignment: Assignment) -> Source:
     settings = assignment.settings
     main = module_of(settings.file)
-    names = [name for it in assignment.parts for name in it.entry_points(main, ())["entries"][main]]
+    names = [
+        name for part in assignment.parts for name in part.entry_points(main, ())["entries"][main]
+    ]
     # For `from student import *`, which must not replace a name that the tests have already.
-    text = _RETURNS_NONE + f"__all__ = {[it for it in names if it not in dir(builtins)]}\n"
+    text = _RETURNS_NONE + f"__all__ = {[name for name in names if name not in dir(builtins)]}\n"
     modules = tuple(Module(path, text) for path in settings.other_files)
     return Source(settings.file, (Cell(text),), modules)
 
@@ -108,5 +112,5 @@ def remarks_on_tests(assignment: Assignment, secret: Plan) -> Iterator[str]:
         for name, text in assignment.starter.items():
             with suppress(SyntaxError, ValueError):
                 defined = bound_names(ast.parse(text))
-                if lacking := [it for it in part.names if it not in defined]:
+                if lacking := [name for name in part.names if name not in defined]:
                     yield f"  The tests need {listed(lacking, 10)}, which {name} does not define."

@@ -43,7 +43,7 @@ def listings_of(assignment: Assignment, names: Sequence[str]) -> dict[str, tuple
         [(name, part.tests, part.hidden_tests) for name, part in parts.items()],
         (settings.file, settings.other_files, settings.limits, sys.version, installed),
         [(solution.text, digest_of(solution.files)) for solution in solutions],
-        [digest_of(it) for it in (files, assignment.given, assignment.starter)],
+        [digest_of(group) for group in (files, assignment.given, assignment.starter)],
         code_digest(PACKAGE / "kinds" / "tests", PACKAGE / "sandbox" / "child" / "testing"),
     ]
     kept = cache_folder() / "surveys" / digest_of({"": repr(ingredients).encode()})
@@ -99,7 +99,9 @@ def _read_solutions(assignment: Assignment, parts: Iterable[PartSettings]) -> li
 
 def solutions_for(assignment: Assignment, parts: Sequence["PytestPart"]) -> list[Source]:
     """With the files of the folder that the survey found to be the solution's own."""
-    paths = {name: assignment.folder / name for it in parts for name in it.listing.solutions_own}
+    paths = {
+        name: assignment.folder / name for part in parts for name in part.listing.solutions_own
+    }
     own = {name: path.read_bytes() for name, path in paths.items() if path.exists()}
     solutions = _read_solutions(assignment, [part.settings for part in parts])
     return [replace(solution, files=own | solution.files) for solution in solutions]
@@ -114,10 +116,10 @@ def _candidates(
     written |= {module.path for solution in solutions for module in solution.modules}
     never = {str(home / name) for home in _homes(parts) for name in written}
     never |= {SETTINGS_FILE, SEED_FILE, *assignment.starter, *assignment.given}
-    never |= {Path(os.path.relpath(it, folder)).as_posix() for it in assignment.references}
+    never |= {Path(os.path.relpath(path, folder)).as_posix() for path in assignment.references}
     tests = [path for part in parts for path in (part.tests, part.hidden_tests) if path]
     above = (str(home / "conftest.py") for path in tests for home in PurePosixPath(path).parents)
-    needed = list(dict.fromkeys([*tests, *(it for it in above if (folder / it).is_file())]))
+    needed = list(dict.fromkeys([*tests, *(path for path in above if (folder / path).is_file())]))
     code = "\n".join((folder / path).read_text(errors="replace") for path in needed)
     mentions, imported = Mentions(code), tuple(imported_paths(code))
 
@@ -144,7 +146,8 @@ def _walk(folder: Path) -> Iterator[str]:
         with suppress(OSError):
             entries = list(os.scandir(folder / prefix))
             seen += len(entries)
-            if prefix and (seen > _MOST_ENTRIES or _OTHER_FOLDERS & {it.name for it in entries}):
+            is_other = any(entry.name in _OTHER_FOLDERS for entry in entries)
+            if prefix and (seen > _MOST_ENTRIES or is_other):
                 continue
             for entry in entries:
                 if entry.is_file() and entry.name not in _OTHER_FOLDERS:

@@ -54,10 +54,10 @@ def public_texts(
         else:
             units += _Splitter(path, tree, tests, suites).units(tree.body, "")
     cut = _only_for_hidden(units, tests)
-    gone = {(it.path, getattr(it.node, "name", "")) for it in cut}
+    gone = {(unit.path, getattr(unit.node, "name", "")) for unit in cut}
     for test in tests:
         path, (*classes, name) = test.key[0], test.key[1].split("::")
-        is_cut = any(it == name or (file == path and it in classes) for file, it in gone)
+        is_cut = any(word == name or (file == path and word in classes) for file, word in gone)
         if test.hidden and path not in secret and not is_cut:
             problem = f"students get this file, and the hidden test {name} cannot be cut out of it."
             raise mistake(
@@ -65,7 +65,7 @@ def public_texts(
             )
     paths = {unit.path for unit in cut}.difference(secret)
     return {
-        path: _cut(texts[path], trees[path], [it for it in cut if it.path == path]).encode()
+        path: _cut(texts[path], trees[path], [unit for unit in cut if unit.path == path]).encode()
         for path in paths
     }
 
@@ -101,7 +101,8 @@ class _Splitter:
         self, path: str, tree: ast.Module, tests: Sequence[CollectedTest], suites: set[str]
     ) -> None:
         self._path, self._suites, self._read = path, suites, read_names(tree)
-        self._imported = {name_bound_by(it) for it in ast.walk(tree) if isinstance(it, ast.alias)}
+        aliases = (node for node in ast.walk(tree) if isinstance(node, ast.alias))
+        self._imported = set(map(name_bound_by, aliases))
         self._hides: dict[str, bool] = {}  # By each test's name, in its class and alone.
         for test in tests:
             if test.key[0] == path or "::" in test.key[1]:  # A class may inherit its tests.
@@ -134,9 +135,10 @@ class _Splitter:
             yield self._unit(node, {_HIDDEN})
             return
         heading = _words(*node.bases, *node.decorator_list)
-        yield _Unit(self._path, node, {node.name, *[_HIDDEN] * is_hidden}, heading)
+        yield _Unit(self._path, node, {node.name, _HIDDEN} if is_hidden else {node.name}, heading)
         for unit in self.units(node.body, f"{name}::"):  # What it always needs goes if it goes.
-            yield unit._replace(gives={node.name if it == _PUBLIC else it for it in unit.gives})
+            gives = {node.name if word == _PUBLIC else word for word in unit.gives}
+            yield unit._replace(gives=gives)
 
     def _of_function(
         self, node: ast.FunctionDef | ast.AsyncFunctionDef, owner: str
@@ -150,13 +152,13 @@ class _Splitter:
         elif node.name.lower().startswith(_SET_UP) or "autouse" in _words(*node.decorator_list):
             yield _Unit(self._path, ast.Pass(), {_PUBLIC}, _words(node.args, *node.decorator_list))
             for statement in node.body:
-                gives = _attributes_changed_by(statement) | bound_names(statement) - _targets(
-                    statement
-                )
+                variables = bound_names(statement) - _targets(statement)
+                gives = _attributes_changed_by(statement) | variables
                 yield self._unit(statement, set() if _words(statement) & _PATCHING else gives)
         else:
-            keywords = (it for call in node.decorator_list for it in getattr(call, "keywords", ()))
-            names = _words(*(it.value for it in keywords if it.arg == "name"))
+            calls = [call for call in node.decorator_list if isinstance(call, ast.Call)]
+            keywords = [keyword for call in calls for keyword in call.keywords]
+            names = _words(*(keyword.value for keyword in keywords if keyword.arg == "name"))
             yield self._unit(node, {node.name, *names})
 
 
@@ -222,12 +224,13 @@ def _cut(text: str, tree: ast.Module, units: list[_Unit]) -> str:
                 new = ""
             if new is not None:
                 line, end = first_line(node), node.end_lineno or 0
-                shares_line = (
-                    sum(it.lineno <= end and line <= (it.end_lineno or 0) for it in block) > 1
+                shares_line = any(
+                    other is not node and other.lineno <= end and line <= (other.end_lineno or 0)
+                    for other in block
                 )
                 is_needed = shares_line or (node.col_offset and gone.issuperset(block))
                 span = Span(Place(line), node.col_offset, end, node.end_col_offset or 0)
-                texts[span] = (new or "pass" * bool(is_needed)) + "\n" * (end - line)
+                texts[span] = (new or ("pass" if is_needed else "")) + "\n" * (end - line)
     cut = {number for span in texts for number in range(span.place.line, span.end_line + 1)}
     lines = spliced(text, texts).split("\n")
     return "\n".join(

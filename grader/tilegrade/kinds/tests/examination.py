@@ -77,7 +77,7 @@ def _first_run(
         bench = bench._replace(files=bench.files | _compiled(part, bench, tests, loader))
     if loader.draws:
         bench = bench._replace(libraries=bench.libraries.with_modules(PYPLOT))
-    plants = bool(known and {it.id for it in tests} - ({*known.proved} - {*known.exempt}))
+    plants = bool(known and {test.id for test in tests} - ({*known.proved} - {*known.exempt}))
     with closing(Runner(loader, bench, plants)) as runner:
         runner.seconds_used = seconds
         runs = runner.run(tests)

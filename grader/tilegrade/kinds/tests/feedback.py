@@ -144,10 +144,12 @@ def _missing_name(failure: Failure, loader: Loader) -> tuple[str, str] | None:
 def _explain_missing(file: str, name: str, loader: Loader) -> Finding:
     problem, hint = f"Your file defines nothing called {name}.", "Use exactly the handout's names."
     path = None if file == loader.file else file
-    functions = [it for it in loader.functions if it.place.file == path]
-    found = next((it for it in functions if it.name == name), None)
+    functions = [function for function in loader.functions if function.place.file == path]
+    found = next((function for function in functions if function.name == name), None)
     stopped = [
-        it for it in loader.remarks if it.stop and name in loader.line_at(it.statement.place)
+        remark
+        for remark in loader.remarks
+        if remark.stop and name in loader.line_at(remark.statement.place)
     ]
     if path and not any(module.path == path for module in loader.source.modules):
         problem = f"The test needs {file}, and no such file came with {loader.file}."
@@ -165,7 +167,7 @@ def _explain_missing(file: str, name: str, loader: Loader) -> Finding:
         said = f" ({stop.error}: {stop.message})" if stop.message else ""
         problem = f"{name} has no value, because {place} did not finish{said}."
         return Finding(problem, "Correct that line first.", "missing-function", places=(place,))
-    elif not found and (closest := nearest(name, [it.name for it in functions])):
-        found = next(it for it in functions if it.name == closest)
+    elif not found and (closest := nearest(name, [function.name for function in functions])):
+        found = next(function for function in functions if function.name == closest)
         problem += f" The closest is {closest}, at {found.place}."
     return Finding(problem, hint, "missing-function", places=(found.place,) if found else ())

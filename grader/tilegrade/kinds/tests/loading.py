@@ -43,7 +43,7 @@ def _part(assignment: Assignment, name: str, listing: Listing, files: Files) -> 
         code=assignment.folder / path,
         checks=listing.tests,
         names=listing.names,
-        public_files={it: listing.cut.get(it, files[it]) for it in listing.public},
+        public_files={path: listing.cut.get(path, files[path]) for path in listing.public},
         packages=listing.packages,
         listing=listing,
         files=files,

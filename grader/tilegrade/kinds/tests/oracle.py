@@ -59,7 +59,7 @@ class PytestOracle:
 
     def first_probes(self, loader: Loader) -> list[Probe]:
         points = self._part.settings.points
-        tests = [it for it in self._part.checks if points[it.id] and not it.hidden]
+        tests = [test for test in self._part.checks if points[test.id] and not test.hidden]
         runs: list[tuple[CollectedTest, QuickRun]] = []
         for test in tests:
             if self._budget.left > 0 and sum(run.ran_out for _, run in runs) < _MOST_HANGING:
@@ -105,7 +105,7 @@ class PytestOracle:
         return [value == answer.value or otherwise for value in values]
 
     def try_further(self, copy: Loader) -> ScreeningResult:
-        if not all(self.passes(it, copy, MAX_STEPS)[0] for it in self._probes if it.form):
+        if not all(self.passes(probe, copy, MAX_STEPS)[0] for probe in self._probes if probe.form):
             return ScreeningResult.WRONG
         for index, test in enumerate(self._others):
             if not self._run(test, copy, MAX_STEPS).passed:

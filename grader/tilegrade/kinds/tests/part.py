@@ -40,7 +40,8 @@ class PytestPart(Part, frozen=True, kw_only=True, eq=False):
     def runs(self) -> list[tuple[bool, list[CollectedTest]]]:
         """Whether each is the hidden one, and its tests."""
         runs = (
-            (hides, [it for it in self.checks if it.hidden == hides]) for hides in (False, True)
+            (hides, [test for test in self.checks if test.hidden == hides])
+            for hides in (False, True)
         )
         return [run for run in runs if run[1]]
 
@@ -48,7 +49,9 @@ class PytestPart(Part, frozen=True, kw_only=True, eq=False):
         from tilegrade.kinds.tests.runner import Bench
 
         listing = self.listing
-        files = {it: self.files[it] for it in listing.hidden} if is_hidden else self.public_files
+        files = self.public_files
+        if is_hidden:
+            files = {path: self.files[path] for path in listing.hidden}
         return Bench(files, self.libraries(False)[0], self.settings, seed, listing.runs_as_script)
 
     def examine(self, loader: "Loader", plan: Plan) -> Evidence:

@@ -45,7 +45,7 @@ def code_reached(starts: Collection[str], files: Files) -> Files:
         if path in files and path not in reached:
             reached[path] = files[path]
             text, home = files[path].decode(errors="replace"), PurePosixPath(path).parent.parts
-            endings = tuple(f"/{it}" for it in imported_paths(text, home))
+            endings = tuple(f"/{ending}" for ending in imported_paths(text, home))
             paths += [other for other in files if f"/{other}".endswith(endings)]
     return reached
 
@@ -55,7 +55,9 @@ def installed_imports(texts: Collection[bytes], own: Collection[str]) -> list[st
     taken = {step.removesuffix(".py") for path in own for step in path.split("/")}
     taken |= {*sys.stdlib_module_names, "tilegrade"}
     names = {name for text in texts for name in _imports(text)}
-    return sorted(it for it in names if it.partition(".")[0] not in taken and _is_installed(it))
+    return sorted(
+        name for name in names if name.partition(".")[0] not in taken and _is_installed(name)
+    )
 
 
 def _imports(text: bytes) -> Iterator[str]:

@@ -175,7 +175,11 @@ class Runner:
     def _source(self) -> Source:
         source = self.loader.running
         # Beside a course's file of its name, a lone module is kept for the student's own imports.
-        kept = (it for it in source.modules if self._may_hold(it.path) or "/" not in it.path)
+        kept = (
+            module
+            for module in source.modules
+            if self._may_hold(module.path) or "/" not in module.path
+        )
         modules = {module.path: module for module in kept if module.path != "conftest.py"}
         other_files = self.loader.assignment.settings.other_files
         for path in () if self.withheld is None else other_files:
@@ -201,9 +205,13 @@ class Runner:
         culprit = ""
         if frames and frames[0].function != "<module>":
             frame = frames[0]
-            before = [it for it in self.loader.functions if it.place.shares_text_with(frame.place)]
-            owners = [it.owner or "" for it in before if it.name == frame.function]
-            owner = next((it[6:] for it in owners if it.startswith("class ")), frame.function)
+            owners = [
+                function.owner or ""
+                for function in self.loader.functions
+                if function.name == frame.function and function.place.shares_text_with(frame.place)
+            ]
+            classes = (name.removeprefix("class ") for name in owners if name.startswith("class "))
+            owner = next(classes, frame.function)
             culprit = f"{module_of(frame.place.file or self.loader.file)}.{owner}"
         elif failure.stop and (called := re.match(r"\w+(?=\()", failure.call)):
             culprit = f"{module_of(self.loader.file)}.{called[0]}"
@@ -229,12 +237,15 @@ class Runner:
 
     def _run_batch(self, batch: list[CollectedTest], most_calls: int, max_steps: int) -> list[Ran]:
         seconds = self._seconds_per_test()
-        asked: list[Any] = [(it.key, self._seed(it.id), seconds * BUSY_MARGIN) for it in batch]
-        asked += [(None, 0, seconds * BUSY_MARGIN)] * self._plants
+        asked: list[Any] = [
+            (test.key, self._seed(test.id), seconds * BUSY_MARGIN) for test in batch
+        ]
+        if self._plants:
+            asked.append((None, 0, seconds * BUSY_MARGIN))
         watched = max(seconds, self.loader.top_level_seconds or 0) * BUSY_MARGIN
         reply = self._send(("run_tests", asked, most_calls, max_steps), watched)
         if self._has_learnt(reply):
-            results = [it for it in reply.tested if not it.is_cut_off]
+            results = [result for result in reply.tested if not result.is_cut_off]
         else:
             results = self._results(reply, len(asked))
         if len(results) > len(batch) and not results[len(batch)].failure:
@@ -332,4 +343,5 @@ class AbsentRunner(Runner):
         folder = self.child.converse(("read_folder",), self._import_seconds()).message
         files: Files = marshal.loads(folder) if folder else {}
         # An older pytest's go by the source's time, which is new in each folder.
-        return {it: files[it] for it in files if it.endswith(".pyc") and files[it][4] == _BY_HASH}
+        compiled = {path: data for path, data in files.items() if path.endswith(".pyc")}
+        return {path: data for path, data in compiled.items() if data[4] == _BY_HASH}

@@ -41,12 +41,12 @@ def survey(
     with Sandbox(assignment.settings.limits) as sandbox:
         nobody = Loader(Source("", ()), assignment, sandbox)
         surveys = [_Survey(*part, files, nobody, solutions) for part in parts.items()]
-        code = {path: data for it in surveys for path, data in it.code.items()}
-        tests = [test for it in surveys for test in it.tests]
+        code = {path: data for survey in surveys for path, data in survey.code.items()}
+        tests = [test for survey in surveys for test in survey.tests]
         secret = hidden_test_files(assignment.settings)
         cut = public_texts(code, tests, secret, assignment.folder)
         public = {path: cut.get(path, data) for path, data in files.items()}
-        return {it.name: it.listing(public, secret) for it in surveys}
+        return {survey.name: survey.listing(public, secret) for survey in surveys}
 
 
 class _Survey:
@@ -81,21 +81,21 @@ class _Survey:
         own += assignment.settings.other_files
         given = (data for path, data in assignment.given.items() if path.endswith(".py"))
         others = [
-            *(it.text.encode() for it in self._solutions),
+            *(solution.text.encode() for solution in self._solutions),
             *assignment.starter.values(),
             *given,
         ]
         allowed = self._nobody.sandbox.libraries_for(b" ".join(others).decode(errors="replace"))
         found = pytest_setup.installed_imports(others, own)
-        names = {"pytest", *allowed, *(it for it in found if it.partition(".")[0] in allowed)}
+        names = {"pytest", *allowed, *(name for name in found if name.partition(".")[0] in allowed)}
         names.update(pytest_setup.installed_imports(code.values(), own))
-        names.update({it.partition(".")[0] for it in names})
+        names.update({name.partition(".")[0] for name in names})
         return tuple(sorted(names | ({"matplotlib.pyplot"} if "matplotlib" in names else set())))
 
     def _collect_with_plugins(self) -> list[Collection]:
         """An installed plugin is used only if the tests are the better for it."""
         best = self._collect_all(self._libraries)
-        errors = {it.error for it in best if isinstance(it, Failure)}
+        errors = {outcome.error for outcome in best if isinstance(outcome, Failure)}
         may_help = _trouble(best) and errors.isdisjoint(_NO_PLUGIN_MENDS)
         for plugin in pytest_setup.installed_plugins() if may_help else ():
             if _trouble(best):
@@ -117,7 +117,7 @@ class _Survey:
         return collections
 
     def _collect_all(self, libraries: Libraries) -> list[Collection | Failure]:
-        return [self._collect(it, self._files, libraries) for it in self._paths.values()]
+        return [self._collect(path, self._files, libraries) for path in self._paths.values()]
 
     def _collect(self, path: str, files: Files, libraries: Libraries) -> Collection | Failure:
         if not path:
@@ -140,9 +140,8 @@ class _Survey:
         if failure.error in _IN_SETTINGS and (settings := self._libraries.pytest.settings[0]):
             file, said = settings, said.rpartition("error: ")[2].partition("\n")[0]
             remedy = "Install the plugin that has this setting, or take it out."
-        return mistake(
-            self._assignment.folder / file, f"line {line}" * bool(line), f"{said}. {remedy}"
-        )
+        where = f"line {line}" if line else ""
+        return mistake(self._assignment.folder / file, where, f"{said}. {remedy}")
 
     def listing(self, public_files: Files, secret: set[str]) -> Listing:
         assert self._part.tests and self._libraries.pytest
@@ -175,7 +174,7 @@ class _Survey:
 
     def _require_harmless_cut(self, offered: Files, public: Needs) -> None:
         """Cutting goes by names, so it is tried before any grade depends on it."""
-        unproved = [it.id for it in self.tests if not (it.hidden or it.id in public.passed)]
+        unproved = [test.id for test in self.tests if not (test.hidden or test.id in public.passed)]
         if not unproved or all(self._files[path] == offered[path] for path in offered):
             return
         if not isinstance(self._collect(self._paths["tests"], offered, self._libraries), Failure):
@@ -196,5 +195,6 @@ class _Survey:
 
 def _trouble(found: Sequence[Collection | Failure]) -> int:
     return sum(
-        1000 if isinstance(it, Failure) else len(it.lacking) + len(it.doubts) for it in found
+        1000 if isinstance(outcome, Failure) else len(outcome.lacking) + len(outcome.doubts)
+        for outcome in found
     )

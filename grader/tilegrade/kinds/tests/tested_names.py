@@ -29,7 +29,11 @@ def _read(texts: tuple[bytes, ...], module: str) -> TestedNames:
     for data in texts:
         with suppress(SyntaxError, ValueError):  # Collecting the tests reports it.
             nodes += ast.walk(ast.parse(data))
-    aliases = {it.asname or it.name for it in nodes if type(it) is ast.alias and it.name == module}
+    aliases = {
+        node.asname or node.name
+        for node in nodes
+        if type(node) is ast.alias and node.name == module
+    }
     names, variables, attributes, strings = [], set(), set(), set()
     for node in nodes:
         match node:

@@ -35,7 +35,7 @@ def traces(
             if not recording.steps and verdict.outcome is Outcome.TIMED_OUT:
                 break  # It ran into a limit that steps do not count, which is slow.
             recordings[verdict.check] = recording
-            if sum(len(it.steps) for it in recordings.values()) > STEPS_IN_ALL:
+            if sum(len(recorded.steps) for recorded in recordings.values()) > STEPS_IN_ALL:
                 room = FEW_STEPS
     wrong, right = (
         [it for v in group if (it := recordings.get(v.check)) and it.steps and not it.stop]
@@ -46,7 +46,7 @@ def traces(
         if failing and finding and fails_alike(failing, verdict):
             # A test may fail on something other than what its last call returned.
             said = rf"\b{re.escape(last_call(failing).function)}\(.*\) returned "
-            others = [it for it in wrong if it is not failing], right
+            others = [other for other in wrong if other is not failing], right
             is_about_it = failing.stop or re.search(said, finding.problem)
             if is_about_it and (fault := general_fault(failing, finding, syntax, others)):
                 yield general_trace(verdict, fault, syntax)

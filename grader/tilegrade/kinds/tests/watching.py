@@ -31,7 +31,7 @@ class Needs(Struct):
     looks_at_plot: bool = False
 
     def applied_to(self, test: CollectedTest) -> CollectedTest:
-        needs = test.needs or "files" * (test.id in self.handing)
+        needs = test.needs or ("files" if test.id in self.handing else "")
         is_watched, is_blind = test.id in self.passed, test.id in self.blind
         return replace(test, needs=needs, is_watched=is_watched, is_blind=is_blind)
 

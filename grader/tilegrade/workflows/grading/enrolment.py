@@ -61,7 +61,7 @@ def enrol(
     """Commits nothing, so input that is refused changes nothing."""
     stored, now = book.students(), datetime.now(timezone.utc)
     _check_origin(request, download, stored.values())
-    submissions = {it.identity.id: it for it in download.submissions}
+    submissions = {submission.identity.id: submission for submission in download.submissions}
     records, listed, match = _class(stored, download, roster, teams, now)
     people = [records[id].listed_as for id in listed]
     forced = with_teammates({_find(typed, people) for typed in request.students}, records)
@@ -80,7 +80,7 @@ def enrol(
                 named += [value for value, _ in cells[member].get("file", [])]
             store = FileStore(book, assignment, record, list(filter(None, named)))
             attempts = submissions[id].attempts
-            found = [store.attempt(it, request.times_from_mtime, now) for it in attempts]
+            found = [store.attempt(attempt, request.times_from_mtime, now) for attempt in attempts]
             is_plain = submissions[id].identity.origin == "plain"
             record = with_download(record, stored.get(id), request.download_name, found, is_plain)
         records[id] = with_roster_time(record)
@@ -97,7 +97,7 @@ def enrol(
     left_out = [id for id in left_out if not records[id].attempts]
     members = [students[id] for id in sorted(set(listed) - set(left_out))]
     members = [student for student in members if not student.is_team]
-    outdated = [cell for it in members for cell in _outdated(it, cells[it.id])]
+    outdated = [cell for member in members for cell in _outdated(member, cells[member.id])]
     adjusted.sort(key=lambda entry: entry.student)
     return Enrolment(members, forced, left_out, match, adjusted, superseded, outdated, sheets)
 
@@ -124,7 +124,8 @@ def _class(
 
 
 def _check_origin(request: Request, download: Download, stored: Iterable[Student]) -> None:
-    others = {it.identity.origin for it in stored if it.attempts} - {download.layout, "plain"}
+    origins = {student.identity.origin for student in stored if student.attempts}
+    others = origins - {download.layout, "plain"}
     if others and download.layout != "plain":
         raise InputError(
             f"{request.submissions}: this is a {download.layout} download, but {request.out} "
@@ -204,7 +205,7 @@ def _read_tables(
     def handed_in(id: str, name: str) -> bool:
         members = with_teammates({id}, students) & submissions.keys()
         is_new = any(pick_named(submissions[member].attempts, name) for member in members)
-        return is_new or any(named_file(it, name) for it in students[id].attempts)
+        return is_new or any(named_file(attempt, name) for attempt in students[id].attempts)
 
     cells: dict[str, Cells] = defaultdict(dict)
     for path in request.adjustments:

@@ -65,7 +65,10 @@ def _is_another_term(was: datetime, due: datetime, students: Sequence[Student], 
     attempts = [attempt for student in students for attempt in student.attempts]
     if any(_is_new(attempt, run) for attempt in attempts):
         return True
-    times = (it.submitted or it.roster_time or it.first_graded or run.started for it in attempts)
+    times = (
+        attempt.submitted or attempt.roster_time or attempt.first_graded or run.started
+        for attempt in attempts
+    )
     first = min(times, default=due)
     return abs(first - was) < abs(first - due)
 
@@ -78,7 +81,9 @@ def check_term(students: Sequence[Student], run: Run, assignment: Assignment) ->
     """Raises InputError if the work was plainly handed in to other dates than these."""
     dates, times = assignment.settings.dates, []
     # Last term's class must not vouch for the dates of a new one.
-    newcomers = [it for it in students if it.attempts and _is_new(it.attempts[0], run)]
+    newcomers = [
+        student for student in students if student.attempts and _is_new(student.attempts[0], run)
+    ]
     for student in newcomers if len(newcomers) >= _TOO_MANY_FOR_CHANCE else students:
         if time := contenders(versions_of(student, dates))[-1].lateness.submitted:
             if min(abs(time - dates.due), abs(time - own_dates(student, dates).due)) <= OTHER_TERM:
@@ -92,7 +97,7 @@ def check_term(students: Sequence[Student], run: Run, assignment: Assignment) ->
         if assignment.built_in
         else f"Set [dates] in {assignment.folder / SETTINGS_FILE}."
     )
-    if newcomers and any(it.attempts and not _is_new(it.attempts[0], run) for it in students):
+    if 0 < len(newcomers) < sum(1 for student in students if student.attempts):
         remedy += " Give each term an --out folder of its own."
     raise InputError(
         f"every known time is more than {OTHER_TERM.days} days from the deadline, "
@@ -110,7 +115,11 @@ def check_same_download(
         is_named = likeness(file.name, assignment.settings.file)
         return bool(is_named) or effort_in(book.source(file.source), assignment) != Effort.EDITED
 
-    held = [(it, number) for it in students for number in it.downloads.get(run.download, ())]
+    held = [
+        (student, number)
+        for student in students
+        for number in student.downloads.get(run.download, ())
+    ]
     files = [file for it, number in held if (file := it.attempt(number).file) and file.source]
     files = [file for file in files if not file.is_untouched]
     replaced = {it.id for it, number in held if number > 1}

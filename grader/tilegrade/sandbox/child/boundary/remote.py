@@ -138,7 +138,9 @@ class TestsEnd(End):
         if not ahead:
             most = 1 if streak < _STREAK else min(streak, _MOST_AHEAD)
             items, error = self.request("advance", iterator, most)
-            ahead.extend([(item, None) for item in items] + [(None, error)] * bool(error))
+            ahead.extend((item, None) for item in items)
+            if error:
+                ahead.append((None, error))
         self._streak = id(iterator), streak
         item, error = ahead.popleft()
         if error:

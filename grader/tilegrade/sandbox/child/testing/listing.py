@@ -125,7 +125,8 @@ def _words(item: Any) -> Iterator[str]:
         found = getattr(getattr(found, "hypothesis", None), "inner_test", found)
         function = inspect.unwrap(getattr(found, "__func__", found))
         if type(function) is FunctionType and FOLDER.holds(function.__code__.co_filename):
-            yield from ["await"] * inspect.iscoroutinefunction(function)
+            if inspect.iscoroutinefunction(function):
+                yield "await"
             for code in all_code(function.__code__):
                 yield from _words_in(code)
                 used = (function.__globals__.get(name, members.get(name)) for name in code.co_names)
@@ -138,7 +139,7 @@ def _words_in(code: CodeType) -> Iterator[str]:
     for step in dis.get_instructions(code):
         if step.opcode in dis.hasname:
             is_attribute = step.opname.endswith(("ATTR", "METHOD"))
-            yield "." * is_attribute + step.argval
+            yield f".{step.argval}" if is_attribute else step.argval
     yield from (f"'{constant}" for constant in code.co_consts if type(constant) is str)
 
 

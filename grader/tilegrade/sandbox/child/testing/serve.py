@@ -247,7 +247,8 @@ class TestServer(Server):
             report["failure"] = explainer.describe(error)
             report["failure"]["cannot_cross"] = self._remote.own_need(error) if self._remote else ""
         if watch := self._watch:
-            self._notices.update(["handed a file"] * bool(watch.handed))
+            if watch.handed:
+                self._notices.add("handed a file")
             report |= watch.take_report()
         if self._remote and self._remote.has_shown_values:
             self._notices.add("shown values")
