@@ -60,6 +60,27 @@ def test_marks_that_were_typed_but_not_given_are_kept(course, sheet):
     assert course.grade(None, "--adjustments", copy).scores["bo"] == 63
 
 
+def test_a_mark_that_is_no_number_is_kept_too(course, sheet):
+    fill_in(sheet, sheet, {"bo": marks("ask Lee", "")})
+    assert "Kept your edits" in course.grade(None).said
+
+
+def test_a_comment_that_was_typed_but_not_given_is_kept(course, sheet):
+    fill_in(sheet, sheet, {"bo": {"comment": "- Why?\nSee me."}})
+    assert "Kept your edits" in course.grade(None).said
+    [copy] = course.out.glob("grades-edited-*.csv")
+    course.grade(None, "--adjustments", copy)
+    assert "See me." in course.page("bo") and "Kept your edits" not in course.grade(None).said
+
+
+def test_typed_marks_are_kept_when_the_first_student_has_no_work(course, sheet):
+    roster = course.root / "roster.csv"
+    roster.write_text("id,name\naba,Aba\nada,Ada\nbo,Bo\n")
+    assert course.grade(None, "--roster", roster).statuses["aba"] == "missing"
+    fill_in(sheet, sheet, {"bo": marks(1, 2)})
+    assert "Kept your edits" in course.grade(None).said
+
+
 def test_grades_csv_is_refused_where_nothing_is_marked_by_hand(course):
     course.grade(course.download({"ada.py": SIXTY}))
     edited = fill_in(course.out / "grades.csv", course.root / "edited.csv", {"ada": {"score": 90}})

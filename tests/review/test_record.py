@@ -35,6 +35,32 @@ def test_a_mark_reaches_every_output_at_once_and_outlasts_a_regrade(course, desk
     assert "0 results moved" in again.said
 
 
+@pytest.mark.parametrize("saves_a_mark", [False, True])
+def test_marks_that_were_typed_into_grades_csv_are_kept(course, desk, caplog, saves_a_mark):
+    course.grade(course.download({"ada.py": SIXTY, "bo.py": RIGHT}))
+    kim, lee = desk().open("ada"), desk("Lee").open("ada")
+    kim.set({"proof.basis": "1"})
+    lee.set({"proof.step": "2"})
+    kim.marking.write_class_files()
+    assert not list(course.out.glob("*edited*"))
+    table = rows(course)
+    with (course.out / "grades.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, table["bo"])
+        writer.writeheader()
+        writer.writerows([table["ada"], table["bo"] | FULL])
+
+    if saves_a_mark:
+        kim.open("ada").set({"proof.basis": "3"})
+    kim.marking.write_class_files()
+
+    [copy] = course.out.glob("grades-edited-*.csv")
+    assert str(copy) in caplog.text
+    assert course.grade(None, "--adjustments", copy).scores == {
+        "ada": 65 if saves_a_mark else 63,
+        "bo": 120,
+    }
+
+
 def test_the_second_of_two_tas_is_told_and_may_then_replace_the_mark(course, desk):
     course.grade(course.download({"ada.py": RIGHT}))
     kim, lee = desk("Kim").open("ada"), desk("Lee").open("ada")

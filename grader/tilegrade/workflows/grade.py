@@ -21,6 +21,8 @@ from tilegrade.workflows.executors import Executor
 from tilegrade.workflows.grading import Listener, Request
 from tilegrade.workflows.grading.enrolment import enrol
 from tilegrade.workflows.grading.folder import (
+    GRADES_FILE,
+    TIMES_FILE,
     ResultsFolder,
     close_to_outsiders,
     keep_unread_edits,
@@ -80,8 +82,10 @@ def grade(request: Request, listener: Listener) -> Report:
 
         # The input is good, so from here on the folder changes.
         if last:  # A first run commits only once code has run, so it can still leave nothing.
-            for copy in keep_unread_edits(request.out, book, request.adjustments):
-                listener.say(f"Kept your edits in {copy}. They count once it is in --adjustments.")
+            for table in (request.out / GRADES_FILE, request.out / TIMES_FILE):
+                if table.exists() and not any(map(table.samefile, request.adjustments)):
+                    for kept in keep_unread_edits(table, book, assignment):
+                        listener.say(kept)
             mark_stale(request.out)
             book.commit()
         for line in adjustment_lines(enrolment.adjusted, assignment.settings.dates):

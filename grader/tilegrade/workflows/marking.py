@@ -1,5 +1,6 @@
 """Keeps a results folder open for marking: follows what others store, and saves each change."""
 
+import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
@@ -18,7 +19,12 @@ from tilegrade.reports.class_page import class_page
 from tilegrade.reports.pages import Pages
 from tilegrade.scoring.teams import in_teams, log_entries, with_teammates
 from tilegrade.workflows.executors import Executor
-from tilegrade.workflows.grading.folder import ResultsFolder, open_gradebook
+from tilegrade.workflows.grading.folder import (
+    GRADES_FILE,
+    ResultsFolder,
+    keep_unread_edits,
+    open_gradebook,
+)
 from tilegrade.workflows.grading.grader import Grader, without_code
 from tilegrade.workflows.stored import StoredResults
 
@@ -39,6 +45,7 @@ class Marking:
         self.results: dict[str, Result] = {}  # Sorted by student, and without their code.
         self._revision = Revision()
         self._lock = threading.Lock()
+        self._written: bytes | None = None  # What this last put in grades.csv.
         with open_for_reading(path) as book:
             # Newer rules may move its scores, and only `grade` says which.
             if book.last_run and not book.last_run.zone:  # It was a run of format 1.
@@ -65,6 +72,7 @@ class Marking:
             entries = [replace(entry, who=who, time=now) for entry in change(book)]
             records = dict(self._records)
             if stored := log_entries(entries, records):
+                self._keep_edits(book)
                 ids = with_teammates({entry.student for entry in entries}, records)
                 changed = in_teams(records[id] for id in ids)
                 self._rescore(book, [changed[id] for id in changed if id in self.results])
@@ -72,7 +80,7 @@ class Marking:
                     book.add_adjustment(entry)
                 book.commit()
                 self._refresh(book)
-                self._folder.write_grades(list(self.results.values()))
+                self._written = self._folder.write_grades(list(self.results.values()))
                 if any(entry.field in ("file", "due", "submitted", "score") for entry in entries):
                     self._has_other_files = True
         return entries
@@ -86,10 +94,17 @@ class Marking:
         with self.reading() as book:
             if self._revision == revision:  # Else whoever changed it writes them.
                 self._folder.write_class_page(page)
-                self._folder.write_grades(results)
+                self._keep_edits(book)
+                self._written = self._folder.write_grades(results)
                 if self._has_other_files:
                     self._folder.update_similar_page(book)
                     self._has_other_files = False
+
+    def _keep_edits(self, book: Gradebook) -> None:
+        path = self.path / GRADES_FILE
+        if path.is_file() and path.read_bytes() != self._written:
+            for kept in keep_unread_edits(path, book, self.assignment):
+                logging.getLogger(__name__).warning(kept)
 
     def _refresh(self, book: Gradebook) -> None:
         stored = StoredResults(self.path, book, None, self._stack)

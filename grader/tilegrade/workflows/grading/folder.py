@@ -17,6 +17,7 @@ from tilegrade.model.errors import InputError
 from tilegrade.model.files import replacing
 from tilegrade.model.plan import Plan
 from tilegrade.model.result import Result, Status
+from tilegrade.model.settings import Assignment
 from tilegrade.reports.class_page import class_page
 from tilegrade.reports.grades_csv import TIME_COLUMNS, grades_csv, stale_csv, times_csv
 from tilegrade.reports.json_report import cases_json
@@ -100,26 +101,30 @@ def _share(path: Path, folder: Path) -> None:
             path.chmod((0o700 if path.is_dir() else 0o600) | status.st_mode & rights)
 
 
-def keep_unread_edits(folder: Path, book: Gradebook, given: Sequence[Path]) -> Iterator[Path]:
-    """Copies a table that a TA filled in where it lies, but did not give, before it is replaced."""
-    for path in (folder / GRADES_FILE, folder / TIMES_FILE):
-        if path.is_file() and not any(map(path.samefile, given)) and _is_filled_in(path, book):
-            copy = path.with_stem(f"{path.stem}-edited-{datetime.now():%Y%m%d-%H%M%S}")
-            _write(copy, path.read_bytes(), folder)
-            yield copy
+def keep_unread_edits(path: Path, book: Gradebook, assignment: Assignment) -> Iterator[str]:
+    """Copies a table that a TA filled in where it lies, before it is replaced, and says so."""
+    if path.is_file() and _is_filled_in(path, book, assignment):
+        copy = path.with_stem(f"{path.stem}-edited-{datetime.now():%Y%m%d-%H%M%S}")
+        _write(copy, path.read_bytes(), path.parent)
+        yield f"Kept your edits in {copy}. They count once it is in the --adjustments of `grade`."
 
 
-def _is_filled_in(path: Path, book: Gradebook) -> bool:
+def _is_filled_in(path: Path, book: Gradebook, assignment: Assignment) -> bool:
     with suppress(InputError):
         table = read_students_table(path)
         if path.name == TIMES_FILE:
             return any(any(map(row.text, table.columns(*TIME_COLUMNS))) for row in table.rows)
-        for row in table.rows:
+        columns = {title: table.column(title) for title in assignment.hand_items}
+        for row in table.rows if columns else ():
             if stored := book.result_row(row.id(table.columns("student")[0])):
-                if not (marks := stored.decoded().marks):
-                    return False
-                typed = ((row.text(table.column(mark.column)), mark.points) for mark in marks)
-                if any(text and parse_number(text) != points for text, points in typed):
+                result = stored.decoded()
+                given = {mark.column: mark.points for mark in result.marks}
+                for title, column in columns.items():
+                    text, points = row.text(column), given.get(title)
+                    if text and (points is None or parse_number(text) != points):
+                        return True
+                comment = row.text(table.column("comment"))
+                if comment and comment.split() != result.comment.split():
                     return True
     return False
 
@@ -178,8 +183,10 @@ class ResultsFolder:
     def write_class_page(self, page: str) -> None:
         _write(self._path / CLASS_PAGE, page.encode(), self._path)
 
-    def write_grades(self, results: Sequence[Result]) -> None:
-        _write(self._path / GRADES_FILE, grades_csv(results, self._pages.assignment), self._path)
+    def write_grades(self, results: Sequence[Result]) -> bytes:
+        data = grades_csv(results, self._pages.assignment)
+        _write(self._path / GRADES_FILE, data, self._path)
+        return data
 
     def update_similar_page(self, book: Gradebook) -> None:
         update_similar_page(self._path, lambda: graded_sources(book.results()))
