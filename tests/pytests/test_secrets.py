@@ -98,14 +98,20 @@ def test_a_folder_that_public_tests_read_gives_up_only_what_they_open(tmp_path, 
     assert "7101" in graded(course, snoop, sandbox).staff_output
 
 
-def test_a_returned_path_cannot_open_the_hidden_tests_data(tmp_path, sandbox):
+@pytest.mark.parametrize("has_solution", [True, False])
+def test_a_returned_path_cannot_open_the_hidden_tests_data(tmp_path, sandbox, has_solution):
     tests = "from answer import where\ndef test_it(): assert open(where()).read() == ''"
     hidden = "def test_data(): assert open('sesame.txt').read()"
-    course = write_course(tmp_path, tests, hidden=hidden, files={"sesame.txt": "7101"})
+    files = {"sesame.txt": "7101"}
+    if has_solution:
+        files["answer.py"] = "def where(): open('mine.txt', 'w').close(); return 'mine.txt'"
+    course = write_course(tmp_path, tests, hidden=hidden, files=files)
 
-    for path in ("sesame.txt", str(tmp_path / "sesame.txt")):
+    # Only a solution that passes shows that the test itself asks for nothing outside its folder.
+    outside = "failed" if has_solution else "grader-error"
+    for path, outcome in {"sesame.txt": "failed", str(tmp_path / "sesame.txt"): outside}.items():
         result = check(course, f"def where(): return {path!r}", sandbox)
-        assert outcomes(result)["test_it"] == "failed" and "7101" not in repr(result)
+        assert outcomes(result)["test_it"] == outcome and "7101" not in repr(result)
 
 
 def test_what_a_hidden_run_writes_or_learns_reaches_no_later_run(tmp_path, sandbox):

@@ -86,7 +86,10 @@ def _doubt(ran: Ran, failure: Failure, listing: Listing) -> str:
     if "not found" in ran.tested.notices:
         return "pytest did not find it this time. Which tests there are must not depend on chance."
     if failure.error == "PermissionError" and not (failure.stop or ran.test.is_watched):
-        return f"{failure.problem} {failure.hint}\n{_REFUSED} Change the test."
+        return (
+            f"{failure.problem} {failure.hint}\n{_REFUSED} Change the test if it asks for that "
+            "itself. If not, name a solution that passes it with --reference."
+        )
     if ran.test.is_blind:
         return (
             f"It looks for a file that it does not open, perhaps {listed(listing.left_out, 5)}. If "
