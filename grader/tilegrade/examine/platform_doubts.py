@@ -101,12 +101,12 @@ def _failures(evidence: Evidence, part: Part, text: str) -> list[Verdict]:
         for verdict in evidence.verdicts
         if verdict.outcome not in NOT_FAILURES
         and part.settings.points.get(verdict.check) != 0
-        and not ((cause := _cause(verdict)) and cause.diagnosis in ruled_out)
+        and not (verdict.cause and verdict.cause.diagnosis in ruled_out)
     ]
 
 
 def _doubt(text: str, failures: list[Verdict], backend: Backend) -> str | None:
-    causes = [cause for verdict in failures if (cause := _cause(verdict))]
+    causes = [verdict.cause for verdict in failures if verdict.cause]
     errors = {cause.error for cause in causes}
 
     def raised(error: str, detail: str) -> bool:
@@ -133,12 +133,7 @@ def _without_numpy(source: Source) -> Source:
 
 
 def _summary(evidence: Evidence) -> list[object]:
-    return [(v.outcome, v.call, (cause := _cause(v)) and cause.problem) for v in evidence.verdicts]
-
-
-def _cause(verdict: Verdict) -> Finding | None:
-    """A hidden test's true finding is the one for staff."""
-    return verdict.for_staff or verdict.finding
+    return [(v.outcome, v.call, v.cause and v.cause.problem) for v in evidence.verdicts]
 
 
 def older_python_note(evidence: Evidence, assignment: Assignment) -> Note | None:

@@ -79,6 +79,11 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
     # Why a hidden test failed, or why a pass was not confirmed. No student may see it.
     for_staff: Finding | None = None
 
+    @property
+    def cause(self) -> Finding | None:
+        """A hidden test's true finding is the one for staff."""
+        return self.for_staff or self.finding
+
 
 class Trace(Struct, frozen=True, omit_defaults=True):
     """What a recording of a failing call showed."""

@@ -241,7 +241,8 @@ def fill_in(
         if lms.is_locked(table, row):
             remarks[LOCKED].append(f"{listed.label}: {text}")
         cells = [*row.cells[: column.index], text, *row.cells[column.index + 1 :]]
-        feedback = _feedback_path(lms, listed, work, result)
+        filed_at = lms.feedback_path(listed, work)
+        feedback = _with_ending(PurePosixPath(filed_at), result) if filed_at else None
         if feedback and feedback.suffix not in FEEDBACK_ENDINGS:
             remarks[NO_FEEDBACK].append(f"{listed.label}: {feedback.suffix}")
             feedback = None
@@ -249,9 +250,9 @@ def fill_in(
         if column.comments is not None:
             comments = (*changes, *staff_comments(result))
             _put_comments(cells, column, comments, history.sent(key))
-        elif staff_comments(result) and not lms.feedback_path(listed, work):
+        elif staff_comments(result) and not filed_at:
             remarks[NO_COMMENTS].append(listed.label)
-        if feedback and _is_private(readers[lms.feedback_path(listed, work)], result, received):
+        if feedback and _is_private(readers[filed_at], result, received):
             remarks[OWN_PAGE].append(listed.label)
             feedback = None
         grade = SentGrade(work.id, history.revision, value, held, history.read_at, comments)
@@ -280,12 +281,7 @@ def _teams_that_differ(results: Iterable[Result]) -> list[str]:
     return sorted(team for team, count in Counter(team for team, _ in scores).items() if count > 1)
 
 
-def _feedback_path(
-    lms: Lms, listed: Identity, work: Identity, result: Result
-) -> PurePosixPath | None:
-    if not (name := lms.feedback_path(listed, work)):
-        return None
-    path = PurePosixPath(name)
+def _with_ending(path: PurePosixPath, result: Result) -> PurePosixPath:
     if path.suffix or not result.source:
         return path
     # An earlier tilegrade stored no ending. The source's name begins with that of any archive.

@@ -33,6 +33,10 @@ class Libraries(NamedTuple):
     pytest: PytestSetup | None = None  # Given if it is to run tests.
     confirms: bool = False  # It answers tests that run in another child.
 
+    @property
+    def packages(self) -> set[str]:
+        return {module.partition(".")[0] for module in self.preloaded}
+
     def with_modules(self, *modules: str) -> "Libraries":
         return self._replace(preloaded=tuple(sorted({*self.preloaded, *modules})))
 
@@ -89,7 +93,6 @@ class Process(Protocol):
 
     def has_filled_folder(self) -> bool:
         """Asked only so that a folder with no cap of its own can be watched from outside."""
-        return False
 
     def end(self, patience: int) -> Ending:
         """Waits that many seconds for it to exit, kills it otherwise, and frees what it held."""

@@ -96,7 +96,7 @@ def make_setup(limits: Limits, without: Collection[str] = (), user: str | None =
 
 
 def with_libraries(setup: Setup, libraries: Libraries) -> Setup:
-    names = {module.partition(".")[0] for module in libraries.preloaded} - setup["packages"].keys()
+    names = libraries.packages - setup["packages"].keys()
     variables = {"MPLBACKEND": "Agg"}
     if names & {"matplotlib", "hypothesis"}:  # Each takes seconds to fill its cache.
         variables["MPLCONFIGDIR"] = str(cache_folder() / "matplotlib")

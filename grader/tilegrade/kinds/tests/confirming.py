@@ -42,8 +42,9 @@ class _RemoteRunner(AbsentRunner):
         )
         self._most_seconds = _PATIENCE * BUSY_MARGIN * own.seconds_in_all + _CROSSING_SECONDS
         seconds = own.seconds_in_all + _CROSSING_SECONDS
-        limits = replace(own, seconds_per_test=seconds, seconds_in_all=2 * seconds)
-        limits = replace(limits, seconds_per_call=seconds)
+        limits = replace(
+            own, seconds_per_call=seconds, seconds_per_test=seconds, seconds_in_all=2 * seconds
+        )
         loader = first.loader.of(first.loader.source.without_files())
         super().__init__(loader, first.bench._replace(limits=limits))
         texts = (data for name, data in first.bench.files.items() if name.endswith(".py"))

@@ -209,7 +209,6 @@ def _cut(text: str, tree: ast.Module, units: list[_Unit]) -> str:
     gone = {unit.node for unit in units if not unit.alias}
     aliases = {unit.alias for unit in units}
     texts: dict[Span, str] = {}
-    lines = text.split("\n")
     for block in (
         node.body
         for node in ast.walk(tree)

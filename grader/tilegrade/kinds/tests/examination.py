@@ -146,7 +146,7 @@ def _quiet_copies(loader: Loader, evidence: Evidence) -> Iterator[Loader]:
     if not (slow and (found := quiet_copy(loader))):
         return
     quiet, first_place = found
-    causes = filter(None, (verdict.for_staff or verdict.finding for verdict in slow))
+    causes = [verdict.cause for verdict in slow if verdict.cause]
     places = [frame.place for cause in causes for frame in cause.frames]
     was_in_output = any(span.holds(place) for span in quiet.dropped for place in places)
     if was_in_output or max(len(evidence.output), len(evidence.staff_output)) >= MAX_OUTPUT:

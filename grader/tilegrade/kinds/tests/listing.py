@@ -11,7 +11,7 @@ from tilegrade.assignment.settings import mistake
 from tilegrade.model.files import Files
 from tilegrade.model.task import RubricItem
 from tilegrade.model.text import shorten
-from tilegrade.sandbox.backend import PytestSetup
+from tilegrade.sandbox.backend import Libraries, PytestSetup
 
 MAX_TESTS = 5_000
 _MAX_CASE_ID = 40
@@ -76,7 +76,7 @@ class Listing(Struct, frozen=True, kw_only=True):
 
     @property
     def packages(self) -> list[str]:
-        return sorted({module.partition(".")[0] for module in self.preloaded})
+        return sorted(Libraries(self.preloaded).packages)
 
 
 def as_checks(public: Collection, hidden: Collection, folder: Path) -> list[CollectedTest]:

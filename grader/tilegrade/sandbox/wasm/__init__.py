@@ -43,8 +43,7 @@ for pid in running:
 
 def child_setup(setup: Setup, libraries: Libraries, in_browser: bool = False) -> Setup:
     """What `Interpreter` in interpreter.js is given. It names no path of this machine."""
-    wanted = {module.partition(".")[0] for module in libraries.preloaded}
-    bundles = packages.bundles(wanted)
+    bundles = packages.bundles(libraries.packages)
     return {
         "limits": setup["limits"],
         "without": setup["without"],
